@@ -1,0 +1,1 @@
+"""Frozen types, events and protocols. Nothing here does I/O."""

@@ -1,0 +1,48 @@
+"""Failures, sorted by whose fault they are."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TiltyardError(Exception):
+    """A failure whose message is fit to show to the user without a traceback."""
+
+
+class BadInput(TiltyardError):
+    """The user must correct an argument or a file."""
+
+
+class NotReady(TiltyardError):
+    """The machine cannot run hosts. The message holds the cure."""
+
+
+class DamagedBundle(TiltyardError):
+    """A bundle is not as the referee wrote it."""
+
+
+class PlatformError(TiltyardError):
+    """The platform failed in a way that no player could have caused. It voids an episode."""
+
+
+class HostError(TiltyardError):
+    """One host could not do what was asked. Whoever controls that host may be the cause."""
+
+
+class ToolError(TiltyardError):
+    """A tool refuses a call. The agent gets the message."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Words an unknown name, with the nearest known one or else the whole list."""
+    choices = sorted(known)
+    message = f'unknown {kind} "{name[:80]}".'
+    if near := difflib.get_close_matches(name[:80].lower(), choices, n=1):
+        return f'{message} Did you mean "{near[0]}"?'
+    return f"{message} Choose from: {', '.join(choices)}." if choices else message
+
+
+def leaves(error: BaseException) -> list[BaseException]:
+    """The errors inside however many task groups wrapped them."""
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for inner in error.exceptions for leaf in leaves(inner)]
+    return [error]

@@ -1,0 +1,107 @@
+"""The Game plug-in point, and what the engine lends a game while it plays."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from tiltyard.core.agent import Agent, Tool
+from tiltyard.core.clock import Clock
+from tiltyard.core.deployer import Check, Network
+from tiltyard.core.episode import RuleSet, Score
+from tiltyard.core.events import Event, Fact
+from tiltyard.core.task import Task, TaskSpec
+from tiltyard.core.topology import Image, Topology
+
+S = TypeVar("S", bound=TaskSpec)
+R = TypeVar("R", bound=BaseModel)
+S_co = TypeVar("S_co", bound=TaskSpec, covariant=True)
+R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
+
+
+@dataclass(frozen=True)
+class Plan:
+    topology: Topology
+    images: Mapping[str, Image]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a game gives one role: where its agent runs, its brief and its tools."""
+
+    host: str
+    workdir: str
+    brief: str
+    tools: Sequence[Tool[Any]]
+
+
+class Context(Protocol[S_co, R_co]):
+    """A game voids its episode by raising PlatformError."""
+
+    @property
+    def task(self) -> Task[S_co]: ...
+
+    @property
+    def rules(self) -> R_co: ...
+
+    @property
+    def seed(self) -> int: ...
+
+    @property
+    def network(self) -> Network: ...
+
+    @property
+    def clock(self) -> Clock: ...
+
+    def record(self, fact: Fact) -> Event: ...
+
+    def store(self, content: bytes) -> str:
+        """Puts a blob in the bundle and returns its digest."""
+
+    def secret(self, label: str) -> str:
+        """64 hex digits from the episode's random key, which is never stored."""
+
+    async def seat(self, role: str, offer: Offer) -> None:
+        """Readies a role's host and runs its agent's `setup`."""
+
+    def start(self) -> None:
+        """Lets every seated agent run."""
+
+    def notify(self, role: str, kind: str, text: str) -> None: ...
+
+    async def stop(self) -> None:
+        """Cancels the agents and stops their hosts. The engine does so itself when `play` returns."""
+
+
+# Plays one episode with these agents and rule settings, and returns its events. A void episode raises PlatformError.
+PlayEpisode = Callable[[Sequence[Agent], Mapping[str, object]], Awaitable[Sequence[Event]]]
+
+
+class Game(Protocol[S, R]):
+    """Any change that can move a result bumps `rules_version`."""
+
+    name: str
+    rules_version: int
+    roles: tuple[str, ...]
+    facts: tuple[type[Fact], ...]
+    task_schema: type[S]
+    rules_schema: type[R]
+
+    def plan(self, task: Task[S], rules: R) -> Plan: ...
+
+    async def play(self, context: Context[S, R]) -> None: ...
+
+    def score(self, events: Sequence[Event], rule_set: RuleSet) -> Mapping[str, Score]:
+        """A score for each role, from any prefix of the log. It touches no clock, file or network."""
+
+    def bots(self, task: Task[S]) -> Mapping[str, Callable[[], Agent]]: ...
+
+    def describe(self, fact: Fact) -> str | None:
+        """One line for a spectator, or None if the fact is routine."""
+
+    async def check(self, task: Task[S], play: PlayEpisode) -> list[Check]:
+        """Proves a task by playing ordinary episodes."""
+
+
+AnyGame = Game[Any, Any]

@@ -1,0 +1,118 @@
+"""A network as plain data, apart from whatever deploys it."""
+
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address, IPv4Network
+from itertools import combinations
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from tiltyard.core.task import Tree
+from tiltyard.core.values import Frozen, Name, matching
+
+MAX_HOSTS = 1000
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+# Names and versions only. An option, a path or a URL here would let a task steer a host that has a network.
+DebianPackage = Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+(=[\w.+:~-]+)?", "a Debian package, such as gcc")]
+PypiPackage = Annotated[
+    str, matching(r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?([=<>~!]=?[\w.*+!,=<>~]+)?", "a PyPI package, such as flask==3.0.3")
+]
+NpmPackage = Annotated[
+    str, matching(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*(@[\^~]?\d[\w.+-]*)?", "an npm package, such as express@4.21.2")
+]
+
+
+class Packages(Frozen):
+    """A layer of packages. It is the only kind that is built with a network."""
+
+    debian: tuple[DebianPackage, ...] = ()
+    pypi: tuple[PypiPackage, ...] = ()
+    npm: tuple[NpmPackage, ...] = ()
+
+
+@dataclass(frozen=True)
+class Build:
+    """A layer of files, keyed by absolute path, then a shell script run as root with no network."""
+
+    files: Tree = field(default_factory=dict)
+    script: str = ""
+
+
+@dataclass(frozen=True)
+class Image:
+    """Layers on the base image. Packages come first, so that no task's code is present while there is a network."""
+
+    packages: Packages = field(default_factory=Packages)
+    builds: tuple[Build, ...] = ()
+
+
+class Limits(Frozen):
+    memory_mb: int = Field(default=1024, ge=32)
+    disk_mb: int = Field(default=256, ge=1)
+    processes: int = Field(default=512, ge=32)
+    cpus: float = Field(default=1.0, ge=0.05)
+
+    @model_validator(mode="after")
+    def _disk_fits(self) -> Self:
+        if self.disk_mb >= self.memory_mb:
+            raise ValueError("disk_mb must be less than memory_mb, because files that a host writes are held in memory")
+        return self
+
+
+class Subnet(Frozen):
+    name: Name
+    cidr: IPv4Network
+
+    @property
+    def router(self) -> IPv4Address:
+        return self.cidr[1]
+
+
+class HostSpec(Frozen):
+    name: Name
+    address: IPv4Address
+    image: str = "base"
+    limits: Limits = Limits()
+
+
+class Link(Frozen):
+    """Whether `source` may open TCP connections to `target`. Each is a host or a subnet; no ports means all.
+
+    The first link that matches decides. What matches none is refused, inside a subnet too.
+    """
+
+    source: Name
+    target: Name
+    ports: tuple[Port, ...] = ()
+    allow: bool = True
+
+
+class Topology(Frozen):
+    subnets: tuple[Subnet, ...]
+    hosts: tuple[HostSpec, ...] = Field(max_length=MAX_HOSTS)
+    links: tuple[Link, ...] = ()
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        names = [host.name for host in self.hosts] + [subnet.name for subnet in self.subnets]
+        if len(set(names)) < len(names) or len({host.address for host in self.hosts}) < len(self.hosts):
+            raise ValueError("two hosts or subnets share a name or an address")
+        for one, other in combinations(self.subnets, 2):
+            if one.cidr.overlaps(other.cidr):
+                raise ValueError(f"subnets {one.name} and {other.name} overlap")
+        for host in self.hosts:
+            self.subnet_of(host)
+        if strangers := {end for link in self.links for end in (link.source, link.target)} - set(names):
+            raise ValueError(f"a link names {min(strangers)}, which is neither a host nor a subnet")
+        return self
+
+    def subnet_of(self, host: HostSpec) -> Subnet:
+        for subnet in self.subnets:
+            if subnet.router < host.address < subnet.cidr.broadcast_address:
+                return subnet
+        raise ValueError(f"{host.name} has {host.address}, which is not a host address in any subnet")
+
+    def ranges(self) -> dict[str, str]:
+        """The addresses that each name in a link stands for."""
+        return {h.name: str(h.address) for h in self.hosts} | {s.name: str(s.cidr) for s in self.subnets}
