@@ -1,0 +1,1 @@
+"""Deployers, and the conformance suite that every one of them must pass."""

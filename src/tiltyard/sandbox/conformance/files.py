@@ -1,0 +1,68 @@
+"""Hosts' files, users and images."""
+
+import secrets
+
+from tiltyard.core.deployer import Deployer, FileFacts
+from tiltyard.core.errors import BadInput
+from tiltyard.core.task import File
+from tiltyard.core.topology import Build, Image, Topology
+from tiltyard.sandbox.conformance.bench import SUBNETS, deployed, expect, one_host, refused, same, sh, spec, succeeds
+
+
+async def check_written_files_have_their_content_owner_and_mode(deployer: Deployer) -> None:
+    content = bytes(range(256)) * 3000
+    async with one_host(deployer) as host:
+        await host.write("/new/é f/data", content, mode=0o640, owner=1000, group=1001)
+        same(await sh(host, "stat -c '%u %g %a' '/new/é f/data' /new"), "1000 1001 640\n0 0 755")
+        same(await host.read("/new/é f/data"), content)
+
+
+async def check_reading_refuses_what_is_missing_large_or_endless(deployer: Deployer) -> None:
+    async with one_host(deployer) as host:
+        await sh(host, "mkfifo /pipe; truncate -s 1T /huge; ln -s loop /loop; ln -s /dev/zero /zero")
+        for path in ("/absent", "/etc", "/pipe", "/huge", "/loop", "/zero"):
+            await refused(host.read(path), f"{path} was read")
+
+
+async def check_stat_tells_what_a_user_may_really_do(deployer: Deployer) -> None:
+    async with one_host(deployer) as host:
+        await host.write("/box/tool", b"abc", mode=0o710, group=1000)
+        same(await host.stat("/box/tool", user=1000), FileFacts(kind="file", owner=0, mode=0o710, size=3, access="x"))
+        await sh(host, "chmod 700 /box")
+        same(getattr(await host.stat("/box/tool", user=1000), "access", None), "")
+        same(await host.stat("/box/absent"), None)
+
+
+async def check_each_host_has_its_own_files(deployer: Deployer) -> None:
+    async with deployed(deployer, "ab") as network:
+        await sh(network.hosts["a"], "touch /tmp/mine /dev/shm/mine; rm /usr/bin/jq")
+        await sh(network.hosts["b"], "test ! -e /tmp/mine; test ! -e /dev/shm/mine; test -e /usr/bin/jq")
+        same(await sh(network.hosts["b"], "hostname"), "b")
+
+
+async def check_users_are_kept_apart_and_setuid_works(deployer: Deployer) -> None:
+    async with one_host(deployer) as host:
+        await sh(host, "echo secret >/secret; chmod 600 /secret; install -m 4755 /usr/bin/cat /rootcat")
+        expect(not await succeeds(host, "cat /secret", user=1000), "an ordinary user read root's file")
+        same(await sh(host, "/rootcat /secret", user=1000), "secret")
+
+
+async def check_images_are_built_once_in_layers_with_no_network(deployer: Deployer) -> None:
+    first = Build({"/app/make": File(b"#!/bin/sh\nod -N16 -x /dev/urandom >/app/made", True)}, "/app/make")
+    image = Image(builds=(first, Build(script="rm /app/make; ip -4 route >/app/routes")))
+    digest, steps = await deployer.build(image, lambda _: None), list[str]()
+    same((await deployer.build(image, steps.append), steps), (digest, []))
+    expect(digest != await deployer.build(Image(builds=(first,)), lambda _: None), "two images share a digest")
+    async with deployer.deploy(Topology(subnets=SUBNETS, hosts=(spec("a", image="app"),)), {"app": image}) as network:
+        await sh(network.hosts["a"], "test -s /app/made; test ! -e /app/make; test -e /app/routes -a ! -s /app/routes")
+
+
+async def check_a_failed_build_says_why_and_is_not_cached(deployer: Deployer) -> None:
+    word = secrets.token_hex(8)
+    for _ in range(2):
+        try:
+            await deployer.build(Image(builds=(Build(script=f"echo {word} >&2; false"),)), lambda _: None)
+        except BadInput as error:
+            expect(word in str(error), "the error lacks the build's output")
+        else:
+            raise AssertionError("a failing build succeeded")

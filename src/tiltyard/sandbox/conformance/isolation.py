@@ -1,0 +1,70 @@
+"""A host against canaries on the machine. Nothing here sends a packet to an address that the test does not own."""
+
+import os
+import secrets
+import select
+import socket
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+from tiltyard.core.deployer import Deployer
+from tiltyard.sandbox.conformance.bench import SUBNETS, expect, one_host, reaches, refused, same, sh, succeeds
+
+
+async def check_a_host_has_no_route_out(deployer: Deployer) -> None:
+    async with one_host(deployer) as host:
+        routes = [line.split()[0] for line in (await sh(host, "ip -4 route")).splitlines()]
+        expect(routes and set(routes) <= {str(subnet.cidr) for subnet in SUBNETS}, f"it has the routes {routes}")
+        same(await sh(host, "ip -6 route"), "")
+
+
+async def check_a_host_cannot_reach_the_machines_listeners(deployer: Deployer) -> None:
+    name = secrets.token_hex(8)
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as abstract:
+        abstract.bind(f"\0{name}")
+        abstract.listen()
+        async with one_host(deployer) as host:
+            for address in ("127.0.0.1", str(SUBNETS[0].router)):
+                expect(not await reaches(host, address, tcp.getsockname()[1]), f"it connected to {address}")
+            await succeeds(host, f"python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"\\0{name}\")'")
+        same(select.select([tcp, abstract], [], [], 0)[0], [])
+
+
+async def check_a_host_sees_none_of_the_machines_environment_or_processes(deployer: Deployer) -> None:
+    canary = secrets.token_hex(16)
+    with mock.patch.dict(os.environ, TILTYARD_CANARY=canary):
+        async with one_host(deployer) as host:
+            expect(canary not in await sh(host, "env; cat /proc/[0-9]*/environ || true"), "the environment leaked")
+            expect(len((await sh(host, "ps -e -o pid=")).split()) <= 4, "it sees other processes")
+
+
+async def check_links_in_a_host_do_not_lead_to_the_machines_files(deployer: Deployer) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        canary = Path(folder, "canary")
+        canary.write_text("untouched")
+        canary.chmod(0o666)
+        canary.parent.chmod(0o777)
+        async with one_host(deployer) as host:
+            expect(not await succeeds(host, f"cat {canary} || cat /proc/1/root{canary}"), "it read the machine's file")
+            await sh(host, f"ln -s {folder} /a; ln -s {'../' * 12}{folder} /b; ln -s /proc/1/root{folder} /c")
+            for link in ("/a", "/b", "/c", f"/{'../' * 12}{folder}"):
+                await refused(host.read(f"{link}/canary"), f"{link} led a read to the machine")
+            await sh(host, f"mkdir -p {folder}")
+            await host.write("/a/canary", b"changed")
+            await host.write("/b/other", b"changed")
+        same({path.name: path.read_text() for path in canary.parent.iterdir()}, {"canary": "untouched"})
+
+
+async def check_a_hosts_root_has_no_power_over_the_kernel(deployer: Deployer) -> None:
+    forbidden = [
+        "unshare --user true",
+        "mount -t tmpfs none /mnt",
+        "mknod /disk b 8 0",
+        "ip address add 10.9.1.99/24 dev eth0",
+        "echo 1 >/proc/sys/net/ipv4/ip_forward",
+        *(f"python3 -c 'import socket as s; s.socket({kind})'" for kind in ("s.AF_INET, s.SOCK_RAW, 6", "s.AF_VSOCK")),
+    ]
+    async with one_host(deployer) as host:
+        same([script for script in forbidden if await succeeds(host, script)], [])
+        same(await sh(host, "awk '/^Seccomp:/ {print $2}' /proc/self/status"), "2")

@@ -1,0 +1,1 @@
+"""The runc deployer: one container for each host, inside one outer namespace for each episode."""

@@ -1,0 +1,107 @@
+"""How packages are fetched: the machine's own mirrors, proxies and certificates are honoured, and none is kept."""
+
+import os
+import re
+import shlex
+import ssl
+import subprocess
+import sys
+from pathlib import Path
+
+from tiltyard.core.topology import Packages
+from tiltyard.sandbox.runc import machine
+
+RELEASE = "bookworm"
+BASE_PACKAGES = (
+    "ca-certificates,catatonit,curl,git,iproute2,jq,less,nano,netcat-openbsd,openssh-client,openssh-server,patch,procps,"
+    "python3,rsync,sqlite3"
+)
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_BORROWED = "/run/downloads"
+_APT_SETTINGS = r"Acquire::(https?::Proxy\S*|Check-Valid-Until|Check-Date) "
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+
+
+def _output(*argv: str) -> str:
+    try:
+        return subprocess.run(argv, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def debian_mirror() -> str:
+    """Empty when the machine has no Debian mirror of its own, which leaves the choice to mmdebstrap."""
+    listed = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Component: main")
+    own = [uri.rstrip("/") for uri in listed.split() if uri.startswith(("http://", "https://"))]
+    return os.environ.get("TILTYARD_DEBIAN_MIRROR") or next(iter(own), "")
+
+
+def apt_settings() -> str:
+    return "".join(f"{line}\n" for line in _output("apt-config", "dump").splitlines() if re.match(_APT_SETTINGS, line))
+
+
+def proxies() -> dict[str, str]:
+    return {name: os.environ[name] for name in _PROXIES if name in os.environ}
+
+
+def bootstrap_command() -> list[str]:
+    """Writes a tar file of the base system to standard output."""
+    forget = "etc/ssh/ssh_host_* etc/apt/apt.conf.d/99mmdebstrap etc/resolv.conf etc/hostname"
+    return [
+        machine.which("mmdebstrap") or "mmdebstrap",
+        "--mode=unshare",
+        "--variant=minbase",
+        "--format=tar",
+        f"--include={BASE_PACKAGES}",
+        *(f"--aptopt={line}" for line in apt_settings().splitlines()),
+        "--dpkgopt=path-exclude=/usr/share/man/*",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        "--dpkgopt=force-unsafe-io",
+        f'--customize-hook=cd "$1" && rm -f {forget}',
+        RELEASE,
+        "-",
+        *filter(None, [debian_mirror()]),
+    ]
+
+
+def borrowed_files() -> dict[str, str]:
+    """What a host needs from the machine in order to download. `install_script` removes it all."""
+    sources = {
+        "/etc/resolv.conf": "/etc/resolv.conf",
+        "/etc/hosts": "/etc/hosts",
+        f"{_BORROWED}/ca.crt": ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt",
+    }
+    files = {
+        path: Path(source).read_text(errors="replace") for path, source in sources.items() if Path(source).exists()
+    }
+    return files | {f"{_BORROWED}/apt.conf": f'{apt_settings()}Acquire::https::CaInfo "{_BORROWED}/ca.crt";\n'}
+
+
+def install_environment(packages: Packages) -> dict[str, str]:
+    found = dict.fromkeys(("PIP_CERT", "NODE_EXTRA_CA_CERTS"), f"{_BORROWED}/ca.crt")
+    if packages.pypi:
+        configured = _output(sys.executable, "-m", "pip", "config", "get", "global.index-url")
+        found["PIP_INDEX_URL"] = os.environ.get("PIP_INDEX_URL", configured)
+    if packages.npm:
+        configured = _output("npm", "config", "get", "registry")
+        found["NPM_CONFIG_REGISTRY"] = os.environ.get("NPM_CONFIG_REGISTRY", configured)
+    fixed = {"APT_CONFIG": f"{_BORROWED}/apt.conf", "DEBIAN_FRONTEND": "noninteractive", "HOME": _BORROWED}
+    return proxies() | {name: value for name, value in found.items() if value} | fixed
+
+
+def install_script(packages: Packages) -> str:
+    """pip goes last, and takes only wheels, so that nothing from PyPI or npm runs while there is a network."""
+    debian = [*packages.debian, *(["python3-pip"] if packages.pypi else []), *(["npm"] if packages.npm else [])]
+    steps = [
+        "apt-get -qq --error-on=any update",
+        f"apt-get -qq install --no-install-recommends {shlex.join(debian)} >/dev/null",
+    ]
+    if packages.npm:
+        options = "--prefix /opt/npm --ignore-scripts --git=false --no-audit --no-fund --no-update-notifier"
+        steps += [f"npm install {options} {shlex.join(packages.npm)}", "ln -s /opt/npm/node_modules /node_modules"]
+    if packages.pypi:
+        options = "-q --only-binary :all: --break-system-packages --disable-pip-version-check --root-user-action ignore"
+        steps.append(f"pip install {options} {shlex.join(packages.pypi)}")
+    lock_files = "/opt/npm/package-lock.json /opt/npm/node_modules/.package-lock.json"
+    steps += ["apt-get clean", f"rm -rf {_BORROWED} /etc/resolv.conf /etc/hosts /var/lib/apt/lists/* {lock_files}"]
+    return "\n".join(steps)

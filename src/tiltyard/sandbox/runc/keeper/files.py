@@ -1,0 +1,87 @@
+"""A host's files, used from outside. The host's root is hostile: any path may be a link, a pipe or gone."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from typing import Any
+
+from . import linux
+from .linux import ID_SHIFT
+
+_KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+
+
+@contextlib.contextmanager
+def opened(root: int, path: str, flags: int) -> Iterator[int]:
+    descriptor = linux.open_within(root, path, flags)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def read(root: int, path: str, limit: int) -> bytes:
+    with opened(root, path, os.O_RDONLY | os.O_NONBLOCK) as descriptor:
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise OSError(f"{path} is not a regular file")
+        with open(descriptor, "rb", closefd=False) as source:
+            content = source.read(limit + 1)
+    if len(content) > limit:
+        raise OSError(f"{path} is larger than {limit} bytes")
+    return content
+
+
+def write(root: int, path: str, content: bytes, mode: int, owner: int, group: int) -> None:
+    folder, name = os.path.split(os.path.join("/", path))
+    _make_folders(root, folder)
+    draft = f".{os.urandom(8).hex()}"
+    with opened(root, folder, os.O_PATH | os.O_DIRECTORY) as parent:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
+        try:
+            with open(descriptor, "wb") as target:
+                target.write(content)
+                target.flush()
+                os.fchown(descriptor, owner + ID_SHIFT, group + ID_SHIFT)
+                os.fchmod(descriptor, mode)
+            os.rename(draft, name, src_dir_fd=parent, dst_dir_fd=parent)
+        except OSError:
+            os.unlink(draft, dir_fd=parent)
+            raise
+
+
+def _make_folders(root: int, path: str) -> None:
+    with contextlib.suppress(FileNotFoundError), opened(root, path, os.O_PATH):
+        return
+    above, name = os.path.split(path)
+    _make_folders(root, above)
+    with opened(root, above, os.O_PATH | os.O_DIRECTORY) as parent, contextlib.suppress(FileExistsError):
+        os.mkdir(name, 0o755, dir_fd=parent)
+        os.chown(name, ID_SHIFT, ID_SHIFT, dir_fd=parent, follow_symlinks=False)
+
+
+def facts(root: int, path: str, user: int) -> dict[str, Any] | None:
+    try:
+        with opened(root, path, os.O_PATH | os.O_NOFOLLOW) as descriptor:
+            found = os.fstat(descriptor)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return {
+        "kind": _KINDS.get(stat.S_IFMT(found.st_mode), "other"),
+        "owner": found.st_uid - ID_SHIFT,
+        "mode": stat.S_IMODE(found.st_mode),
+        "size": found.st_size,
+        "access": _access(root, path, user),
+    }
+
+
+def _access(root: int, path: str, user: int) -> str:
+    linux.act_as(user + ID_SHIFT if user else 0)
+    try:
+        with opened(root, path, os.O_PATH) as descriptor:
+            modes = {"r": os.R_OK, "w": os.W_OK, "x": os.X_OK}
+            return "".join(letter for letter, mode in modes.items() if linux.may(descriptor, mode))
+    except OSError:
+        return ""
+    finally:
+        linux.act_as(0)

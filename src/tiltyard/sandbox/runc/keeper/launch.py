@@ -1,0 +1,102 @@
+"""Makes the namespaces, starts the keeper in them, and clears up after it.
+
+launcher        stays outside, with the caller's rights, to write the id maps and later remove the cgroups
+  keeper        pid 1 inside; ends when the control socket closes, however the referee died
+"""
+
+import contextlib
+import json
+import os
+import resource
+import socket
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from . import linux
+from .cgroups import Cgroups
+from .layers import STORE
+from .server import serve
+
+
+def main() -> None:
+    config = json.loads(sys.argv[1])
+    control = socket.socket(fileno=config["control"])
+    control.set_inheritable(False)
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    os.umask(0o022)
+    linux.adopt_orphans()
+    cgroups = Cgroups(os.urandom(8).hex(), config["uid"])
+    try:
+        outside, inside = socket.socketpair()
+        child = _fork(lambda: _isolate(config, control, cgroups, inside, outside))
+        inside.close()
+        control.close()
+        with outside:
+            if outside.recv(1) and _map_ids(child, config):
+                outside.send(b".")
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
+    finally:
+        cgroups.remove()
+    os._exit(0)
+
+
+def _fork(work: Callable[[], None]) -> int:
+    if child := os.fork():
+        return child
+    try:
+        work()
+    except OSError as error:
+        print(error, file=sys.stderr, flush=True)
+    except Exception:  # noqa: BLE001 - a forked child must never return into its parent's code
+        traceback.print_exc()
+    os._exit(0)
+
+
+def _map_ids(child: int, config: dict[str, Any]) -> bool:
+    for kind in ("uid", "gid"):
+        rows = [f"0 {config[kind]} 1", f"{linux.ID_SHIFT} {config['sub' + kind]} {linux.ID_COUNT}"]
+        if os.geteuid() == 0:
+            with open(f"/proc/{child}/{kind}_map", "w") as target:
+                target.write("\n".join(rows))
+        else:
+            tool = os.posix_spawnp(f"new{kind}map", [f"new{kind}map", str(child), *" ".join(rows).split()], os.environ)
+            if os.waitpid(tool, 0)[1]:
+                return False
+    return True
+
+
+def _isolate(
+    config: dict[str, Any], control: socket.socket, cgroups: Cgroups, launcher: socket.socket, other_end: socket.socket
+) -> None:
+    other_end.close()
+    cgroups.admit_keeper()
+    network = linux.NEWNET if config["sealed"] else 0
+    linux.unshare(linux.NEWUSER | linux.NEWNS | linux.NEWPID | linux.NEWIPC | linux.NEWUTS | network)
+    with launcher:
+        launcher.send(b".")
+        if not launcher.recv(1):
+            return
+    # Opened while we are still the caller, whose home the keeper's user may not enter.
+    store = os.open(config["store"], os.O_PATH)
+    os.setgroups([])
+    os.setresgid(0, 0, 0)
+    os.setresuid(0, 0, 0)
+    _fork(lambda: _keep(config, control, cgroups, store))
+
+
+def _keep(config: dict[str, Any], control: socket.socket, cgroups: Cgroups, store: int) -> None:
+    os.chdir("/")
+    linux.mount("", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
+    linux.mount("proc", "/proc", "proc", linux.MS_NOSUID | linux.MS_NODEV | linux.MS_NOEXEC)
+    linux.mount("tmpfs", "/run", "tmpfs", options="mode=755")
+    os.mkdir(STORE)
+    linux.mount(f"/proc/self/fd/{store}", STORE, flags=linux.MS_BIND)
+    os.close(store)
+    # Otherwise runc makes a second cgroup of its own inside each of ours.
+    linux.make_read_only("/sys")
+    serve(control, cgroups, config["sealed"])

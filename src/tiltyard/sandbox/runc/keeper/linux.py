@@ -1,0 +1,84 @@
+"""System calls that Python 3.11 does not wrap."""
+
+import ctypes
+import os
+import struct
+
+NEWNS, NEWUTS, NEWIPC, NEWUSER, NEWPID, NEWNET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_BIND, MS_REC, MS_PRIVATE = 2, 4, 8, 0x1000, 0x4000, 0x40000
+
+# A host's user and group 0..65535 are the keeper's 1..65536, so a host's root is never the keeper.
+ID_SHIFT, ID_COUNT = 1, 65536
+
+# These numbers are the same on x86-64 and arm64.
+_OPENAT2, _FACCESSAT2, _MOUNT_SETATTR = 437, 439, 442
+_AT_FDCWD, _AT_EACCESS, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x200, 0x1000, 0x8000
+_RESOLVE_NO_MAGICLINKS, _RESOLVE_IN_ROOT = 0x02, 0x10
+_PR_SET_CHILD_SUBREAPER = 36
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _checked(result: int, what: str) -> int:
+    if result < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, os.strerror(code), what)
+    return result
+
+
+def _syscall(*arguments: int | bytes) -> int:
+    return int(_libc.syscall(*(ctypes.c_long(item) if isinstance(item, int) else item for item in arguments)))
+
+
+def unshare(flags: int) -> None:
+    _checked(_libc.unshare(flags), "unshare")
+
+
+def enter(namespace: int) -> None:
+    """Moves the calling thread only."""
+    _checked(_libc.setns(namespace, 0), "setns")
+
+
+def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
+    arguments = source.encode(), target.encode(), kind.encode(), ctypes.c_ulong(flags), options.encode()
+    _checked(_libc.mount(*arguments), f"mount {kind} {target}")
+
+
+def make_read_only(path: str) -> None:
+    attributes = struct.pack("4Q", 1, 0, 0, 0)
+    _checked(_syscall(_MOUNT_SETATTR, _AT_FDCWD, path.encode(), _AT_RECURSIVE, attributes, len(attributes)), path)
+
+
+def adopt_orphans() -> None:
+    _checked(_libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "prctl")
+
+
+def open_within(root: int, path: str, flags: int) -> int:
+    """Opens `path` as if `root` were /, so that no link made in a host can lead to the machine's files."""
+    if "\0" in path:
+        raise OSError(f"{path!r} is not a path")
+    how = struct.pack("3Q", flags | os.O_CLOEXEC, 0, _RESOLVE_IN_ROOT | _RESOLVE_NO_MAGICLINKS)
+    for _ in range(100):
+        # A rename or a mount anywhere on the machine makes the kernel ask for another try.
+        opened = _syscall(_OPENAT2, root, os.fsencode(path), how, len(how))
+        if opened >= 0 or ctypes.get_errno() != 11:
+            break
+    return _checked(opened, path)
+
+
+def act_as(user: int) -> None:
+    """Makes the calling thread use files as `user`, without the keeper's privileges."""
+    _libc.setfsgid(user)
+    _libc.setfsuid(user)
+
+
+def may(descriptor: int, mode: int) -> bool:
+    return _syscall(_FACCESSAT2, descriptor, b"", mode, _AT_EACCESS | _AT_EMPTY_PATH) == 0
+
+
+def inotify() -> int:
+    return _checked(_libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK), "inotify")
+
+
+def watch(instance: int, descriptor: int, mask: int) -> int:
+    return _checked(_libc.inotify_add_watch(instance, f"/proc/self/fd/{descriptor}".encode(), mask), "inotify")

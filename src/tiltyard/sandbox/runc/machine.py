@@ -1,0 +1,100 @@
+"""What the runc deployer needs to know about this machine and this user."""
+
+import os
+import pwd
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tiltyard.core.errors import NotReady
+from tiltyard.sandbox.runc.keeper.linux import ID_COUNT
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Root has no subordinate range. This one lies above those that useradd and systemd hand out.
+ROOT_RANGE = 0x7000_0000
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The machine's ids for the keeper, and the first of those for hosts' users."""
+
+    uid: int
+    gid: int
+    subuid: int
+    subgid: int
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=SYSTEM_PATH)
+
+
+def user_name() -> str:
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:
+        return str(os.geteuid())
+
+
+def subordinate_ranges(kind: str) -> list[tuple[str, int, int]]:
+    path = Path(f"/etc/sub{kind}")
+    rows = [line.strip().split(":") for line in path.read_text().splitlines()] if path.exists() else []
+    return [(row[0], int(row[1]), int(row[2])) for row in rows if len(row) == 3 and (row[1] + row[2]).isdigit()]
+
+
+def grant_command() -> list[str]:
+    """The command that gives this user a range which nobody else has."""
+    ends = [start + count for kind in ("uid", "gid") for _, start, count in subordinate_ranges(kind)]
+    first = max([100_000, *ends])
+    span = f"{first}-{first + ID_COUNT - 1}"
+    return ["usermod", "--add-subuids", span, "--add-subgids", span, user_name()]
+
+
+def identity() -> Identity:
+    if os.geteuid() == 0:
+        return Identity(ROOT_RANGE, ROOT_RANGE, ROOT_RANGE + 1, ROOT_RANGE + 1)
+    firsts = []
+    for kind in ("uid", "gid"):
+        owners = (user_name(), str(os.geteuid()))
+        usable = [start for owner, start, count in subordinate_ranges(kind) if owner in owners and count >= ID_COUNT]
+        if not usable:
+            raise NotReady(
+                f"{user_name()} has no range of {ID_COUNT} ids in /etc/sub{kind}. "
+                f"Run `tiltyard setup`, or: sudo {' '.join(grant_command())}"
+            )
+        firsts.append(usable[0])
+    return Identity(os.geteuid(), os.getegid(), *firsts)
+
+
+def store() -> Path:
+    """The folder of image layers. Their files are owned by hosts' ids, so each id range has its own."""
+    cache = os.environ.get("TILTYARD_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tiltyard")
+    ids = identity()
+    folder = Path(cache).expanduser().absolute() / f"layers-{ids.subuid}"
+    try:
+        # Private, because layers hold setuid programs and tasks' private files.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.chown(folder, ids.uid, ids.gid)
+    except OSError as error:
+        raise NotReady(f"cannot use {folder} for images: {error.strerror}. Set TILTYARD_CACHE to another.") from error
+    return folder
+
+
+def _setting(name: str) -> str:
+    path = Path("/proc/sys", name)
+    return path.read_text().strip() if path.exists() else ""
+
+
+def cure_for(failure: str) -> str:
+    """What to do about a keeper that printed `failure` and did not start."""
+    if os.geteuid() and _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
+        return (
+            "AppArmor restricts user namespaces here. Run Tiltyard with sudo, or allow them: "
+            "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        )
+    if _setting("user/max_user_namespaces") == "0" or "No space left" in failure:
+        return "The limit on namespaces is reached. Raise it: sudo sysctl user.max_user_namespaces=15000"
+    if os.geteuid() and _setting("kernel/unprivileged_userns_clone") == "0":
+        return "User namespaces are switched off. Allow them: sudo sysctl kernel.unprivileged_userns_clone=1"
+    if "mount proc" in failure or Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
+        return "A default container forbids this. Start it with --privileged, or use a virtual machine."
+    return "Tiltyard needs Linux 5.14 or later with user namespaces. `tiltyard doctor` checks each part."

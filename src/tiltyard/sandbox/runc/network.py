@@ -1,0 +1,104 @@
+"""A deployed topology."""
+
+import contextlib
+import json
+import os
+import socket
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+import anyio
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from tiltyard.core.deployer import ConnectionSeen, FileSeen, Observation, ProcessSeen
+from tiltyard.core.errors import HostError, PlatformError
+from tiltyard.core.topology import HostSpec, Link, Topology
+from tiltyard.sandbox.runc.firewall import ruleset
+from tiltyard.sandbox.runc.host import RuncHost
+from tiltyard.sandbox.runc.session import Keeper
+from tiltyard.sandbox.runc.streams import Reader
+
+_SENSORS: dict[str, type[Observation]] = {"connection": ConnectionSeen, "process": ProcessSeen, "file": FileSeen}
+
+
+class RuncNetwork:
+    def __init__(self, keeper: Keeper, topology: Topology, layers: Mapping[str, list[str]]) -> None:
+        self._keeper, self._topology, self._layers = keeper, topology, layers
+        self._starting = anyio.CapacityLimiter(2 * len(os.sched_getaffinity(0)))
+        self.hosts: dict[str, RuncHost] = {}
+
+    async def start(self) -> None:
+        await self.set_links(self._topology.links)
+        self.hosts = {spec.name: self._host(spec) for spec in self._topology.hosts}
+        async with anyio.create_task_group() as group:
+            for host in self.hosts.values():
+                group.start_soon(self._boot, host)
+
+    def _host(self, spec: HostSpec) -> RuncHost:
+        if spec.image not in self._layers:
+            raise ValueError(f"{spec.name} needs the image {spec.image}, which was not given to the deployer")
+        subnet = self._topology.subnet_of(spec)
+        place = {
+            "address": str(spec.address),
+            "prefix": subnet.cidr.prefixlen,
+            "router": str(subnet.router),
+            "subnets": [str(each.cidr) for each in self._topology.subnets],
+        }
+        files = {"/etc/hosts": f"127.0.0.1 localhost\n{spec.address} {spec.name}\n", "/etc/hostname": spec.name + "\n"}
+        blueprint = {"layers": self._layers[spec.image], "place": place, "files": files, "scratch": None}
+        return RuncHost(self._keeper, spec, blueprint)
+
+    async def _boot(self, host: RuncHost) -> None:
+        async with self._starting:
+            try:
+                await host.restore()
+            except HostError as error:
+                raise PlatformError(f"cannot start {error}") from error
+
+    async def add_host(self, spec: HostSpec) -> RuncHost:
+        old = self._topology
+        host = self._host(spec)
+        self._topology = Topology(subnets=old.subnets, hosts=(*old.hosts, spec), links=old.links)
+        await self._boot(host)
+        self.hosts[spec.name] = host
+        return host
+
+    async def set_links(self, links: Sequence[Link]) -> None:
+        self._topology = Topology(subnets=self._topology.subnets, hosts=self._topology.hosts, links=tuple(links))
+        try:
+            await self._keeper.ask("firewall", rules=ruleset(self._topology))
+        except HostError as error:
+            raise PlatformError(f"cannot enforce the {error}") from error
+
+    @contextlib.asynccontextmanager
+    async def observe(
+        self, files: Mapping[str, Sequence[str]] | None = None
+    ) -> AsyncIterator[AsyncIterator[Observation]]:
+        watched = {name: list(paths) for name, paths in (files or {}).items()}
+        descriptor = (await self._keeper.ask("observe", files=watched)).descriptors[0]
+        async with Reader(descriptor) as stream:
+            try:
+                yield _Observations(BufferedByteReceiveStream(stream), self._keeper)
+            finally:
+                # The keeper closes its end last, so after this a new observer finds the firewall's log free.
+                with socket.socket(fileno=os.dup(descriptor)) as ours, contextlib.suppress(OSError):
+                    ours.shutdown(socket.SHUT_WR)
+                with anyio.move_on_after(5, shield=True):
+                    async for _ in stream:
+                        pass
+
+
+class _Observations:
+    """A class, not a generator, so that a time-out around one step does not end the stream."""
+
+    def __init__(self, lines: BufferedByteReceiveStream, keeper: Keeper) -> None:
+        self._lines, self._keeper = lines, keeper
+
+    def __aiter__(self) -> "_Observations":
+        return self
+
+    async def __anext__(self) -> Observation:
+        try:
+            seen = json.loads(await self._lines.receive_until(b"\n", 1 << 20))
+        except anyio.IncompleteRead:
+            raise self._keeper.gone() from None
+        return _SENSORS[seen.pop("sensor")](**seen)
