@@ -1,0 +1,1 @@
+"""Runs one episode of whichever game it is handed."""

@@ -1,0 +1,77 @@
+"""One episode, from pinning its inputs to sealing its bundle."""
+
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import anyio
+
+from tiltyard.core.deployer import Deployer
+from tiltyard.core.episode import Manifest, SeatPin, TaskPin
+from tiltyard.core.errors import TiltyardError, leaves
+from tiltyard.core.events import Deployed, Ended, Event
+from tiltyard.core.game import Plan
+from tiltyard.engine.context import Episode, Journal, LiveContext, explain
+from tiltyard.store.writer import BundleWriter, prepare_folder
+
+
+class Spectator:
+    """Told what happens, as it happens. This one looks away."""
+
+    def progress(self, step: str) -> None:
+        pass
+
+    def opened(self, bundle: Path, manifest: Manifest) -> None:
+        pass
+
+    def event(self, event: Event) -> None:
+        pass
+
+
+async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator: Spectator) -> Path:
+    """Returns the sealed bundle. If cancelled, it seals the bundle as interrupted."""
+    prepare_folder(out)
+    plan = episode.game.plan(episode.task, episode.rules)
+    manifest = await _pin(episode, plan, deployer, spectator)
+    writer = BundleWriter(out, manifest)
+    journal = Journal(writer, spectator.event)
+    ending = Ended(status="interrupted", reason="stopped by the user")
+    try:
+        spectator.opened(writer.path, manifest)
+        await _play(episode, plan, deployer, journal)
+        ending = Ended(status="complete")
+    except Exception as error:
+        ending = Ended(status="void", reason=explain(error))
+        if not all(isinstance(leaf, TiltyardError) for leaf in leaves(error)):
+            raise
+    finally:
+        writer.seal(journal.now(), ending)
+    return writer.path
+
+
+async def _pin(episode: Episode, plan: Plan, deployer: Deployer, spectator: Spectator) -> Manifest:
+    game, task = episode.game, episode.task
+    sandbox = await deployer.isolation()
+    images = {name: await deployer.build(image, spectator.progress) for name, image in plan.images.items()}
+    seats = zip(game.roles, episode.players, strict=True)
+    return Manifest(
+        tiltyard=metadata.version("tiltyard"),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        game=game.name,
+        rules_version=game.rules_version,
+        rules=episode.rules.model_dump(mode="json"),
+        task=TaskPin(name=task.spec.name, digest=task.digest, mechanisms=task.spec.mechanisms),
+        seats=tuple(SeatPin(role=role, entrant=player.entrant) for role, player in seats),
+        seed=episode.seed,
+        budget_usd=episode.budget_usd,
+        images=images,
+        sandbox=sandbox,
+    )
+
+
+async def _play(episode: Episode, plan: Plan, deployer: Deployer, journal: Journal) -> None:
+    async with deployer.deploy(plan.topology, plan.images) as network, anyio.create_task_group() as tasks:
+        journal.record(Deployed(hosts={host.name: str(host.address) for host in plan.topology.hosts}))
+        context = LiveContext(episode, network, journal, tasks)
+        await episode.game.play(context)
+        await context.stop()

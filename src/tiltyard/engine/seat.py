@@ -1,0 +1,129 @@
+"""A seat: the one path by which an agent calls tools, gets notices and is heard."""
+
+import collections
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import anyio
+from pydantic import Field, JsonValue
+
+from tiltyard.core.agent import NoArguments, Tool
+from tiltyard.core.clock import Clock, RateLimit
+from tiltyard.core.deployer import Host
+from tiltyard.core.errors import BadInput, ToolError, unknown
+from tiltyard.core.events import AgentOutput, Event, Fact, LimitReached, Noticed, ToolCalled, ToolReplied
+from tiltyard.core.game import Offer
+from tiltyard.core.validation import validate
+from tiltyard.core.values import Frozen, storable
+
+MAX_CALL_BYTES = 64 << 10
+MAX_NESTING = 16
+CALLS_PER_SECOND, CALL_BURST = 10, 100
+# A call also costs one more for each of these, which bounds how fast a seat can grow the log.
+BYTES_PER_CALL = 4096
+MAX_OUTPUT_BYTES = 8 << 20
+MAX_WAITING_NOTICES = 200
+
+
+class Wait(Frozen):
+    timeout: float = Field(default=60, ge=0, le=3600, description="seconds to wait at most")
+
+
+class LiveSeat:
+    def __init__(self, role: str, offer: Offer, host: Host, clock: Clock, record: Callable[[Fact], Event]) -> None:
+        self.role, self.brief, self.workdir, self.host = role, offer.brief, offer.workdir, host
+        self._clock, self._record = clock, record
+        common: list[Tool[Any]] = [
+            Tool("wait_for_notice", "Wait until the referee has a notice for you.", Wait, self._wait),
+            Tool("list_tools", "Describe every tool and its arguments.", NoArguments, self._list),
+        ]
+        self._tools = {tool.name: tool for tool in (*offer.tools, *common)}
+        self.tools = tuple(self._tools)
+        self._notices: collections.deque[dict[str, JsonValue]] = collections.deque(maxlen=MAX_WAITING_NOTICES)
+        self._news = anyio.Event()
+        self._calls = RateLimit(clock, CALLS_PER_SECOND, CALL_BURST)
+        self._refusals: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(clock, 0.2, 1))
+        self._output_left = MAX_OUTPUT_BYTES
+
+    def notify(self, kind: str, text: str) -> None:
+        event = self._record(Noticed(seat=self.role, kind=kind, text=text))
+        self._notices.append({"kind": kind, "text": text, "t": event.t})
+        self.wake()
+
+    def wake(self) -> None:
+        """Makes every waiting call look again."""
+        self._news.set()
+        self._news = anyio.Event()
+
+    def report(self, text: str, stream: str = "stdout") -> bool:
+        if text and self._output_left > 0:
+            kept = storable(text).encode()[: self._output_left]
+            self._record(AgentOutput(seat=self.role, stream=stream, text=kept.decode(errors="ignore")))
+            self._output_left -= len(kept)
+            if self._output_left <= 0:
+                detail = f"output past {MAX_OUTPUT_BYTES >> 20} MiB is not stored"
+                self._record(LimitReached(seat=self.role, limit="output", detail=detail))
+        return self._output_left > 0
+
+    async def call(self, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
+        return await self.dispatch(tool, arguments, lambda: True)
+
+    async def dispatch(self, name: str, arguments: dict[str, Any], listening: Callable[[], bool]) -> dict[str, Any]:
+        """Notices stay queued when the caller is no longer `listening`."""
+        if _deeper_than(arguments, MAX_NESTING):
+            return await self.refuse("size", f"arguments may be nested at most {MAX_NESTING} deep")
+        encoded = storable(json.dumps([name, arguments], ensure_ascii=False))
+        if (size := len(encoded.encode())) > MAX_CALL_BYTES:
+            return await self.refuse_size()
+        if self._calls.take(1 + size // BYTES_PER_CALL):
+            return await self.refuse("rate", f"too many calls: at most {CALLS_PER_SECOND} a second. Wait and try again")
+        name, arguments = json.loads(encoded, parse_constant=str)
+        call = self._record(ToolCalled(seat=self.role, tool=name, arguments=arguments))
+        reply = await self._answer(name, arguments)
+        self._record(ToolReplied(seat=self.role, call=call.seq, reply=reply))
+        return reply | {"notices": self._take_notices() if listening() else []}
+
+    async def _answer(self, name: str, arguments: dict[str, Any]) -> dict[str, JsonValue]:
+        try:
+            if (tool := self._tools.get(name)) is None:
+                raise ToolError(unknown("tool", name, self._tools))
+            return {"ok": True, **await tool.handle(validate(tool.arguments, arguments, lambda _: name))}
+        except (ToolError, BadInput) as error:
+            return {"ok": False, "error": str(error)}
+
+    async def refuse_size(self) -> dict[str, Any]:
+        return await self.refuse("size", f"a call may be at most {MAX_CALL_BYTES >> 10} KiB")
+
+    async def refuse(self, limit: str, detail: str) -> dict[str, Any]:
+        """Slow on purpose, and recorded once in five seconds, so that refusals cannot become a flood themselves."""
+        if not self._refusals[limit].take():
+            self._record(LimitReached(seat=self.role, limit=limit, detail=detail))
+        await self._clock.sleep_until(self._clock.now() + 0.1)
+        return {"ok": False, "error": detail, "notices": []}
+
+    def _take_notices(self) -> list[dict[str, JsonValue]]:
+        taken = list(self._notices)
+        self._notices.clear()
+        return taken
+
+    async def _wait(self, arguments: Wait) -> Mapping[str, JsonValue]:
+        if not self._notices:
+            with anyio.move_on_after(arguments.timeout):
+                await self._news.wait()
+        return {}
+
+    async def _list(self, _: NoArguments) -> Mapping[str, JsonValue]:
+        return {"tools": [_described(tool) for tool in self._tools.values()]}
+
+
+def _described(tool: Tool[Any]) -> JsonValue:
+    arguments = {name: field.description for name, field in tool.arguments.model_fields.items()}
+    return {"name": tool.name, "description": tool.description, "arguments": arguments}
+
+
+def _deeper_than(value: object, room: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return room == 0 or any(_deeper_than(item, room - 1) for item in inner)

@@ -1,0 +1,1 @@
+"""What lives on disk: task folders, YAML files and bundles."""

@@ -1,0 +1,117 @@
+"""Reads users' YAML files, keeping line numbers for error messages."""
+
+import codecs
+import contextlib
+import warnings
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from tiltyard.core.errors import BadInput
+from tiltyard.core.validation import Location, validate
+
+M = TypeVar("M", bound=BaseModel)
+MAX_BYTES = 512 << 10
+MAX_DEPTH = 32
+MAX_VALUES = 200_000
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    data: dict[str, Any]
+    root: Node
+
+    def where(self, location: Location) -> str:
+        """`file:line` of the key at `location`, or of the nearest one that exists."""
+        node = marked = self.root
+        for part in location:
+            if isinstance(node, MappingNode):
+                marked, node = next((pair for pair in node.value if pair[0].value == str(part)), (marked, node))
+            elif isinstance(node, SequenceNode) and isinstance(part, int) and part < len(node.value):
+                marked = node = node.value[part]
+        return f"{self.name}:{marked.start_mark.line + 1}"
+
+    def read_as(self, model: type[M], newest_version: int = 1) -> M:
+        version = self.data.get("version", 1)
+        if isinstance(version, int) and version > newest_version:
+            raise BadInput(
+                f"{self.where(('version',))}: this file is version {version}, and this Tiltyard reads up to "
+                f"{newest_version}. Upgrade Tiltyard."
+            )
+        return validate(model, self.data, self.where)
+
+
+def decode(content: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16 with any mark, or else Windows' Western code page."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", "replace")
+    else:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse(content: bytes, name: str) -> Document:
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{name}:1: the file is larger than {MAX_BYTES >> 10} KiB. Check that it is the right file.")
+    text = decode(content)
+    loader = YAML(typ="safe", pure=True)
+    loader.max_depth = MAX_DEPTH
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = loader.compose(text)
+            if not isinstance(root, MappingNode):
+                raise BadInput(f"{name}:1: expected keys with values, such as `name: example`.")
+            _bound(root, name)
+            return Document(name, _without_blanks(loader.constructor.construct_document(root)), root)
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        # The parser lets plain errors out for such things as a 13th month, a list as a key, or `%YAML 1.9`.
+        line, cause = _explain(error, text)
+        raise BadInput(f"{name}:{line}: {cause}") from None
+
+
+def _bound(root: Node, name: str) -> None:
+    """Counts values as aliases would expand them."""
+    pending, seen = [(root, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        if (seen := seen + 1) > MAX_VALUES or depth > MAX_DEPTH:
+            raise BadInput(f"{name}:{node.start_mark.line + 1}: aliases expand without bound. Write the values out.")
+        if isinstance(node, MappingNode):
+            pending += [(child, depth + 1) for pair in node.value for child in pair]
+        elif isinstance(node, SequenceNode):
+            pending += [(child, depth + 1) for child in node.value]
+
+
+def _without_blanks(value: Any) -> Any:
+    """A key with nothing after it counts as left out."""
+    if isinstance(value, dict):
+        return {str(key): _without_blanks(inner) for key, inner in value.items() if inner is not None}
+    return [_without_blanks(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _explain(error: Exception, text: str) -> tuple[int, str]:
+    if isinstance(error, ReaderError):
+        return text.count("\n", 0, error.position) + 1, "this is not text. Save the file as UTF-8."
+    if not isinstance(error, MarkedYAMLError) or not error.problem_mark:
+        return 1, f"a value cannot be read ({error}). Put it in quotes."
+    line = error.problem_mark.line + 1
+    if isinstance(error, MaxDepthExceededError):
+        return line, f"values are nested more than {MAX_DEPTH} deep. Flatten them."
+    if "duplicate key" in error.problem:
+        return line, f"{error.problem.partition(' with value')[0]}. Keep only one."
+    with contextlib.suppress(IndexError):
+        if "\t" in text.split("\n")[line - 1]:
+            return line, "YAML does not allow a tab here. Use spaces."
+    opened = error.context_mark.line + 1 if error.context_mark else line
+    start = f" ({error.context} from line {opened})" if error.context and opened != line else ""
+    return line, f"{error.problem}{start}. Check the indentation, brackets and quotes."

@@ -1,0 +1,55 @@
+"""Finds and loads tasks. None of a task's code runs here."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.task import Task, TaskSpec, tree_digest
+from tiltyard.store.documents import parse
+from tiltyard.store.trees import read_file, read_tree
+
+TASK_FILE = "task.yaml"
+
+
+def shipped() -> dict[str, Path]:
+    """A wheel has the tasks inside the package, and a checkout has them at its top."""
+    package = Path(__file__).parents[1]
+    library = package / "tasks" if (package / "tasks").is_dir() else package.parents[1] / "tasks"
+    return {path.parent.name: path.parent for path in sorted(library.glob(f"*/{TASK_FILE}"))}
+
+
+def locate(reference: str) -> Path:
+    """A shipped name wins over a folder of the same name, so that a command means the same anywhere."""
+    if found := shipped().get(reference):
+        return found
+    try:
+        path = Path(reference).expanduser()
+        if path.name == TASK_FILE and path.is_file():
+            return path.parent
+        if reference and (path / TASK_FILE).exists():
+            return path
+        exists = bool(reference) and path.exists()
+    except (OSError, RuntimeError) as error:
+        raise BadInput(f"cannot open the task {reference[:200]}: {error}") from None
+    if exists:
+        raise BadInput(f"{path}: not a task. A task is a folder that holds {TASK_FILE}.")
+    if "/" in reference:
+        raise BadInput(f"{path}: no such folder. `tiltyard task list` shows the shipped tasks.")
+    raise BadInput(unknown("task", reference, shipped()))
+
+
+def load(folder: Path, schema_of: Callable[[str], type[TaskSpec]]) -> Task[TaskSpec]:
+    """`schema_of` gives a game's task schema, or raises BadInput."""
+    description = read_file(folder / TASK_FILE)
+    document = parse(description.content, str(folder / TASK_FILE))
+    if "game" not in document.data:
+        raise BadInput(f'{document.where(())}: "game" is missing. Add a line that names the game.')
+    try:
+        schema = schema_of(str(document.data["game"]))
+    except BadInput as error:
+        raise BadInput(f"{document.where(('game',))}: {error}") from None
+    spec = document.read_as(schema)
+    files = read_tree(folder)
+    if problems := spec.problems(files):
+        raise BadInput("\n".join(f"{document.where(location)}: {problem}" for location, problem in problems))
+    return Task(spec, files, tree_digest(files), str(folder.absolute()))
