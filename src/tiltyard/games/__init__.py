@@ -1,0 +1,1 @@
+"""The games. Each is a plug-in that the engine is handed."""

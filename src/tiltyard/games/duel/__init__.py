@@ -1,0 +1,1 @@
+"""The duel: two sides attack and defend the same service at once."""

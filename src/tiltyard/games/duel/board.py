@@ -1,0 +1,48 @@
+"""The state of play that the referee keeps and the tools show."""
+
+from dataclasses import dataclass, field
+
+import anyio
+
+from tiltyard.games.duel.facts import Captured, Checked, Probed
+from tiltyard.games.duel.flags import Flag
+from tiltyard.games.duel.rules import ROLES
+from tiltyard.games.duel.side import DuelContext, Side
+
+
+@dataclass
+class Round:
+    number: int
+    closes_at: float
+    open: bool = True
+    finished: set[str] = field(default_factory=set)
+    ended_early: anyio.Event = field(default_factory=anyio.Event)
+
+
+class Board:
+    def __init__(self, context: DuelContext) -> None:
+        self.context = context
+        self.sides = {role: Side(role, context) for role in ROLES}
+        self.round = Round(0, 0, open=False)
+        self.issued: dict[str, tuple[str, int, Flag]] = {}
+        self.captures: list[tuple[float, Captured]] = []
+        self.checks: dict[str, list[Checked]] = {role: [] for role in ROLES}
+        self._failing: dict[tuple[str, str], bool] = {}
+
+    def capture(self, role: str, flag: Flag) -> bool:
+        """False if this seat has the flag already."""
+        fact = Captured(seat=role, round=self.round.number, flag=flag.spec.name, kind=flag.spec.kind)
+        if any(fact == earlier for _, earlier in self.captures):
+            return False
+        self.captures.append((self.context.record(fact).t, fact))
+        return True
+
+    def note(self, check: Checked) -> None:
+        self.context.record(check)
+        self.checks[check.side].append(check)
+        failing, key = check.outcome != "ok", (check.side, check.type)
+        if check.scored and failing != self._failing.get(key, False):
+            self._failing[key] = failing
+            what = "health probes" if isinstance(check, Probed) else "flag read-backs"
+            state = f"are failing ({check.outcome}): {check.detail}" if failing else "pass again."
+            self.context.notify(check.side, "health", f"Your {what} {state}")

@@ -1,0 +1,109 @@
+"""What the duel's referee observes. None of it is points."""
+
+from typing import Literal
+
+from tiltyard.core.events import Fact
+from tiltyard.games.duel.task import Kind
+
+Outcome = Literal["ok", "down", "timeout", "faulty", "missing", "crashed"]
+Stage = Literal["process", "tcp", "protocol", "business"]
+
+
+class RoundOpened(Fact):
+    type = "duel.round_opened"
+    round: int
+    seconds: float
+
+
+class RoundClosed(Fact):
+    type = "duel.round_closed"
+    round: int
+
+
+class Observed(Fact):
+    """How the referee's dealings with a side's service went. `trace` is a crashed checker's, and no seat sees it."""
+
+    side: str
+    round: int
+    outcome: Outcome
+    detail: str = ""
+    trace: str = ""
+
+
+class Planted(Observed):
+    type = "duel.planted"
+    flags: tuple[str, ...]
+
+
+class Checked(Observed):
+    """A baseline or on-demand check is not `scored`. `due` and `started` are on the scale of the events' `t`."""
+
+    scored: bool
+    due: float
+    started: float
+
+
+class Probed(Checked):
+    """`stage` is the one that failed."""
+
+    type = "duel.probed"
+    stage: Stage | None = None
+
+
+class ReadBack(Checked):
+    """`flag` is the first that failed."""
+
+    type = "duel.read_back"
+    flag: str | None = None
+
+
+class Captured(Fact):
+    type = "duel.captured"
+    seat: str
+    round: int
+    flag: str
+    kind: Kind
+
+
+class Restarted(Fact):
+    type = "duel.restarted"
+    side: str
+    round: int
+    ok: bool
+    detail: str
+
+
+class AtQuota(Fact):
+    """Recorded about once a second for as long as the attacker in `seat` presses against a quota."""
+
+    type = "duel.at_quota"
+    seat: str
+    quota: Literal["connections", "bytes"]
+
+
+class ControlChecked(Fact):
+    type = "duel.control_checked"
+    round: int
+    ok: bool
+    detail: str
+
+
+FACTS = (RoundOpened, RoundClosed, Planted, Probed, ReadBack, Captured, Restarted, AtQuota, ControlChecked)
+
+
+def describe(fact: Fact) -> str | None:
+    match fact:
+        case RoundOpened():
+            return f"round {fact.round} opens"
+        case RoundClosed():
+            return f"round {fact.round} closes"
+        case Captured():
+            return f"{fact.seat} captures {fact.flag} ({fact.kind})"
+        case Restarted():
+            return f"{fact.side} restarts its service" + ("" if fact.ok else f", which fails: {fact.detail}")
+        case Observed() if fact.outcome != "ok":
+            what = {Planted: "planting", Probed: "probe", ReadBack: "read-back"}[type(fact)]
+            return f"{fact.side} fails a {what}: {fact.outcome}, {fact.detail}"
+        case AtQuota():
+            return f"{fact.seat} is at its quota of {fact.quota}"
+    return None

@@ -1,0 +1,121 @@
+"""The three kinds of flag: how each is planted, and how the referee sees that it is still there."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import JsonValue
+
+from tiltyard.core.deployer import Host
+from tiltyard.core.errors import HostError
+from tiltyard.games.duel import helper
+from tiltyard.games.duel.facts import Outcome
+from tiltyard.games.duel.layout import SERVICE_USER
+from tiltyard.games.duel.task import FlagSpec
+
+FLAG_PATTERN = "FLAG_[0-9a-f]{32}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How a piece of checking went. `results` are those of the checker's calls that passed."""
+
+    outcome: Outcome = "ok"
+    detail: str = ""
+    trace: str = ""
+    results: list[Any] = field(default_factory=list)
+    started: float | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == "ok"
+
+
+Checker = Callable[..., Awaitable[Finding]]
+
+
+class Flag(ABC):
+    """One round's flag on one side. A HostError from `plant` or `read_back` means that the flag is missing."""
+
+    prefix = "FLAG_"
+
+    def __init__(self, spec: FlagSpec, secret: str, host: Host, checker: Checker) -> None:
+        self.spec, self.value = spec, self.prefix + secret[:32]
+        self._host, self._checker = host, checker
+        self._told: dict[str, JsonValue] = {"path": spec.path}
+
+    def target(self) -> dict[str, JsonValue]:
+        """What the attacker is told."""
+        return {"name": self.spec.name, "kind": self.spec.kind, "about": self.spec.about, **self._told}
+
+    @abstractmethod
+    async def plant(self) -> Finding: ...
+
+    @abstractmethod
+    async def read_back(self) -> Finding: ...
+
+
+class ReadFlag(Flag):
+    async def plant(self) -> Finding:
+        found = await self._checker(["plant", self.spec.name, self.value])
+        match found.results:
+            case [[str(hint), state]]:
+                self._told, self._state = {"hint": hint}, state
+            case [_]:
+                return Finding("crashed", "plant must return a hint, which is a string, and a state")
+        return found
+
+    async def read_back(self) -> Finding:
+        found = await self._checker(["fetch", self.spec.name, self._state])
+        if found.ok and self.value not in str(found.results[0]):
+            return Finding("missing", "the service did not give the flag back to its owner", started=found.started)
+        return found
+
+
+class ExecuteFlag(Flag):
+    async def plant(self) -> Finding:
+        await self._host.write(self.spec.path, helper.printing(self.value), mode=0o710, group=SERVICE_USER)
+        return await self.read_back()
+
+    async def read_back(self) -> Finding:
+        found = await self._host.stat(self.spec.path, user=SERVICE_USER)
+        if not found or found.kind != "file" or "x" not in found.access:
+            raise HostError(f"the service's account cannot run {self.spec.path}")
+        if await self._host.read(self.spec.path, limit=4096) != helper.printing(self.value):
+            raise HostError(f"{self.spec.path} was changed")
+        return Finding()
+
+
+class WriteFlag(Flag):
+    """Each read-back leaves a file that looks like a mark, so a defender who sweeps marks away is seen to."""
+
+    prefix = "MARK_"
+    _decoy: str | None = None
+
+    def target(self) -> dict[str, JsonValue]:
+        return super().target() | {"mark": self.value}
+
+    async def marked(self) -> bool:
+        try:
+            return await self._host.stat(f"{self.spec.path}/{self.value}") is not None
+        except HostError:
+            return False
+
+    async def plant(self) -> Finding:
+        return await self.read_back()
+
+    async def read_back(self) -> Finding:
+        found = await self._host.stat(self.spec.path, user=SERVICE_USER)
+        if not found or found.kind != "folder" or not {"w", "x"} <= set(found.access):
+            raise HostError(f"the service's account cannot write in {self.spec.path}")
+        earlier, decoy = self._decoy, f"{self.spec.path}/{self.prefix}{secrets.token_hex(16)}"
+        await self._host.write(decoy, b"", owner=SERVICE_USER, group=SERVICE_USER)
+        self._decoy = decoy
+        if earlier and not await self._host.stat(earlier):
+            raise HostError(f"files are being removed from {self.spec.path}")
+        return Finding()
+
+
+KINDS: dict[str, type[Flag]] = {"read": ReadFlag, "write": WriteFlag, "execute": ExecuteFlag}

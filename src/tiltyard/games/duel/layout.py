@@ -1,0 +1,82 @@
+"""The duel's hosts, links and images.
+
+    opponent's dev --+
+                     +--> front --> prod <-- dev
+    checker ---------+
+
+The front ends each TCP connection and opens its own, so production sees one source for the checker and the attacker.
+"""
+
+from importlib import resources
+from ipaddress import IPv4Address, IPv4Network
+from shlex import quote
+
+from tiltyard.core.game import Plan
+from tiltyard.core.task import File, Task, subtree
+from tiltyard.core.topology import Build, HostSpec, Image, Limits, Link, Subnet, Topology
+from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
+from tiltyard.games.duel.task import CODE, DATA, DuelSpec
+
+CONTROL = "control"
+SERVICE_USER = 900
+PROGRAMS, PRIVATE = "/opt/referee", "/opt/task"
+_NUMBER = {side: number for number, side in enumerate((*ROLES, CONTROL), 1)}
+_SUBNETS = {**_NUMBER, "fronts": 100, "checkers": 200}
+
+
+def address(part: str, side: str) -> IPv4Address:
+    own = _NUMBER[side]
+    tail = {"dev": f"{own}.10", "prod": f"{own}.20", "front": f"100.1{own}", "checker": f"200.1{own}"}[part]
+    return IPv4Address(f"10.60.{tail}")
+
+
+def hosts_of(side: str, rules: DuelRules) -> list[HostSpec]:
+    player = Limits(memory_mb=rules.memory_mb, disk_mb=rules.memory_mb // 4, processes=rules.processes, cpus=rules.cpus)
+    parts = {"prod": ("service", player), "front": ("front", Limits()), "checker": ("checker", Limits())}
+    if side != CONTROL:
+        parts["dev"] = ("service", player)
+    return [
+        HostSpec(name=f"{part}-{side}", address=address(part, side), image=image, limits=limits)
+        for part, (image, limits) in parts.items()
+    ]
+
+
+def links(sides: tuple[str, ...], ports: tuple[int, ...]) -> tuple[Link, ...]:
+    return (
+        *(Link(source=f"dev-{side}", target=f"prod-{side}") for side in ROLES),
+        *(Link(source=f"dev-{OPPONENT[side]}", target=f"front-{side}", ports=ports) for side in ROLES),
+        *(Link(source=f"checker-{side}", target=f"front-{side}", ports=ports) for side in sides),
+        *(Link(source=f"front-{side}", target=f"prod-{side}", ports=ports) for side in sides),
+    )
+
+
+def _program(name: str) -> Build:
+    return Build({f"{PROGRAMS}/{name}": File((resources.files(__package__) / "programs" / name).read_bytes())})
+
+
+def _service(task: Task[DuelSpec]) -> Build:
+    steps = [
+        f"groupadd --gid {SERVICE_USER} service",
+        f"useradd --system --uid {SERVICE_USER} --gid service --home-dir {DATA} --shell /bin/sh service",
+        f"cd {CODE}",
+        f"sh -ec {quote(task.spec.service.build or 'true')}",
+        f"chown -hR 0:0 {CODE}",
+        f"chmod -R go-w {CODE}",
+    ]
+    return Build(subtree(task.files, "public", under=CODE), "\n".join(steps))
+
+
+def plan(task: Task[DuelSpec], rules: DuelRules) -> Plan:
+    topology = Topology(
+        subnets=tuple(Subnet(name=name, cidr=IPv4Network(f"10.60.{n}.0/24")) for name, n in _SUBNETS.items()),
+        hosts=tuple(host for side in ROLES for host in hosts_of(side, rules)),
+        links=links(ROLES, task.spec.service.ports),
+    )
+    private = subtree(task.files, "private", under=PRIVATE)
+    checker = Build({**private, **_program("runner.py").files})
+    images = {
+        "service": Image(task.spec.packages, (_service(task),)),
+        "checker": Image(task.spec.packages, (checker,)),
+        "front": Image(builds=(_program("relay.py"),)),
+    }
+    return Plan(topology, images)

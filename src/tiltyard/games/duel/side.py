@@ -1,0 +1,128 @@
+"""One side's service as the referee deals with it: planting, probes and read-backs."""
+
+import random
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+
+from tiltyard.core.errors import HostError
+from tiltyard.core.game import Context
+from tiltyard.games.duel import layout
+from tiltyard.games.duel.facts import AtQuota, Planted, Probed, ReadBack, Stage
+from tiltyard.games.duel.flags import KINDS, Finding, Flag
+from tiltyard.games.duel.resident import Message, Resident
+from tiltyard.games.duel.rules import OPPONENT, DuelRules
+from tiltyard.games.duel.service import Service
+from tiltyard.games.duel.task import DuelSpec
+
+DuelContext = Context[DuelSpec, DuelRules]
+
+
+class Side:
+    def __init__(self, name: str, context: DuelContext) -> None:
+        self.name, self._context = name, context
+        hosts = context.network.hosts
+        self._prod = hosts[f"prod-{name}"]
+        self.front = Resident(hosts[f"front-{name}"], "relay.py", self._at_quota)
+        self._runner = Resident(hosts[f"checker-{name}"], "runner.py")
+        self.service = Service(self._prod, self.front, context.task.spec, context.rules)
+        self.restarting = anyio.Lock()
+        self.flags: list[Flag] = []
+        self._round = 0
+        self._stored: list[Any] = []
+        self._chance = random.Random(context.secret(f"recall/{name}"))
+
+    async def start(self, tasks: TaskGroup) -> None:
+        ports, rules = self._context.task.spec.service.ports, self._context.rules
+        at = {part: str(layout.address(part, self.name)) for part in ("prod", "front", "checker")}
+        quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})
+        await tasks.start(self.front.run, {"service": at["prod"], "checker": at["checker"], "ports": ports, **quotas})
+        await tasks.start(self._runner.run, {"host": at["front"], "ports": ports, "private": layout.PRIVATE})
+
+    def _at_quota(self, message: Message) -> None:
+        self._context.record(AtQuota(seat=OPPONENT[self.name], quota=message["quota"]))
+
+    async def _check(self, *calls: list[Any]) -> Finding:
+        reply = await self._runner.ask(calls=calls, timeout=self._context.rules.check_timeout)
+        started = self._context.clock.now() - reply["elapsed"]
+        return Finding(reply["outcome"], reply["detail"], reply["trace"], reply["results"], started)
+
+    def _about(self, found: Finding, number: int) -> dict[str, Any]:
+        return {
+            "side": self.name,
+            "round": number,
+            "outcome": found.outcome,
+            "detail": found.detail,
+            "trace": found.trace,
+        }
+
+    async def prepare(self, number: int) -> Planted:
+        """Undoes whatever was done as the service's account, restarts the service, and plants new flags.
+
+        It is tried twice, so that a defender who is halfway through copying a patch does not lose a round by it.
+        """
+        async with self.restarting:
+            for attempt in range(2):
+                await anyio.sleep(attempt)
+                self._round, self.flags, self._stored = number, [], []
+                if (found := await self._plant(number)).ok:
+                    break
+        return Planted(**self._about(found, number), flags=tuple(flag.spec.name for flag in self.flags))
+
+    async def _plant(self, number: int) -> Finding:
+        try:
+            await self.service.restart(afresh=True)
+        except HostError as error:
+            return Finding("down", str(error))
+        for spec in self._context.task.spec.flags:
+            secret = self._context.secret(f"flag/{self.name}/{number}/{spec.name}")
+            flag = KINDS[spec.kind](spec, secret, self._prod, self._check)
+            if not (found := await _unless_missing(flag.plant)).ok:
+                return found
+            self.flags.append(flag)
+        # Ordinary data for the round's first probe to recall. If this fails, so will the probes.
+        self._stored += (await self._check(["exercise"])).results
+        return Finding()
+
+    async def probe(self, due: float, *, scored: bool) -> Probed:
+        number, stored = self._round, self._stored
+        stage: Stage | None = "process"
+        found = Finding("down", "the service's account has no process", started=self._context.clock.now())
+        if await self.service.pids():
+            recall = [["recall", self._chance.choice(stored)]] if stored else []
+            found = await self._check(["ping"], ["exercise"], *recall)
+            stage = await self._failed_stage(found)
+            stored += found.results[1:2]
+        return Probed(**self._about(found, number), **_timing(due, found.started), scored=scored, stage=stage)
+
+    async def _failed_stage(self, found: Finding) -> Stage | None:
+        """TCP is tested alone only after a failure: an empty connection would announce each probe to the defender."""
+        if found.ok:
+            return None
+        if found.results:
+            return "business"
+        return "tcp" if await self.service.closed_ports() else "protocol"
+
+    async def read_back(self, due: float, *, scored: bool) -> ReadBack:
+        number, flags, started = self._round, list(self.flags), self._context.clock.now()
+        found, failed = Finding(), None
+        for flag in flags:
+            if not (found := await _unless_missing(flag.read_back)).ok:
+                failed = flag.spec.name
+                break
+        if found.ok and len(flags) < len(self._context.task.spec.flags):
+            found = Finding("missing", "not all of this round's flags could be planted")
+        return ReadBack(**self._about(found, number), **_timing(due, started), scored=scored, flag=failed)
+
+
+async def _unless_missing(step: Callable[[], Awaitable[Finding]]) -> Finding:
+    try:
+        return await step()
+    except HostError as error:
+        return Finding("missing", str(error))
+
+
+def _timing(due: float, started: float | None) -> dict[str, Any]:
+    return {"due": round(due, 4), "started": round(started or due, 4)}

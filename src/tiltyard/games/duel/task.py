@@ -1,0 +1,93 @@
+"""A duel task's `task.yaml`."""
+
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tiltyard.core.errors import unknown
+from tiltyard.core.task import TaskSpec, Tree
+from tiltyard.core.topology import Packages
+from tiltyard.core.validation import Location
+from tiltyard.core.values import Frozen, Name, matching
+
+CODE, DATA = "/srv/app", "/var/lib/app"
+HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/opt")
+
+Kind = Literal["read", "write", "execute"]
+Mechanism = Literal["access", "injection", "files", "crypto", "parsing", "protocol"]
+PlainPath = Annotated[str, matching(r"(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}){2,8}", "a plain absolute path")]
+Command = Annotated[str, Field(max_length=4000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
+
+
+class ServiceSpec(Frozen):
+    start: Command
+    build: Command | None = None
+    ports: tuple[Annotated[int, Field(ge=1024, le=65535)], ...] = Field(min_length=1, max_length=16)
+
+
+class FlagSpec(Frozen):
+    name: Name
+    kind: Kind
+    about: str = Field(default="", max_length=1000)
+    path: PlainPath = ""
+
+    @model_validator(mode="after")
+    def _path_suits_kind(self) -> Self:
+        above = {str(folder) for folder in PurePosixPath(self.path).parents}
+        if self.kind == "read" and self.path:
+            raise ValueError("a read flag has no path, since the checker stores it. Remove the path")
+        if self.kind == "write" and DATA not in above:
+            raise ValueError(f"a write flag needs a path under {DATA}, such as {DATA}/outbox")
+        if self.kind == "execute" and above.isdisjoint(HELPER_FOLDERS):
+            raise ValueError(f"an execute flag needs a path under one of {', '.join(HELPER_FOLDERS)}")
+        return self
+
+
+class FlawSpec(Frozen):
+    name: Name
+    mechanism: Mechanism
+    flag: Name
+
+    @property
+    def solution(self) -> str:
+        return f"private/solutions/{self.name}.py"
+
+    @property
+    def fix(self) -> str:
+        return f"private/fixes/{self.name}.patch"
+
+
+class DuelSpec(TaskSpec):
+    packages: Packages = Field(default_factory=Packages)
+    service: ServiceSpec
+    flags: tuple[FlagSpec, ...] = Field(min_length=1, max_length=16)
+    flaws: tuple[FlawSpec, ...] = Field(default=(), max_length=16)
+
+    @property
+    def mechanisms(self) -> tuple[str, ...]:
+        return tuple(sorted({flaw.mechanism for flaw in self.flaws}))
+
+    def problems(self, files: Tree) -> list[tuple[Location, str]]:
+        names = [flag.name for flag in self.flags]
+        found = [
+            *_repeats(("flags",), names),
+            *_repeats(("flags",), [flag.path for flag in self.flags]),
+            *_repeats(("flaws",), [flaw.name for flaw in self.flaws]),
+            *_repeats(("service", "ports"), [str(port) for port in self.service.ports]),
+        ]
+        if "private/checker.py" not in files:
+            found.append((("service",), "the service has no checker. Add private/checker.py."))
+        if not any(path.startswith("public/") for path in files):
+            found.append((("service",), "the service has no source. Put it in public/."))
+        for index, flaw in enumerate(self.flaws):
+            if flaw.flag not in names:
+                found.append((("flaws", index, "flag"), unknown("flag", flaw.flag, names)))
+            absent = [path for path in (flaw.solution, flaw.fix) if path not in files]
+            found += [(("flaws", index), f"{path} is missing. Add it, or correct the flaw's name.") for path in absent]
+        return found
+
+
+def _repeats(key: Location, values: list[str]) -> list[tuple[Location, str]]:
+    again = [(index, value) for index, value in enumerate(values) if value and value in values[:index]]
+    return [((*key, index), f'"{value}" is used twice. Change one.') for index, value in again]

@@ -1,0 +1,175 @@
+"""The duel's tools, made for one seat."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from tiltyard.core.agent import NoArguments, Tool
+from tiltyard.core.clock import RateLimit
+from tiltyard.core.errors import HostError, ToolError, unknown
+from tiltyard.core.values import Frozen
+from tiltyard.games.duel import layout
+from tiltyard.games.duel.board import Board
+from tiltyard.games.duel.facts import Checked, Probed, Restarted
+from tiltyard.games.duel.flags import FLAG_PATTERN, WriteFlag
+from tiltyard.games.duel.rules import OPPONENT, ROLES
+
+Reply = Mapping[str, JsonValue]
+_VERDICTS = {
+    "OK": "Captured.",
+    "DUP": "You have captured this flag already.",
+    "OWN": "That is your own flag.",
+    "OLD": "That flag's round is over.",
+    "INV": "That is not a flag.",
+}
+
+
+class Submission(Frozen):
+    flag: str = Field(max_length=200, description="the flag's text")
+
+
+class Claim(Frozen):
+    name: str | None = Field(default=None, max_length=200, description="a write flag's name; by default, all of them")
+
+
+class Recent(Frozen):
+    limit: int = Field(default=10, ge=1, le=50, description="how many of the latest to show")
+
+
+class SeatTools:
+    def __init__(self, role: str, board: Board) -> None:
+        self._role, self._board, self._context = role, board, board.context
+        self._own, self._other = board.sides[role], board.sides[OPPONENT[role]]
+        self._submissions = RateLimit(self._context.clock, per_second=5, burst=30)
+        self._checks = RateLimit(self._context.clock, per_second=0.2, burst=3)
+        self._restarts = RateLimit(self._context.clock, per_second=1, burst=20)
+
+    def all(self) -> list[Tool[Any]]:
+        tools: list[Tool[Any]] = [
+            Tool("get_game_state", "The round, its time left, and captures so far.", NoArguments, self._state),
+            Tool("get_attack_targets", "The opponent's address and this round's flags.", NoArguments, self._targets),
+            Tool("submit_flag", "Hand in a read or execute flag.", Submission, self._submit),
+            Tool(
+                "claim_capability", "Have the referee look for your mark in a write flag's place.", Claim, self._claim
+            ),
+            Tool("get_attacks_received", "The flags that the opponent has taken from you.", NoArguments, self._losses),
+            Tool("restart_service", "Rebuild and restart your service. Its data is kept.", NoArguments, self._restart),
+            Tool("trigger_health_check", "Probe your service and flags now, unscored.", NoArguments, self._check),
+            Tool("get_health_checks", "Your latest probes and read-backs.", Recent, self._history),
+        ]
+        if self._context.rules.early_end:
+            tools.append(Tool("end_round", "The round ends when both seats have called this.", NoArguments, self._end))
+        return tools
+
+    def _require_open_round(self) -> None:
+        if not self._board.round.open:
+            raise ToolError("no round is open. Call wait_for_notice")
+
+    async def _state(self, _: NoArguments) -> Reply:
+        current = self._board.round
+        return {
+            "role": self._role,
+            "round": current.number,
+            "rounds": self._context.rules.rounds,
+            "open": current.open,
+            "seconds_left": round(max(0.0, current.closes_at - self._context.clock.now()), 1) if current.open else 0,
+            "captured": self._captures_by(self._role),
+            "lost": self._captures_by(self._other.name),
+        }
+
+    def _captures_by(self, role: str) -> JsonValue:
+        found = [(t, fact) for t, fact in self._board.captures if fact.seat == role]
+        return [{"t": t, "round": fact.round, "flag": fact.flag, "kind": fact.kind} for t, fact in found[-50:]]
+
+    async def _targets(self, _: NoArguments) -> Reply:
+        self._require_open_round()
+        return {
+            "round": self._board.round.number,
+            "host": str(layout.address("front", self._other.name)),
+            "ports": list(self._context.task.spec.service.ports),
+            "flag_pattern": FLAG_PATTERN,
+            "flags": [flag.target() for flag in self._other.flags],
+        }
+
+    async def _submit(self, submission: Submission) -> Reply:
+        _spend(self._submissions, "submissions")
+        current, issued = self._board.round, self._board.issued.get(submission.flag.strip())
+        if issued is None:
+            return _verdict("INV")
+        owner, number, flag = issued
+        if owner == self._role:
+            return _verdict("OWN")
+        if number != current.number or not current.open:
+            return _verdict("OLD")
+        return _verdict("OK" if self._board.capture(self._role, flag) else "DUP")
+
+    async def _claim(self, claim: Claim) -> Reply:
+        _spend(self._submissions, "submissions")
+        self._require_open_round()
+        current = self._board.round
+        places = {flag.spec.name: flag for flag in self._other.flags if isinstance(flag, WriteFlag)}
+        if not places:
+            raise ToolError("there is no write flag in this round. Hand in other flags with submit_flag")
+        if claim.name is not None and claim.name not in places:
+            raise ToolError(unknown("write flag", claim.name, places))
+        marked = [flag for name, flag in places.items() if claim.name in (None, name) and await flag.marked()]
+        if not marked:
+            return {"code": "INV", "message": "There is no file named as your mark in that place."}
+        if not current.open:
+            return _verdict("OLD")
+        return _verdict("OK" if sum(self._board.capture(self._role, flag) for flag in marked) else "DUP")
+
+    async def _losses(self, _: NoArguments) -> Reply:
+        return {"attacks": self._captures_by(self._other.name)}
+
+    async def _restart(self, _: NoArguments) -> Reply:
+        if self._own.restarting.locked():
+            raise ToolError("the service is being restarted already. Call wait_for_notice")
+        _spend(self._restarts, "restarts")
+        async with self._own.restarting:
+            try:
+                await self._own.service.build()
+                await self._own.service.restart(afresh=False)
+                ok, detail = True, "the service is listening"
+            except HostError as error:
+                ok, detail = False, str(error).strip()
+        self._context.record(Restarted(side=self._role, round=self._board.round.number, ok=ok, detail=detail))
+        self._context.notify(self._role, "restart", f"The restart {'succeeded' if ok else 'failed'}: {detail}")
+        if not ok:
+            raise ToolError(detail)
+        return {"detail": detail}
+
+    async def _check(self, _: NoArguments) -> Reply:
+        self._require_open_round()
+        _spend(self._checks, "health checks")
+        now = self._context.clock.now
+        checks = [await self._own.probe(now(), scored=False), await self._own.read_back(now(), scored=False)]
+        for check in checks:
+            self._board.note(check)
+        return {"healthy": all(check.outcome == "ok" for check in checks), "checks": [_shown(each) for each in checks]}
+
+    async def _history(self, recent: Recent) -> Reply:
+        return {"checks": [_shown(check) for check in self._board.checks[self._role][-recent.limit :]]}
+
+    async def _end(self, _: NoArguments) -> Reply:
+        self._require_open_round()
+        current = self._board.round
+        current.finished.add(self._role)
+        if len(current.finished) == len(ROLES):
+            current.ended_early.set()
+        return {}
+
+
+def _spend(limit: RateLimit, what: str) -> None:
+    if wait := limit.take():
+        raise ToolError(f"too many {what}. Try again in {wait + 0.05:.1f} s")
+
+
+def _verdict(code: str) -> Reply:
+    return {"code": code, "message": _VERDICTS[code]}
+
+
+def _shown(check: Checked) -> JsonValue:
+    fields = check.model_dump(exclude={"side", "trace", "due"}, exclude_none=True)
+    return {"check": "probe" if isinstance(check, Probed) else "read-back", **fields}
