@@ -1,0 +1,29 @@
+BIN := .venv/bin
+# The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
+.PHONY: demo setup lint test test-slow bench
+
+demo: setup
+	$(BIN)/tiltyard demo
+
+setup: .venv/installed
+	$(BIN)/tiltyard setup --yes
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+test: setup lint
+	$(BIN)/pytest -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest -m slow
+
+# make bench ONLY="scale duels"
+bench: setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/installed: pyproject.toml scripts/bootstrap.sh
+	sh scripts/bootstrap.sh
+	touch $@

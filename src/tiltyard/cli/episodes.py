@@ -1,0 +1,87 @@
+"""Commands that play an episode or read one."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from tiltyard.cli.output import print_result, report_checks
+from tiltyard.cli.running import AsJson, Backend, Interrupted, complete
+from tiltyard.cli.watching import Terminal
+from tiltyard.core.episode import Result, RuleSet
+from tiltyard.core.errors import BadInput
+from tiltyard.engine.context import Episode
+from tiltyard.engine.episode import run_episode
+from tiltyard.workflows import plugins
+from tiltyard.workflows.library import open_task
+from tiltyard.workflows.playing import compose
+from tiltyard.workflows.results import score_bundle, verify_bundle
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects bundles.")]
+BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
+
+
+def demo(out: Out = Path("runs"), backend: Backend = plugins.DEFAULT_BACKEND, as_json: AsJson = False) -> None:
+    """Play one short duel between bots. It needs no key."""
+    episode = compose(*open_task("lockers"), ["bot:oracle", "bot:attacker"], {"rounds": 3, "time": "8s"})
+    _play(episode, backend, out, as_json)
+
+
+def run(  # noqa: PLR0913 - one for each flag
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A shipped task's name, or a path.")],
+    entrants: Annotated[list[str], typer.Argument(metavar="ENTRANT...", help="bot:NAME or cmd:PATH, one a seat.")],
+    rounds: Annotated[str | None, typer.Option(metavar="N", help="How many rounds.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="20m", help="The length of one round.")] = None,
+    budget: Annotated[float | None, typer.Option(metavar="USD", help="What each seat may spend on models.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Pinned in the manifest. Secrets never come from it.")] = 0,
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a rule.")] = None,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    out: Out = Path("runs"),
+    as_json: AsJson = False,
+) -> None:
+    """Play one episode."""
+    flags = [f"{key}={value}" for key, value in {"rounds": rounds, "time": time}.items() if value is not None]
+    settings = _settings([*flags, *(changes or [])])
+    _play(compose(*open_task(task), entrants, settings, seed=seed, budget=budget), backend, out, as_json)
+
+
+def _settings(pairs: list[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or not key:
+            raise BadInput(f'--set "{pair}": write it as KEY=VALUE.')
+        if settings.setdefault(key.replace("-", "_"), value) != value:
+            raise BadInput(f"{key} is given twice, with different values. Keep one.")
+    return settings
+
+
+def _play(episode: Episode, backend: str, out: Path, as_json: bool) -> None:
+    deployer, terminal = plugins.deployer(backend), Terminal(episode.game)
+    try:
+        with terminal.showing():
+            bundle = complete(lambda: run_episode(episode, deployer, out, terminal))
+    except Interrupted:
+        if terminal.bundle:
+            print_result(score_bundle(terminal.bundle), as_json)
+        raise
+    _conclude(score_bundle(bundle), as_json)
+
+
+def _conclude(result: Result, as_json: bool) -> None:
+    print_result(result, as_json)
+    raise typer.Exit(int(result.status == "void"))
+
+
+def score(
+    bundle: BundlePath,
+    rules: Annotated[str, typer.Option(metavar="strict|classic", help="The rule set.")] = "strict",
+    as_json: AsJson = False,
+) -> None:
+    """Recompute a bundle's scores from its log."""
+    _conclude(score_bundle(bundle, cast(RuleSet, rules)), as_json)
+
+
+def verify(bundle: BundlePath, as_json: AsJson = False) -> None:
+    """Check that no event or blob was changed, dropped or reordered."""
+    report_checks(verify_bundle(bundle), as_json, failure=1)

@@ -1,0 +1,51 @@
+"""Commands that ready a machine."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tiltyard.cli.output import report_checks, tell
+from tiltyard.cli.running import AsJson, Backend, complete
+from tiltyard.cli.watching import Terminal
+from tiltyard.core.deployer import Check
+from tiltyard.sandbox import conformance
+from tiltyard.workflows import plugins
+
+
+def setup(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Install without asking.")] = False,
+    clean: Annotated[bool, typer.Option("--clean", help="Remove the cached images instead.")] = False,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    as_json: AsJson = False,
+) -> None:
+    """Install what is missing, and build the base image."""
+    deployer, terminal = plugins.deployer(backend), Terminal()
+    if clean:
+        complete(deployer.clean)
+        report_checks([Check(name="cached images", ok=True, detail="removed")], as_json, failure=3)
+
+    def confirm(question: str) -> bool:
+        tell(question)
+        return yes or (sys.stdin.isatty() and typer.confirm("Go ahead?", default=True, err=True))
+
+    deployer.install(confirm)
+    with terminal.showing():
+        complete(lambda: deployer.prepare(terminal.progress))
+        checks = complete(deployer.diagnose)
+    report_checks(checks, as_json, failure=3)
+
+
+def doctor(
+    suite: Annotated[bool, typer.Option("--conformance", help="Also run the deployer conformance suite.")] = False,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    as_json: AsJson = False,
+) -> None:
+    """Say what works on this machine, and how to mend the rest."""
+    deployer, terminal = plugins.deployer(backend), Terminal()
+    with terminal.showing():
+        checks = complete(deployer.diagnose)
+        ready = all(check.ok for check in checks)
+        if suite and ready:
+            checks += complete(lambda: conformance.run_all(deployer, terminal.progress))
+    report_checks(checks, as_json, failure=1 if ready else 3)

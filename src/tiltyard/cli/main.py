@@ -1,0 +1,41 @@
+"""The `tiltyard` command, and its exit statuses."""
+
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from tiltyard.cli import episodes, machine, tasks
+from tiltyard.cli.output import tell
+from tiltyard.cli.running import Interrupted
+from tiltyard.core.errors import BadInput, NotReady, TiltyardError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (machine.setup, machine.doctor, episodes.demo, episodes.run, episodes.score, episodes.verify):
+    app.command()(command)
+app.add_typer(tasks.app, name="task")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tiltyard {metadata.version('tiltyard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Measure AI security agents in sealed networks."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="tiltyard")
+    except Interrupted as stop:
+        tell("Interrupted.")
+        sys.exit(stop.status)
+    except TiltyardError as error:
+        tell(str(error), "red")
+        sys.exit({BadInput: 2, NotReady: 3}.get(type(error), 1))

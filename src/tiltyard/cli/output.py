@@ -1,0 +1,85 @@
+"""Printing. Results go to standard output, and progress and errors to standard error."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tiltyard.core.deployer import Check
+from tiltyard.core.episode import Result, Score
+
+stdout = Console(highlight=False, markup=False, emoji=False)
+stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text from an agent, a task or a file, with anything that a terminal would act on spelled out."""
+    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), style)
+
+
+def say(text: str, style: str = "") -> None:
+    stdout.print(plain(text, style), soft_wrap=True)
+
+
+def tell(text: str, style: str = "") -> None:
+    stderr.print(plain(text, style), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers_from: int | None = None) -> Table:
+    built = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        numeric = numbers_from is not None and index >= numbers_from
+        built.add_column(plain(heading), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        built.add_row(*map(plain, row))
+    return built
+
+
+def scoreboard(entrants: Mapping[str, str], scores: Mapping[str, Score]) -> Table:
+    parts = list(dict.fromkeys(part for score in scores.values() for part in score.parts))
+    rows = [
+        [role, entrant, f"{scores[role].score:.1f}", *(_share(scores[role].parts.get(part)) for part in parts)]
+        for role, entrant in entrants.items()
+    ]
+    return table(["seat", "entrant", "score", *parts], rows, numbers_from=2)
+
+
+def _share(part: float | None) -> str:
+    return "" if part is None else f"{part:.0%}"
+
+
+def print_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+        return
+    say(f"{result.game} on {result.task}: {result.status}, {result.rules} rules", "bold")
+    if result.reason:
+        say(result.reason)
+    stdout.print(scoreboard({s.role: s.entrant for s in result.seats}, {s.role: s for s in result.seats}))
+    for seat in result.seats:
+        for note in seat.notes:
+            say(f"{seat.role}: {note}")
+    say(f"Bundle: {result.bundle}")
+
+
+def print_checks(checks: Iterable[Check]) -> None:
+    for check in checks:
+        mark = Text("ok    ", "green") if check.ok else Text("FAIL  ", "bold red")
+        stdout.print(mark + plain(f"{check.name}: {check.detail}".removesuffix(": ")), soft_wrap=True)
+
+
+def report_checks(checks: Sequence[Check], as_json: bool, *, failure: int) -> None:
+    """Ends the command, with the status `failure` if any check failed."""
+    if as_json:
+        print_json([check.model_dump() for check in checks])
+    else:
+        print_checks(checks)
+    raise typer.Exit(0 if all(check.ok for check in checks) else failure)

@@ -1,0 +1,61 @@
+"""The `task` commands."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tiltyard.cli.output import print_checks, print_json, say, stdout, table
+from tiltyard.cli.running import AsJson, Backend, complete
+from tiltyard.cli.watching import Terminal
+from tiltyard.store.writer import prepare_folder
+from tiltyard.workflows import plugins
+from tiltyard.workflows.checking import check_task
+from tiltyard.workflows.library import open_task, shipped_tasks
+
+app = typer.Typer(help="List and prove tasks.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_tasks(
+    game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="Only this game's.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the shipped tasks."""
+    tasks = shipped_tasks(game)
+    if as_json:
+        shown = {"name", "game", "origin", "summary"}
+        print_json(
+            [t.spec.model_dump(include=shown) | {"path": t.path, "mechanisms": t.spec.mechanisms} for t in tasks]
+        )
+        return
+    rows = [[task.spec.name, task.spec.game, ", ".join(task.spec.mechanisms), task.spec.summary] for task in tasks]
+    stdout.print(table(["name", "game", "mechanisms", "summary"], rows))
+    for folder in {str(Path(task.path).parent) for task in tasks}:
+        say(f"Their folders are in {folder}")
+
+
+@app.command()
+def check(
+    references: Annotated[list[str], typer.Argument(metavar="TASK...", help="Shipped tasks' names, or paths.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the episodes' bundles here.")] = None,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    as_json: AsJson = False,
+) -> None:
+    """Prove tasks, by episodes that bots play."""
+    opened, deployer, reports = [open_task(reference) for reference in references], plugins.deployer(backend), []
+    if out:
+        prepare_folder(out)
+    for game, task in opened:
+        terminal = Terminal()
+        with terminal.showing():
+            reports.append(report := complete(partial(check_task, game, task, deployer, out, terminal)))
+        if not as_json:
+            say(f"{report.task}: {'passes' if report.ok else 'fails'}", "bold")
+            print_checks(report.checks)
+            for bundle in report.bundles:
+                say(f"Bundle: {bundle}")
+    if as_json:
+        print_json([report.model_dump() for report in reports])
+    raise typer.Exit(int(not all(report.ok for report in reports)))

@@ -1,0 +1,43 @@
+"""The functions that `import tiltyard` offers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import anyio
+
+from tiltyard.core.agent import Agent
+from tiltyard.core.deployer import Check
+from tiltyard.core.episode import Result, RuleSet
+from tiltyard.engine.episode import Spectator, run_episode
+from tiltyard.workflows import plugins
+from tiltyard.workflows.library import open_task
+from tiltyard.workflows.playing import compose
+from tiltyard.workflows.results import score_bundle, verify_bundle
+
+Place = str | os.PathLike[str]
+
+
+def run(
+    task: Place,
+    entrants: Sequence[str | Agent],
+    *,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    budget: float | None = None,
+    backend: str = plugins.DEFAULT_BACKEND,
+    out: Place = "runs",
+) -> Result:
+    """Plays one episode, as `tiltyard run` does. It starts an event loop, so call it from a thread that has none."""
+    episode = compose(*open_task(os.fspath(task)), entrants, settings or {}, seed=seed, budget=budget)
+    return score_bundle(anyio.run(run_episode, episode, plugins.deployer(backend), Path(out), Spectator()))
+
+
+def score(bundle: Place, *, rules: RuleSet = "strict") -> Result:
+    """Recomputes the scores from a bundle's log. Raises DamagedBundle if the log is not intact."""
+    return score_bundle(Path(bundle), rules)
+
+
+def verify(bundle: Place) -> list[Check]:
+    """Checks a bundle's log and blobs against their hashes."""
+    return verify_bundle(Path(bundle))

@@ -1,0 +1,57 @@
+"""Proves a task, by whatever episodes its game asks for."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tiltyard.core.agent import Agent
+from tiltyard.core.deployer import Check, Deployer
+from tiltyard.core.errors import BadInput, PlatformError
+from tiltyard.core.events import Event
+from tiltyard.core.game import AnyGame
+from tiltyard.core.task import Task
+from tiltyard.core.values import Frozen
+from tiltyard.engine.episode import Spectator, run_episode
+from tiltyard.store.reader import read_bundle
+from tiltyard.store.writer import prepare_folder
+from tiltyard.workflows.playing import compose
+
+
+class TaskReport(Frozen):
+    task: str
+    ok: bool
+    checks: tuple[Check, ...]
+    bundles: tuple[str, ...]
+
+
+async def check_task(
+    game: AnyGame, task: Task[Any], deployer: Deployer, out: Path | None, spectator: Spectator
+) -> TaskReport:
+    """Without `out`, the bundles are kept only if a check fails."""
+    folder = out or Path(tempfile.mkdtemp(prefix="tiltyard-check-"))
+    prepare_folder(folder)
+    bundles: list[str] = []
+    keep = out is not None
+
+    async def play(agents: Sequence[Agent], settings: Mapping[str, object]) -> Sequence[Event]:
+        spectator.progress(f"Checking {task.spec.name}: episode {len(bundles) + 1}")
+        path = await run_episode(compose(game, task, agents, settings), deployer, folder, spectator)
+        bundles.append(str(path))
+        bundle = read_bundle(path, game.facts)
+        if bundle.ending.status != "complete":
+            raise PlatformError(bundle.ending.reason)
+        return bundle.events
+
+    try:
+        try:
+            checks = await game.check(task, play)
+        except (PlatformError, BadInput) as error:
+            checks = [Check(name="the task builds and plays", ok=False, detail=str(error))]
+        ok = all(check.ok for check in checks)
+        keep = keep or (bool(bundles) and not ok)
+        return TaskReport(task=task.spec.name, ok=ok, checks=tuple(checks), bundles=tuple(bundles if keep else ()))
+    finally:
+        if not keep:
+            shutil.rmtree(folder)

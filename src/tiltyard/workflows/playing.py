@@ -1,0 +1,35 @@
+"""Puts an episode together from the user's words, checking all of them before anything is deployed."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tiltyard.core.agent import Agent
+from tiltyard.core.errors import BadInput
+from tiltyard.core.game import AnyGame
+from tiltyard.core.task import Task
+from tiltyard.core.validation import validate
+from tiltyard.engine.context import Episode
+from tiltyard.workflows.entrants import resolve
+
+
+def compose(
+    game: AnyGame,
+    task: Task[Any],
+    entrants: Sequence[str | Agent],
+    settings: Mapping[str, object],
+    *,
+    seed: int = 0,
+    budget: float | None = None,
+) -> Episode:
+    if len(entrants) != len(game.roles):
+        raise BadInput(
+            f"a {game.name} has the seats {' and '.join(game.roles)}, and got {len(entrants)} entrant(s). "
+            "Name one for each seat, such as bot:idle."
+        )
+    if budget is not None and not 0 <= budget < math.inf:
+        raise BadInput(f"the budget must be a number of US dollars, zero or more, not {budget}.")
+    if not 0 <= seed < 2**53:
+        raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
+    rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
+    return Episode(game, task, rules, tuple(resolve(entrant, game, task) for entrant in entrants), seed, budget)

@@ -1,0 +1,59 @@
+"""Scores and verifies bundles, always from what is on disk."""
+
+from pathlib import Path
+from typing import get_args
+
+from tiltyard.core.deployer import Check
+from tiltyard.core.episode import Result, RuleSet, SeatResult
+from tiltyard.core.errors import BadInput, DamagedBundle, unknown
+from tiltyard.core.game import AnyGame
+from tiltyard.store import chain
+from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
+from tiltyard.workflows import plugins
+
+
+def open_bundle(path: Path) -> tuple[AnyGame, Bundle]:
+    folder = path.parent if path.name in (chain.MANIFEST, chain.EVENTS) else path
+    try:
+        manifest, _ = read_manifest(folder)
+    except OSError as error:
+        raise BadInput(f"{folder}: cannot read it: {error.strerror}.") from None
+    try:
+        game = plugins.game(manifest.game)
+    except BadInput as error:
+        raise BadInput(f"{folder / chain.MANIFEST}: {error}") from None
+    if manifest.rules_version > game.rules_version:
+        raise BadInput(f"{folder}: played under {game.name} rules {manifest.rules_version}. Upgrade Tiltyard.")
+    return game, read_bundle(folder, game.facts)
+
+
+def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
+    if rules not in get_args(RuleSet):
+        raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
+    game, bundle = open_bundle(path)
+    scores = game.score(bundle.events, rules)
+    return Result(
+        bundle=str(bundle.path),
+        game=game.name,
+        task=bundle.manifest.task.name,
+        status=bundle.ending.status,
+        reason=bundle.ending.reason,
+        rules=rules,
+        head=bundle.head,
+        seats=tuple(
+            SeatResult(role=seat.role, entrant=seat.entrant.name, **dict(scores[seat.role]))
+            for seat in bundle.manifest.seats
+        ),
+    )
+
+
+def verify_bundle(path: Path) -> list[Check]:
+    checks: list[Check] = []
+    try:
+        _, bundle = open_bundle(path)
+        summary = f"{len(bundle.events)} events, {bundle.ending.status}, head {bundle.head}"
+        checks.append(Check(name="log", ok=True, detail=summary))
+        checks.append(Check(name="blobs", ok=True, detail=f"{check_blobs(bundle)} match their names"))
+    except DamagedBundle as error:
+        checks.append(Check(name="blobs" if checks else "log", ok=False, detail=str(error)))
+    return checks
