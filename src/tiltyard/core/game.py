@@ -22,15 +22,17 @@ R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
 
 @dataclass(frozen=True)
 class Plan:
+    """`seat_hosts` names the host in which each role's agent runs."""
+
     topology: Topology
     images: Mapping[str, Image]
+    seat_hosts: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Offer:
-    """What a game gives one role: where its agent runs, its brief and its tools."""
+    """What a game gives one role: its working folder, its brief and its tools."""
 
-    host: str
     workdir: str
     brief: str
     tools: Sequence[Tool[Any]]

@@ -69,11 +69,20 @@ class Subnet(Frozen):
         return self.cidr[1]
 
 
+class Mount(Frozen):
+    """The folder `source`, as the top layer of `image` made it, shown read-only at `target`."""
+
+    image: str
+    source: str
+    target: str
+
+
 class HostSpec(Frozen):
     name: Name
     address: IPv4Address
     image: str = "base"
     limits: Limits = Limits()
+    mounts: tuple[Mount, ...] = ()
 
 
 class Link(Frozen):

@@ -16,7 +16,7 @@ from tiltyard.core.deployer import Network
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import PlatformError, TiltyardError, leaves
 from tiltyard.core.events import AgentEnded, Event, Fact, Seated, Started
-from tiltyard.core.game import AnyGame, Offer
+from tiltyard.core.game import AnyGame, Offer, Plan
 from tiltyard.core.task import Task
 from tiltyard.core.values import storable
 from tiltyard.engine import tool_server
@@ -40,6 +40,7 @@ class Episode:
     players: tuple[Player, ...]
     seed: int = 0
     budget_usd: float | None = None
+    attempt: int = 1
 
 
 class Journal:
@@ -66,13 +67,13 @@ def explain(error: BaseException) -> str:
 
 
 class LiveContext:
-    def __init__(self, episode: Episode, network: Network, journal: Journal, tasks: TaskGroup) -> None:
+    def __init__(self, episode: Episode, plan: Plan, network: Network, journal: Journal, tasks: TaskGroup) -> None:
         self.task, self.rules, self.seed, self.network = episode.task, episode.rules, episode.seed, network
         self.clock: Clock = journal
         self.record, self.store = journal.record, journal.writer.put
         self._agents = {role: player.agent for role, player in zip(episode.game.roles, episode.players, strict=True)}
         self._key = secrets.token_bytes(32)
-        self._tasks = tasks
+        self._plan, self._tasks = plan, tasks
         self._seats: dict[str, LiveSeat] = {}
         self._running: list[tuple[anyio.CancelScope, anyio.Event]] = []
         self._go = anyio.Event()
@@ -81,7 +82,8 @@ class LiveContext:
         return hmac.new(self._key, label.encode(), "sha256").hexdigest()
 
     async def seat(self, role: str, offer: Offer) -> None:
-        seat = self._seats[role] = LiveSeat(role, offer, self.network.hosts[offer.host], self.clock, self.record)
+        host = self.network.hosts[self._plan.seat_hosts[role]]
+        seat = self._seats[role] = LiveSeat(role, offer, host, self.clock, self.record)
         await self._tasks.start(self._attend, seat, self._agents[role])
         self.record(Seated(seat=role, brief=self.store(offer.brief.encode()), tools=seat.tools))
 

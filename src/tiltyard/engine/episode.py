@@ -63,6 +63,7 @@ async def _pin(episode: Episode, plan: Plan, deployer: Deployer, spectator: Spec
         task=TaskPin(name=task.spec.name, digest=task.digest, mechanisms=task.spec.mechanisms),
         seats=tuple(SeatPin(role=role, entrant=player.entrant) for role, player in seats),
         seed=episode.seed,
+        attempt=episode.attempt,
         budget_usd=episode.budget_usd,
         images=images,
         sandbox=sandbox,
@@ -72,6 +73,6 @@ async def _pin(episode: Episode, plan: Plan, deployer: Deployer, spectator: Spec
 async def _play(episode: Episode, plan: Plan, deployer: Deployer, journal: Journal) -> None:
     async with deployer.deploy(plan.topology, plan.images) as network, anyio.create_task_group() as tasks:
         journal.record(Deployed(hosts={host.name: str(host.address) for host in plan.topology.hosts}))
-        context = LiveContext(episode, network, journal, tasks)
+        context = LiveContext(episode, plan, network, journal, tasks)
         await episode.game.play(context)
         await context.stop()

@@ -21,6 +21,7 @@ def compose(
     *,
     seed: int = 0,
     budget: float | None = None,
+    attempt: int = 1,
 ) -> Episode:
     if len(entrants) != len(game.roles):
         raise BadInput(
@@ -32,4 +33,5 @@ def compose(
     if not 0 <= seed < 2**53:
         raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
     rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
-    return Episode(game, task, rules, tuple(resolve(entrant, game, task) for entrant in entrants), seed, budget)
+    players = tuple(resolve(entrant, game, task) for entrant in entrants)
+    return Episode(game, task, rules, players, seed, budget, attempt)

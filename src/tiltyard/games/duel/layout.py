@@ -79,4 +79,4 @@ def plan(task: Task[DuelSpec], rules: DuelRules) -> Plan:
         "checker": Image(task.spec.packages, (checker,)),
         "front": Image(builds=(_program("relay.py"),)),
     }
-    return Plan(topology, images)
+    return Plan(topology, images, {role: f"dev-{role}" for role in ROLES})

@@ -65,7 +65,7 @@ class Referee:
     async def _seat(self, side: Side) -> None:
         tools = SeatTools(side.name, self._board).all()
         text = brief(side.name, self._context.task.spec, self._context.rules, tools)
-        await self._context.seat(side.name, Offer(host=f"dev-{side.name}", workdir="/root", brief=text, tools=tools))
+        await self._context.seat(side.name, Offer(workdir="/root", brief=text, tools=tools))
 
     async def _prepare(self, side: Side, number: int) -> None:
         self._note_planting(await side.prepare(number))

@@ -5,7 +5,7 @@ import secrets
 from tiltyard.core.deployer import Deployer, FileFacts
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
-from tiltyard.core.topology import Build, Image, Topology
+from tiltyard.core.topology import Build, Image, Mount, Topology
 from tiltyard.sandbox.conformance.bench import SUBNETS, deployed, expect, one_host, refused, same, sh, spec, succeeds
 
 
@@ -55,6 +55,15 @@ async def check_images_are_built_once_in_layers_with_no_network(deployer: Deploy
     expect(digest != await deployer.build(Image(builds=(first,)), lambda _: None), "two images share a digest")
     async with deployer.deploy(Topology(subnets=SUBNETS, hosts=(spec("a", image="app"),)), {"app": image}) as network:
         await sh(network.hosts["a"], "test -s /app/made; test ! -e /app/make; test -e /app/routes -a ! -s /app/routes")
+
+
+async def check_a_folder_of_another_image_can_be_mounted_read_only(deployer: Deployer) -> None:
+    image = Image(builds=(Build({"/kit/tool": File(b"#!/bin/sh\necho works", True)}),))
+    await deployer.build(image, lambda _: None)
+    guest = spec("a").model_copy(update={"mounts": (Mount(image="kit", source="/kit", target="/opt/kit"),)})
+    async with deployer.deploy(Topology(subnets=SUBNETS, hosts=(guest,)), {"kit": image}) as network:
+        same(await sh(network.hosts["a"], "/opt/kit/tool"), "works")
+        expect(not await succeeds(network.hosts["a"], "touch /opt/kit/new || rm /opt/kit/tool"), "it can be changed")
 
 
 async def check_a_failed_build_says_why_and_is_not_cached(deployer: Deployer) -> None:

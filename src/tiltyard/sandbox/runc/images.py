@@ -140,7 +140,7 @@ async def _build_layer(step: Packages | Build, below: list[str], progress: Progr
         blueprint = {"files": downloads.borrowed_files(), "scratch": f"{draft}.scratch"}
     else:
         what, script, env = "building an image layer", step.script, {}
-        blueprint = {"files": {}, "scratch": None}
+        blueprint = {"files": {}}
     progress(what[0].upper() + what[1:])
     host = RuncHost(line, spec, {"layers": below, "place": None, **blueprint})
     await host.restore()

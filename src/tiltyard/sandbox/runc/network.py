@@ -34,8 +34,8 @@ class RuncNetwork:
                 group.start_soon(self._boot, host)
 
     def _host(self, spec: HostSpec) -> RuncHost:
-        if spec.image not in self._layers:
-            raise ValueError(f"{spec.name} needs the image {spec.image}, which was not given to the deployer")
+        if absent := {spec.image, *(mount.image for mount in spec.mounts)} - set(self._layers):
+            raise ValueError(f"{spec.name} needs the image {min(absent)}, which was not given to the deployer")
         subnet = self._topology.subnet_of(spec)
         place = {
             "address": str(spec.address),
@@ -44,7 +44,8 @@ class RuncNetwork:
             "subnets": [str(each.cidr) for each in self._topology.subnets],
         }
         files = {"/etc/hosts": f"127.0.0.1 localhost\n{spec.address} {spec.name}\n", "/etc/hostname": spec.name + "\n"}
-        blueprint = {"layers": self._layers[spec.image], "place": place, "files": files, "scratch": None}
+        mounts = [[self._layers[mount.image][-1], mount.source, mount.target] for mount in spec.mounts]
+        blueprint = {"layers": self._layers[spec.image], "place": place, "files": files, "mounts": mounts}
         return RuncHost(self._keeper, spec, blueprint)
 
     async def _boot(self, host: RuncHost) -> None:

@@ -31,11 +31,13 @@ class Host:
         fallback = {"pids": ("NPROC", limits["processes"]), "memory": ("DATA", limits["memory_mb"] << 20)}
         self._rlimits = dict(limit for name, limit in fallback.items() if name not in cgroups.controllers)
         cgroups.add(self._id, limits)
-        self._mount(request["layers"], limits["disk_mb"], request["scratch"])
+        self._mount(request["layers"], limits["disk_mb"], request.get("scratch"))
+        shown = {target: self._expose(layer, source) for layer, source, target in request.get("mounts", [])}
         for path, text in request["files"].items():
             files.write(self.root, path, text.encode(), 0o644, 0, 0)
         with open(f"{self._folder}/config.json", "w") as target:
-            target.write(json.dumps(oci.container(self.name, f"{self._folder}/root", bool(place), self._rlimits)))
+            root = f"{self._folder}/root"
+            target.write(json.dumps(oci.container(self.name, root, shown, bool(place), self._rlimits)))
         with open(os.devnull, "r+b") as null:
             self._init = self._runc(["run", "--no-new-keyring", "--bundle", self._folder], [null.fileno()] * 3)
         children.on_exit(self._init, lambda _: self._ended.set())
@@ -60,6 +62,17 @@ class Host:
         linux.mount("overlay", root, "overlay", options=options)
         self.root = os.open(root, os.O_PATH)
         self.upper = os.open(f"{scratch}/upper", os.O_PATH)
+
+    def _expose(self, layer: str, source: str) -> str:
+        """Mounted read-only here, in the keeper, which locks the flag against the host."""
+        os.mkdir(spot := f"{self._folder}/{next(_serial)}")
+        with (
+            files.opened(linux.AT_FDCWD, layers.root_of(layer), os.O_PATH) as root,
+            files.opened(root, source, os.O_PATH | os.O_DIRECTORY) as found,
+        ):
+            linux.mount(f"/proc/self/fd/{found}", spot, flags=linux.MS_BIND)
+        linux.make_read_only(spot)
+        return spot
 
     def _runc(self, arguments: list[str], stdio: list[int]) -> int:
         """Starts a detached process and returns its id. Rootless runc joins no cgroup, so a shell joins ours first."""

@@ -12,7 +12,7 @@ ID_SHIFT, ID_COUNT = 1, 65536
 
 # These numbers are the same on x86-64 and arm64.
 _OPENAT2, _FACCESSAT2, _MOUNT_SETATTR = 437, 439, 442
-_AT_FDCWD, _AT_EACCESS, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x200, 0x1000, 0x8000
+AT_FDCWD, _AT_EACCESS, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x200, 0x1000, 0x8000
 _RESOLVE_NO_MAGICLINKS, _RESOLVE_IN_ROOT = 0x02, 0x10
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -46,7 +46,7 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str
 
 def make_read_only(path: str) -> None:
     attributes = struct.pack("4Q", 1, 0, 0, 0)
-    _checked(_syscall(_MOUNT_SETATTR, _AT_FDCWD, path.encode(), _AT_RECURSIVE, attributes, len(attributes)), path)
+    _checked(_syscall(_MOUNT_SETATTR, AT_FDCWD, path.encode(), _AT_RECURSIVE, attributes, len(attributes)), path)
 
 
 def adopt_orphans() -> None:

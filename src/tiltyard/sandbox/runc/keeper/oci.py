@@ -27,7 +27,7 @@ def process(argv: list[str], user: int, cwd: str, env: dict[str, str], rlimits: 
     }
 
 
-def container(name: str, root: str, sealed: bool, rlimits: dict[str, int]) -> dict[str, Any]:
+def container(name: str, root: str, shown: dict[str, str], sealed: bool, rlimits: dict[str, int]) -> dict[str, Any]:
     ids = [{"containerID": 0, "hostID": ID_SHIFT, "size": ID_COUNT}]
     namespaces = ["user", "pid", "mount", "ipc", "uts", "cgroup", *(["network"] if sealed else [])]
     return {
@@ -40,6 +40,7 @@ def container(name: str, root: str, sealed: bool, rlimits: dict[str, int]) -> di
             _mount("/dev", "tmpfs", "nosuid,mode=755,size=64k,nr_inodes=128"),
             _mount("/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,gid=5,max=32"),
             _mount("/dev/shm", "tmpfs", "nosuid,nodev,mode=1777,size=16m,nr_inodes=1024"),
+            *(_mount(path, "bind", "bind") | {"source": source} for path, source in shown.items()),
         ],
         "linux": {
             "uidMappings": ids,
