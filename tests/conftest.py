@@ -1,7 +1,14 @@
+import itertools
 import os
+import shutil
+import textwrap
 
 import pytest
 from hypothesis import settings
+
+import tiltyard
+from tests.fixtures.bundles import VAULT
+from tiltyard.workflows import plugins
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -19,3 +26,42 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Makes a `cmd:` entrant from a script."""
+    numbers = itertools.count()
+
+    def make(script, interpreter="/bin/bash"):
+        path = tmp_path / f"agent{next(numbers)}"
+        path.write_text(f"#!{interpreter}\n{textwrap.dedent(script)}\n")
+        return f"cmd:{path}"
+
+    return make
+
+
+@pytest.fixture
+def solo(tmp_path, monkeypatch):
+    """Plays the one-seat test game."""
+    monkeypatch.setitem(plugins.BUILT_IN["game"], "solo", "tests.fixtures.solo:Solo")
+    (task := tmp_path / "solo").mkdir()
+    (task / "task.yaml").write_text("game: solo\nname: solo\n")
+    return lambda entrant, **options: tiltyard.run(task, [entrant], out=tmp_path / "runs", **options)
+
+
+@pytest.fixture
+def duel(tmp_path):
+    """Plays a duel whose rounds end when both seats say so, so that nothing depends on the machine's speed."""
+
+    def play(north, south, task=VAULT, **rules):
+        settings = {"rounds": 1, "time": "4m", "probe_interval": "1h", "check_timeout": 30, "early_end": True} | rules
+        return tiltyard.run(task, [north, south], settings=settings, out=tmp_path / "runs")
+
+    return play
+
+
+@pytest.fixture
+def vault(tmp_path):
+    """A copy of the test task, to spoil."""
+    return shutil.copytree(VAULT, tmp_path / "vault")
