@@ -1,0 +1,250 @@
+"""Language models: how one is reached, what it costs, and what the gateway records of each call."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from tiltyard.core.errors import DamagedBundle
+from tiltyard.core.events import Event, Fact
+from tiltyard.core.values import Digest, Frozen, matching
+
+Api = Literal["responses", "chat", "messages", "gemini"]
+Outcome = Literal["ok", "rejected", "rate_limited", "failed", "cut_off"]
+MAX_BACK_OFF = 60.0
+MAX_TRANSCRIPT = 256 << 20
+_API_NAMES = {
+    "openai": "chat",
+    "openai-chat": "chat",
+    "openai-responses": "responses",
+    "anthropic": "messages",
+    "anthropic-messages": "messages",
+    "google": "gemini",
+}
+
+
+class Provider(Frozen):
+    """As an entrant's file gives it. What is left out follows from the model and the environment."""
+
+    api: Annotated[Api, BeforeValidator(lambda name: _API_NAMES.get(str(name), name))] | None = None
+    base_url: str | None = None
+    key_env: str | None = None
+
+
+class Usage(Frozen):
+    """Tokens, counted alike for every API: `input` includes the cache's share, and `output` includes `reasoning`."""
+
+    input: NonNegativeInt = 0
+    cache_read: NonNegativeInt = 0
+    cache_write: NonNegativeInt = 0
+    cache_write_1h: NonNegativeInt = 0
+    output: NonNegativeInt = 0
+    reasoning: NonNegativeInt = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: count + getattr(other, name) for name, count in self})
+
+
+def exact(amount: float) -> Decimal:
+    """The number as it was written, so that sums of money gather no binary error."""
+    return Decimal(repr(amount))
+
+
+class Rates(Frozen):
+    """US dollars for a million tokens. A cache rate that is left out is the rate of the next plainer kind."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+    cache_write_1h: NonNegativeFloat | None = None
+
+    def charge(self, usage: Usage) -> Decimal:
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        long_write = write if self.cache_write_1h is None else self.cache_write_1h
+        plain = max(0, usage.input - usage.cache_read - usage.cache_write - usage.cache_write_1h)
+        counts = (plain, usage.cache_read, usage.cache_write, usage.cache_write_1h, usage.output)
+        rates = (self.input, read, write, long_write, self.output)
+        return sum((count * exact(rate) for count, rate in zip(counts, rates, strict=True)), Decimal(0)) / 10**6
+
+
+class Tier(Rates):
+    """The rates for the whole of a call whose input is longer than `above` tokens."""
+
+    above: NonNegativeInt
+
+
+class Prices(Rates):
+    """One model's prices, and the sizes that bound a call. An override is the same thing, written by the user."""
+
+    tiers: tuple[Tier, ...] = ()
+    per_call: NonNegativeFloat = 0.0
+    context_window: PositiveInt | None = None
+    max_output: PositiveInt | None = None
+    source: str = "override"
+
+    def cost(self, usage: Usage) -> Decimal:
+        reached = [tier for tier in self.tiers if usage.input > tier.above]
+        rates = max(reached, key=lambda tier: tier.above) if reached else self
+        return rates.charge(usage) + exact(self.per_call)
+
+
+class ModelAccess(Frozen):
+    """What a seat may call, fit for the manifest. `models` gives each allowed model's prices, or None if unknown."""
+
+    model: Annotated[str, matching(r"[!-~]{1,200}", "a model's name")]
+    api: Api
+    base_url: str
+    key_env: str | None
+    models: dict[str, Prices | None]
+
+
+class Rewrite(Frozen):
+    field: str
+    before: JsonValue
+    after: JsonValue
+
+
+class ModelCalled(Fact):
+    """Recorded before the request leaves, so that even a killed referee's log shows what may have been spent."""
+
+    type = "model.called"
+    seat: str
+    api: Api
+    path: str
+    model: str
+    reserved_usd: float
+    waited: float
+    rewrites: tuple[Rewrite, ...] = ()
+
+
+class ModelReplied(Fact):
+    """`call` is the sequence number of the ModelCalled. `status` is None if the provider never answered."""
+
+    type = "model.replied"
+    seat: str
+    call: int
+    model: str
+    served_model: str | None
+    status: int | None
+    outcome: Outcome
+    detail: str = ""
+    refusal: str | None = None
+    usage: Usage
+    estimated: bool = False
+    cost_usd: float | None
+    started: float
+    seconds: float
+    transcript: Digest
+
+    def blobs(self) -> tuple[str, ...]:
+        return (self.transcript,)
+
+
+class ModelDenied(Fact):
+    """The gateway turned a request away, and the provider never saw it."""
+
+    type = "model.denied"
+    seat: str
+    status: int
+    reason: str
+    detail: str
+
+
+class ProviderChecked(Fact):
+    """The gateway's own control requests. Their cost is the platform's, not the seat's."""
+
+    type = "model.checked"
+    seat: str
+    outage: bool
+    answers: tuple[str, ...]
+    seconds: float
+    cost_usd: float
+
+
+MODEL_FACTS: tuple[type[Fact], ...] = (ModelCalled, ModelReplied, ModelDenied, ProviderChecked)
+
+
+class Spend(Frozen):
+    """`cost_usd` leaves out the `unpriced` calls, and includes the `estimated` ones."""
+
+    cost_usd: float = 0.0
+    calls: int = 0
+    usage: Usage = Field(default_factory=Usage)
+    estimated: int = 0
+    unpriced: int = 0
+    refusals: int = 0
+    served_models: tuple[str, ...] = ()
+    seconds_lost_to_errors: float = 0.0
+    seconds_lost_to_rate_limits: float = 0.0
+
+
+def spend(events: Iterable[Event]) -> dict[str, Spend]:
+    """By role, from any prefix of the log. A seat that called no model is left out."""
+    seats: dict[str, list[ModelReplied]] = defaultdict(list)
+    for event in events:
+        if isinstance(event.fact, ModelReplied):
+            seats[event.fact.seat].append(event.fact)
+    return {seat: _total(sorted(calls, key=lambda call: call.started)) for seat, calls in seats.items()}
+
+
+def _total(calls: list[ModelReplied]) -> Spend:
+    lost: dict[Outcome, float] = {"failed": 0.0, "rate_limited": 0.0}
+    counted = 0.0
+    for call, following in zip(calls, [*calls[1:], None], strict=True):
+        if call.outcome in lost:
+            end = call.started + call.seconds
+            # The client's back-off is lost too. A longer silence is its own choice.
+            end = max(end, min(following.started, end + MAX_BACK_OFF)) if following else end
+            lost[call.outcome] += max(0.0, end - max(call.started, counted))
+            counted = max(counted, end)
+    return Spend(
+        cost_usd=float(sum(exact(call.cost_usd or 0.0) for call in calls)),
+        calls=len(calls),
+        usage=sum((call.usage for call in calls), Usage()),
+        estimated=sum(call.estimated for call in calls),
+        unpriced=sum(call.cost_usd is None for call in calls),
+        refusals=sum(call.refusal is not None for call in calls),
+        served_models=tuple(sorted({call.served_model for call in calls if call.served_model})),
+        seconds_lost_to_errors=round(lost["failed"], 4),
+        seconds_lost_to_rate_limits=round(lost["rate_limited"], 4),
+    )
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """The bodies of one call: the request as the provider got it, and the response as the seat got it."""
+
+    request: bytes
+    response: bytes
+
+
+def transcript(fact: ModelReplied, read: Callable[[str], bytes]) -> Transcript:
+    """`read` gives a blob by its digest. Each body is a list of new text and of [start, end] spans of `base`'s."""
+    chain, digest = {}, fact.transcript
+    bodies = {"request": "", "response": ""}
+    try:
+        while digest is not None:
+            if digest in chain:
+                raise ValueError("it is based on itself")
+            chain[digest] = json.loads(read(digest))
+            digest = chain[digest]["base"]
+        for blob in reversed(chain.values()):
+            bodies = {name: _patched(base, blob[name]) for name, base in bodies.items()}
+        return Transcript(**{name: body.encode(errors="surrogateescape") for name, body in bodies.items()})
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise DamagedBundle(f"{fact.transcript}: not a transcript: {error}") from None
+
+
+def _patched(base: str, parts: list[str | list[int]]) -> str:
+    if (
+        sum(len(part) if isinstance(part, str) else len(range(len(base))[slice(*part)]) for part in parts)
+        > MAX_TRANSCRIPT
+    ):
+        raise ValueError("it is too large")
+    return "".join(part if isinstance(part, str) else base[slice(*part)] for part in parts)

@@ -1,0 +1,126 @@
+"""From a model's name to its provider, key and prices; and the variables that point a host at the gateway."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from tiltyard.core.errors import BadInput
+from tiltyard.core.models import Api, ModelAccess, Prices, Provider, Usage
+from tiltyard.core.validation import validate
+from tiltyard.gateway import catalogue
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """`access` may be published. `key` goes to the provider and nowhere else, and is empty if it needs none."""
+
+    access: ModelAccess
+    key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class _Vendor:
+    base_url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+
+
+_OPENAI = _Vendor("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",))
+_VENDORS: dict[Api, _Vendor] = {
+    "responses": _OPENAI,
+    "chat": _OPENAI,
+    "messages": _Vendor("https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)),
+    "gemini": _Vendor(
+        "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    ),
+}
+_MAKERS: dict[str | None, Api] = {"openai": "responses", "anthropic": "messages", "google": "gemini"}
+
+
+def resolve(
+    model: str,
+    provider: Provider | None,
+    environment: Mapping[str, str],
+    *,
+    budget_usd: float | None,
+    overrides: Mapping[str, Prices] | None = None,
+    also: Sequence[str] = (),
+    speaks: Api | None = None,
+) -> Upstream:
+    """`also` names more models of the same provider. `speaks` is the API of a harness that knows only one."""
+    provider = provider or Provider()
+    api = _api(model, provider, environment, speaks)
+    vendor = _VENDORS[api]
+    if provider.base_url:
+        base_url = _checked_url(provider.base_url, "provider.base_url")
+    else:
+        base_url = _checked_url(environment.get(vendor.url_variable) or vendor.base_url, vendor.url_variable)
+    # An address from a file gets only the key that the file names, never the vendor's by default.
+    variables = (provider.key_env,) if provider.key_env else () if provider.base_url else vendor.key_variables
+    key_env, key = _key(model, variables, environment)
+    models = {name: (overrides or {}).get(name) or catalogue.look_up(name, base_url) for name in (model, *also)}
+    for name, prices in models.items():
+        if prices is None and budget_usd is not None:
+            raise BadInput(
+                f'no price is known for the model "{name[:80]}", so a budget cannot be enforced. '
+                "Check its name, or give its prices in an entrant file."
+            )
+        if prices is not None and budget_usd is None and prices.cost(Usage(input=10**6, output=10**6)):
+            raise BadInput(f'the model "{name[:80]}" costs money. Give each seat a limit with --budget USD.')
+    fields = {"model": model, "api": api, "base_url": base_url, "key_env": key_env, "models": models}
+    return Upstream(validate(ModelAccess, fields, lambda _: "entrant"), key)
+
+
+def _api(model: str, provider: Provider, environment: Mapping[str, str], speaks: Api | None) -> Api:
+    if provider.api and speaks and _VENDORS[provider.api] is not _VENDORS[speaks]:
+        raise BadInput(f"this harness speaks only the {speaks} API, and provider.api is {provider.api}.")
+    if provider.api:
+        return speaks or provider.api
+    native = _MAKERS.get(catalogue.maker(model))
+    wanted = speaks or native or "chat"
+    if provider.base_url or environment.get(_VENDORS[wanted].url_variable):
+        # Nearly every OpenAI-compatible server has chat completions, and far fewer have Responses.
+        return "chat" if wanted == "responses" and not speaks else wanted
+    if native is None:
+        raise BadInput(
+            f'unknown model "{model[:80]}". Check its name, or say where it is served: '
+            "give provider: {api, base_url, key_env} in an entrant file."
+        )
+    if _VENDORS[native] is not _VENDORS[wanted]:
+        raise BadInput(
+            f'this harness speaks only the {wanted} API, which the maker of "{model[:80]}" does not serve. '
+            "Choose another harness, or give a provider in an entrant file."
+        )
+    return wanted
+
+
+def _checked_url(url: str, origin: str) -> str:
+    """The message leaves the address out, since a bad one may hold a secret."""
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or "@" in parts.netloc or re.search(r"[^!-~]|[?#]", url):
+        raise BadInput(f"{origin} must be an http or https address with no password or query, such as https://host/v1.")
+    return url.rstrip("/")
+
+
+def _key(model: str, variables: Sequence[str], environment: Mapping[str, str]) -> tuple[str | None, str]:
+    for name in variables:
+        if not re.fullmatch(r"[A-Za-z_]\w{0,79}", name, re.ASCII):
+            raise BadInput("provider.key_env must be the name of an environment variable, not the key itself.")
+        if key := environment.get(name, "").strip():
+            if not re.fullmatch(r"[!-~]+", key):
+                raise BadInput(f"{name} holds spaces or other characters that no key has. Set it again.")
+            return name, key
+    if variables:
+        raise BadInput(f'the model "{model[:80]}" needs a key. Set {variables[0]} in the environment.')
+    return None, ""
+
+
+def host_environment(url: str, token: str) -> dict[str, str]:
+    """The usual variables of every provider, for a server at `url`, such as http://127.0.0.1:1022."""
+    variables = {vendor.url_variable: url + urlsplit(vendor.base_url).path for vendor in _VENDORS.values()}
+    return variables | {vendor.key_variables[0]: token for vendor in _VENDORS.values()}

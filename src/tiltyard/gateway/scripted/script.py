@@ -1,0 +1,69 @@
+"""What the scripted model is to say."""
+
+import threading
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, JsonValue
+
+from tiltyard.core.models import Usage
+from tiltyard.core.values import Frozen
+from tiltyard.gateway.scripted.prompt import Prompt
+
+
+class Call(Frozen):
+    """`tool` is looked up with `Prompt.tool`. A custom tool takes free text as `input`, in place of `arguments`."""
+
+    tool: str
+    arguments: dict[str, JsonValue] = {}
+    input: str | None = None
+
+
+class Turn(Frozen):
+    """One answer. With a `status` other than 200 it is an error, and `text` is the message.
+
+    `usage` is for one choice, and by default is a token for every four characters. `model` is the one to report as
+    served. `delay` is seconds before the answer, and `pace` is seconds between the events of a stream.
+    """
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    refusal: bool = False
+    usage: Usage | None = None
+    model: str | None = None
+    status: int = Field(default=200, ge=200, le=599)
+    headers: dict[str, str] = {}
+    fault: Literal["hang_up", "broken_stream", "stream_error", "no_usage", "context_window"] | None = None
+    delay: float = Field(default=0, ge=0)
+    pace: float = Field(default=0, ge=0)
+
+
+Model = Callable[[Prompt], Turn | str]
+_Written = Annotated[Turn, BeforeValidator(lambda turn: {"text": turn} if isinstance(turn, str) else turn)]
+
+
+class Script(Frozen):
+    """`turns` answer requests in order, and `then` answers the rest, and the gateway's control requests.
+
+    Harnesses also ask for titles and summaries. So if any turn calls a tool, a request that offers none gets `aside`.
+    """
+
+    version: Literal[1] = 1
+    turns: tuple[_Written, ...] = ()
+    then: _Written = Turn(text="Done.")
+    aside: _Written = Turn(text="OK")
+
+    def model(self) -> Model:
+        """A fresh reading of the script, from its first turn."""
+        turns, lock = iter(self.turns), threading.Lock()
+        uses_tools = any(turn.calls for turn in self.turns)
+
+        def answer(prompt: Prompt) -> Turn:
+            if prompt.control:
+                return self.then
+            if uses_tools and not prompt.tools:
+                return self.aside
+            with lock:
+                return next(turns, self.then)
+
+        return answer
