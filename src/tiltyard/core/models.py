@@ -1,6 +1,7 @@
 """Language models: how one is reached, what it costs, and what the gateway records of each call."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -102,6 +103,11 @@ class ModelAccess(Frozen):
     base_url: str
     key_env: str | None
     models: dict[str, Prices | None]
+
+    @property
+    def openai(self) -> bool:
+        """Whether the model behind a chat API is OpenAI's own, which names some settings differently."""
+        return self.api in ("responses", "chat") and bool(re.match(r"gpt-(?!oss)|o\d", self.model))
 
 
 class Rewrite(Frozen):

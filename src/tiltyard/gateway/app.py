@@ -1,0 +1,180 @@
+"""The gateway as a seat meets it: an ASGI app that checks who is calling and what for, and relays the answer."""
+
+import collections
+import math
+import secrets
+
+import anyio
+from anyio.abc import TaskGroup, TaskStatus
+from anyio.streams.memory import MemoryObjectReceiveStream
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from tiltyard.core.clock import RateLimit
+from tiltyard.core.errors import BadInput
+from tiltyard.core.models import Api, ModelDenied
+from tiltyard.gateway import wire
+from tiltyard.gateway.access import Upstream
+from tiltyard.gateway.calls import Call, Calls, Log
+from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.request import read_request
+from tiltyard.gateway.wire import Denied, Route
+
+_OPENAI: set[Api] = {"responses", "chat"}
+_QUERIES = (("alt", "sse"), ("beta", "true"))
+_DENIAL_PAUSE = 0.05
+
+
+class Gateway:
+    """Start `run` in a task group, serve the instance itself, and cancel `run` when the seat stops.
+
+    It answers every path under /v1 and /v1beta.
+    """
+
+    def __init__(
+        self,
+        seat: str,
+        token: str,
+        upstream: Upstream,
+        budget_usd: float | None,
+        log: Log,
+        limits: Limits | None = None,
+    ) -> None:
+        if budget_usd is not None and None in upstream.access.models.values():
+            raise BadInput(f"{seat} has a model with no price, so a budget cannot be enforced.")
+        self._seat, self._token, self._access, self._log = seat, token.encode(), upstream.access, log
+        self._limits = limits = limits or Limits()
+        self._calls = Calls(seat, upstream, budget_usd, log, limits)
+        self._rate = RateLimit(log.clock, limits.calls_per_second, limits.call_burst)
+        self._volume = RateLimit(log.clock, limits.bytes_per_second, 2 * limits.request_bytes)
+        self._denials: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(log.clock, 0.2, 10))
+        self._tasks: TaskGroup | None = None
+        self._connected = 0
+
+    @property
+    def spent_usd(self) -> float:
+        return float(self._calls.ledger.spent)
+
+    @property
+    def budget_spent(self) -> bool:
+        """Whether a call has been refused for want of money. A smaller one may still fit."""
+        return self._calls.out_of_money
+
+    async def run(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
+        """Raises PlatformError, inside an exception group, on an outage.
+
+        Once cancelled, it settles and records the calls in flight, within twice `Limits.shutdown`.
+        """
+        async with anyio.create_task_group() as self._tasks:
+            try:
+                task_status.started()
+                await self._calls.watch()
+            finally:
+                self._tasks = None
+                with anyio.CancelScope(shield=True):
+                    await self._calls.close()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        request, route = Request(scope, receive), wire.route(scope["path"])
+        self._connected += 1
+        try:
+            self._authenticate(request)
+            if self._rate.take() or max(self._connected - 1, len(self._calls.open)) >= self._limits.open_calls:
+                most = f"{self._limits.calls_per_second:g} a second and {self._limits.open_calls} at once"
+                raise Denied(429, "rate", f"too many calls: at most {most}")
+            if (request.method, scope["path"]) == ("GET", "/v1/models"):
+                listed = [{"id": name, "object": "model", "created": 0, "owned_by": ""} for name in self._access.models]
+                await JSONResponse({"object": "list", "data": listed})(scope, receive, send)
+            else:
+                await self._call(request, self._allowed(request, route), send)
+        except Denied as denied:
+            await self._deny(denied, route.api if route else self._access.api, request, send)
+        except ClientDisconnect:
+            pass
+        finally:
+            self._connected -= 1
+
+    def _authenticate(self, request: Request) -> None:
+        offered = [request.headers.get(name, "") for name in ("authorization", "x-api-key", "x-goog-api-key")]
+        offered.append(request.query_params.get("key", ""))
+        if not any(secrets.compare_digest(key.removeprefix("Bearer ").encode(), self._token) for key in offered):
+            raise Denied(401, "token", "not this seat's token. Use the key in the host's environment")
+
+    def _allowed(self, request: Request, route: Route | None) -> Route:
+        api = self._access.api
+        if route is None or request.method != "POST" or not (route.api == api or {route.api, api} == _OPENAI):
+            asked = f"{request.method} {request.scope['path'][:100]}"
+            raise Denied(404, "path", f"{asked} is not served. This seat's provider speaks the {api} API")
+        if self._calls.transcripts.size >= self._limits.transcript_bytes:
+            raise Denied(403, "size", f"this seat's transcripts fill their {self._limits.transcript_bytes >> 20} MiB")
+        return route
+
+    async def _read(self, request: Request) -> bytes:
+        body = bytearray()
+        with anyio.move_on_after(self._limits.upload):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > self._limits.request_bytes:
+                    raise Denied(413, "size", f"a request may be at most {self._limits.request_bytes} bytes")
+                if self._volume.take(len(chunk)):
+                    raise Denied(429, "rate", f"too much data: at most {self._limits.bytes_per_second} bytes a second")
+            return bytes(body)
+        raise Denied(408, "size", f"the request took more than {self._limits.upload:g} s to arrive")
+
+    async def _call(self, request: Request, route: Route, send: Send) -> None:
+        asked = read_request(route, await self._read(request), self._access)
+        if self._tasks is None:
+            raise Denied(503, "closed", "this seat has been stopped")
+        query = "&".join(f"{name}={value}" for name, value in _QUERIES if request.query_params.get(name) == value)
+        # Unbounded, so that a client that reads slowly, or not at all, cannot stall the provider.
+        sink, chunks = anyio.create_memory_object_stream[bytes](math.inf)
+        call = Call(asked, f"{route.path}?{query}" if query else route.path, request.headers, sink)
+        self._calls.open.add(call)
+        self._tasks.start_soon(self._calls.make, call)
+        async with chunks, anyio.create_task_group() as group:
+
+            async def notice_hang_up() -> None:
+                while (await request.receive())["type"] != "http.disconnect":
+                    pass
+                call.waiting.cancel()
+
+            group.start_soon(notice_hang_up)
+            answered = await _relay(call, chunks, send)
+            group.cancel_scope.cancel()
+        if call.denied:
+            raise call.denied
+        if not answered:
+            detail = call.exchange.failure or "the call was stopped before the provider answered"
+            await _error(route.api, 502, detail, None)(request.scope, request.receive, send)
+
+    async def _deny(self, denied: Denied, api: Api, request: Request, send: Send) -> None:
+        """Slow on purpose, and not always recorded, so that denials cannot become a flood themselves."""
+        detail = self._calls.text(str(denied))
+        if self._tasks and not self._denials[denied.reason].take():
+            self._log.record(ModelDenied(seat=self._seat, status=denied.status, reason=denied.reason, detail=detail))
+        await anyio.sleep(_DENIAL_PAUSE)
+        await _error(api, denied.status, detail, f"gateway_{denied.reason}")(request.scope, request.receive, send)
+
+
+def _error(api: Api, status: int, detail: str, code: str | None) -> JSONResponse:
+    headers = {"retry-after": "1"} if status == 429 else None
+    return JSONResponse(wire.error_body(api, status, f"Tiltyard gateway: {detail}.", code), status, headers)
+
+
+async def _relay(call: Call, chunks: MemoryObjectReceiveStream[bytes], send: Send) -> bool:
+    """Whether there was anything to relay. A response that broke is left unfinished, so the client sees it break."""
+    started = False
+    async for chunk in chunks:
+        if not started:
+            started = True
+            await send(
+                {"type": "http.response.start", "status": call.exchange.status, "headers": call.exchange.headers}
+            )
+        if chunk:
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+    if started and call.exchange.complete:
+        await send({"type": "http.response.body"})
+    return started

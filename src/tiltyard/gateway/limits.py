@@ -1,0 +1,23 @@
+"""What one seat may ask of its gateway, and how long the gateway waits."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Times are in seconds. docs/gateway.md explains each."""
+
+    request_bytes: int = 32 << 20
+    calls_per_second: float = 10
+    call_burst: int = 100
+    bytes_per_second: int = 4 << 20
+    open_calls: int = 32
+    transcript_bytes: int = 1 << 30
+    upload: float = 30
+    silence: float = 900
+    shutdown: float = 5
+    doubt: float = 2
+    drain: float = 30
+    control_timeout: float = 30
+    control_pauses: tuple[float, ...] = (2, 4, 8, 16)
+    control_interval: float = 30

@@ -1,0 +1,45 @@
+"""Decides how a call ended and what it is charged for, even when the provider never said."""
+
+from dataclasses import dataclass
+
+from tiltyard.core.models import Outcome, Usage
+from tiltyard.gateway.meter import Reading
+from tiltyard.gateway.provider import Exchange
+
+
+@dataclass(frozen=True)
+class Ending:
+    """`suspect` means that the provider, or the account, may be out of order."""
+
+    outcome: Outcome
+    detail: str
+    suspect: bool = False
+
+
+def ending(exchange: Exchange, reading: Reading, *, generates: bool) -> Ending:
+    status = exchange.status or 0
+    if status >= 400 or reading.error:
+        detail = reading.error or f"HTTP {status}"
+        status = status if status >= 400 else reading.error_status
+        if status == 429:
+            return Ending("rate_limited", detail)
+        if status >= 500 or status in (401, 402, 408):
+            return Ending("failed", detail, suspect=True)
+        return Ending("rejected", detail, suspect=status in (404, 405))
+    # Some clients hang up at the last event, and so do some servers.
+    if reading.final or (exchange.complete and (reading.finished or not generates)):
+        return Ending("ok", "")
+    if exchange.failure or exchange.complete:
+        return Ending("failed", exchange.failure or "the response ended before the model did", suspect=True)
+    return Ending("cut_off", "the gateway stopped waiting for the provider")
+
+
+def charged(exchange: Exchange, reading: Reading, tokens: int, most_output: int) -> tuple[Usage, bool]:
+    """The usage, and whether it is an estimate: the bound `tokens` for input, and a token for each byte of output."""
+    if reading.usage and reading.final:
+        return reading.usage, False
+    never_ran = exchange.failure and not exchange.timed_out if exchange.status is None else exchange.status >= 300
+    if never_ran or (reading.error and not reading.shown and not reading.usage):
+        return Usage(), False
+    known = reading.usage if reading.usage and reading.usage.input else Usage(input=tokens)
+    return known.model_copy(update={"output": max(known.output, min(reading.shown, most_output))}), True

@@ -1,0 +1,87 @@
+"""Stores each call as one blob: what is new in it, and spans of an earlier call for the rest.
+
+Each request repeats the whole conversation, so whole bodies, or even lists of their messages' digests, would grow with
+its square. `core.models.transcript` puts the bodies together again, byte for byte.
+"""
+
+import collections
+import itertools
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+# Enough for a harness's side conversations to come between two turns of its main one.
+RECENT_CALLS = 16
+_MIN_SPAN = 48
+_LONG_PIECE = 4096
+
+
+class _Body:
+    """Text in pieces that end where a JSON object does, or in a long string where a line does."""
+
+    def __init__(self, content: bytes) -> None:
+        self.pieces: list[str] = []
+        for piece in _after(content.decode(errors="surrogateescape"), "}"):
+            self.pieces += _after(piece, "\\n") if len(piece) > _LONG_PIECE else [piece]
+        self.first = dict(zip(reversed(self.pieces), range(len(self.pieces) - 1, -1, -1), strict=True))
+
+    def parts(self, base: "_Body") -> list[str | list[int]]:
+        starts = [0, *itertools.accumulate(map(len, base.pieces))]
+        parts: list[str | list[int]] = []
+        new: list[str] = []
+        at = resume = 0
+        while at < len(self.pieces):
+            origin, length = base.match(self.pieces, at, resume)
+            if starts[origin + length] - starts[origin] >= _MIN_SPAN:
+                parts += ["".join(new), [starts[origin], starts[origin + length]]]
+                new, resume = [], origin + length
+            else:
+                new += self.pieces[at : at + (length or 1)]
+            at += length or 1
+        return [part for part in (*parts, "".join(new)) if part]
+
+    def match(self, pieces: list[str], at: int, resume: int) -> tuple[int, int]:
+        """The longest run here of `pieces[at:]`: where the last one ended, just past that, or at its first place."""
+        best = (0, 0)
+        for origin in {resume, resume + 1, self.first.get(pieces[at], resume)}:
+            length, most = 0, min(len(pieces) - at, len(self.pieces) - origin)
+            while length < most and pieces[at + length] == self.pieces[origin + length]:
+                length += 1
+            best = (origin, length) if length > best[1] else best
+        return best
+
+
+def _after(text: str, mark: str) -> list[str]:
+    *pieces, last = text.split(mark)
+    return [piece + mark for piece in pieces] + [last]
+
+
+@dataclass(frozen=True)
+class _Stored:
+    digest: str | None
+    request: _Body
+    response: _Body
+
+
+class Transcripts:
+    def __init__(self, store: Callable[[bytes], str]) -> None:
+        self._store = store
+        self._recent: collections.deque[_Stored] = collections.deque(maxlen=RECENT_CALLS)
+        self.size = 0
+
+    def put(self, request: bytes, response: bytes) -> str:
+        asked, answered = _Body(request), _Body(response)
+
+        def shared(stored: _Stored) -> int:
+            return sum(map(len, asked.first.keys() & stored.request.first.keys()))
+
+        base = max(reversed(self._recent), key=shared, default=_Stored(None, _Body(b""), _Body(b"")))
+        fields = {"base": base.digest, "request": asked.parts(base.request), "response": answered.parts(base.response)}
+        blob = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
+        digest = self._store(blob)
+        self.size += len(blob)
+        # A call that carries a conversation on takes the place of the one before it.
+        if base.digest and shared(base) >= 0.9 * sum(map(len, base.request.first)):
+            self._recent.remove(base)
+        self._recent.append(_Stored(digest, asked, answered))
+        return digest
