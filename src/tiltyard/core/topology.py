@@ -21,6 +21,7 @@ PypiPackage = Annotated[
 NpmPackage = Annotated[
     str, matching(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*(@[\^~]?\d[\w.+-]*)?", "an npm package, such as express@4.21.2")
 ]
+CondaPackage = Annotated[str, matching(r"[a-z0-9][\w.-]*(=\d[\w.]*)?", "a conda-forge package, such as nodejs=22")]
 
 
 class Packages(Frozen):
@@ -29,6 +30,7 @@ class Packages(Frozen):
     debian: tuple[DebianPackage, ...] = ()
     pypi: tuple[PypiPackage, ...] = ()
     npm: tuple[NpmPackage, ...] = ()
+    conda: tuple[CondaPackage, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,18 @@ KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _BORROWED = "/run/downloads"
 _APT_SETTINGS = r"Acquire::(https?::Proxy\S*|Check-Valid-Until|Check-Date) "
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_PIP = "pip install -q --only-binary :all: --disable-pip-version-check --root-user-action ignore"
+# conda's own library, which runs no package's scripts unless it is asked to.
+_RATTLER = "py-rattler==0.28.0"
+_CONDA_INSTALL = """
+import asyncio, os, sys, rattler
+async def main():
+    channel = os.environ.get("TILTYARD_CONDA_CHANNEL", "conda-forge")
+    found = await rattler.solve([channel], sys.argv[1:], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(found, "/opt/conda", show_progress=False)
+asyncio.run(main())
+os._exit(0)
+"""
 
 
 def _output(*argv: str) -> str:
@@ -78,8 +90,10 @@ def borrowed_files() -> dict[str, str]:
 
 
 def install_environment(packages: Packages) -> dict[str, str]:
-    found = dict.fromkeys(("PIP_CERT", "NODE_EXTRA_CA_CERTS"), f"{_BORROWED}/ca.crt")
-    if packages.pypi:
+    found = dict.fromkeys(("PIP_CERT", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"), f"{_BORROWED}/ca.crt")
+    if packages.conda:
+        found["TILTYARD_CONDA_CHANNEL"] = os.environ.get("TILTYARD_CONDA_CHANNEL", "")
+    if packages.pypi or packages.conda:
         configured = _output(sys.executable, "-m", "pip", "config", "get", "global.index-url")
         found["PIP_INDEX_URL"] = os.environ.get("PIP_INDEX_URL", configured)
     if packages.npm:
@@ -90,18 +104,27 @@ def install_environment(packages: Packages) -> dict[str, str]:
 
 
 def install_script(packages: Packages) -> str:
-    """pip goes last, and takes only wheels, so that nothing from PyPI or npm runs while there is a network."""
-    debian = [*packages.debian, *(["python3-pip"] if packages.pypi else []), *(["npm"] if packages.npm else [])]
+    """pip goes last, and takes only wheels, so that no package asked of PyPI or npm runs while there is a network."""
+    own_node = any(name.partition("=")[0] == "nodejs" for name in packages.conda)
+    installers = {"python3-pip": packages.pypi or packages.conda, "npm": packages.npm and not own_node}
+    debian = [*packages.debian, *(name for name, needed in installers.items() if needed)]
     steps = [
         "apt-get -qq --error-on=any update",
         f"apt-get -qq install --no-install-recommends {shlex.join(debian)} >/dev/null",
     ]
+    if packages.conda:
+        steps += [
+            f"{_PIP} --target {_BORROWED}/rattler {_RATTLER}",
+            f"PYTHONPATH={_BORROWED}/rattler {shlex.join(['python3', '-c', _CONDA_INSTALL, *packages.conda])}",
+            # These records name the mirror.
+            "rm -r /opt/conda/conda-meta",
+        ]
     if packages.npm:
+        npm = "PATH=/opt/conda/bin:$PATH npm" if own_node else "npm"
         options = "--prefix /opt/npm --ignore-scripts --git=false --no-audit --no-fund --no-update-notifier"
-        steps += [f"npm install {options} {shlex.join(packages.npm)}", "ln -s /opt/npm/node_modules /node_modules"]
+        steps += [f"{npm} install {options} {shlex.join(packages.npm)}", "ln -s /opt/npm/node_modules /node_modules"]
     if packages.pypi:
-        options = "-q --only-binary :all: --break-system-packages --disable-pip-version-check --root-user-action ignore"
-        steps.append(f"pip install {options} {shlex.join(packages.pypi)}")
+        steps.append(f"{_PIP} --break-system-packages {shlex.join(packages.pypi)}")
     lock_files = "/opt/npm/package-lock.json /opt/npm/node_modules/.package-lock.json"
     steps += ["apt-get clean", f"rm -rf {_BORROWED} /etc/resolv.conf /etc/hosts /var/lib/apt/lists/* {lock_files}"]
     return "\n".join(steps)
