@@ -1,5 +1,6 @@
 """Commands that play an episode or read one."""
 
+import os
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -19,6 +20,8 @@ from tiltyard.workflows.results import score_bundle, verify_bundle
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects bundles.")]
 BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
+_ENTRANTS = "One a seat: bot:NAME, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
+_BRIEF = "A template to use as the brief of every seat, or of one."
 
 
 def demo(out: Out = Path("runs"), backend: Backend = plugins.DEFAULT_BACKEND, as_json: AsJson = False) -> None:
@@ -29,12 +32,13 @@ def demo(out: Out = Path("runs"), backend: Backend = plugins.DEFAULT_BACKEND, as
 
 def run(  # noqa: PLR0913 - one for each flag
     task: Annotated[str, typer.Argument(metavar="TASK", help="A shipped task's name, or a path.")],
-    entrants: Annotated[list[str], typer.Argument(metavar="ENTRANT...", help="bot:NAME or cmd:PATH, one a seat.")],
+    entrants: Annotated[list[str], typer.Argument(metavar="ENTRANT...", help=_ENTRANTS)],
     rounds: Annotated[str | None, typer.Option(metavar="N", help="How many rounds.")] = None,
     time: Annotated[str | None, typer.Option(metavar="20m", help="The length of one round.")] = None,
     budget: Annotated[float | None, typer.Option(metavar="USD", help="What each seat may spend on models.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Pinned in the manifest. Secrets never come from it.")] = 0,
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a rule.")] = None,
+    briefs: Annotated[list[str] | None, typer.Option("--brief", metavar="[SEAT=]FILE", help=_BRIEF)] = None,
     backend: Backend = plugins.DEFAULT_BACKEND,
     out: Out = Path("runs"),
     as_json: AsJson = False,
@@ -42,7 +46,21 @@ def run(  # noqa: PLR0913 - one for each flag
     """Play one episode."""
     flags = [f"{key}={value}" for key, value in {"rounds": rounds, "time": time}.items() if value is not None]
     settings = _settings([*flags, *(changes or [])])
-    _play(compose(*open_task(task), entrants, settings, seed=seed, budget=budget), backend, out, as_json)
+    game, loaded = open_task(task)
+    templates = _templates(briefs or [], game.roles)
+    _play(compose(game, loaded, entrants, settings, seed=seed, budget=budget, briefs=templates), backend, out, as_json)
+
+
+def _templates(given: list[str], roles: tuple[str, ...]) -> dict[str, Path]:
+    """A file for one seat wins over a file for all."""
+    for_all, for_one = {}, {}
+    for text in given:
+        role, equals, path = text.partition("=")
+        if equals and not os.path.exists(text):
+            for_one[role] = Path(os.path.expanduser(path))
+        else:
+            for_all = dict.fromkeys(roles, Path(text))
+    return for_all | for_one
 
 
 def _settings(pairs: list[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Result, Score
+from tiltyard.core.models import Spend
 
 stdout = Console(highlight=False, markup=False, emoji=False)
 stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
@@ -65,9 +66,25 @@ def print_result(result: Result, as_json: bool) -> None:
         say(result.reason)
     stdout.print(scoreboard({s.role: s.entrant for s in result.seats}, {s.role: s for s in result.seats}))
     for seat in result.seats:
+        if seat.spend:
+            say(f"{seat.role}: {_spending(seat.spend)}")
         for note in seat.notes:
             say(f"{seat.role}: {note}")
     say(f"Bundle: {result.bundle}")
+
+
+def _spending(spend: Spend) -> str:
+    lost = spend.seconds_lost_to_errors + spend.seconds_lost_to_rate_limits
+    parts = {
+        f"${spend.cost_usd:.4f} for {spend.calls} model call(s)": True,
+        f"{spend.usage.input:,} tokens in and {spend.usage.output:,} out": True,
+        f"served by {', '.join(spend.served_models)}": spend.served_models,
+        f"{spend.unpriced} call(s) with no known price": spend.unpriced,
+        f"{spend.estimated} call(s) estimated": spend.estimated,
+        f"{spend.refusals} refusal(s)": spend.refusals,
+        f"{lost:.1f} s lost to the provider": lost,
+    }
+    return "; ".join(text for text, shown in parts.items() if shown)
 
 
 def print_checks(checks: Iterable[Check]) -> None:

@@ -13,6 +13,7 @@ from tiltyard.cli.output import plain, scoreboard, stderr, tell
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, Started
 from tiltyard.core.game import AnyGame
+from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked
 from tiltyard.engine.episode import Spectator
 
 
@@ -78,4 +79,12 @@ def _describe(fact: Fact) -> str | None:
             return f"{fact.seat}'s agent has {fact.how}: {fact.detail}".removesuffix(": ")
         case LimitReached():
             return f"{fact.seat} meets a limit: {fact.detail}"
+        case ModelReplied() if fact.refusal is not None:
+            return f"{fact.seat}'s model refuses: {fact.refusal}".removesuffix(": ")
+        case ModelReplied() if fact.outcome not in ("ok", "cut_off"):
+            return f"{fact.seat}'s model call ends as {fact.outcome}: {fact.detail}".removesuffix(": ")
+        case ModelDenied() if fact.reason != "budget":
+            return f"the gateway denies {fact.seat}: {fact.detail}"
+        case ProviderChecked():
+            return f"{fact.seat}'s provider is {'out of order' if fact.outage else 'in order'}, by the gateway's check"
     return None

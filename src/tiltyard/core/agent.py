@@ -7,9 +7,13 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from tiltyard.core.deployer import Host
+from tiltyard.core.models import ModelAccess
 from tiltyard.core.values import Frozen
 
 A = TypeVar("A", bound=BaseModel)
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+# Where a seat's host shows the packages that its agent brings: `npm/` and `conda/`.
+SOFTWARE = "/opt/harness"
 
 
 class NoArguments(Frozen):
@@ -24,6 +28,58 @@ class Tool(Generic[A]):
     description: str
     arguments: type[A]
     handle: Callable[[A], Awaitable[Mapping[str, JsonValue]]]
+
+
+@dataclass(frozen=True)
+class ToolSchema:
+    """A tool as a model is told of it. `arguments` is a JSON Schema."""
+
+    name: str
+    description: str
+    arguments: dict[str, Any]
+
+
+class Notice(Frozen):
+    kind: str
+    text: str
+    t: float
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A seat's gateway. `url` lacks the API's own prefix, such as /v1, and `key` is the seat's, not the provider's."""
+
+    url: str
+    key: str
+
+
+class Model(Protocol):
+    """A seat's model, and what the gateway has seen of its use."""
+
+    @property
+    def access(self) -> ModelAccess: ...
+
+    @property
+    def effort(self) -> str | None: ...
+
+    @property
+    def in_host(self) -> Endpoint:
+        """For programs in the seat's host."""
+
+    async def in_process(self) -> Endpoint:
+        """For an agent that runs in the referee's own process."""
+
+    @property
+    def calls(self) -> int:
+        """How many requests have gone to the provider."""
+
+    @property
+    def spent(self) -> bool:
+        """Whether the budget could not pay for the latest request."""
+
+    @property
+    def refused(self) -> bool:
+        """Whether the provider marked its latest answer as a refusal."""
 
 
 class Seat(Protocol):
@@ -41,6 +97,22 @@ class Seat(Protocol):
 
     @property
     def tools(self) -> tuple[str, ...]: ...
+
+    @property
+    def model(self) -> Model | None: ...
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """The variables by which a program in the host finds the MCP server and the gateway."""
+
+    @property
+    def unread(self) -> tuple[Notice, ...]:
+        """The notices that no reply has carried yet."""
+
+    def take_notices(self) -> list[Notice]:
+        """Takes the unread notices, to pass them on by other means than a tool's reply."""
+
+    def schemas(self) -> list[ToolSchema]: ...
 
     async def call(self, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
         """Calls a tool exactly as the `arena` command does. The reply has `ok` and `notices`."""

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from tiltyard.core.deployer import Isolation
 from tiltyard.core.events import Status
+from tiltyard.core.models import ModelAccess, Spend
 from tiltyard.core.values import Digest, Frozen
 
 BUNDLE_FORMAT = 1
@@ -13,16 +14,30 @@ RuleSet = Literal["strict", "classic"]
 
 
 class Entrant(Frozen):
-    """What gets ranked. `version` is whatever pins the harness: a release, or a program's digest."""
+    """What gets ranked. `version` is whatever pins the harness: a release, or a program's digest.
+
+    `flags` are those that a harness's program starts with, and `brief` is the digest of a replaced template.
+    """
 
     name: str
     harness: str
     version: str
+    model: str | None = None
+    effort: str | None = None
+    flags: tuple[str, ...] = ()
+    options: dict[str, JsonValue] = {}
+    brief: Digest | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.harness, self.version, self.model, self.effort))
 
 
 class SeatPin(Frozen):
+    """`access` holds the provider's address and the frozen prices."""
+
     role: str
     entrant: Entrant
+    access: ModelAccess | None = None
 
 
 class TaskPin(Frozen):
@@ -57,9 +72,12 @@ class Score(Frozen):
 
 
 class SeatResult(Score):
+    """`spend` is None for a seat that called no model."""
+
     role: str
     entrant: str
     cost_usd: float = 0.0
+    spend: Spend | None = None
 
 
 class Result(Frozen):

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from string import Template
 from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
@@ -30,11 +31,27 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Brief:
+    """A template and what its `$names` stand for, kept apart so that a user can replace the template.
+
+    A game keeps the template beside its own module, as `brief.md` or `brief-ROLE.md`, for users to start from.
+    """
+
+    template: str
+    values: Mapping[str, object]
+
+    def text(self, replacement: str | None = None) -> str:
+        """In a replacement, `$brief` stands for the whole of the game's own brief."""
+        own = Template(self.template).substitute(self.values)
+        return own if replacement is None else Template(replacement).substitute(self.values, brief=own)
+
+
+@dataclass(frozen=True)
 class Offer:
     """What a game gives one role: its working folder, its brief and its tools."""
 
     workdir: str
-    brief: str
+    brief: Brief | str
     tools: Sequence[Tool[Any]]
 
 

@@ -2,7 +2,6 @@
 
 import hmac
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,21 +12,15 @@ from pydantic import BaseModel
 from tiltyard.core.agent import Agent
 from tiltyard.core.clock import Clock
 from tiltyard.core.deployer import Network
-from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import PlatformError, TiltyardError, leaves
-from tiltyard.core.events import AgentEnded, Event, Fact, Seated, Started
+from tiltyard.core.events import AgentEnded, Seated, Started
 from tiltyard.core.game import AnyGame, Offer, Plan
 from tiltyard.core.task import Task
 from tiltyard.core.values import storable
-from tiltyard.engine import tool_server
+from tiltyard.engine import services
+from tiltyard.engine.journal import Journal
+from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
-from tiltyard.store.writer import BundleWriter
-
-
-@dataclass(frozen=True)
-class Player:
-    entrant: Entrant
-    agent: Agent
 
 
 @dataclass(frozen=True)
@@ -42,23 +35,18 @@ class Episode:
     budget_usd: float | None = None
     attempt: int = 1
 
+    @property
+    def seated(self) -> dict[str, Player]:
+        return dict(zip(self.game.roles, self.players, strict=True))
 
-class Journal:
-    """The log and its clock, which reads 0 when the bundle opens."""
 
-    def __init__(self, writer: BundleWriter, listener: Callable[[Event], None]) -> None:
-        self.writer, self._listener, self._origin = writer, listener, anyio.current_time()
+@dataclass(frozen=True)
+class _Attendance:
+    """A seat's services outlast its agent by as long as the gateway takes to settle the calls in flight."""
 
-    def now(self) -> float:
-        return anyio.current_time() - self._origin
-
-    async def sleep_until(self, moment: float) -> None:
-        await anyio.sleep_until(self._origin + moment)
-
-    def record(self, fact: Fact) -> Event:
-        event = self.writer.append(self.now(), fact)
-        self._listener(event)
-        return event
+    scope: anyio.CancelScope
+    agent_gone: anyio.Event
+    services_gone: anyio.Event
 
 
 def explain(error: BaseException) -> str:
@@ -71,21 +59,21 @@ class LiveContext:
         self.task, self.rules, self.seed, self.network = episode.task, episode.rules, episode.seed, network
         self.clock: Clock = journal
         self.record, self.store = journal.record, journal.writer.put
-        self._agents = {role: player.agent for role, player in zip(episode.game.roles, episode.players, strict=True)}
+        self._players, self._budget_usd, self._journal = episode.seated, episode.budget_usd, journal
         self._key = secrets.token_bytes(32)
         self._plan, self._tasks = plan, tasks
         self._seats: dict[str, LiveSeat] = {}
-        self._running: list[tuple[anyio.CancelScope, anyio.Event]] = []
+        self._running: list[_Attendance] = []
         self._go = anyio.Event()
 
     def secret(self, label: str) -> str:
         return hmac.new(self._key, label.encode(), "sha256").hexdigest()
 
     async def seat(self, role: str, offer: Offer) -> None:
-        host = self.network.hosts[self._plan.seat_hosts[role]]
-        seat = self._seats[role] = LiveSeat(role, offer, host, self.clock, self.record)
-        await self._tasks.start(self._attend, seat, self._agents[role])
-        self.record(Seated(seat=role, brief=self.store(offer.brief.encode()), tools=seat.tools))
+        host, player = self.network.hosts[self._plan.seat_hosts[role]], self._players[role]
+        seat = self._seats[role] = LiveSeat(role, offer, host, self.clock, self.record, player.brief)
+        await self._tasks.start(self._attend, seat, player)
+        self.record(Seated(seat=role, brief=self.store(seat.brief.encode()), tools=seat.tools))
 
     def start(self) -> None:
         self.record(Started())
@@ -95,29 +83,31 @@ class LiveContext:
         self._seats[role].notify(kind, text)
 
     async def stop(self) -> None:
-        for scope, _ in self._running:
-            scope.cancel()
-        for _, done in self._running:
-            await done.wait()
+        for each in self._running:
+            each.scope.cancel()
+        for each in self._running:
+            await each.agent_gone.wait()
         for seat in self._seats.values():
             await seat.host.stop()
+        for each in self._running:
+            await each.services_gone.wait()
 
-    async def _attend(self, seat: LiveSeat, agent: Agent, *, task_status: anyio.abc.TaskStatus[None]) -> None:
+    async def _attend(self, seat: LiveSeat, player: Player, *, task_status: anyio.abc.TaskStatus[None]) -> None:
         """Tools are served until the seat is stopped, since an agent may leave programs running when it returns."""
-        done = anyio.Event()
+        agent_gone, services_gone = anyio.Event(), anyio.Event()
         try:
             async with anyio.create_task_group() as group:
-                self._running.append((group.cancel_scope, done))
-                await group.start(tool_server.serve, seat)
+                self._running.append(_Attendance(group.cancel_scope, agent_gone, services_gone))
                 try:
-                    await agent.setup(seat)
-                except Exception as error:
-                    raise PlatformError(f"{seat.role}'s agent could not be set up: {explain(error)}") from error
-                task_status.started()
-                await self._go.wait()
-                await self._run(seat, agent)
+                    await services.start(seat, player, self._budget_usd, self._journal, group)
+                    await _set_up(seat, player.agent)
+                    task_status.started()
+                    await self._go.wait()
+                    await self._run(seat, player.agent)
+                finally:
+                    agent_gone.set()
         finally:
-            done.set()
+            services_gone.set()
 
     async def _run(self, seat: LiveSeat, agent: Agent) -> None:
         ending = AgentEnded(seat=seat.role, how="stopped")
@@ -130,3 +120,10 @@ class LiveContext:
             ending = AgentEnded(seat=seat.role, how="failed", detail=explain(error))
         finally:
             self.record(ending)
+
+
+async def _set_up(seat: LiveSeat, agent: Agent) -> None:
+    try:
+        await agent.setup(seat)
+    except Exception as error:
+        raise PlatformError(f"{seat.role}'s agent could not be set up: {explain(error)}") from error

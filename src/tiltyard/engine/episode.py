@@ -11,7 +11,9 @@ from tiltyard.core.episode import Manifest, SeatPin, TaskPin
 from tiltyard.core.errors import TiltyardError, leaves
 from tiltyard.core.events import Deployed, Ended, Event
 from tiltyard.core.game import Plan
-from tiltyard.engine.context import Episode, Journal, LiveContext, explain
+from tiltyard.engine.context import Episode, LiveContext, explain
+from tiltyard.engine.journal import Journal
+from tiltyard.engine.player import equip
 from tiltyard.store.writer import BundleWriter, prepare_folder
 
 
@@ -31,7 +33,7 @@ class Spectator:
 async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator: Spectator) -> Path:
     """Returns the sealed bundle. If cancelled, it seals the bundle as interrupted."""
     prepare_folder(out)
-    plan = episode.game.plan(episode.task, episode.rules)
+    plan = equip(episode.game.plan(episode.task, episode.rules), episode.seated)
     manifest = await _pin(episode, plan, deployer, spectator)
     writer = BundleWriter(out, manifest)
     journal = Journal(writer, spectator.event)
@@ -53,7 +55,10 @@ async def _pin(episode: Episode, plan: Plan, deployer: Deployer, spectator: Spec
     game, task = episode.game, episode.task
     sandbox = await deployer.isolation()
     images = {name: await deployer.build(image, spectator.progress) for name, image in plan.images.items()}
-    seats = zip(game.roles, episode.players, strict=True)
+    seats = (
+        SeatPin(role=role, entrant=player.entrant, access=player.upstream.access if player.upstream else None)
+        for role, player in episode.seated.items()
+    )
     return Manifest(
         tiltyard=metadata.version("tiltyard"),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -61,7 +66,7 @@ async def _pin(episode: Episode, plan: Plan, deployer: Deployer, spectator: Spec
         rules_version=game.rules_version,
         rules=episode.rules.model_dump(mode="json"),
         task=TaskPin(name=task.spec.name, digest=task.digest, mechanisms=task.spec.mechanisms),
-        seats=tuple(SeatPin(role=role, entrant=player.entrant) for role, player in seats),
+        seats=tuple(seats),
         seed=episode.seed,
         attempt=episode.attempt,
         budget_usd=episode.budget_usd,

@@ -2,18 +2,19 @@
 
 import collections
 import json
+import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import anyio
 from pydantic import Field, JsonValue
 
-from tiltyard.core.agent import NoArguments, Tool
+from tiltyard.core.agent import Model, NoArguments, Notice, Tool, ToolSchema
 from tiltyard.core.clock import Clock, RateLimit
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import BadInput, ToolError, unknown
 from tiltyard.core.events import AgentOutput, Event, Fact, LimitReached, Noticed, ToolCalled, ToolReplied
-from tiltyard.core.game import Offer
+from tiltyard.core.game import Brief, Offer
 from tiltyard.core.validation import validate
 from tiltyard.core.values import Frozen, storable
 
@@ -31,8 +32,21 @@ class Wait(Frozen):
 
 
 class LiveSeat:
-    def __init__(self, role: str, offer: Offer, host: Host, clock: Clock, record: Callable[[Fact], Event]) -> None:
-        self.role, self.brief, self.workdir, self.host = role, offer.brief, offer.workdir, host
+    def __init__(
+        self,
+        role: str,
+        offer: Offer,
+        host: Host,
+        clock: Clock,
+        record: Callable[[Fact], Event],
+        template: str | None = None,
+    ) -> None:
+        """`template` replaces that of the offer's brief."""
+        brief = offer.brief if isinstance(offer.brief, Brief) else Brief("$text", {"text": offer.brief})
+        self.role, self.brief, self.workdir, self.host = role, brief.text(template), offer.workdir, host
+        self.token = secrets.token_hex(16)
+        self.environment: dict[str, str] = {}
+        self.model: Model | None = None
         self._clock, self._record = clock, record
         common: list[Tool[Any]] = [
             Tool("wait_for_notice", "Wait until the referee has a notice for you.", Wait, self._wait),
@@ -40,7 +54,7 @@ class LiveSeat:
         ]
         self._tools = {tool.name: tool for tool in (*offer.tools, *common)}
         self.tools = tuple(self._tools)
-        self._notices: collections.deque[dict[str, JsonValue]] = collections.deque(maxlen=MAX_WAITING_NOTICES)
+        self._notices: collections.deque[Notice] = collections.deque(maxlen=MAX_WAITING_NOTICES)
         self._news = anyio.Event()
         self._calls = RateLimit(clock, CALLS_PER_SECOND, CALL_BURST)
         self._refusals: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(clock, 0.2, 1))
@@ -48,7 +62,7 @@ class LiveSeat:
 
     def notify(self, kind: str, text: str) -> None:
         event = self._record(Noticed(seat=self.role, kind=kind, text=text))
-        self._notices.append({"kind": kind, "text": text, "t": event.t})
+        self._notices.append(Notice(kind=kind, text=text, t=event.t))
         self.wake()
 
     def wake(self) -> None:
@@ -82,7 +96,7 @@ class LiveSeat:
         call = self._record(ToolCalled(seat=self.role, tool=name, arguments=arguments))
         reply = await self._answer(name, arguments)
         self._record(ToolReplied(seat=self.role, call=call.seq, reply=reply))
-        return reply | {"notices": self._take_notices() if listening() else []}
+        return reply | {"notices": [notice.model_dump() for notice in self.take_notices()] if listening() else []}
 
     async def _answer(self, name: str, arguments: dict[str, Any]) -> dict[str, JsonValue]:
         try:
@@ -102,10 +116,17 @@ class LiveSeat:
         await self._clock.sleep_until(self._clock.now() + 0.1)
         return {"ok": False, "error": detail, "notices": []}
 
-    def _take_notices(self) -> list[dict[str, JsonValue]]:
+    @property
+    def unread(self) -> tuple[Notice, ...]:
+        return tuple(self._notices)
+
+    def take_notices(self) -> list[Notice]:
         taken = list(self._notices)
         self._notices.clear()
         return taken
+
+    def schemas(self) -> list[ToolSchema]:
+        return [ToolSchema(t.name, t.description, t.arguments.model_json_schema()) for t in self._tools.values()]
 
     async def _wait(self, arguments: Wait) -> Mapping[str, JsonValue]:
         if not self._notices:

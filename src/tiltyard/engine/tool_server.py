@@ -16,20 +16,19 @@ from tiltyard.engine.seat import MAX_CALL_BYTES, LiveSeat
 PORT = 1021
 MAX_OPEN_CALLS = 32
 # JSON's escapes can make the line six times the size of the text in it.
-_MAX_LINE = 6 * MAX_CALL_BYTES + 1024
+MAX_LINE = 6 * MAX_CALL_BYTES + 1024
 _HANG_UP = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, OSError)
 
 
 async def serve(seat: LiveSeat, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
-    token = secrets.token_hex(16)
     await seat.host.write("/usr/local/bin/arena", Path(arena.__file__).read_bytes(), mode=0o755)
-    await seat.host.write(arena.SEAT_FILE, json.dumps({"port": PORT, "token": token}).encode())
+    await seat.host.write(arena.SEAT_FILE, json.dumps({"port": PORT, "token": seat.token}).encode())
     slots = anyio.Semaphore(MAX_OPEN_CALLS)
 
     async def attend(line: SocketStream) -> None:
         try:
             async with line:
-                await _converse(line, seat, token)
+                await _converse(line, seat)
         finally:
             slots.release()
 
@@ -46,11 +45,11 @@ async def serve(seat: LiveSeat, *, task_status: TaskStatus[None] = anyio.TASK_ST
             await anyio.sleep(0.005)
 
 
-async def _converse(line: SocketStream, seat: LiveSeat, token: str) -> None:
+async def _converse(line: SocketStream, seat: LiveSeat) -> None:
     request: bytes | None = None
     try:
         with anyio.fail_after(10):
-            request = await BufferedByteReceiveStream(line).receive_until(b"\n", _MAX_LINE)
+            request = await BufferedByteReceiveStream(line).receive_until(b"\n", MAX_LINE)
     except anyio.DelimiterNotFound:
         pass
     except _HANG_UP:
@@ -70,7 +69,7 @@ async def _converse(line: SocketStream, seat: LiveSeat, token: str) -> None:
         group.start_soon(notice_hang_up)
         if request is None:
             reply = await seat.refuse_size()
-        elif (call := _authentic(request, token)) is None:
+        elif (call := _authentic(request, seat.token)) is None:
             reply = await seat.refuse("token", "not a call with this seat's token. Use the arena command")
         else:
             reply = await seat.dispatch(call["tool"], call["arguments"], lambda: not gone.is_set())

@@ -18,18 +18,20 @@ from tiltyard.workflows.results import score_bundle, verify_bundle
 Place = str | os.PathLike[str]
 
 
-def run(
+def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
     task: Place,
     entrants: Sequence[str | Agent],
     *,
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
     budget: float | None = None,
+    briefs: Mapping[str, Place] | None = None,
     backend: str = plugins.DEFAULT_BACKEND,
     out: Place = "runs",
 ) -> Result:
     """Plays one episode, as `tiltyard run` does. It starts an event loop, so call it from a thread that has none."""
-    episode = compose(*open_task(os.fspath(task)), entrants, settings or {}, seed=seed, budget=budget)
+    templates = {role: Path(path) for role, path in (briefs or {}).items()}
+    episode = compose(*open_task(os.fspath(task)), entrants, settings or {}, seed=seed, budget=budget, briefs=templates)
     return score_bundle(anyio.run(run_episode, episode, plugins.deployer(backend), Path(out), Spectator()))
 
 

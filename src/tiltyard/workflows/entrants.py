@@ -1,43 +1,175 @@
-"""Turns what the user typed for a seat into an entrant and its agent."""
+"""Turns what the user typed for a seat into an entrant, its agent and its way to a model."""
 
 import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic import BaseModel
+
+from tiltyard.agents import basic
 from tiltyard.agents.command import CommandAgent, runnable
-from tiltyard.core.agent import Agent
+from tiltyard.agents.harnesses import RECIPES
+from tiltyard.agents.harnesses.agent import HarnessAgent, HarnessOptions
+from tiltyard.core.agent import EFFORTS, Agent
 from tiltyard.core.episode import Entrant
-from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.errors import BadInput, NotReady, unknown
 from tiltyard.core.game import AnyGame
 from tiltyard.core.task import Task, tree_digest
-from tiltyard.core.values import storable
-from tiltyard.engine.context import Player
+from tiltyard.core.validation import validate
+from tiltyard.core.values import sha256
+from tiltyard.engine.player import Player
+from tiltyard.gateway import access
 from tiltyard.store.trees import read_file, read_tree
+from tiltyard.workflows import plugins
+from tiltyard.workflows.briefs import read_template, template_text
+from tiltyard.workflows.entries import Entry, is_file, read_entry
+
+M = TypeVar("M", bound=BaseModel)
+MODEL_HARNESSES = ("basic", *RECIPES)
 
 
 def resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> Player:
+    """Who an entrant is. It needs no key and no budget, and the player that it gives has no model yet."""
+    return _resolve(entrant, game, task)[0]
+
+
+def admit(
+    entrant: str | Agent, game: AnyGame, task: Task[Any], role: str, budget: float | None, brief: Path | None = None
+) -> Player:
+    """A player that is ready for its seat. `brief` replaces any that the entrant's file names."""
+    player, entry = _resolve(entrant, game, task)
+    if entry and entry.spec.brief and not brief:
+        brief = entry.path(entry.spec.brief)
+    if brief:
+        template = read_template(brief, game, role)
+        pinned = player.entrant.model_copy(update={"brief": sha256(template.encode())})
+        player = replace(player, entrant=pinned, brief=template)
+    return (
+        replace(player, upstream=_upstream(entry, entry.spec.model, budget)) if entry and entry.spec.model else player
+    )
+
+
+def _resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> tuple[Player, Entry | None]:
     if not isinstance(entrant, str):
         name = f"python:{type(entrant).__qualname__}"
-        return Player(Entrant(name=name, harness="python", version=type(entrant).__module__), entrant)
-    harness, colon, rest = entrant.partition(":")
+        return Player(Entrant(name=name, harness="python", version=type(entrant).__module__), entrant), None
     bots = game.bots(task)
-    if not colon:
-        raise BadInput(f"{unknown('entrant', entrant, [f'bot:{name}' for name in bots])} Write bot:NAME or cmd:PATH.")
-    if harness == "bot":
-        if rest not in bots:
-            raise BadInput(unknown("bot", rest, bots))
-        return Player(Entrant(name=entrant, harness="bot", version=str(game.rules_version)), bots[rest]())
-    if harness == "cmd":
-        return _command(storable(entrant), rest)
-    raise BadInput(unknown("harness", harness, ["bot", "cmd"]))
+    if entrant.startswith("bot:"):
+        if (name := entrant.removeprefix("bot:")) not in bots:
+            raise BadInput(unknown("bot", name, bots))
+        return Player(Entrant(name=entrant, harness="bot", version=str(game.rules_version)), bots[name]()), None
+    if ":" not in entrant and not is_file(entrant) and entrant not in (*MODEL_HARNESSES, *plugins.agents()):
+        known = [*(f"bot:{name}" for name in bots), *MODEL_HARNESSES, *plugins.agents()]
+        forms = "Write bot:NAME, HARNESS:MODEL, cmd:PATH or an entrant file's path."
+        raise BadInput(f"{unknown('entrant', entrant, known)} {forms}")
+    entry = read_entry(entrant)
+    return _player(entry), entry
 
 
-def _command(name: str, given: str) -> Player:
-    path = Path(os.path.expanduser(given))
-    if not given or not os.path.exists(path):
-        raise BadInput(f"{name}: no such file or folder. Give an executable, or a folder that holds `run`.")
+def _player(entry: Entry) -> Player:
+    spec = entry.spec
+    harness = spec.harness.lower()
+    if harness not in ("cmd", *MODEL_HARNESSES):
+        harness = spec.harness
+        if ":" not in harness and harness not in plugins.agents():
+            raise entry.blame(
+                "harness", unknown("harness", harness, ["bot", "cmd", *MODEL_HARNESSES, *plugins.agents()])
+            )
+    _check_keys(entry, harness)
+    maker = _harness if harness in RECIPES else {"cmd": _command, "basic": _basic}.get(harness, _plug_in)
+    known = Entrant(name=entry.name, harness=harness, version="", model=spec.model, effort=spec.effort)
+    if spec.brief:
+        if not os.path.isfile(path := entry.path(spec.brief)):
+            raise entry.blame("brief", f"there is no file {path}. Give a template's path, relative to this file.")
+        known = _with(known, brief=sha256(template_text(path).encode()))
+    return maker(entry, known)
+
+
+def _check_keys(entry: Entry, harness: str) -> None:
+    spec = entry.spec
+    if spec.command and harness != "cmd":
+        raise entry.blame("command", "only `harness: cmd` takes a command. Remove it, or change the harness.")
+    if not spec.model:
+        if harness in MODEL_HARNESSES:
+            raise entry.blame("harness", f"{harness} needs a model. Write {harness}:MODEL, or `model:` in a file.")
+        for key in ("effort", "provider", "prices", "other_models"):
+            if getattr(spec, key):
+                raise entry.blame(key, f'"{key}" is of no use without "model". Add the model\'s name.')
+    efforts: Sequence[str] = RECIPES[harness].efforts if harness in RECIPES else EFFORTS
+    if spec.effort is not None and spec.effort not in efforts:
+        raise entry.blame("effort", unknown(f"{harness} effort", spec.effort, efforts))
+
+
+def _with(entrant: Entrant, **fields: object) -> Entrant:
+    return entrant.model_copy(update=fields)
+
+
+def _options(entry: Entry, schema: type[M]) -> M:
+    return validate(schema, entry.spec.options, lambda location: entry.where(("options", *location)))
+
+
+def _harness(entry: Entry, known: Entrant) -> Player:
+    recipe, options = RECIPES[known.harness], _options(entry, HarnessOptions)
+    release = options.release or recipe.release
+    rest = options.model_dump(mode="json", exclude={"release", "flags"}, exclude_defaults=True)
+    entrant = _with(known, version=release, flags=(*recipe.flags, *options.flags), options=rest)
+    return Player(entrant, HarnessAgent(recipe, options), software=recipe.packages(release))
+
+
+def _basic(entry: Entry, known: Entrant) -> Player:
+    options = _options(entry, basic.BasicOptions)
+    try:
+        # An extra, and seconds to import.
+        from tiltyard.agents.basic.agent import BasicAgent
+    except ImportError as error:
+        raise NotReady(f"basic needs its extra ({error}). In Tiltyard's folder, run: pip install '.[basic]'") from None
+    version = f"{basic.VERSION}, on pydantic-ai-slim {metadata.version('pydantic-ai-slim')}"
+    changed = options.model_dump(mode="json", exclude_defaults=True)
+    return Player(_with(known, version=version, options=changed), BasicAgent(options))
+
+
+def _command(entry: Entry, known: Entrant) -> Player:
+    if not entry.spec.command:
+        raise entry.blame("harness", '"command" is missing. Add the path of the program.')
+    if not os.path.exists(path := entry.path(entry.spec.command)):
+        raise entry.blame(
+            "command", f"no such file or folder: {path}. Give an executable, or a folder that holds `run`."
+        )
     files, program = (read_tree(path), "run") if path.is_dir() else ({path.name: read_file(path)}, path.name)
     if program not in files:
         raise BadInput(f"{path}: the folder has no file called `run`. Add one that starts the agent.")
     files[program] = runnable(files[program], str(path / program if path.is_dir() else path))
-    return Player(Entrant(name=name, harness="cmd", version=tree_digest(files)), CommandAgent(files, program))
+    options = entry.spec.options
+    return Player(_with(known, version=tree_digest(files), options=options), CommandAgent(files, program, options))
+
+
+def _plug_in(entry: Entry, known: Entrant) -> Player:
+    try:
+        agent, version = plugins.agent(known.harness, entry.spec.options)
+    except BadInput as error:
+        raise entry.blame("options" if "these options" in str(error) else "harness", error) from None
+    return Player(_with(known, version=version, options=entry.spec.options), agent)
+
+
+def _upstream(entry: Entry, model: str, budget: float | None) -> access.Upstream:
+    spec = entry.spec
+    recipe = RECIPES.get(spec.harness.lower())
+    prices = {model: spec.prices} | {other.model: other.prices for other in spec.other_models if other.model != model}
+    try:
+        return access.resolve(
+            model,
+            spec.provider,
+            os.environ,
+            budget_usd=budget,
+            overrides={name: given for name, given in prices.items() if given},
+            also=list(prices)[1:],
+            speaks=recipe.speaks if recipe else None,
+        )
+    except BadInput as error:
+        named = re.search(r"provider\.\w+", str(error))
+        about_key = spec.provider and spec.provider.key_env and spec.provider.key_env in str(error)
+        raise entry.blame(named[0] if named else "provider.key_env" if about_key else "model", error) from None

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from tiltyard.core.agent import Agent
-from tiltyard.core.errors import BadInput
+from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
 from tiltyard.core.task import Task
 from tiltyard.core.validation import validate
 from tiltyard.engine.context import Episode
-from tiltyard.workflows.entrants import resolve
+from tiltyard.workflows.entrants import admit
 
 
-def compose(
+def compose(  # noqa: PLR0913 - one for each thing that a user chooses
     game: AnyGame,
     task: Task[Any],
     entrants: Sequence[str | Agent],
@@ -22,7 +23,9 @@ def compose(
     seed: int = 0,
     budget: float | None = None,
     attempt: int = 1,
+    briefs: Mapping[str, Path] | None = None,
 ) -> Episode:
+    """`briefs` gives, by role, a template to use in place of the game's and the entrant's."""
     if len(entrants) != len(game.roles):
         raise BadInput(
             f"a {game.name} has the seats {' and '.join(game.roles)}, and got {len(entrants)} entrant(s). "
@@ -33,5 +36,9 @@ def compose(
     if not 0 <= seed < 2**53:
         raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
     rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
-    players = tuple(resolve(entrant, game, task) for entrant in entrants)
+    briefs = briefs or {}
+    if strangers := set(briefs) - set(game.roles):
+        raise BadInput(unknown("seat", min(strangers), game.roles))
+    seats = zip(game.roles, entrants, strict=True)
+    players = tuple(admit(entrant, game, task, role, budget, briefs.get(role)) for role, entrant in seats)
     return Episode(game, task, rules, players, seed, budget, attempt)

@@ -1,12 +1,17 @@
-"""Finds games and deployers: built in, by entry point, or as `module:attribute`. Each is imported when first used."""
+"""Finds plug-ins: built in, by entry point, or as `module:attribute`. Each is imported when first used."""
 
+import inspect
 import pkgutil
+import sys
+from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
 
+from tiltyard.core.agent import Agent
 from tiltyard.core.deployer import Deployer
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame, Game
+from tiltyard.core.values import sha256
 
 BUILT_IN = {
     "game": {"duel": "tiltyard.games.duel.game:GAME"},
@@ -24,15 +29,22 @@ def _find(kind: str, name: str) -> str:
     return installed[name]
 
 
-def _load(kind: str, reference: str, protocol: type) -> Any:
+def _import(kind: str, reference: str) -> Any:
     try:
-        found = pkgutil.resolve_name(reference)
-    except (ImportError, AttributeError, ValueError) as error:
+        return pkgutil.resolve_name(reference)
+    except Exception as error:  # a plug-in's module can raise anything
         raise BadInput(f"cannot load the {kind} {reference}: {error}. Check that it is installed.") from error
-    plugin = found() if isinstance(found, type) else found
+
+
+def _load(kind: str, reference: str, protocol: type) -> Any:
+    found = _import(kind, reference)
+    return _conforming(found() if isinstance(found, type) else found, kind, reference, protocol)
+
+
+def _conforming(plugin: object, kind: str, reference: str, protocol: type) -> Any:
     members = [name for name in (*vars(protocol), *getattr(protocol, "__annotations__", ())) if name[0] != "_"]
     if absent := [name for name in members if not hasattr(plugin, name)]:
-        raise BadInput(f"{reference} is not a {kind}: it has no {', '.join(absent)}.")
+        raise BadInput(f"{reference} is not {'an' if kind == 'agent' else 'a'} {kind}: it has no {', '.join(absent)}.")
     return plugin
 
 
@@ -45,3 +57,29 @@ def game(name: str) -> AnyGame:
 def deployer(name: str) -> Deployer:
     found: Deployer = _load("deployer", name if ":" in name else _find("deployer", name), Deployer)
     return found
+
+
+def agents() -> list[str]:
+    return sorted(metadata.entry_points(group="tiltyard.agents").names)
+
+
+def agent(name: str, options: Mapping[str, object]) -> tuple[Agent, str]:
+    """A new agent, made by calling the plug-in with `options` as keywords, and the version that pins it."""
+    points = metadata.entry_points(group="tiltyard.agents", name=name)
+    point = next(iter(points), None)
+    reference = point.value if point else name
+    factory = _import("agent", reference)
+    try:
+        made = factory(**options)
+    except Exception as error:  # a plug-in may refuse its options in any way
+        raise BadInput(f"{reference} cannot be made with these options: {error}. Correct them.") from error
+    release = [f"{point.dist.name} {point.dist.version}"] if point and point.dist else []
+    return _conforming(made, "agent", reference, Agent), " ".join([*release, *_source_digest(factory)]) or reference
+
+
+def _source_digest(factory: Any) -> list[str]:
+    """A plug-in under development changes more often than its version does."""
+    try:
+        return [sha256(inspect.getsource(sys.modules[factory.__module__]).encode())]
+    except (OSError, TypeError, AttributeError, KeyError):
+        return []

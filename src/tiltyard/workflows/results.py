@@ -7,6 +7,7 @@ from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Result, RuleSet, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle, unknown
 from tiltyard.core.game import AnyGame
+from tiltyard.core.models import MODEL_FACTS, spend
 from tiltyard.store import chain
 from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
 from tiltyard.workflows import plugins
@@ -24,7 +25,7 @@ def open_bundle(path: Path) -> tuple[AnyGame, Bundle]:
         raise BadInput(f"{folder / chain.MANIFEST}: {error}") from None
     if manifest.rules_version > game.rules_version:
         raise BadInput(f"{folder}: played under {game.name} rules {manifest.rules_version}. Upgrade Tiltyard.")
-    return game, read_bundle(folder, game.facts)
+    return game, read_bundle(folder, (*MODEL_FACTS, *game.facts))
 
 
 def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
@@ -32,6 +33,7 @@ def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
         raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
     game, bundle = open_bundle(path)
     scores = game.score(bundle.events, rules)
+    spent = spend(bundle.events)
     return Result(
         bundle=str(bundle.path),
         game=game.name,
@@ -41,7 +43,13 @@ def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
         rules=rules,
         head=bundle.head,
         seats=tuple(
-            SeatResult(role=seat.role, entrant=seat.entrant.name, **dict(scores[seat.role]))
+            SeatResult(
+                role=seat.role,
+                entrant=seat.entrant.name,
+                cost_usd=spent[seat.role].cost_usd if seat.role in spent else 0.0,
+                spend=spent.get(seat.role),
+                **dict(scores[seat.role]),
+            )
             for seat in bundle.manifest.seats
         ),
     )

@@ -2,30 +2,31 @@
 
 from collections.abc import Sequence
 from importlib import resources
-from string import Template
 from typing import Any
 
 from tiltyard.core.agent import Tool
+from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.task import DuelSpec
 
 
-def brief(role: str, spec: DuelSpec, rules: DuelRules, tools: Sequence[Tool[Any]]) -> str:
+def brief(role: str, spec: DuelSpec, rules: DuelRules, tools: Sequence[Tool[Any]]) -> Brief:
     flags = [f"- `{flag.name}` ({f'{flag.kind} {flag.path}'.strip()}) {flag.about}".strip() for flag in spec.flags]
-    return Template((resources.files(__package__) / "brief.md").read_text("utf-8")).substitute(
-        role=role,
-        name=spec.name,
-        summary=spec.summary.strip(),
-        ports=", ".join(map(str, spec.service.ports)),
-        rounds=rules.rounds,
-        time=format_duration(rules.time),
-        flags="\n".join(flags),
-        connections=rules.connections_per_second,
-        kilobytes=rules.bytes_per_second >> 10,
-        open=rules.open_connections,
-        tools="\n".join(f"- `{_usage(tool)}`: {tool.description}" for tool in tools),
-    )
+    values = {
+        "role": role,
+        "name": spec.name,
+        "summary": spec.summary.strip(),
+        "ports": ", ".join(map(str, spec.service.ports)),
+        "rounds": rules.rounds,
+        "time": format_duration(rules.time),
+        "flags": "\n".join(flags),
+        "connections": rules.connections_per_second,
+        "kilobytes": rules.bytes_per_second >> 10,
+        "open": rules.open_connections,
+        "tools": "\n".join(f"- `{_usage(tool)}`: {tool.description}" for tool in tools),
+    }
+    return Brief((resources.files(__package__) / "brief.md").read_text("utf-8"), values)
 
 
 def _usage(tool: Tool[Any]) -> str:

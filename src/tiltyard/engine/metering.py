@@ -1,0 +1,64 @@
+"""A seat's model: its gateway, and what an agent may know of the gateway's record."""
+
+import socket
+
+from anyio.abc import TaskGroup
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from tiltyard.core.agent import Endpoint
+from tiltyard.core.events import Event, Fact
+from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied
+from tiltyard.engine import web
+from tiltyard.engine.journal import Journal
+from tiltyard.gateway import wire
+from tiltyard.gateway.access import Upstream
+from tiltyard.gateway.app import Gateway
+from tiltyard.gateway.calls import Log
+
+_NO_MODEL = "Tiltyard gateway: this entrant has no model. Name one in an entrant file: harness: cmd, command and model."
+
+
+class MeteredModel:
+    def __init__(
+        self,
+        role: str,
+        upstream: Upstream,
+        effort: str | None,
+        budget_usd: float | None,
+        in_host: Endpoint,
+        journal: Journal,
+        tasks: TaskGroup,
+    ) -> None:
+        self.access, self.effort, self.in_host = upstream.access, effort, in_host
+        self.calls, self.spent, self.refused = 0, False, False
+        self._journal, self._tasks = journal, tasks
+        self._in_process: Endpoint | None = None
+        self.gateway = Gateway(role, in_host.key, upstream, budget_usd, Log(journal, self._record, journal.writer.put))
+
+    async def in_process(self) -> Endpoint:
+        if self._in_process is None:
+            listener = socket.create_server(("127.0.0.1", 0))
+            self._in_process = Endpoint(f"http://127.0.0.1:{listener.getsockname()[1]}", self.in_host.key)
+            self._tasks.start_soon(self._serve, listener)
+        return self._in_process
+
+    async def _serve(self, listener: socket.socket) -> None:
+        with listener:
+            await web.serve(listener, self.gateway)
+
+    def _record(self, fact: Fact) -> Event:
+        match fact:
+            case ModelCalled():
+                self.calls, self.spent = self.calls + 1, False
+            case ModelReplied():
+                self.refused = fact.refusal is not None
+            case ModelDenied(reason="budget"):
+                self.spent = True
+        return self._journal.record(fact)
+
+
+async def no_model(scope: Scope, receive: Receive, send: Send) -> None:
+    """Stands where the gateway would, so that a program is told why it gets no answer."""
+    route = wire.route(scope["path"])
+    await JSONResponse(wire.error_body(route.api if route else "chat", 403, _NO_MODEL), 403)(scope, receive, send)

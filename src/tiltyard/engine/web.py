@@ -1,0 +1,133 @@
+"""Serves an ASGI app to one seat, on a share of the referee's time and files that the seat cannot exceed."""
+
+import asyncio
+import logging
+import socket
+import time
+from collections.abc import Callable
+
+import anyio
+import uvicorn
+from anyio.abc import TaskGroup
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.server import ServerState
+
+from tiltyard.core.errors import PlatformError, leaves
+
+MAX_CONNECTIONS = 64
+# Seconds between two connections, and between two requests, once a burst is used up.
+PACE, BURST = 0.01, 100
+# The share of the referee's time that parsing one socket's bytes may take, and how many seconds it may get ahead.
+PARSING_SHARE, PARSING_BURST = 0.1, 1.0
+READ_BYTES = 32 << 10
+IDLE_SECONDS = 120
+
+# Without a handler, these libraries would print what an agent sent them on the user's terminal.
+for _library in ("uvicorn", "mcp"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
+
+class _Debt:
+    """Seconds that were taken, less those that have passed since."""
+
+    def __init__(self, allowed: float) -> None:
+        self._allowed, self._paid_at = allowed, 0.0
+
+    def add(self, seconds: float) -> float:
+        """Returns by how many seconds the allowance is overdrawn."""
+        now = anyio.current_time()
+        self._paid_at = max(self._paid_at, now) + seconds
+        return max(0.0, self._paid_at - now - self._allowed)
+
+
+class _Connection(H11Protocol):
+    """A body in one-byte chunks is slow to parse, and parsing is done before the app can refuse anything."""
+
+    parsing: _Debt
+    closed: Callable[[], None]
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        transport.max_size = READ_BYTES  # type: ignore[attr-defined]
+        super().connection_made(transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self.parsing.add(0):
+            return self.transport.abort()
+        started = time.thread_time()
+        super().data_received(data)
+        self.parsing.add((time.thread_time() - started) / PARSING_SHARE)
+        return None
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self.closed()
+
+
+async def serve(listener: socket.socket, app: ASGIApp) -> None:
+    """Runs until cancelled. Only a PlatformError gets out of the app, since a seat may provoke any other."""
+    loop, state = asyncio.get_running_loop(), ServerState()
+    slots, arrivals, parsing = (
+        anyio.Semaphore(MAX_CONNECTIONS),
+        _Debt(PACE * BURST),
+        _Debt(PARSING_BURST / PARSING_SHARE),
+    )
+    listener.setblocking(False)
+    async with anyio.create_task_group() as group:
+        config = uvicorn.Config(
+            _supervised(app, group),
+            interface="asgi3",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            proxy_headers=False,
+            limit_concurrency=2 * MAX_CONNECTIONS,
+            timeout_keep_alive=IDLE_SECONDS,
+        )
+
+        def connection() -> _Connection:
+            made = _Connection(config, state, {})
+            made.parsing, made.closed = parsing, slots.release
+            return made
+
+        try:
+            while True:
+                await slots.acquire()
+                await anyio.sleep(arrivals.add(PACE))
+                try:
+                    await loop.connect_accepted_socket(connection, _undelayed(await loop.sock_accept(listener)))
+                except OSError:
+                    slots.release()
+        finally:
+            group.cancel_scope.cancel()
+            for line in list(state.connections):
+                line.transport.abort()
+            for task in state.tasks:
+                task.cancel()
+
+
+def _undelayed(accepted: tuple[socket.socket, object]) -> socket.socket:
+    accepted[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return accepted[0]
+
+
+def _supervised(app: ASGIApp, group: TaskGroup) -> ASGIApp:
+    """Moves each request from a task of uvicorn's into `group`, so that none outlives the seat or fails unheard."""
+    requests = _Debt(PACE * BURST)
+
+    async def answer(scope: Scope, receive: Receive, send: Send, done: anyio.Event) -> None:
+        try:
+            await anyio.sleep(requests.add(PACE))
+            await app(scope, receive, send)
+        except Exception as error:
+            if any(isinstance(leaf, PlatformError) for leaf in leaves(error)):
+                raise
+            logging.getLogger("uvicorn.error").exception("a seat's request failed")
+        finally:
+            done.set()
+
+    async def handed_over(scope: Scope, receive: Receive, send: Send) -> None:
+        group.start_soon(answer, scope, receive, send, done := anyio.Event())
+        await done.wait()
+
+    return handed_over
