@@ -1,6 +1,7 @@
 """A real gateway on a loopback socket, in front of the scripted server."""
 
 import contextlib
+import json
 import socket
 from dataclasses import dataclass, field
 
@@ -10,13 +11,15 @@ import uvicorn
 
 from tiltyard.core import models
 from tiltyard.core.events import Event
-from tiltyard.core.models import ModelReplied, Prices, Provider
+from tiltyard.core.models import ModelAccess, ModelReplied, Prices, Provider
 from tiltyard.core.values import sha256
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.app import Gateway
 from tiltyard.gateway.calls import Log
 from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.request import read_request
 from tiltyard.gateway.scripted import ScriptedServer
+from tiltyard.gateway.wire import route
 
 APIS = ("responses", "chat", "messages", "gemini")
 MODELS = {"responses": "gpt-5.6-sol", "chat": "gpt-4o", "messages": "claude-opus-5", "gemini": "gemini-3.8-flash"}
@@ -36,6 +39,13 @@ def request(api, text="hi", *, stream=False, limit=100, **extra):
     turns, most = ("input", "max_output_tokens") if api == "responses" else ("messages", "max_tokens")
     body = {"model": MODELS[api], turns: said, "stream": stream} | ({most: limit} if limit else {})
     return "/v1/chat/completions" if api == "chat" else f"/v1/{api}", body | extra
+
+
+def read(api, *arguments, raw=None, **options):
+    """The same request, as the gateway reads it."""
+    path, body = request(api, *arguments, **options)
+    access = ModelAccess(model=MODELS[api], api=api, base_url="", key_env=None, models={MODELS[api]: PRICES})
+    return read_request(route(path), raw or json.dumps(body).encode(), access)
 
 
 @dataclass
@@ -96,8 +106,8 @@ async def serving(app):
         server.servers[0].close()
         for connection in list(server.server_state.connections):
             connection.transport.abort()
-        with anyio.CancelScope(shield=True):
-            await until(lambda: not server.server_state.tasks)
+        for task in server.server_state.tasks:
+            task.cancel()
 
 
 @contextlib.asynccontextmanager

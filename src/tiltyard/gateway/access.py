@@ -35,6 +35,7 @@ _VENDORS: dict[Api, _Vendor] = {
         "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     ),
 }
+_SEARCHING = re.compile(r":online\b|-search-(preview|api)|(^|/)sonar\b|groq/compound")
 _MAKERS: dict[str | None, Api] = {"openai": "responses", "anthropic": "messages", "google": "gemini"}
 
 
@@ -61,6 +62,8 @@ def resolve(
     key_env, key = _key(model, variables, environment)
     models = {name: (overrides or {}).get(name) or catalogue.look_up(name, base_url) for name in (model, *also)}
     for name, prices in models.items():
+        if _SEARCHING.search(name):
+            raise BadInput(f'the model "{name[:80]}" searches the web, which a sealed network forbids. Choose another.')
         if prices is None and budget_usd is not None:
             raise BadInput(
                 f'no price is known for the model "{name[:80]}", so a budget cannot be enforced. '

@@ -24,6 +24,7 @@ from tiltyard.gateway.wire import Denied, Route
 _OPENAI: set[Api] = {"responses", "chat"}
 _QUERIES = (("alt", "sse"), ("beta", "true"))
 _DENIAL_PAUSE = 0.05
+_MARKS, _BYTES_PER_MARK = (b",", b"[", b"}", b"\\n"), 64
 
 
 class Gateway:
@@ -82,9 +83,9 @@ class Gateway:
         self._connected += 1
         try:
             self._authenticate(request)
-            if self._rate.take() or max(self._connected - 1, len(self._calls.open)) >= self._limits.open_calls:
-                most = f"{self._limits.calls_per_second:g} a second and {self._limits.open_calls} at once"
-                raise Denied(429, "rate", f"too many calls: at most {most}")
+            if max(self._connected - 1, len(self._calls.open)) >= self._limits.open_calls:
+                raise Denied(429, "rate", f"too many calls: at most {self._limits.open_calls} at once")
+            await self._pace(self._rate, 1)
             if (request.method, scope["path"]) == ("GET", "/v1/models"):
                 listed = [{"id": name, "object": "model", "created": 0, "owned_by": ""} for name in self._access.models]
                 await JSONResponse({"object": "list", "data": listed})(scope, receive, send)
@@ -112,6 +113,19 @@ class Gateway:
             raise Denied(403, "size", f"this seat's transcripts fill their {self._limits.transcript_bytes >> 20} MiB")
         return route
 
+    async def _pace(self, rate: RateLimit, cost: int) -> None:
+        """Waits instead of answering 429, on which some harnesses give up."""
+        while wait := rate.take(cost):
+            await self._log.clock.sleep_until(self._log.clock.now() + wait)
+
+    async def _weigh(self, raw: bytes) -> None:
+        """Reading a request takes the referee's time, by its parts more than by its bytes."""
+        marks = sum(map(raw.count, _MARKS))
+        await self._pace(self._volume, min(len(raw) + marks * _BYTES_PER_MARK, 2 * self._limits.request_bytes))
+        if marks > self._limits.request_marks:
+            most = f"{self._limits.request_marks} commas, brackets and line ends"
+            raise Denied(413, "size", f"a request may have at most {most}")
+
     async def _read(self, request: Request) -> bytes:
         body = bytearray()
         with anyio.move_on_after(self._limits.upload):
@@ -119,13 +133,13 @@ class Gateway:
                 body += chunk
                 if len(body) > self._limits.request_bytes:
                     raise Denied(413, "size", f"a request may be at most {self._limits.request_bytes} bytes")
-                if self._volume.take(len(chunk)):
-                    raise Denied(429, "rate", f"too much data: at most {self._limits.bytes_per_second} bytes a second")
             return bytes(body)
         raise Denied(408, "size", f"the request took more than {self._limits.upload:g} s to arrive")
 
     async def _call(self, request: Request, route: Route, send: Send) -> None:
-        asked = read_request(route, await self._read(request), self._access)
+        raw = await self._read(request)
+        await self._weigh(raw)
+        asked = read_request(route, raw, self._access)
         if self._tasks is None:
             raise Denied(503, "closed", "this seat has been stopped")
         query = "&".join(f"{name}={value}" for name, value in _QUERIES if request.query_params.get(name) == value)

@@ -99,6 +99,7 @@ class Calls:
             raise Denied(402, "budget", detail)
         try:
             await self._watch.unpaused()
+            await anyio.lowlevel.checkpoint_if_cancelled()
         except BaseException:
             self.ledger.settle(hold, Decimal(0))
             raise
@@ -158,8 +159,19 @@ class Calls:
             self._log.record(replied)
 
     async def watch(self) -> None:
+        async with anyio.create_task_group() as group:
+            group.start_soon(self._notice_stalls)
+            while True:
+                self._judge(await self._watch.check(lambda: self._drain(self._limits.drain)))
+
+    async def _notice_stalls(self) -> None:
+        """A provider that takes connections and says nothing would otherwise never be doubted."""
+        clock, silent = self._log.clock, set[Call]()
         while True:
-            self._judge(await self._watch.check(lambda: self._drain(self._limits.drain)))
+            await clock.sleep_until(clock.now() + self._limits.stall / 2)
+            before, silent = silent, {c for c in self._flying if c.request.streams and c.exchange.status is None}
+            if before & silent:
+                self._watch.note(suspect=True)
 
     def _judge(self, checked: ProviderChecked) -> None:
         self._log.record(checked)

@@ -8,12 +8,14 @@ class Limits:
     """Times are in seconds. docs/gateway.md explains each."""
 
     request_bytes: int = 32 << 20
-    calls_per_second: float = 10
-    call_burst: int = 100
-    bytes_per_second: int = 4 << 20
+    request_marks: int = 1_000_000
+    calls_per_second: float = 50
+    call_burst: int = 1000
+    bytes_per_second: int = 16 << 20
     open_calls: int = 32
     transcript_bytes: int = 1 << 30
     upload: float = 30
+    stall: float = 120
     silence: float = 900
     shutdown: float = 5
     doubt: float = 2

@@ -72,9 +72,14 @@ def _name(value: object) -> str | None:
 
 
 def _size(value: object) -> int:
-    if isinstance(value, dict | list):
-        return sum(map(_size, value.values() if isinstance(value, dict) else value))
-    return len(value.encode(errors="replace")) if isinstance(value, str) else 0
+    """Not recursive, since a seat can ask its model for tool arguments of any depth."""
+    size, pending = 0, [value]
+    while pending:
+        if isinstance(value := pending.pop(), str):
+            size += len(value.encode(errors="replace"))
+        elif isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+    return size
 
 
 def _note_error(reading: Reading, error: object) -> None:

@@ -10,6 +10,8 @@ from tiltyard.gateway.wire import Denied, Json, Route, dig
 
 Field = tuple[str, ...]
 MAX_CHOICES = 128
+MAX_TOKENS = 10**9
+MAX_NESTING = 100
 # Where each API takes its output limit. The gateway sets the first if the request has none.
 _LIMITS: dict[Api, tuple[Field, ...]] = {
     "responses": (("max_output_tokens",),),
@@ -32,6 +34,10 @@ class ModelRequest:
     choices: int
     thinking: int
 
+    @property
+    def streams(self) -> bool:
+        return bool(self.body.get("stream")) or self.route.path.endswith(":streamGenerateContent")
+
 
 def read_request(route: Route, raw: bytes, access: ModelAccess) -> ModelRequest:
     try:
@@ -40,6 +46,7 @@ def read_request(route: Route, raw: bytes, access: ModelAccess) -> ModelRequest:
         body = None
     if not isinstance(body, dict):
         raise Denied(400, "syntax", "the body must be one uncompressed JSON object in UTF-8, with no key twice")
+    _check_nesting(body)
     api = route.api
     model = route.model or _find(api, body, ("model",))[1]
     named = [_find(api, body, field)[1] for field in (("model",), ("generateContentRequest", "model"))]
@@ -61,10 +68,20 @@ def read_request(route: Route, raw: bytes, access: ModelAccess) -> ModelRequest:
         body=body,
         model=model,
         found=found,
-        limits={field: _whole(field, value, 1, 10**9) for field, value in stated if value is not None},
+        limits={field: _whole(field, value, 1, MAX_TOKENS) for field, value in stated if value is not None},
         choices=1 if choices[1] is None else _whole(*choices, 1, MAX_CHOICES),
-        thinking=0 if budget[1] is None else max(0, _whole(*budget, -1, 10**9)),
+        thinking=0 if budget[1] is None else max(0, _whole(*budget, -1, MAX_TOKENS)),
     )
+
+
+def _check_nesting(body: Json) -> None:
+    """Free-form data too: a recursion error later on would be the platform's failure, at a seat's command."""
+    level: list[Any] = [body]
+    for _ in range(MAX_NESTING):
+        inside = (node.values() if isinstance(node, dict) else node for node in level)
+        if not (level := [item for items in inside for item in items if isinstance(item, dict | list)]):
+            return
+    raise Denied(400, "size", f"a request may be nested at most {MAX_NESTING} deep")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Json:
@@ -107,7 +124,7 @@ def rewritten(request: ModelRequest, limit: int | None, *, openai: bool) -> tupl
     """The bytes to send, which are the seat's own unless something had to change. `limit` None lowers nothing."""
     api, body = request.route.api, request.body
     changes: dict[Field, int | bool] = {}
-    if api == "chat" and body.get("stream") and dig(body, "stream_options", "include_usage") is not True:
+    if api == "chat" and request.streams and dig(body, "stream_options", "include_usage") is not True:
         changes["stream_options", "include_usage"] = True
     if limit is not None:
         changes |= {field: limit for field, stated in request.limits.items() if stated > limit}
@@ -124,7 +141,8 @@ def rewritten(request: ModelRequest, limit: int | None, *, openai: bool) -> tupl
 
 
 def _logged(field: Field, before: object, after: int | bool) -> Rewrite:
-    return Rewrite(field=".".join(field), before=before if isinstance(before, int | float) else None, after=after)
+    stated = before if isinstance(before, int | float) and abs(before) <= MAX_TOKENS else None
+    return Rewrite(field=".".join(field), before=stated, after=after)
 
 
 def _with(node: Json, field: Field, value: object) -> Json:

@@ -12,7 +12,6 @@ from typing import Any
 from tiltyard.core.models import Api
 from tiltyard.gateway.wire import Denied, Json, dig
 
-MAX_NESTING = 64
 _HOSTED = "a provider-hosted feature, which would lead out of the sealed network"
 _UNPRICED = "not covered by the frozen prices"
 _TOP_LEVEL = {
@@ -84,7 +83,7 @@ def screen(api: Api, body: Json) -> Findings:
             raise _refused(key, _TOP_LEVEL[name])
         if name == "previousresponseid" and value is not None:
             found.references.append(str(value))
-    _search(api, body, "", found, MAX_NESTING)
+    _search(api, body, "", found)
     return found
 
 
@@ -92,19 +91,17 @@ def _refused(what: str, why: str) -> Denied:
     return Denied(400, "feature", f'"{what[:80]}" is refused: it is {why}')
 
 
-def _search(api: Api, node: Any, under: str, found: Findings, room: int) -> None:
-    if not room:
-        raise Denied(400, "size", f"a request may be nested at most {MAX_NESTING} deep")
+def _search(api: Api, node: Any, under: str, found: Findings) -> None:
     if isinstance(node, str):
         _check_value(under, node, found)
     elif isinstance(node, list):
         for item in node:
-            _search(api, item, under, found, room - 1)
+            _search(api, item, under, found)
     elif isinstance(node, dict):
-        _search_object(api, _folded(node), under, found, room - 1)
+        _search_object(api, _folded(node), under, found)
 
 
-def _search_object(api: Api, fields: Json, under: str, found: Findings, room: int) -> None:
+def _search_object(api: Api, fields: Json, under: str, found: Findings) -> None:
     # Gemini has no `type` fields, and the top level has none in any API.
     kind = str(fields.get("type") or "") if under and api != "gemini" else ""
     _check_object(kind, under, fields, found)
@@ -113,11 +110,11 @@ def _search_object(api: Api, fields: Json, under: str, found: Findings, room: in
         if name in _PLAIN and isinstance(value, str):
             continue
         if name in ("tools", "definition") and value is not None:
-            _check_tools(api, value, found, room)
+            _check_tools(api, value, found)
         elif name in _STORED and value:
             raise _refused(name, "an object outside this seat")
         elif name not in free:
-            _search(api, value, name or "?", found, room)
+            _search(api, value, name or "?", found)
 
 
 def _folded(node: Json) -> Json:
@@ -153,9 +150,9 @@ def _check_object(kind: str, under: str, fields: Json, found: Findings) -> None:
         found.references.append(str(fields["id"]))
 
 
-def _check_tools(api: Api, tools: object, found: Findings, room: int) -> None:
+def _check_tools(api: Api, tools: object, found: Findings) -> None:
     for tool in tools if isinstance(tools, list) else [tools]:
-        if not isinstance(tool, dict) or not room:
+        if not isinstance(tool, dict):
             raise Denied(400, "syntax", "each tool must be an object")
         fields = _folded(tool)
         if api == "gemini":
@@ -173,4 +170,4 @@ def _check_tools(api: Api, tools: object, found: Findings, room: int) -> None:
         found.deferred_tools |= bool(fields.get("deferloading"))
         _check_value("ttl", str(dig(fields, "cachecontrol", "ttl") or "5m"), found)
         if fields.get("tools") is not None:
-            _check_tools(api, fields["tools"], found, room - 1)
+            _check_tools(api, fields["tools"], found)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 RECENT_CALLS = 16
 _MIN_SPAN = 48
 _LONG_PIECE = 4096
+_DISK_BLOCK = 4096
 
 
 class _Body:
@@ -79,7 +80,7 @@ class Transcripts:
         fields = {"base": base.digest, "request": asked.parts(base.request), "response": answered.parts(base.response)}
         blob = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
         digest = self._store(blob)
-        self.size += len(blob)
+        self.size += max(len(blob), _DISK_BLOCK)
         # A call that carries a conversation on takes the place of the one before it.
         if base.digest and shared(base) >= 0.9 * sum(map(len, base.request.first)):
             self._recent.remove(base)
