@@ -187,7 +187,9 @@ async def _relay(call: Call, chunks: MemoryObjectReceiveStream[bytes], send: Sen
             await send(
                 {"type": "http.response.start", "status": call.exchange.status, "headers": call.exchange.headers}
             )
-        if chunk:
+        # What has already arrived goes out in one write. Nothing is waited for.
+        waiting = chunks.statistics().current_buffer_used
+        if chunk := b"".join([chunk, *(chunks.receive_nowait() for _ in range(waiting))]):
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
     if started and call.exchange.complete:
         await send({"type": "http.response.body"})

@@ -41,7 +41,9 @@ class Scrubber:
 
     def feed(self, chunk: bytes) -> bytes:
         content = self.clean(self._held + chunk)
-        starts = range(max(0, len(content) - len(self._forms[0])), len(content)) if self._forms else ()
+        # A key has no line end in it, so a whole event is never searched, or held.
+        first = max(content.rfind(b"\n") + 1, len(content) - len(self._forms[0])) if self._forms else len(content)
+        starts = range(first, len(content))
         tails = (
             at for at in starts for form in self._forms if form[0] == content[at] and form.startswith(content[at:])
         )
