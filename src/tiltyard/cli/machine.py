@@ -1,6 +1,7 @@
 """Commands that ready a machine."""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -11,6 +12,8 @@ from tiltyard.cli.watching import Terminal
 from tiltyard.core.deployer import Check
 from tiltyard.sandbox import conformance
 from tiltyard.workflows import plugins
+
+_HARNESS = "Also install this harness, and run it against a scripted model."
 
 
 def setup(
@@ -38,14 +41,21 @@ def setup(
 
 def doctor(
     suite: Annotated[bool, typer.Option("--conformance", help="Also run the deployer conformance suite.")] = False,
+    harnesses: Annotated[list[str] | None, typer.Option("--harness", metavar="NAME|all", help=_HARNESS)] = None,
     backend: Backend = plugins.DEFAULT_BACKEND,
     as_json: AsJson = False,
 ) -> None:
     """Say what works on this machine, and how to mend the rest."""
-    deployer, terminal = plugins.deployer(backend), Terminal()
+    # Only this command needs the scripted server.
+    from tiltyard.workflows.drill.run import check_harness, chosen
+
+    deployer, terminal, names = plugins.deployer(backend), Terminal(), chosen(harnesses or [])
     with terminal.showing():
         checks = complete(deployer.diagnose)
         ready = all(check.ok for check in checks)
         if suite and ready:
             checks += complete(lambda: conformance.run_all(deployer, terminal.progress))
+        for name in names:
+            skipped = [Check(name=f"{name}: starts", ok=False, detail="not tried: mend the machine first")]
+            checks += complete(partial(check_harness, name, deployer, terminal.progress)) if ready else skipped
     report_checks(checks, as_json, failure=1 if ready else 3)

@@ -5,7 +5,12 @@ from typing import cast
 
 from pydantic import Field
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import AgentRunError, ModelContextWindowExceededError, ModelHTTPError
+from pydantic_ai.exceptions import (
+    AgentRunError,
+    ModelContextWindowExceededError,
+    ModelHTTPError,
+    ModelRequestRejectedError,
+)
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
@@ -97,6 +102,9 @@ class _Loop:
                     instrument=False,
                 )
             except AgentRunError as error:
+                if type(error) is ModelRequestRejectedError and not model_of(self._seat).calls:
+                    # The library itself will not send this request, now or later.
+                    raise
                 if not (_too_long(error) and self._history):
                     self._seat.report(f"The model did not answer: {error}\n", "harness")
                     return None

@@ -26,5 +26,9 @@ def client(access: ModelAccess, gateway: Endpoint, http: httpx2.AsyncClient) -> 
         return AnthropicModel(name, provider=AnthropicProvider(base_url=url, api_key=key, http_client=http))
     if access.api == "gemini":
         return GoogleModel(name, provider=GoogleProvider(base_url=url, api_key=key, http_client=http))
-    kind = OpenAIResponsesModel if access.api == "responses" else OpenAIChatModel
-    return kind(name, provider=OpenAIProvider(base_url=f"{url}/v1", api_key=key, http_client=http))
+    provider = OpenAIProvider(base_url=f"{url}/v1", api_key=key, http_client=http)
+    chat = OpenAIChatModel(name, provider=provider)
+    # OpenAI's newer models take tools only over Responses, wherever they are served.
+    if access.api == "responses" or chat.profile.get("openai_chat_function_tools_require_reasoning_off"):
+        return OpenAIResponsesModel(name, provider=provider)
+    return chat

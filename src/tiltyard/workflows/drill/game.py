@@ -1,0 +1,61 @@
+"""A one-seat game whose play is whatever a drill needs. It has no score, and its bundles are not kept."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from ipaddress import IPv4Address, IPv4Network
+from typing import Any
+
+from pydantic import JsonValue
+
+from tiltyard.core.agent import Agent, Tool
+from tiltyard.core.deployer import Check
+from tiltyard.core.episode import RuleSet, Score
+from tiltyard.core.events import Event, Fact
+from tiltyard.core.game import Context, Offer, Plan, PlayEpisode
+from tiltyard.core.task import Task, TaskSpec, tree_digest
+from tiltyard.core.topology import HostSpec, Image, Subnet, Topology
+from tiltyard.core.values import Frozen
+
+ROLE, HOST = "player", "desk"
+TASK = Task(TaskSpec(game="drill", name="drill"), {}, tree_digest({}), "")
+DrillContext = Context[TaskSpec, Frozen]
+
+
+class Words(Frozen):
+    text: str
+
+
+async def _reverse(words: Words) -> Mapping[str, JsonValue]:
+    return {"text": words.text[::-1]}
+
+
+class Drill:
+    name, rules_version = "drill", 1
+    roles: tuple[str, ...] = (ROLE,)
+    facts: tuple[type[Fact], ...] = ()
+    task_schema, rules_schema = TaskSpec, Frozen
+
+    def __init__(self, conduct: Callable[[DrillContext], Awaitable[None]]) -> None:
+        self._conduct = conduct
+
+    def plan(self, task: Task[Any], rules: Frozen) -> Plan:
+        subnet = Subnet(name="lan", cidr=IPv4Network("10.0.0.0/24"))
+        topology = Topology(subnets=(subnet,), hosts=(HostSpec(name=HOST, address=IPv4Address("10.0.0.2")),))
+        return Plan(topology, {"base": Image()}, {ROLE: HOST})
+
+    async def play(self, context: DrillContext) -> None:
+        tools = [Tool("reverse", "Spell a text backwards.", Words, _reverse)]
+        await context.seat(ROLE, Offer(workdir="/root", brief="This is a test of your tools.\n", tools=tools))
+        context.start()
+        await self._conduct(context)
+
+    def score(self, events: Sequence[Event], rule_set: RuleSet) -> Mapping[str, Score]:
+        return {ROLE: Score(score=0, parts={}, evidence={})}
+
+    def bots(self, task: Task[Any]) -> Mapping[str, Callable[[], Agent]]:
+        return {}
+
+    def describe(self, fact: Fact) -> str | None:
+        return None
+
+    async def check(self, task: Task[Any], play: PlayEpisode) -> list[Check]:
+        return []
