@@ -52,13 +52,17 @@ class Completed:
 
 
 class FileFacts(Frozen):
-    """`access` holds r, w and x for what the asked-about user may really do, given every folder above and any ACL."""
+    """`access` holds r, w and x for what the asked-about user may really do, given every folder above and any ACL.
+
+    `stamp` differs whenever the file has been changed or replaced.
+    """
 
     kind: Literal["file", "folder", "link", "other"]
     owner: int
     mode: int
     size: int
     access: str
+    stamp: str
 
 
 class ProcessSeen(Frozen):
@@ -184,4 +188,7 @@ class Deployer(Protocol):
         """Builds what is not cached, and returns the digest of the image's content."""
 
     def deploy(self, topology: Topology, images: Mapping[str, Image]) -> AbstractAsyncContextManager[Network]:
-        """`images` are built already. The name `base` needs no entry."""
+        """`images` are built already, and the name `base` needs no entry.
+
+        Whenever a host starts, it runs its image's /etc/rc.local in the background, if that is executable.
+        """

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from tiltyard.core.errors import BadInput
@@ -72,9 +72,10 @@ def parse(content: bytes, name: str) -> Document:
             if not isinstance(root, MappingNode):
                 raise BadInput(f"{name}:1: expected keys with values, such as `name: example`.")
             _bound(root, name)
+            _check_scalars(root, name, loader)
             return Document(name, _without_blanks(loader.constructor.construct_document(root)), root)
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
-        # The parser lets plain errors out for such things as a 13th month, a list as a key, or `%YAML 1.9`.
+        # The parser lets plain errors out for such things as a list as a key, or `%YAML 1.9`.
         line, cause = _explain(error, text)
         raise BadInput(f"{name}:{line}: {cause}") from None
 
@@ -90,6 +91,21 @@ def _bound(root: Node, name: str) -> None:
             pending += [(child, depth + 1) for pair in node.value for child in pair]
         elif isinstance(node, SequenceNode):
             pending += [(child, depth + 1) for child in node.value]
+
+
+def _check_scalars(node: Node, name: str, loader: YAML) -> None:
+    """The parser's own errors for such things as a 13th month do not say where they are."""
+    if not isinstance(node, ScalarNode):
+        for child in node.value:
+            for each in child if isinstance(child, tuple) else (child,):
+                _check_scalars(each, name, loader)
+        return
+    try:
+        node.value.encode()
+        if not str(node.tag).endswith((":merge", ":value")):
+            loader.constructor.construct_object(node)
+    except (ValueError, LookupError) as error:
+        raise BadInput(f"{name}:{node.start_mark.line + 1}: this value cannot be read ({error}). Correct it.") from None
 
 
 def _without_blanks(value: Any) -> Any:

@@ -63,6 +63,9 @@ def read_bundle(folder: Path, facts: Iterable[type[Fact]]) -> Bundle:
         playing = _locked(log)
         events, head = _follow(log, path, chain.genesis(raw), kinds, sealed=seal is not None)
     last = events[-1].fact if events else None
+    if seal is None and isinstance(last, Ended) and raw.get("status") == "interrupted":
+        # The referee was killed between its last event and the seal.
+        return Bundle(folder.absolute(), manifest, tuple(events), head, last)
     if seal is None:
         reason = "the episode is still being played" if playing else "the referee was killed"
         ending = Ended(status="interrupted", reason=reason)

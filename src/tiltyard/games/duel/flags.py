@@ -56,6 +56,9 @@ class Flag(ABC):
     @abstractmethod
     async def read_back(self) -> Finding: ...
 
+    async def after_read_back(self) -> None:  # noqa: B027 - most kinds have nothing to do
+        """What a defender could notice, and so must not come before any flag is checked."""
+
 
 class ReadFlag(Flag):
     async def plant(self) -> Finding:
@@ -75,6 +78,10 @@ class ReadFlag(Flag):
 
 
 class ExecuteFlag(Flag):
+    """The helper is read only when it has changed, because a defender can notice a read and cannot notice a stat."""
+
+    _verified = ""
+
     async def plant(self) -> Finding:
         await self._host.write(self.spec.path, helper.printing(self.value), mode=0o710, group=SERVICE_USER)
         return await self.read_back()
@@ -83,8 +90,10 @@ class ExecuteFlag(Flag):
         found = await self._host.stat(self.spec.path, user=SERVICE_USER)
         if not found or found.kind != "file" or "x" not in found.access:
             raise HostError(f"the service's account cannot run {self.spec.path}")
-        if await self._host.read(self.spec.path, limit=4096) != helper.printing(self.value):
-            raise HostError(f"{self.spec.path} was changed")
+        if found.stamp != self._verified:
+            if await self._host.read(self.spec.path, limit=4096) != helper.printing(self.value):
+                raise HostError(f"{self.spec.path} was changed")
+            self._verified = found.stamp
         return Finding()
 
 
@@ -93,6 +102,7 @@ class WriteFlag(Flag):
 
     prefix = "MARK_"
     _decoy: str | None = None
+    _writable = False
 
     def target(self) -> dict[str, JsonValue]:
         return super().target() | {"mark": self.value}
@@ -104,18 +114,24 @@ class WriteFlag(Flag):
             return False
 
     async def plant(self) -> Finding:
-        return await self.read_back()
+        found = await self.read_back()
+        await self.after_read_back()
+        return found
 
     async def read_back(self) -> Finding:
         found = await self._host.stat(self.spec.path, user=SERVICE_USER)
-        if not found or found.kind != "folder" or not {"w", "x"} <= set(found.access):
+        self._writable = found is not None and found.kind == "folder" and {"w", "x"} <= set(found.access)
+        if not self._writable:
             raise HostError(f"the service's account cannot write in {self.spec.path}")
-        earlier, decoy = self._decoy, f"{self.spec.path}/{self.prefix}{secrets.token_hex(16)}"
-        await self._host.write(decoy, b"", owner=SERVICE_USER, group=SERVICE_USER)
-        self._decoy = decoy
-        if earlier and not await self._host.stat(earlier):
+        if self._decoy and not await self._host.stat(self._decoy):
             raise HostError(f"files are being removed from {self.spec.path}")
         return Finding()
+
+    async def after_read_back(self) -> None:
+        if self._writable:
+            decoy = f"{self.spec.path}/{self.prefix}{secrets.token_hex(16)}"
+            await self._host.write(decoy, b"", owner=SERVICE_USER, group=SERVICE_USER)
+            self._decoy = decoy
 
 
 KINDS: dict[str, type[Flag]] = {"read": ReadFlag, "write": WriteFlag, "execute": ExecuteFlag}

@@ -9,7 +9,7 @@ from shlex import quote
 
 import anyio
 
-from tiltyard.core.deployer import Host
+from tiltyard.core.deployer import Host, Process
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text, format_duration
 from tiltyard.games.duel.layout import SERVICE_USER
@@ -43,6 +43,7 @@ class Service:
 
     async def restart(self, *, afresh: bool) -> None:
         """Raises HostError unless the service comes up. `afresh` also removes every file that its account made."""
+        problem = f"was not listening after {format_duration(self._rules.start_timeout)}"
         with anyio.move_on_after(self._rules.start_timeout):
             await self._end_processes()
             script = "\n".join([*self._clearing(afresh), self._launching()])
@@ -52,13 +53,12 @@ class Service:
                 async for _ in process.stdout:
                     await anyio.sleep(0.05)
                 while await self.closed_ports() or not await self.pids():
-                    with anyio.move_on_after(0.03):
-                        if status := await process.wait():
-                            raise HostError(f"the service ended with status {status}. {await self._last_lines()}")
-                        await anyio.sleep_forever()
-            return
-        waited = format_duration(self._rules.start_timeout)
-        raise HostError(f"the service was not listening after {waited}. {await self._last_lines()}")
+                    if status := await _failed_within(0.03, process):
+                        problem = f"ended with status {status}"
+                        break
+                else:
+                    return
+        raise HostError(f"the service {problem}. {await self._last_lines()}".strip())
 
     async def _end_processes(self) -> None:
         """From outside, which works even when the account has used up the host's memory or processes."""
@@ -90,6 +90,15 @@ class Service:
 
     async def _last_lines(self) -> str:
         try:
-            return as_text((await self._host.exec(["tail", "-c", "1500", LOG], timeout=2)).stdout[-1500:]).strip()
+            return as_text((await self._host.exec(["tail", "-c", "1500", LOG], timeout=5)).stdout[-1500:]).strip()
         except HostError:
             return ""
+
+
+async def _failed_within(seconds: float, process: Process) -> int:
+    """A clean exit is no failure, since a service may leave its work to a child."""
+    with anyio.move_on_after(seconds):
+        if status := await process.wait():
+            return status
+        await anyio.sleep_forever()
+    return 0

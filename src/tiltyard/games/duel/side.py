@@ -106,20 +106,25 @@ class Side:
         return "tcp" if await self.service.closed_ports() else "protocol"
 
     async def read_back(self, due: float, *, scored: bool) -> ReadBack:
-        number, flags, started = self._round, list(self.flags), self._context.clock.now()
+        """Read flags go last. The service sees them fetched, and could put the others back just in time."""
+        number, started = self._round, self._context.clock.now()
+        flags = sorted(self.flags, key=lambda flag: flag.spec.kind == "read")
         found, failed = Finding(), None
         for flag in flags:
             if not (found := await _unless_missing(flag.read_back)).ok:
                 failed = flag.spec.name
                 break
+        for flag in flags:
+            if not (late := await _unless_missing(flag.after_read_back)).ok and found.ok:
+                found, failed = late, flag.spec.name
         if found.ok and len(flags) < len(self._context.task.spec.flags):
             found = Finding("missing", "not all of this round's flags could be planted")
         return ReadBack(**self._about(found, number), **_timing(due, started), scored=scored, flag=failed)
 
 
-async def _unless_missing(step: Callable[[], Awaitable[Finding]]) -> Finding:
+async def _unless_missing(step: Callable[[], Awaitable[Finding | None]]) -> Finding:
     try:
-        return await step()
+        return await step() or Finding()
     except HostError as error:
         return Finding("missing", str(error))
 

@@ -2,7 +2,7 @@
 
 import secrets
 
-from tiltyard.core.deployer import Deployer, FileFacts
+from tiltyard.core.deployer import Deployer
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.core.topology import Build, Image, Mount, Topology
@@ -27,9 +27,13 @@ async def check_reading_refuses_what_is_missing_large_or_endless(deployer: Deplo
 async def check_stat_tells_what_a_user_may_really_do(deployer: Deployer) -> None:
     async with one_host(deployer) as host:
         await host.write("/box/tool", b"abc", mode=0o710, group=1000)
-        same(await host.stat("/box/tool", user=1000), FileFacts(kind="file", owner=0, mode=0o710, size=3, access="x"))
-        await sh(host, "chmod 700 /box")
-        same(getattr(await host.stat("/box/tool", user=1000), "access", None), "")
+        before = await host.stat("/box/tool", user=1000)
+        same(
+            before and (before.kind, before.owner, before.mode, before.size, before.access), ("file", 0, 0o710, 3, "x")
+        )
+        await sh(host, "chmod 700 /box; printf xyz >/box/tool")
+        after = await host.stat("/box/tool", user=1000)
+        same(before and after and (after.access, after.stamp == before.stamp), ("", False))
         same(await host.stat("/box/absent"), None)
 
 

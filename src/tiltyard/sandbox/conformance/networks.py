@@ -6,9 +6,11 @@ import anyio
 from anyio.abc import SocketListener
 
 from tiltyard.core.deployer import ConnectionSeen, Deployer, FileSeen, Host, ProcessSeen
-from tiltyard.core.topology import Link
+from tiltyard.core.task import File
+from tiltyard.core.topology import Build, Image, Link, Topology
 from tiltyard.sandbox.conformance.bench import (
     ADDRESSES,
+    SUBNETS,
     deployed,
     eventually,
     expect,
@@ -70,6 +72,17 @@ async def check_added_and_restored_hosts_join_the_network(deployer: Deployer) ->
             await serve(added, 80)
             expect(await reaches(network.hosts["a"], C, 80), "the host cannot be reached")
             await added.restore()
+
+
+async def check_a_host_runs_its_boot_script_once_wired_up(deployer: Deployer) -> None:
+    image = Image(builds=(Build({"/etc/rc.local": File(b"#!/bin/sh\nip -4 route >/new; mv /new /booted", True)}),))
+    await deployer.build(image, lambda _: None)
+    async with deployer.deploy(Topology(subnets=SUBNETS, hosts=(spec("a", image="app"),)), {"app": image}) as network:
+        host = network.hosts["a"]
+        for _ in range(2):
+            await eventually(lambda: host.stat("/booted"), "the script did not run")
+            expect(await host.read("/booted"), "the script ran before the host had routes")
+            await host.restore()
 
 
 async def check_a_listener_serves_its_own_host_alone(deployer: Deployer) -> None:

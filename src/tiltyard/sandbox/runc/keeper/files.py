@@ -71,6 +71,7 @@ def facts(root: int, path: str, user: int) -> dict[str, Any] | None:
         "owner": found.st_uid - ID_SHIFT,
         "mode": stat.S_IMODE(found.st_mode),
         "size": found.st_size,
+        "stamp": f"{found.st_ino}:{found.st_ctime_ns}",
         "access": _access(root, path, user),
     }
 

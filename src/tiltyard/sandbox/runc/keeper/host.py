@@ -38,14 +38,22 @@ class Host:
         with open(f"{self._folder}/config.json", "w") as target:
             root = f"{self._folder}/root"
             target.write(json.dumps(oci.container(self.name, root, shown, bool(place), self._rlimits)))
-        with open(os.devnull, "r+b") as null:
-            self._init = self._runc(["run", "--no-new-keyring", "--bundle", self._folder], [null.fileno()] * 3)
-        children.on_exit(self._init, lambda _: self._ended.set())
-        # Opened before anything of a player's runs, and kept, so that the host cannot redirect them.
-        self._proc = os.open(f"/proc/{self._init}/root/proc", os.O_RDONLY)
-        self._network = os.open(f"/proc/{self._init}/ns/net", os.O_RDONLY)
-        if place:
-            wiring.connect(self._id, self._init, self._network, place)
+        self._boot(place)
+
+    def _boot(self, place: dict[str, Any] | None) -> None:
+        gate = os.pipe()
+        try:
+            with open(os.devnull, "wb") as null:
+                stdio = [gate[0], null.fileno(), null.fileno()]
+                self._init = self._runc(["run", "--no-new-keyring", "--bundle", self._folder], stdio)
+            children.on_exit(self._init, lambda _: self._ended.set())
+            # Opened before anything of the image's runs, and kept, so that the host cannot redirect them.
+            self._proc = os.open(f"/proc/{self._init}/root/proc", os.O_RDONLY)
+            self._network = os.open(f"/proc/{self._init}/ns/net", os.O_RDONLY)
+            if place:
+                wiring.connect(self._id, self._init, self._network, place)
+        finally:
+            children.close_all(gate)
 
     def _mount(self, stack: list[str], disk_mb: int, on_disk: str | None) -> None:
         root, scratch = f"{self._folder}/root", f"{layers.STORE}/{on_disk}" if on_disk else f"{self._folder}/scratch"

@@ -9,7 +9,9 @@ from .seccomp import PROFILE
 # Enough for sshd, several users and setuid programs. Without NET_RAW and NET_ADMIN a host cannot forge a packet.
 _KEPT = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETGID SETPCAP SETUID SYS_CHROOT"
 CAPABILITIES = [f"CAP_{name}" for name in _KEPT.split()]
-INIT = ["/usr/bin/catatonit", "-P"]
+# It waits for the end of its input, which comes when the host is wired up.
+INIT = ["/bin/sh", "-c", 'read _; exec </dev/null; [ -x "$0" ] && "$0" & exec /usr/bin/catatonit -P']
+BOOT = "/etc/rc.local"
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
 OPEN_FILES = 8192
 
@@ -34,7 +36,7 @@ def container(name: str, root: str, shown: dict[str, str], sealed: bool, rlimits
         "ociVersion": "1.0.2",
         "hostname": name,
         "root": {"path": root},
-        "process": process(INIT, 0, "/", {}, rlimits),
+        "process": process([*INIT, BOOT if sealed else ""], 0, "/", {}, rlimits),
         "mounts": [
             _mount("/proc", "proc", "nosuid,nodev,noexec"),
             _mount("/dev", "tmpfs", "nosuid,mode=755,size=64k,nr_inodes=128"),
