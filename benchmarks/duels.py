@@ -1,0 +1,41 @@
+"""24 duels started at once, each a process of its own, on two cores: bot:oracle against bot:attacker on the shipped
+services in turn, two rounds of 60 s, with the default probe rate. A probe's delay runs from its scheduled time until
+the checker's code is running in its host, and is read from the bundles. It includes the rush of starting.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from itertools import cycle, islice
+from pathlib import Path
+
+import tiltyard
+from tiltyard.games.duel.facts import Probed
+from tiltyard.workflows.results import open_bundle
+
+DUELS = 24
+TASKS = ("lockers", "meterhub", "pressroom")
+
+
+def main() -> None:
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    with tempfile.TemporaryDirectory() as out:
+        for task in TASKS:
+            tiltyard.run(task, ["bot:idle", "bot:idle"], settings={"rounds": 1, "early_end": True}, out=out)
+        run = ["taskset", "-c", cores, sys.executable, "-m", "tiltyard", "run"]
+        rest = ["bot:oracle", "bot:attacker", "--rounds", "2", "--time", "60s", "--json", "--out", out]
+        playing = [
+            subprocess.Popen([*run, task, *rest], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            for task in islice(cycle(TASKS), DUELS)
+        ]
+        results = [json.loads(process.communicate()[0]) for process in playing]
+        facts = [event.fact for result in results for event in open_bundle(Path(result["bundle"]))[1].events]
+    probes = [fact for fact in facts if isinstance(fact, Probed) and fact.scored]
+    delays = sorted(probe.started - probe.due for probe in probes)
+    prompt = sum(delay <= 0.5 for delay in delays) / len(delays)
+    print(f"{sum(result['status'] == 'complete' for result in results)} of {DUELS} duels complete")
+    print(f"{len(probes)} probes, of which {sum(probe.outcome == 'ok' for probe in probes)} passed")
+    print(f"delay: median {delays[len(delays) // 2]:.3f} s, 99th percentile {delays[len(delays) * 99 // 100]:.3f} s")
+    print(f"{prompt:.1%} started within 0.5 s (target: 99%)")
