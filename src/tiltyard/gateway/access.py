@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Api, ModelAccess, Prices, Provider, Usage
 from tiltyard.core.validation import validate
-from tiltyard.gateway import catalogue
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,11 @@ def resolve(
     speaks: Api | None = None,
 ) -> Upstream:
     """`also` names more models of the same provider. `speaks` is the API of a harness that knows only one."""
+    # The price list is slow to import, and every seat needs the rest of this module.
+    from tiltyard.gateway import catalogue
+
     provider = provider or Provider()
-    api = _api(model, provider, environment, speaks)
+    api = _api(model, catalogue.maker(model), provider, environment, speaks)
     vendor = _VENDORS[api]
     if provider.base_url:
         base_url = _checked_url(provider.base_url, "provider.base_url")
@@ -75,12 +77,12 @@ def resolve(
     return Upstream(validate(ModelAccess, fields, lambda _: "entrant"), key)
 
 
-def _api(model: str, provider: Provider, environment: Mapping[str, str], speaks: Api | None) -> Api:
+def _api(model: str, maker: str | None, provider: Provider, environment: Mapping[str, str], speaks: Api | None) -> Api:
     if provider.api and speaks and _VENDORS[provider.api] is not _VENDORS[speaks]:
         raise BadInput(f"this harness speaks only the {speaks} API, and provider.api is {provider.api}.")
     if provider.api:
         return speaks or provider.api
-    native = _MAKERS.get(catalogue.maker(model))
+    native = _MAKERS.get(maker)
     wanted = speaks or native or "chat"
     if provider.base_url or environment.get(_VENDORS[wanted].url_variable):
         # Nearly every OpenAI-compatible server has chat completions, and far fewer have Responses.
