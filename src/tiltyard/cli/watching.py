@@ -13,7 +13,7 @@ from tiltyard.cli.output import plain, scoreboard, stderr, tell
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, Started
 from tiltyard.core.game import AnyGame
-from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked
+from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked, spend
 from tiltyard.engine.episode import Spectator
 
 
@@ -65,7 +65,9 @@ class Terminal(Spectator):
         if not (self._game and self._playing):
             return self._spinner
         if self._board[0] != len(events := self._events[:]):
-            self._board = len(events), scoreboard(self._entrants, self._game.score(events, "strict"))
+            board = scoreboard(self._entrants, self._game.score(events, "strict"))
+            costs = [plain(f"{role} has spent ${each.cost_usd:.2f}") for role, each in spend(events).items()]
+            self._board = len(events), Group(board, *costs)
         return Group("", self._board[1], self._spinner)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 import anyio
-import mcp_types as types
 from anyio.abc import TaskGroup
+from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -21,6 +21,8 @@ from tiltyard.engine.seat import LiveSeat
 from tiltyard.engine.tool_server import MAX_LINE
 
 _GONE = "tiltyard.gone"
+# Gemini CLI adds this argument to every tool's schema for its own use, and then passes it on.
+_CLIENTS_OWN = "wait_for_previous"
 
 
 async def serve(listener: socket.socket, seat: LiveSeat) -> None:
@@ -85,10 +87,11 @@ class _Tools:
         """The call runs outside the SDK, which would hide a platform's failure and could cancel a tool half done."""
         assert context.request
         gone, done = context.request.scope[_GONE], anyio.Event()
+        arguments = {name: value for name, value in (call.arguments or {}).items() if name != _CLIENTS_OWN}
         reply: dict[str, Any] = {}
 
         async def dispatch() -> None:
-            reply.update(await self._seat.dispatch(call.name, call.arguments or {}, lambda: not gone.is_set()))
+            reply.update(await self._seat.dispatch(call.name, arguments, lambda: not gone.is_set()))
             done.set()
 
         self._calls.start_soon(dispatch)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import socket
-import time
 from collections.abc import Callable
 
 import anyio
@@ -18,8 +17,8 @@ from tiltyard.core.errors import PlatformError, leaves
 MAX_CONNECTIONS = 64
 # Seconds between two connections, and between two requests, once a burst is used up.
 PACE, BURST = 0.01, 100
-# The share of the referee's time that parsing one socket's bytes may take, and how many seconds it may get ahead.
-PARSING_SHARE, PARSING_BURST = 0.1, 1.0
+# What parsing costs goes by HTTP's lines, two to a chunk, and hardly by bytes.
+LINES_PER_SECOND, LINE_BURST = 10_000, 50_000
 READ_BYTES = 32 << 10
 IDLE_SECONDS = 120
 
@@ -52,12 +51,10 @@ class _Connection(H11Protocol):
         super().connection_made(transport)
 
     def data_received(self, data: bytes) -> None:
-        if self.parsing.add(0):
-            return self.transport.abort()
-        started = time.thread_time()
-        super().data_received(data)
-        self.parsing.add((time.thread_time() - started) / PARSING_SHARE)
-        return None
+        if self.parsing.add(data.count(b"\r\n") / LINES_PER_SECOND):
+            self.transport.abort()
+        else:
+            super().data_received(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -67,11 +64,8 @@ class _Connection(H11Protocol):
 async def serve(listener: socket.socket, app: ASGIApp) -> None:
     """Runs until cancelled. Only a PlatformError gets out of the app, since a seat may provoke any other."""
     loop, state = asyncio.get_running_loop(), ServerState()
-    slots, arrivals, parsing = (
-        anyio.Semaphore(MAX_CONNECTIONS),
-        _Debt(PACE * BURST),
-        _Debt(PARSING_BURST / PARSING_SHARE),
-    )
+    slots = anyio.Semaphore(MAX_CONNECTIONS)
+    arrivals, parsing = _Debt(PACE * BURST), _Debt(LINE_BURST / LINES_PER_SECOND)
     listener.setblocking(False)
     async with anyio.create_task_group() as group:
         config = uvicorn.Config(

@@ -1,5 +1,6 @@
 """Turns what the user typed for a seat into an entrant, its agent and its way to a model."""
 
+import difflib
 import os
 import re
 from collections.abc import Sequence
@@ -74,6 +75,8 @@ def _player(entry: Entry) -> Player:
     spec = entry.spec
     harness = spec.harness.lower()
     if harness not in ("cmd", *MODEL_HARNESSES):
+        if harness == "bot":
+            raise entry.blame("harness", "a bot needs no file. Write bot:NAME in its place, in lower case.")
         harness = spec.harness
         if ":" not in harness and harness not in plugins.agents():
             raise entry.blame(
@@ -157,6 +160,11 @@ def _plug_in(entry: Entry, known: Entrant) -> Player:
 
 def _upstream(entry: Entry, model: str, budget: float | None) -> access.Upstream:
     spec = entry.spec
+    near = difflib.get_close_matches(model.rpartition("@")[2].lower(), EFFORTS, n=1, cutoff=0.7)
+    if near and "@" in model and not spec.provider:
+        # Price lists match by prefix, so this could otherwise pass, and fail at the first call.
+        cure = f'Did you mean "@{near[0]}"? In a file, write `effort: {near[0]}`.'
+        raise entry.blame("model", f'the model "{model}" seems to end in an effort. {cure}')
     recipe = RECIPES.get(spec.harness.lower())
     prices = {model: spec.prices} | {other.model: other.prices for other in spec.other_models if other.model != model}
     try:
