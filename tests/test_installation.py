@@ -50,8 +50,8 @@ def newcomer(home):
         env["CGROUPS"] = " ".join(f"{group}/login" for group in groups)
         prefix = ["unshare", "--mount", "sh", "-ec", AS_NEW_USER, "sh"]
 
-    def run(*argv):
-        done = subprocess.run([*prefix, *argv], cwd=home, env=env, capture_output=True, text=True)
+    def run(*argv, **changes):
+        done = subprocess.run([*prefix, *argv], cwd=home, env=env | changes, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -82,5 +82,11 @@ def test_an_ordinary_user_gets_from_a_wheel_to_a_verified_duel(home, newcomer):
     assert (result["status"], result["seats"][0]["score"] > result["seats"][1]["score"]) == ("complete", True)
     newcomer("tiltyard", "verify", result["bundle"])
     assert len(json.loads(newcomer("tiltyard", "doctor", "--conformance", "--json"))) > 30
+    if os.geteuid() == 0:
+        quick = ["run", "lockers", "bot:attacker", "bot:idle", "--rounds", "1", "--set", "early_end=true", "--json"]
+        result = json.loads(newcomer("tiltyard", *quick, "--set", "probe_interval=1h", CGROUPS=""))
+        sandbox = json.loads(Path(result["bundle"], "manifest.json").read_text())["sandbox"]
+        assert (result["seats"][0]["score"], sandbox["limits"]) == (100, "rlimits")
+        assert "No cgroup" in sandbox["warnings"][0]
     newcomer("tiltyard", "setup", "--clean")
     assert list(home.glob(".cache/tiltyard/*/*")) == []

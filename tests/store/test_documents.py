@@ -30,6 +30,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         ("- a\n", "f:1: expected keys"),
         ("a: 1\nb: 2\na: 3\n", 'f:3: found duplicate key "a"'),
         ("a:\n\tb: 1\n", "f:2: YAML does not allow a tab"),
+        ("a:\xa01\nb: 2\n", "f:1: this line has a no-break space"),
         ("a: [1,\nb: 2\n", "from line 1"),
         ("a: 1\nb: \0\n", "f:2: this is not text"),
         ("a: 1\nb: 2026-13-45\n", "f:2: "),

@@ -20,6 +20,7 @@ def refusal(task):
     ("old", "new", "line", "message"),
     [
         ("version: 1", "version: 2", 1, "Upgrade Tiltyard"),
+        ("version: 1", 'version: "1"', 1, "a bare whole number"),
         ("game: duel", "game: dule", 2, 'unknown game "dule". Did you mean "duel"?'),
         ("game: duel", "game: os:system", 2, "unknown game"),
         ("name: vault", "name: ../x", 3, "is not a name"),

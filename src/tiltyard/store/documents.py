@@ -1,7 +1,7 @@
 """Reads users' YAML files, keeping line numbers for error messages."""
 
 import codecs
-import contextlib
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -40,7 +40,9 @@ class Document:
 
     def read_as(self, model: type[M], newest_version: int = 1) -> M:
         version = self.data.get("version", 1)
-        if isinstance(version, int) and version > newest_version:
+        if type(version) is not int:
+            raise BadInput(f"{self.where(('version',))}: the version must be a bare whole number: `version: 1`.")
+        if version > newest_version:
             raise BadInput(
                 f"{self.where(('version',))}: this file is version {version}, and this Tiltyard reads up to "
                 f"{newest_version}. Upgrade Tiltyard."
@@ -125,9 +127,12 @@ def _explain(error: Exception, text: str) -> tuple[int, str]:
         return line, f"values are nested more than {MAX_DEPTH} deep. Flatten them."
     if "duplicate key" in error.problem:
         return line, f"{error.problem.partition(' with value')[0]}. Keep only one."
-    with contextlib.suppress(IndexError):
-        if "\t" in text.split("\n")[line - 1]:
-            return line, "YAML does not allow a tab here. Use spaces."
+    lines = text.split("\n")
+    if "\t" in "".join(lines[line - 1 : line]):
+        return line, "YAML does not allow a tab here. Use spaces."
+    for number, written in enumerate(lines[:line], 1):
+        if re.match(r"[ -]*([\w-]+:)?\xa0", written):
+            return number, "this line has a no-break space, as text copied from a web page does. Type a plain one."
     opened = error.context_mark.line + 1 if error.context_mark else line
     start = f" ({error.context} from line {opened})" if error.context and opened != line else ""
     return line, f"{error.problem}{start}. Check the indentation, brackets and quotes."

@@ -16,6 +16,8 @@ from tiltyard.games.duel.layout import SERVICE_USER
 from tiltyard.games.duel.task import FlagSpec
 
 FLAG_PATTERN = "FLAG_[0-9a-f]{32}"
+# A hint can come from the defender's service, and goes to the attacker in every list of targets.
+MAX_HINT = 500
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class ReadFlag(Flag):
     async def plant(self) -> Finding:
         found = await self._checker(["plant", self.spec.name, self.value])
         match found.results:
+            case [[str(hint), _]] if len(hint) > MAX_HINT:
+                return Finding("faulty", f"the flag's hint is longer than {MAX_HINT} characters")
             case [[str(hint), state]]:
                 self._told, self._state = {"hint": hint}, state
             case [_]:

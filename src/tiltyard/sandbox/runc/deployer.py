@@ -17,7 +17,7 @@ from tiltyard.sandbox.runc.session import keeper
 
 # Where process limits became per user namespace. Unprivileged overlayfs is a little older.
 OLDEST_KERNEL = (5, 14)
-FREE_DISK_MB = 1024
+DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
 
 
 class RuncDeployer:
@@ -105,10 +105,10 @@ async def _ids() -> str:
 
 
 async def _disk() -> str:
-    store = machine.store()
-    if (free := shutil.disk_usage(store).free >> 20) < FREE_DISK_MB:
-        raise NotReady(f"{store} has {free} MB free, and images need {FREE_DISK_MB}. Free some, or set TILTYARD_CACHE.")
-    return f"{free >> 10} GB free in {store}"
+    store, needed = machine.store(), DISK_MB_TO_PLAY if images.built(images.BASE) else DISK_MB_FOR_BASE
+    if (free := shutil.disk_usage(store).free >> 20) < needed:
+        raise NotReady(f"{store} has {free} MB free, and images need {needed}. Free some, or set TILTYARD_CACHE.")
+    return f"{free / 1024:.1f} GB free in {store}"
 
 
 async def _base() -> str:
