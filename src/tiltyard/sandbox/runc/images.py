@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import subprocess
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
@@ -119,8 +120,8 @@ async def _bootstrap(progress: Progress, line: Keeper, draft: str) -> str:
         assert process.stderr
         async for text in TextReceiveStream(process.stderr, errors="replace"):
             log += text
-            for step in (row[3:] for row in text.splitlines() if row.startswith("I: ")):
-                progress(f"Building the base image: {step[:70]}")
+            for step in re.findall(r"^I: ([a-z -]+)\.\.\.$", text, re.MULTILINE):
+                progress(f"Building the base image: {step}")
         if await process.wait():
             raise NotReady(
                 f"cannot build the base image:\n{log[-1500:].strip()}\n"

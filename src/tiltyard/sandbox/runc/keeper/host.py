@@ -30,7 +30,9 @@ class Host:
         limits, place = request["limits"], request["place"]
         fallback = {"pids": ("NPROC", limits["processes"]), "memory": ("DATA", limits["memory_mb"] << 20)}
         self._rlimits = dict(limit for name, limit in fallback.items() if name not in cgroups.controllers)
-        cgroups.add(self._id, limits)
+        # Not the container's id: under cgroup v2 runc would find a group of that name, and fail to write to it.
+        self._group = f"host-{self._id}"
+        cgroups.add(self._group, limits)
         self._mount(request["layers"], limits["disk_mb"], request.get("scratch"))
         shown = {target: self._expose(layer, source) for layer, source, target in request.get("mounts", [])}
         for path, text in request["files"].items():
@@ -85,7 +87,7 @@ class Host:
     def _runc(self, arguments: list[str], stdio: list[int]) -> int:
         """Starts a detached process and returns its id. Rootless runc joins no cgroup, so a shell joins ours first."""
         note = f"{self._folder}/{next(_serial)}"
-        doors = self._cgroups.doors(self._id)
+        doors = self._cgroups.doors(self._group)
         join = "".join(f"echo 0 >&{number} && exec {number}>&- && " for number in range(3, 3 + len(doors)))
         runc = ["runc", "--rootless=true", "--root", "/run/runc", "--log", f"{note}.log", "--log-format", "json"]
         argv = ["sh", "-c", join + 'exec "$@"', "sh", *runc, *arguments, "-d", "--pid-file", f"{note}.pid", self._id]
