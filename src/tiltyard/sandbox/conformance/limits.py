@@ -17,10 +17,10 @@ print(made)
 """
 _SPIN = """
 import time
-end = time.monotonic() + 2
+end, before = time.monotonic() + 2, time.process_time()
 while time.monotonic() < end:
     pass
-print(time.process_time())
+print(time.process_time() - before)
 """
 
 
