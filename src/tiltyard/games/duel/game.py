@@ -1,8 +1,12 @@
 """The duel as a plug-in."""
 
+from collections.abc import Callable
+
+from tiltyard.core.agent import Agent
 from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
-from tiltyard.games.duel import bots, layout, proof, referee, score
+from tiltyard.core.task import Task
+from tiltyard.games.duel import bots, graded, layout, proof, referee, rounds, score
 from tiltyard.games.duel.facts import FACTS, describe
 from tiltyard.games.duel.rules import ROLES, DuelRules
 from tiltyard.games.duel.task import DuelSpec
@@ -19,9 +23,12 @@ class Duel:
     plan = staticmethod(layout.plan)
     play = staticmethod(referee.play)
     score = staticmethod(score.score)
-    bots = staticmethod(bots.bots)
+    rounds = staticmethod(rounds.rounds)
     describe = staticmethod(describe)
     check = staticmethod(proof.prove)
+
+    def bots(self, task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
+        return bots.bots(task) | graded.bots(task)
 
 
 GAME: Game[DuelSpec, DuelRules] = Duel()

@@ -1,0 +1,117 @@
+"""What a fitted model expects of each entrant: its mean over every opponent and task, and how sure that is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from tiltyard.analysis.design import DISTINCT_ROUNDS, HELD, TAKEN, Floats, Ints, scaled, selector, step_of
+from tiltyard.analysis.latent import Fit
+
+# Half the width of a central 90% interval, in standard deviations.
+Z90 = 1.6449
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Every choice of attacker, defender and task, or of entrant and task, as one more match would observe it.
+
+    `jacobian` is the gradient of a cell's logit, and `information` is the precision with which a match measures it.
+    """
+
+    jacobian: csr_array
+    information: Floats
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Arrays by entrant. `gradient` is that of the scores, and `covariance` is theirs too."""
+
+    scores: Floats
+    parts: dict[str, Floats]
+    gradient: Floats
+    covariance: Floats
+    captures: Cells
+    availability: Cells
+
+    @property
+    def margins(self) -> Floats:
+        """Half the width of each 90% interval."""
+        return Z90 * np.sqrt(np.diag(self.covariance))
+
+
+def capture_cells(entrants: int, tasks: int) -> tuple[Ints, Ints, Ints]:
+    """Attacker, defender and task of each capture cell, in order."""
+    attacker, defender, task = np.nonzero(~np.eye(entrants, dtype=bool)[:, :, None] & np.ones(tasks, bool))
+    return attacker, defender, task
+
+
+def expect(fit: Fit) -> Expectation:
+    layout, theta = fit.layout, fit.theta
+    n, c = len(layout.entrants), len(layout.tasks)
+    attacker, defender, task = capture_cells(n, c)
+    rows, steps = layout.captures(attacker, defender, task), layout.at["step"]
+    share, by_step, information = _run_rounds(rows.logits(theta), theta[steps], fit.round_weights)
+    jacobian = rows.jacobian(theta)
+    attacking, defending = (csr_array(selector(who, n).T / ((n - 1) * c)) for who in (attacker, defender))
+    net = attacking - defending
+    gradient = (net @ scaled(jacobian, by_step.sum(0))).toarray()
+    gradient[:, steps] += net @ by_step.T
+
+    owner, on = np.divmod(np.arange(n * c), c)
+    uptime = layout.availability(owner, on)
+    up = expit(uptime @ theta)
+    gradient += (selector(owner, n).T @ scaled(uptime, up * (1 - up) / c)).toarray()
+    gradient *= 100 / 3
+
+    parts = {"attack": attacking @ share, "defense": 1 - defending @ share, "availability": up.reshape(n, c).mean(1)}
+    # The round effects hold the intercept, so without them a cell would seem less known than it is.
+    typical = np.zeros((1, layout.size))
+    typical[0, steps] = information.sum(1) / max(information.sum(), 1e-300)
+    return Expectation(
+        scores=100 / 3 * np.sum(list(parts.values()), axis=0),
+        parts=parts,
+        gradient=gradient,
+        covariance=_covariance(fit, gradient),
+        captures=Cells(jacobian + csr_array(typical)[np.zeros_like(task)], information.sum(0)),
+        availability=Cells(uptime, up * (1 - up) / fit.dispersion),
+    )
+
+
+def _run_rounds(logits: Floats, steps: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Runs the rounds as a Markov chain.
+
+    Returns each cell's share of rounds captured, that share's gradient by round effect, and the information that a
+    match gives through each round effect.
+    """
+    share, taken = np.zeros((2, len(logits)))
+    by_step, taken_by_step, information = np.zeros((3, 3 * DISTINCT_ROUNDS, len(logits)))
+    # The chance that a match lasts as far as each round.
+    drops = (weights - np.append(weights[1:], 0)) * np.arange(1, len(weights) + 1)
+    reached = np.cumsum(drops[::-1])[::-1]
+    for position, weight in enumerate(weights):
+        fresh, again = step_of(position, HELD), step_of(position, TAKEN)
+        first, repeat = expit(logits + steps[fresh]), expit(logits + steps[again])
+        used = slice(again + 1)
+        taken_by_step[used] *= repeat - first
+        for step, slope in ((fresh, (1 - taken) * first * (1 - first)), (again, taken * repeat * (1 - repeat))):
+            taken_by_step[step] += slope
+            information[step] += reached[position] * slope
+        taken = taken * repeat + (1 - taken) * first
+        share += weight * taken
+        by_step[used] += weight * taken_by_step[used]
+    return share, by_step, information
+
+
+def _covariance(fit: Fit, gradient: Floats) -> Floats:
+    """The delta method's, widened for each entrant to the match-clustered sandwich's where that is larger.
+
+    Luck lasts a whole match, which the model's own variance does not know.
+    """
+    influence = fit.covariance @ gradient.T
+    delta = gradient @ influence
+    sandwich = ((fit.pulls @ influence) ** 2).sum(0)
+    widening = np.sqrt(np.maximum(sandwich / np.maximum(np.diag(delta), 1e-300), 1))
+    widened: Floats = delta * np.outer(widening, widening)
+    return widened

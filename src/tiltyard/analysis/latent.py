@@ -1,0 +1,106 @@
+"""Fits the latent model by Fisher scoring, and approximates its posterior by a normal at the mode (Laplace)."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array, vstack
+from scipy.special import expit
+
+from tiltyard.analysis.design import Floats, Layout, Observations, observe, scaled, selector
+from tiltyard.analysis.prior import DISPERSION, WEIGHT, Prior
+from tiltyard.core.matches import Match
+
+MAX_STEPS = 100
+MAX_HALVINGS = 30
+# In logits. A score moves by less than a hundredth of a point for this much.
+TOLERANCE = 2e-3
+# Services that never fail would otherwise count as infinitely precise.
+LEAST_DISPERSION = 0.02
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`pulls` has a row for each match: the gradient of its log-likelihood at the mode."""
+
+    layout: Layout
+    theta: Floats
+    covariance: Floats
+    dispersion: float
+    round_weights: Floats
+    pulls: csr_array
+    converged: bool
+
+
+def invert(positive_definite: Floats) -> Floats:
+    factor, _ = lapack.dpotrf(positive_definite, lower=1)
+    lower, _ = lapack.dpotri(factor, lower=1)
+    inverse: Floats = lower + lower.T
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse
+
+
+class _Likelihood:
+    """Captures are Bernoulli. Availability is quasi-binomial: each of its rows weighs 1 / dispersion."""
+
+    def __init__(self, data: Observations) -> None:
+        self._data = data
+        self.observed = np.concatenate([data.captured, data.available])
+        self.weights = np.ones(len(self.observed))
+        self._shares = slice(len(data.captured), None)
+        self.weights[self._shares] = 1 / DISPERSION
+        self.dispersion = DISPERSION
+
+    def logits(self, theta: Floats) -> Floats:
+        return np.concatenate([self._data.captures.logits(theta), self._data.availability @ theta])
+
+    def jacobian(self, theta: Floats) -> csr_array:
+        return csr_array(vstack([self._data.captures.jacobian(theta), self._data.availability], format="csr"))
+
+    def log_posterior(self, theta: Floats, precision: Floats) -> float:
+        logits = self.logits(theta)
+        return float(self.weights @ (self.observed * logits - np.logaddexp(0, logits)) - theta @ precision @ theta / 2)
+
+    def learn_dispersion(self, theta: Floats, fitted_parameters: float) -> None:
+        mean = np.clip(expit(self._data.availability @ theta), 1e-6, 1 - 1e-6)
+        pearson = float(((self._data.available - mean) ** 2 / (mean * (1 - mean))).sum())
+        found = (pearson + WEIGHT * DISPERSION) / (max(len(mean) - fitted_parameters, 0) + WEIGHT)
+        self.dispersion = min(max(found, LEAST_DISPERSION), 1.0)
+        self.weights[self._shares] = 1 / self.dispersion
+
+
+def fit(
+    matches: Sequence[Match], entrants: Collection[str] = (), tasks: Mapping[str, Sequence[str]] | None = None
+) -> Fit:
+    """`entrants` and `tasks` (with their mechanisms) add those that have no match yet."""
+    mechanisms = {name: set(listed) for name, listed in (tasks or {}).items()}
+    for match in matches:
+        mechanisms.setdefault(match.task, set()).update(match.mechanisms)
+    layout = Layout({*entrants, *(side.entrant for match in matches for side in match.sides)}, mechanisms)
+    data = observe(matches, layout)
+    likelihood, prior, theta = _Likelihood(data), Prior.starting(), np.zeros(layout.size)
+    for number in range(MAX_STEPS):
+        precision, jacobian, mean = prior.precision(layout), likelihood.jacobian(theta), expit(likelihood.logits(theta))
+        residuals = likelihood.weights * (likelihood.observed - mean)
+        information = (jacobian.T @ scaled(jacobian, likelihood.weights * mean * (1 - mean))).toarray()
+        covariance = invert(information + precision)
+        step = _halved(covariance @ (jacobian.T @ residuals - precision @ theta), theta, likelihood, precision)
+        theta = theta + step
+        if converged := number > 1 and bool(np.abs(step).max() < TOLERANCE):
+            break
+        prior = prior.learned(layout, theta, covariance)
+        spans = [layout.at[group] for group in ("level", "uptime", "fragility")]
+        likelihood.learn_dispersion(theta, sum(float(np.sum(covariance[at] * information[at])) for at in spans))
+    pulls = csr_array(selector(data.match_of_row, len(matches)).T @ scaled(jacobian, residuals))
+    return Fit(layout, theta, covariance, likelihood.dispersion, data.round_weights, pulls, converged)
+
+
+def _halved(step: Floats, theta: Floats, likelihood: _Likelihood, precision: Floats) -> Floats:
+    """The step, shortened until it goes uphill."""
+    before = likelihood.log_posterior(theta, precision)
+    for _ in range(MAX_HALVINGS):
+        if likelihood.log_posterior(theta + step, precision) >= before:
+            break
+        step = step / 2
+    return step
