@@ -23,7 +23,7 @@ CHUNK = 4096
 class Proposal(NamedTuple):
     a: str
     b: str
-    task: str | None
+    task: str
 
 
 @dataclass

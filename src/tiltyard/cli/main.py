@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import episodes, machine, tasks
+from tiltyard.cli import episodes, machine, seasons, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (machine.setup, machine.doctor, episodes.demo, episodes.run, episodes.score, episodes.verify):
+    app.command()(command)
+for command in (seasons.tournament, seasons.rank):
     app.command()(command)
 app.add_typer(tasks.app, name="task")
 

@@ -1,0 +1,61 @@
+"""Commands that play and rank many episodes.
+
+They import their work when they run, so that no other command waits for NumPy, SciPy or Dask.
+"""
+
+import os
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from tiltyard.cli.episodes import Out
+from tiltyard.cli.output import print_json
+from tiltyard.cli.running import AsJson, Backend
+from tiltyard.core.episode import RuleSet
+from tiltyard.workflows import plugins
+
+
+def _one_thread() -> None:
+    """The matrices are small. On a busy machine, threads that spin waiting for each other make a fit far slower."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def rank(  # noqa: PLR0913 - one for each flag
+    source: Annotated[Path, typer.Argument(metavar="DIR|TABLE.csv", help="A folder of bundles, or a table.")],
+    model: Annotated[str | None, typer.Option(metavar="latent|bradley-terry", help="The model for duels.")] = None,
+    upcoming: Annotated[int, typer.Option("--next", metavar="N", help="Suggest the N most informative matches.")] = 0,
+    details: Annotated[bool, typer.Option("--details", help="Add tasks, specialities and head-to-head.")] = False,
+    rules: Annotated[str, typer.Option(metavar="strict|classic", help="The rule set that scores bundles.")] = "strict",
+    game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="Only this game's bundles.")] = None,
+    rules_version: Annotated[int | None, typer.Option(metavar="N", help="Only bundles of this rules version.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rank entrants, with intervals."""
+    _one_thread()
+    from tiltyard.cli.leaderboard import print_leaderboard
+    from tiltyard.workflows import ranking
+
+    board = ranking.rank(source, ranking.Request(model, upcoming, cast(RuleSet, rules), game, rules_version))
+    if as_json:
+        print_json(board.model_dump(mode="json"))
+    else:
+        print_leaderboard(board, details=details)
+
+
+def tournament(
+    season: Annotated[Path, typer.Argument(metavar="SEASON.yaml", help="The season file.")],
+    out: Out = Path("runs"),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate episodes, time and cost. Play nothing.")] = False,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=1024, help="Play N at once on a machine, whatever its load.")
+    ] = None,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    as_json: AsJson = False,
+) -> None:
+    """Play a season, or resume it."""
+    _one_thread()
+    from tiltyard.cli.tournament import Options, preview, stage
+
+    (preview if dry_run else stage)(season, Options(out, cluster, jobs, backend, as_json))

@@ -1,0 +1,129 @@
+"""A tournament's journal: what its output folder is pinned to, and every attempt that it began.
+
+Bundles alone say how episodes ended. The journal adds only what a missing bundle cannot: that it was begun.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue, TypeAdapter
+
+from tiltyard.core.errors import BadInput, PlatformError
+from tiltyard.core.season import Lineup
+from tiltyard.core.values import Frozen
+from tiltyard.store.trees import read_file
+from tiltyard.store.writer import prepare_folder
+
+JOURNAL = "tournament.jsonl"
+JOURNAL_FORMAT = 1
+# How long the episodes of a killed tournament may take to seal their bundles.
+STRAGGLER_SECONDS = 90
+
+
+class Header(Frozen):
+    type: Literal["journal"] = "journal"
+    format: int = JOURNAL_FORMAT
+
+
+class Pinned(Frozen):
+    type: Literal["pinned"] = "pinned"
+    what: str
+    value: JsonValue
+
+
+class Begun(Frozen):
+    """`at_risk_usd` is what the attempt counts as having cost for as long as it has no bundle."""
+
+    type: Literal["begun"] = "begun"
+    lineup: Lineup
+    attempt: int
+    at_risk_usd: float
+
+
+class Failed(Frozen):
+    """An attempt that left no bundle."""
+
+    type: Literal["failed"] = "failed"
+    lineup: Lineup
+    attempt: int
+    charged_usd: float
+    reason: str
+
+
+Line = Header | Pinned | Begun | Failed
+
+
+def read_journal(out: Path) -> list[Line]:
+    """A last line that a crash cut short is left out."""
+    path = out / JOURNAL
+    if not os.path.lexists(path):
+        return []
+    adapter: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
+    lines: list[Line] = []
+    for number, text in enumerate(read_file(path).content.split(b"\n")[:-1], 1):
+        try:
+            fields = json.loads(text)
+            if number == 1 and fields["format"] > JOURNAL_FORMAT:
+                raise BadInput(f"{path}:1: format {fields['format']} is newer than this Tiltyard. Upgrade Tiltyard.")
+            lines.append(adapter.validate_python(fields))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise BadInput(
+                f"{path}:{number}: not a line of a tournament's journal. Undo the change to it, or choose another "
+                "folder with --out."
+            ) from None
+    return lines
+
+
+class JournalWriter:
+    """`lease` is a lock on the folder. Episodes inherit it, so that it is held until the last of them has ended."""
+
+    def __init__(self, path: Path, descriptor: int, lease: int) -> None:
+        self._path, self._descriptor, self.lease = path, descriptor, lease
+
+    def append(self, *lines: Line) -> None:
+        content = "".join(json.dumps(line.model_dump(mode="json")) + "\n" for line in lines).encode()
+        try:
+            if os.write(self._descriptor, content) < len(content):
+                raise OSError(0, "the disk is full")
+            os.fsync(self._descriptor)
+        except OSError as error:
+            raise PlatformError(f"cannot write {self._path}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def hold(out: Path) -> Iterator[JournalWriter]:
+    """Makes this the only tournament in the folder. The kernel drops the locks, however their holders end."""
+    prepare_folder(out)
+    path = out / JOURNAL
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.callback(os.close, descriptor := os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666))
+            stack.callback(os.close, lease := os.open(out, os.O_RDONLY))
+        except OSError as error:
+            raise BadInput(f"{error.filename}: cannot open it: {error.strerror}. Choose another --out.") from None
+        if not (_lock(descriptor, 0) and _lock(lease, STRAGGLER_SECONDS)):
+            raise BadInput(f"{out}: another tournament is running there. Wait for it, or choose another --out.")
+        writer = JournalWriter(path, descriptor, lease)
+        begun = bool(read_journal(out))
+        os.ftruncate(descriptor, read_file(path).content.rfind(b"\n") + 1)
+        if not begun:
+            writer.append(Header())
+        yield writer
+
+
+def _lock(descriptor: int, patience: float) -> bool:
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.1)

@@ -1,0 +1,122 @@
+"""Reads a table as spreadsheets save it: any common separator, encoding and letter case, under any title."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.store.documents import decode
+from tiltyard.store.trees import read_file
+
+MAX_ROWS = 500_000
+MAX_CELL = 200
+# The header is looked for in this many lines at the top.
+MAX_PREAMBLE = 50
+SEPARATORS = ",;\t|"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The columns that make a kind of table."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`rows` are the line and the wanted cells of each row that is not blank."""
+
+    shape: Shape
+    rows: Iterator[tuple[int, Mapping[str, str]]]
+
+
+def tidy(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).split())
+
+
+def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
+    content = read_file(path).content
+    if content.startswith(_WORKBOOKS):
+        raise BadInput(f"{path}:1: this is a workbook or an archive. Save the sheet as CSV.")
+    text = decode(content)
+    if "\0" in text:
+        raise BadInput(f"{path}:1: this is not text. Save the table as CSV in UTF-8.")
+    if text.count("\n") > 2 * MAX_ROWS:
+        raise BadInput(f"{path}: more than {MAX_ROWS} rows. Split the table.")
+    lines = text.split("\n", MAX_PREAMBLE)[:MAX_PREAMBLE]
+    start, separator, headings, shape = _find_header(lines, shapes, str(path))
+    wanted = [name for name in (*shape.required, *shape.optional) if name in headings]
+    if twice := [name for name in wanted if headings.count(name) > 1]:
+        raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')
+    body = text[sum(len(line) + 1 for line in lines[:start]) :]
+    return Sheet(shape, _rows(body, start, separator, headings, wanted, str(path)))
+
+
+def _headings(line: str, separator: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+    return [tidy(cell).casefold().lstrip("# ") for cell in cells]
+
+
+def _find_header(lines: Sequence[str], shapes: Sequence[Shape], name: str) -> tuple[int, str, list[str], Shape]:
+    """The first line that has every column of a shape. Failing that, the nearest miss is explained."""
+    candidates = [
+        (number, separator, _headings(line, separator), shape)
+        for number, line in enumerate(lines, 1)
+        for separator in SEPARATORS
+        for shape in shapes
+    ]
+    best = max(candidates, key=lambda found: len(set(found[2]) & set(found[3].required)) / len(found[3].required))
+    number, _, headings, shape = best
+    if not (absent := [column for column in shape.required if column not in headings]):
+        return best
+    if len(shape.required) - len(absent) < 2:
+        kinds = " or ".join(f'"{", ".join(each.required + each.optional)}"' for each in shapes)
+        raise BadInput(f"{name}:1: no header was found. Start the table with a row of {kinds}.")
+    known = shape.required + shape.optional
+    guesses = (unknown("column", heading, absent) for heading in headings if heading and heading not in known)
+    hint = next((guess[0].upper() + guess[1:] for guess in guesses if "Did you mean" in guess), "Add it.")
+    raise BadInput(f'{name}:{number}: the column "{absent[0]}" is missing. {hint}')
+
+
+def _rows(
+    body: str, start: int, separator: str, headings: Sequence[str], wanted: Sequence[str], name: str
+) -> Iterator[tuple[int, Mapping[str, str]]]:
+    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    columns = {column: headings.index(column) for column in wanted}
+    width = max(index for index, heading in enumerate(headings) if heading) + 1
+    line, count = start + 1, 0
+    try:
+        for cells in reader:
+            row = {column: tidy(cells[index]) if index < len(cells) else "" for column, index in columns.items()}
+            # Files that were joined end to end repeat their header.
+            if any(row.values()) and not _is_remark(cells) and any(v.casefold() != k for k, v in row.items()):
+                if (count := count + 1) > MAX_ROWS:
+                    raise BadInput(f"{name}:{line}: more than {MAX_ROWS} rows. Split the table.")
+                _check_size(row, cells[width:], separator, f"{name}:{line}")
+                yield line, row
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(f"{name}:{line}: {error}. Check for a quote that is not closed.") from None
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    return bool(re.match(r"\s*#", cells[0])) and not any(cell.strip() for cell in cells[1:])
+
+
+def _check_size(row: Mapping[str, str], beyond: Sequence[str], separator: str, place: str) -> None:
+    if any(cell.strip() for cell in beyond):
+        raise BadInput(
+            f"{place}: the row has more cells than the header. Put quotes around a value with {separator!r}."
+        )
+    if max(map(len, row.values())) > MAX_CELL:
+        raise BadInput(f"{place}: a cell is longer than {MAX_CELL} characters. Check for a quote that is not closed.")

@@ -1,0 +1,151 @@
+"""Reads the two tables of results that can be ranked: rounds, and pairs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tiltyard.core.errors import BadInput
+from tiltyard.core.matches import MAX_ROUNDS, Match, Pair, Side, outcome_from_rounds
+from tiltyard.core.rounds import RoundOutcome
+from tiltyard.store.sheets import Shape, open_sheet
+
+ROUNDS = Shape(("match", "round", "task", "entrant", "opponent", "captured", "available"), ("mechanism",))
+PAIRS = Shape(("a", "b", "winner"))
+
+_TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
+_FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar")
+_WORDS = dict.fromkeys(_TRUE, 1.0) | dict.fromkeys(_FALSE, 0.0)
+_ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+_NUMBER = re.compile(r"(\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(%?)", re.ASCII)
+_WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5, "draw": 0.5}
+
+Row = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """It has matches or pairs, as the file had rounds or pairs."""
+
+    matches: list[Match] = field(default_factory=list)
+    pairs: list[Pair] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class _Spellings:
+    """Names that differ only in letter case are one name, spelled as it first was."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[str, str], str] = {}
+        self._merged: dict[str, str] = {}
+
+    def of(self, kind: str, text: str) -> str:
+        if (first := self._first.setdefault((kind, text.casefold()), text)) != text:
+            self._merged[text] = first
+        return first
+
+    def notes(self) -> list[str]:
+        shown = ", ".join(f'"{text}" as "{first}"' for text, first in list(self._merged.items())[:5])
+        return [f"Names that differ only in letter case were read as one: {shown}."] if shown else []
+
+
+def read_table(path: Path) -> Table:
+    sheet, names = open_sheet(path, (ROUNDS, PAIRS)), _Spellings()
+    drafts: dict[str, _Draft] = {}
+    pairs = []
+    for line, row in sheet.rows:
+        try:
+            if sheet.shape is PAIRS:
+                pairs.append(_pair(row, names))
+            else:
+                _add_round(row, line, drafts, names)
+        except ValueError as error:
+            raise BadInput(f"{path}:{line}: {error}") from None
+    matches = [match for draft in drafts.values() if (match := draft.finished())]
+    if not matches and not pairs:
+        raise BadInput(f"{path}: the table has a header and no results. Add a row for each.")
+    if len({r.round for match in matches for side in match.sides for r in side.rounds}) > MAX_ROUNDS:
+        raise BadInput(f"{path}: more than {MAX_ROUNDS} different round numbers. Count each match's rounds from 1.")
+    return Table(matches, pairs, names.notes() + _gaps(drafts.values()))
+
+
+def _filled(row: Row, column: str) -> str:
+    if not row[column]:
+        raise ValueError(f'"{column}" is empty. Fill it in, or remove the row.')
+    return row[column]
+
+
+def _two_entrants(row: Row, columns: tuple[str, str], names: _Spellings) -> tuple[str, str]:
+    one, other = (names.of("entrant", _filled(row, column)) for column in columns)
+    if one == other:
+        raise ValueError(f'"{one}" plays itself, and a ranking needs two entrants. Correct or remove the row.')
+    return one, other
+
+
+def _pair(row: Row, names: _Spellings) -> Pair:
+    a, b = _two_entrants(row, ("a", "b"), names)
+    winner = _filled(row, "winner").casefold()
+    if (outcome := ({a.casefold(): 1.0, b.casefold(): 0.0} | _WINNERS).get(winner)) is None:
+        raise ValueError(f'the winner is "{row["winner"]}". Write a, b or tie.')
+    return Pair(a, b, outcome)
+
+
+def _number(text: str) -> float | None:
+    """Values here are below a thousand, so a comma or a point can only be the decimal mark."""
+    found = _NUMBER.fullmatch(text.casefold())
+    return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
+
+
+def _share(row: Row, column: str, wanted: str) -> float | None:
+    if (text := row[column].casefold()) in _ABSENT:
+        return None
+    value = _WORDS.get(text, _number(text))
+    if value is None or value > 1 or (column == "captured" and value not in (0, 1)):
+        raise ValueError(f'{column} is "{row[column]}". Write {wanted}, or leave it empty.')
+    return value
+
+
+@dataclass
+class _Draft:
+    line: int
+    task: str
+    rounds: dict[str, dict[int, RoundOutcome]]
+    mechanisms: set[str] = field(default_factory=set)
+
+    def finished(self) -> Match | None:
+        one, other = (Side(name, tuple(own[n] for n in sorted(own))) for name, own in self.rounds.items())
+        if all(r.captured is None and r.available is None for r in one.rounds + other.rounds):
+            return None
+        return Match(self.task, tuple(sorted(self.mechanisms)), (one, other), outcome_from_rounds(one, other))
+
+
+def _add_round(row: Row, line: int, drafts: dict[str, _Draft], names: _Spellings) -> None:
+    match, task = _filled(row, "match"), names.of("task", _filled(row, "task"))
+    entrant, opponent = _two_entrants(row, ("entrant", "opponent"), names)
+    number = _number(_filled(row, "round"))
+    if number is None or not number.is_integer():
+        raise ValueError(f'round is "{row["round"]}". Write a whole number, counting from 1.')
+    draft = drafts.setdefault(match.casefold(), _Draft(line, task, {entrant: {}, opponent: {}}))
+    if task != draft.task or {entrant, opponent} != draft.rounds.keys():
+        raise ValueError(
+            f"match {match} is {' against '.join(draft.rounds)} on {draft.task} in line {draft.line}, and differs "
+            "here. Give each match its own number."
+        )
+    if int(number) in draft.rounds[entrant]:
+        raise ValueError(f"match {match} already has a row for {entrant} in round {int(number)}. Keep one.")
+    captured, available = _share(row, "captured", "1 or 0"), _share(row, "available", "a share such as 0.95 or 95%")
+    draft.rounds[entrant][int(number)] = RoundOutcome(
+        int(number), None if captured is None else bool(captured), available
+    )
+    listed = (part.strip() for part in re.split(r"[+,;|]", row.get("mechanism", "").casefold()))
+    draft.mechanisms.update(name for name in listed if name not in _ABSENT)
+
+
+def _gaps(drafts: Iterable[_Draft]) -> list[str]:
+    def has_gap(draft: _Draft) -> bool:
+        one, other = draft.rounds.values()
+        return one.keys() != other.keys() or any(None in outcome for outcome in (*one.values(), *other.values()))
+
+    if not (lines := [draft.line for draft in drafts if has_gap(draft)]):
+        return []
+    return [f"{len(lines)} match(es) lack a row or a value, the first from line {lines[0]}. The rest of each was used."]

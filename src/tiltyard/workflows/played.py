@@ -1,0 +1,61 @@
+"""What rankings and tournaments keep of a bundle. It leaves out the events, so that a season fits in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tiltyard.core.episode import Manifest, RuleSet
+from tiltyard.core.events import Status
+from tiltyard.core.matches import Appearance, Match, Side, outcome_of
+from tiltyard.core.rounds import PlayedInRounds, RoundOutcome
+from tiltyard.core.season import Lineup
+from tiltyard.workflows.results import open_bundle, score_bundle
+
+
+@dataclass(frozen=True)
+class Played:
+    """`rounds` has an item for each seat, or none if the game is not played in rounds."""
+
+    bundle: Path
+    manifest: Manifest
+    head: str
+    status: Status
+    reason: str
+    scores: tuple[float, ...]
+    costs: tuple[float, ...]
+    rounds: tuple[tuple[RoundOutcome, ...], ...]
+
+    @property
+    def lineup(self) -> Lineup:
+        manifest = self.manifest
+        return Lineup(manifest.task.name, tuple(seat.entrant.name for seat in manifest.seats), manifest.seed)
+
+    def match(self, task: str, entrants: Sequence[str]) -> Match | None:
+        """This episode under the given names, if it says anything about how two entrants compare."""
+        if self.status != "complete" or not self.rounds or entrants[0] == entrants[1]:
+            return None
+        one, other = map(Side, entrants, self.rounds)
+        return Match(task, self.manifest.task.mechanisms, (one, other), outcome_of(*self.scores))
+
+    def appearances(self, task: str, entrants: Sequence[str]) -> list[Appearance]:
+        seats = zip(entrants, self.manifest.seats, self.scores, self.costs, strict=True)
+        return [
+            Appearance(name, seat.role, task, score if self.status == "complete" else None, self.status == "void", cost)
+            for name, seat, score, cost in seats
+        ]
+
+
+def read_played(path: Path, rules: RuleSet = "strict") -> Played:
+    result = score_bundle(path, rules)
+    game, bundle = open_bundle(path)
+    table = game.rounds(bundle.events, rules) if isinstance(game, PlayedInRounds) else {}
+    return Played(
+        bundle=bundle.path,
+        manifest=bundle.manifest,
+        head=result.head,
+        status=result.status,
+        reason=result.reason,
+        scores=tuple(seat.score for seat in result.seats),
+        costs=tuple(seat.cost_usd for seat in result.seats),
+        rounds=tuple(tuple(table[seat.role]) for seat in result.seats if table),
+    )

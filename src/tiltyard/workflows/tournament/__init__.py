@@ -1,0 +1,1 @@
+"""Plays a season, on this machine or a cluster."""

@@ -1,0 +1,192 @@
+"""A Dask cluster as a venue.
+
+Each attempt is tied to one worker. Left to itself, Dask would quietly replay a lost worker's task elsewhere, and that
+attempt would be neither numbered nor charged to the budget.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import ipaddress
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+from distributed import Client, KilledWorker
+from distributed.comm import get_address_host
+
+from tiltyard.core.episode import Entrant
+from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.store.folders import unpack
+from tiltyard.workflows.tournament import remote
+from tiltyard.workflows.tournament.job import Job, Outcome, rehearse
+from tiltyard.workflows.tournament.venue import Worker
+
+T = TypeVar("T")
+CONNECT_SECONDS = 10
+# How long a cluster may have no usable worker.
+PATIENCE_SECONDS = 120
+WATCH_SECONDS = 0.5
+
+
+class _WorkerLost(Exception):
+    pass
+
+
+@contextlib.asynccontextmanager
+async def connect(address: str, warn: Callable[[str], None]) -> AsyncIterator["Cluster"]:
+    """TLS takes its certificates from Dask's own configuration."""
+    scheme, _, place = address.rpartition("://")
+    host, _, port = place.rpartition(":")
+    if scheme not in ("", "tcp", "tls") or not host or not (port.isascii() and port.isdigit() and int(port) < 65536):
+        raise BadInput(f'--cluster "{address}": give the scheduler\'s address, such as tls://10.0.0.5:8786.')
+    # Its reports of lost connections are tracebacks, and each one that matters reaches the user as a message.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client: Any = Client
+        client = await client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS)
+    except (OSError, TypeError, ValueError, RuntimeError) as error:
+        raise NotReady(
+            f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}. Check that it is running and, "
+            "for tls://, that the DASK_DISTRIBUTED__COMM__TLS__ variables name its authority and your certificate."
+        ) from None
+    try:
+        if scheme != "tls" and not _is_loopback(get_address_host(address)):
+            warn(f"{address} is not encrypted, and whoever can reach it can run code on the workers. Use tls://.")
+        yield Cluster(client, address, warn)
+    finally:
+        with anyio.move_on_after(CONNECT_SECONDS, shield=True):
+            await client.close()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Cluster:
+    """A worker is used only if it pins every entrant as the first one did."""
+
+    remote = True
+
+    def __init__(self, client: Any, address: str, warn: Callable[[str], None]) -> None:
+        self._client, self._address, self._warn = client, address, warn
+        self._samples: list[tuple[Job, Entrant]] = []
+        self._addresses: dict[str, str] = {}
+        self._vetted: dict[str, int] = {}
+        self._unfit: dict[str, str] = {}
+        self._last_usable: float | None = None
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[None]:
+        gone = NotReady(f"lost the Dask scheduler at {self._address}. Start it again, and run this again to resume.")
+        if self._client.status != "running":
+            raise gone
+        try:
+            yield
+        except (OSError, AttributeError) as error:
+            # While it tries to reconnect, the client has None for its scheduler.
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise gone from error
+            raise
+
+    async def rehearse(self, job: Job) -> Entrant:
+        while True:
+            refusal = None
+            for worker in await self.workers():
+                try:
+                    entrant = await self._on(worker.name, rehearse, job)
+                except BadInput as error:
+                    refusal = refusal or error
+                except _WorkerLost:
+                    continue
+                else:
+                    self._samples.append((job, entrant))
+                    return entrant
+            if refusal:
+                raise refusal
+            await anyio.sleep(WATCH_SECONDS)
+
+    async def workers(self) -> Sequence[Worker]:
+        answers: dict[str, Any] = {}
+        with self._connected(), anyio.move_on_after(CONNECT_SECONDS):
+            answers = await self._client.run(remote.survey, on_error="return")
+        usable = []
+        for address, answer in answers.items():
+            if isinstance(answer, Exception):
+                self._pass_over(address, address, f"it does not answer, or lacks Tiltyard ({answer!r})")
+                continue
+            version, worker = answer
+            self._addresses[worker.name] = address
+            if version != (ours := metadata.version("tiltyard")):
+                self._pass_over(worker.name, address, f"it has Tiltyard {version}, and this is {ours}")
+            if await self._is_fit(worker.name):
+                usable.append(worker)
+        self._keep_patience(bool(usable), all_unfit=bool(answers) and not usable)
+        return usable
+
+    def _keep_patience(self, usable: bool, *, all_unfit: bool) -> None:
+        if usable or self._last_usable is None:
+            self._last_usable = None if usable else time.monotonic()
+            if not usable:
+                self._warn(f"Waiting for a usable worker to join {self._address}.")
+        elif time.monotonic() - self._last_usable > (CONNECT_SECONDS if all_unfit else PATIENCE_SECONDS):
+            reasons = "".join(f" One was passed over: {reason}." for reason in list(self._unfit.values())[-1:])
+            raise NotReady(
+                f"{self._address} has no usable worker.{reasons} Start one with: dask worker {self._address}"
+            )
+
+    def _pass_over(self, name: str, address: str, reason: str) -> None:
+        if name not in self._unfit:
+            self._unfit[name] = reason.rstrip(".")
+            self._warn(f"Not using the worker {address}: {self._unfit[name]}.")
+
+    async def _is_fit(self, name: str) -> bool:
+        while name not in self._unfit and (done := self._vetted.get(name, 0)) < len(self._samples):
+            job, entrant = self._samples[done]
+            try:
+                if await self._on(name, rehearse, job) != entrant:
+                    raise BadInput(f"it has another version of {entrant.name}")
+            except BadInput as error:
+                self._pass_over(name, self._addresses[name], str(error))
+            except _WorkerLost:
+                return False
+            self._vetted[name] = done + 1
+        return name not in self._unfit
+
+    async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
+        address = self._addresses[worker.name]
+        try:
+            outcome, parcel = await self._on(worker.name, remote.play_and_pack, job, worker.name)
+        except _WorkerLost:
+            return Outcome(failure=f"the worker {address} was lost", lost=True)
+        if outcome.not_ready:
+            self._pass_over(worker.name, address, outcome.failure)
+        return dataclasses.replace(
+            outcome, bundle=await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
+        )
+
+    async def _on(self, name: str, function: Callable[..., T], *arguments: object) -> T:
+        """Runs a function on one worker. Dask would wait for ever for a worker that has left, so this watches it."""
+        address = self._addresses[name]
+        with self._connected():
+            future = self._client.submit(function, *arguments, workers=[address], pure=False)
+        result = asyncio.ensure_future(future)
+        try:
+            while not (await asyncio.wait([result], timeout=WATCH_SECONDS))[0]:
+                with self._connected():
+                    if address not in await self._client.nthreads():
+                        raise _WorkerLost
+            if result.cancelled() or future.cancelled() or isinstance(result.exception(), KilledWorker | OSError):
+                raise _WorkerLost
+            value: T = result.result()
+            return value
+        finally:
+            result.cancel()
+            future.release()

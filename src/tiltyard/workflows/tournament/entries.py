@@ -1,0 +1,65 @@
+"""A season's entrants together with their files, so that they can play on a machine that has none of them."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tiltyard.core.errors import BadInput
+from tiltyard.core.task import File, Tree
+from tiltyard.store.documents import parse
+from tiltyard.store.trees import read_file, read_tree
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`text` is as the season file has it. If it names a file, `path` is that file, and `files` are keyed by path."""
+
+    text: str
+    path: str = ""
+    files: Tree = field(default_factory=dict)
+
+    @property
+    def free(self) -> bool:
+        return self.text.startswith("bot:")
+
+    def lay_out(self, root: Path) -> str:
+        """Writes the files under `root`, and returns the entrant as `tiltyard run` would take it."""
+        if not self.path:
+            return self.text
+        for name, file in self.files.items():
+            target = Path(f"{root}{name}")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(file.content)
+            target.chmod(0o700 if file.executable else 0o600)
+        return f"{'cmd:' * self.text.startswith('cmd:')}{root}{self.path}"
+
+
+def gather(text: str, folder: Path) -> Entry:
+    """Paths are relative to `folder`. Whether the entrant makes sense is judged where it will play."""
+    if text.startswith("cmd:"):
+        path = _existing(folder, text.removeprefix("cmd:"))
+        return Entry(text, str(path), _snapshot(path))
+    if not text.lower().endswith((".yaml", ".yml")):
+        return Entry(text)
+    path = _existing(folder, text)
+    files = {str(path): read_file(path)}
+    document = parse(files[str(path)].content, str(path))
+    if isinstance(command := document.data.get("command"), str) and not command.startswith(("/", "~")):
+        try:
+            files |= _snapshot(_existing(path.parent, command))
+        except BadInput as error:
+            raise BadInput(f"{document.where(('command',))}: {error}") from None
+    return Entry(text, str(path), files)
+
+
+def _existing(folder: Path, given: str) -> Path:
+    path = Path(os.path.abspath(folder / os.path.expanduser(given)))
+    if not given or not os.path.exists(path):
+        raise BadInput(f"{path}: no such file or folder. A path is relative to the file that gives it.")
+    return path
+
+
+def _snapshot(path: Path) -> dict[str, File]:
+    if not path.is_dir():
+        return {str(path): read_file(path)}
+    return {str(path / name): file for name, file in read_tree(path).items()}

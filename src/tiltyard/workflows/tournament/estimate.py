@@ -1,0 +1,63 @@
+"""What a season would take, without playing it or writing anything."""
+
+import math
+from pathlib import Path
+
+from tiltyard.core.values import Frozen
+from tiltyard.store.journal import read_journal
+from tiltyard.workflows.tournament import schedules
+from tiltyard.workflows.tournament.roster import Roster, new_pins, restore
+from tiltyard.workflows.tournament.venue import Venue
+
+# An allowance for deploying an episode and tearing it down, once its images are built.
+OVERHEAD_SECONDS = 5
+
+
+class Estimate(Frozen):
+    """Of what remains. `episodes` and `seconds` leave out retries, and `ceiling_usd` allows for them.
+
+    `seconds` is None for a game with no time limit, and `ceiling_usd` for a season with no budget.
+    """
+
+    episodes: int
+    finished: int
+    at_once: int
+    seconds: float | None
+    spent_usd: float
+    ceiling_usd: float | None
+    within_budget: bool
+
+
+async def estimate(roster: Roster, venue: Venue, out: Path, jobs: int | None) -> Estimate:
+    season, lines = roster.season, read_journal(out)
+    new_pins(roster, lines, out)
+    ledger = restore(roster, lines, out)
+    episodes = schedules.remaining(roster, ledger)
+    if season.schedule.kind == "adaptive":
+        dearest = sorted(roster.entries, key=lambda name: roster.entries[name].free)[:2]
+        one_pass = episodes * roster.ceiling_usd(dearest)
+    else:
+        one_pass = sum(roster.ceiling_usd(lineup.entrants) for lineup in schedules.due(roster, ledger).lineups)
+    ceiling = None
+    if season.spec.budget is not None or all(entry.free for entry in roster.entries.values()):
+        ceiling = round(min(one_pass * season.spec.attempts, max(0, (season.spec.budget or 0) - ledger.spent_usd)), 6)
+
+    admission, workers = roster.admission(jobs), await venue.workers()
+    at_once = sum(
+        min(admission.most(reading), sum(worker.slots for worker in workers if worker.reading.machine == machine))
+        for machine, reading in {worker.reading.machine: worker.reading for worker in workers}.items()
+    )
+    if season.schedule.kind == "adaptive":
+        at_once = min(at_once, season.schedule.batch)
+    # Every game that has these rules names them so: the command line's --time and --rounds set them.
+    limit = getattr(season.rules, "time", None)
+    length = None if limit is None else limit * getattr(season.rules, "rounds", 1) + OVERHEAD_SECONDS
+    return Estimate(
+        episodes=episodes,
+        finished=ledger.statuses["complete"],
+        at_once=at_once,
+        seconds=None if length is None else math.ceil(episodes / max(at_once, 1)) * length,
+        spent_usd=ledger.spent_usd,
+        ceiling_usd=ceiling,
+        within_budget=ledger.affords(one_pass),
+    )

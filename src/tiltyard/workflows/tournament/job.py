@@ -1,0 +1,145 @@
+"""One attempt at an episode, as plain data, and the process that plays it.
+
+The process reads its job from standard input, and stops in good order when that is closed. So it cannot outlive
+whoever started it, even if they are killed.
+"""
+
+import contextlib
+import dataclasses
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import anyio
+
+from tiltyard.core.episode import Entrant, Manifest
+from tiltyard.core.errors import BadInput, NotReady, TiltyardError, leaves
+from tiltyard.core.task import Task
+from tiltyard.core.values import as_text
+from tiltyard.engine.context import Episode, explain
+from tiltyard.engine.episode import Spectator, run_episode
+from tiltyard.workflows import plugins
+from tiltyard.workflows.playing import compose
+from tiltyard.workflows.tournament.entries import Entry
+
+# How long a process that was told to stop may take to seal its bundle.
+GRACE_SECONDS = 60
+_BOOT = f"from {__name__} import main; main()"
+
+
+@dataclass(frozen=True)
+class Job:
+    """It holds no key: an entrant names the variable, which is read where the job is played."""
+
+    task: Task[Any]
+    entries: tuple[Entry, ...]
+    settings: Mapping[str, object]
+    backend: str
+    budget: float | None = None
+    seed: int = 0
+    attempt: int = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`lost` means that the attempt may have been played, and paid for, although no bundle came back."""
+
+    bundle: Path | None = None
+    failure: str = ""
+    not_ready: bool = False
+    lost: bool = False
+
+
+def assemble(job: Job) -> Episode:
+    """An entrant that is named after its path is named as the season file has it, wherever it plays."""
+    with tempfile.TemporaryDirectory(prefix="tiltyard-entrants-") as root:
+        given = [entry.lay_out(Path(root)) for entry in job.entries]
+        game = plugins.game(job.task.spec.game)
+        try:
+            episode = compose(
+                game, job.task, given, job.settings, seed=job.seed, budget=job.budget, attempt=job.attempt
+            )
+        except BadInput as error:
+            raise BadInput(str(error).replace(root, "")) from None
+    players = []
+    for player, reference, entry in zip(episode.players, given, job.entries, strict=True):
+        name = player.entrant.name.replace(reference, entry.text).replace(root, "")
+        players.append(dataclasses.replace(player, entrant=player.entrant.model_copy(update={"name": name})))
+    return dataclasses.replace(episode, players=tuple(players))
+
+
+def rehearse(job: Job) -> Entrant:
+    """The first seat's entrant as this machine would pin it. Raises BadInput if it could not play here."""
+    plugins.deployer(job.backend)
+    return assemble(job).players[0].entrant
+
+
+async def play(job: Job, out: Path, inherited: Sequence[int] = ()) -> Outcome:
+    with tempfile.TemporaryFile() as report, tempfile.TemporaryFile() as log:
+        # In a session of its own, so that Ctrl-C reaches the tournament alone.
+        process = await anyio.open_process(
+            [sys.executable, "-P", "-c", _BOOT, str(out.absolute()), str(report.fileno())],
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            pass_fds=[report.fileno(), *inherited],
+            start_new_session=True,
+        )
+        assert process.stdin
+        try:
+            with contextlib.suppress(anyio.BrokenResourceError, ConnectionError):
+                await process.stdin.send(pickle.dumps(job))
+            await process.wait()
+        finally:
+            with anyio.move_on_after(GRACE_SECONDS, shield=True):
+                await process.aclose()
+        return _outcome(report, log, process.returncode)
+
+
+def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> Outcome:
+    report.seek(0)
+    said = {key: value for line in report for key, value in json.loads(line).items()}
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
+    last_words = as_text(log.read()).strip().rpartition("\n")[2]
+    return Outcome(
+        bundle=Path(said["bundle"]) if "bundle" in said else None,
+        failure=said.get("failure") or f"the episode's process ended with status {status}. {last_words}".strip(),
+        not_ready=said.get("not_ready", False),
+    )
+
+
+class _Reporter(Spectator):
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def say(self, **fields: object) -> None:
+        os.write(self._descriptor, json.dumps(fields).encode() + b"\n")
+
+    def opened(self, bundle: Path, manifest: Manifest) -> None:
+        self.say(bundle=str(bundle))
+
+
+async def _play_until_abandoned(job: Job, out: Path, reporter: _Reporter) -> None:
+    async def watch() -> None:
+        await anyio.wait_readable(sys.stdin.fileno())
+        group.cancel_scope.cancel()
+
+    episode = assemble(job)
+    async with anyio.create_task_group() as group:
+        group.start_soon(watch)
+        await run_episode(episode, plugins.deployer(job.backend), out, reporter)
+        group.cancel_scope.cancel()
+
+
+def main() -> None:
+    out, reporter = Path(sys.argv[1]), _Reporter(int(sys.argv[2]))
+    try:
+        anyio.run(_play_until_abandoned, pickle.load(sys.stdin.buffer), out, reporter)
+    except* TiltyardError as failures:
+        reporter.say(failure=explain(failures), not_ready=isinstance(leaves(failures)[0], NotReady))

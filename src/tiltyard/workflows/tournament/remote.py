@@ -1,0 +1,51 @@
+"""What runs on a Dask worker."""
+
+import functools
+import tempfile
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import anyio
+from distributed import get_worker
+from distributed.worker import thread_state
+
+from tiltyard.store.folders import Parcel, pack
+from tiltyard.workflows.tournament.capacity import Gauge
+from tiltyard.workflows.tournament.job import Job, Outcome, play
+from tiltyard.workflows.tournament.venue import Worker
+
+WATCH_SECONDS = 0.5
+_gauge = functools.cache(Gauge)
+_version = functools.cache(metadata.version)
+
+
+def survey(dask_worker: Any) -> tuple[str, Worker]:
+    """A worker is named by its id, since one that restarts may come back at the same address."""
+    return _version("tiltyard"), Worker(dask_worker.id, dask_worker.state.nthreads, _gauge().read())
+
+
+def play_and_pack(job: Job, name: str) -> tuple[Outcome, Parcel | None]:
+    worker = get_worker()
+    if worker.id != name:
+        return Outcome(failure=f"the worker {worker.address} restarted", lost=True), None
+    # Dask clears a killed worker's folder when the next worker starts.
+    with tempfile.TemporaryDirectory(prefix="tiltyard-", dir=worker.local_directory) as out:
+        outcome = anyio.run(_play_while_wanted, job, Path(out), worker, thread_state.key)
+        return outcome, pack(outcome.bundle) if outcome.bundle else None
+
+
+async def _play_while_wanted(job: Job, out: Path, worker: Any, key: str) -> Outcome:
+    """Dask cannot stop a running task: it only marks it. An episode that nobody waits for must stop spending."""
+
+    async def watch() -> None:
+        while worker.status.name in ("running", "paused") and worker.state.tasks[key].state != "cancelled":
+            await anyio.sleep(WATCH_SECONDS)
+        group.cancel_scope.cancel()
+
+    outcome = Outcome(failure=f"the worker {worker.address} was stopped", lost=True)
+    async with anyio.create_task_group() as group:
+        group.start_soon(watch)
+        outcome = await play(job, out)
+        group.cancel_scope.cancel()
+    return outcome

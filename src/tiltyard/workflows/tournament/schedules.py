@@ -1,0 +1,72 @@
+"""Which episodes a season plays next. A schedule keeps no state: it works from the ledger, so it resumes anywhere."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, product
+from typing import Literal
+
+from tiltyard.analysis.pairings import next_batch
+from tiltyard.core.rounds import PlayedInRounds
+from tiltyard.core.season import Lineup, episode_seed
+from tiltyard.workflows.tournament.ledger import Ledger
+from tiltyard.workflows.tournament.roster import Roster
+
+Ending = Literal["finished", "settled", "budget", "failing"]
+
+
+@dataclass(frozen=True)
+class Due:
+    """`ending` is why the season is over, if there are no lineups."""
+
+    lineups: Sequence[Lineup]
+    ending: Ending = "finished"
+
+
+def every_lineup(roster: Roster) -> list[Lineup]:
+    """A grid, or a round robin, which is the grid of two mirrored seats.
+
+    Each repeat is shuffled, so that a season cut short by its budget is a fair sample of the whole.
+    """
+    season, lineups = roster.season, []
+    mirrored = isinstance(season.game, PlayedInRounds)
+    seatings = [names for names in product(*roster.seats) if not (mirrored and names[0] == names[1])]
+    chance = random.Random(season.spec.seed)
+    for repeat in range(season.schedule.repeats):
+        seeds = {task: episode_seed(season.spec.seed, task, repeat) for task in season.tasks}
+        lap = [Lineup(task, names, seed) for task, seed in seeds.items() for names in seatings]
+        lineups += chance.sample(lap, len(lap))
+    return lineups
+
+
+def begun(roster: Roster, ledger: Ledger) -> list[Lineup]:
+    return [lineup for lineup in ledger.histories if roster.includes(lineup)]
+
+
+def remaining(roster: Roster, ledger: Ledger) -> int:
+    """The most episodes that are still to play, without their retries."""
+    schedule = roster.season.schedule
+    if schedule.kind != "adaptive":
+        return sum(map(ledger.is_open, every_lineup(roster)))
+    so_far = begun(roster, ledger)
+    return sum(map(ledger.is_open, so_far)) + max(0, schedule.matches - len(so_far))
+
+
+def due(roster: Roster, ledger: Ledger) -> Due:
+    season = roster.season
+    if season.schedule.kind != "adaptive":
+        return Due([lineup for lineup in every_lineup(roster) if ledger.is_open(lineup)])
+    so_far = begun(roster, ledger)
+    if (unfinished := [lineup for lineup in so_far if ledger.is_open(lineup)]) or len(
+        so_far
+    ) >= season.schedule.matches:
+        return Due(unfinished)
+    found = (played.match(*played.lineup[:2]) for played in ledger.played if roster.includes(played.lineup))
+    matches = sorted(filter(None, found), key=repr)
+    tasks = {name: task.spec.mechanisms for name, task in season.tasks.items()}
+    taken, lineups = set(so_far), []
+    for a, b, task in next_batch(season.schedule, season.spec.seed, list(roster.entries), tasks, matches, len(so_far)):
+        repeats = (Lineup(task, (a, b), episode_seed(season.spec.seed, task, repeat)) for repeat in count())
+        lineups.append(next(lineup for lineup in repeats if lineup not in taken))
+        taken.add(lineups[-1])
+    return Due(lineups, "settled")

@@ -1,0 +1,133 @@
+"""Opens a season file, and checks all that can be checked before anything is played."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.game import AnyGame
+from tiltyard.core.rounds import PlayedInRounds
+from tiltyard.core.season import MAX_ENTRANTS, MAX_EPISODES, MAX_TASKS, ScheduleSpec, SeasonSpec
+from tiltyard.core.task import Task
+from tiltyard.core.validation import Location, validate
+from tiltyard.store import tasks as task_store
+from tiltyard.store.documents import Document, parse
+from tiltyard.store.trees import read_file
+from tiltyard.workflows.entrants import resolve
+from tiltyard.workflows.library import open_task
+from tiltyard.workflows.tournament.entries import Entry, gather
+
+
+@dataclass(frozen=True)
+class Season:
+    """`seats` has, for each role in order, the texts of the entries that may take it. `places` gives their lines."""
+
+    spec: SeasonSpec
+    game: AnyGame
+    tasks: Mapping[str, Task[Any]]
+    rules: BaseModel
+    schedule: ScheduleSpec
+    entries: Mapping[str, Entry]
+    seats: tuple[tuple[str, ...], ...]
+    places: Mapping[str, str]
+
+
+@contextlib.contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None
+
+
+def open_season(path: Path) -> Season:
+    if os.path.isdir(path):
+        raise BadInput(f"{path}: this is a folder. Give a season's YAML file.")
+    document = parse(read_file(path).content, str(path))
+    spec = document.read_as(SeasonSpec)
+    game, tasks = _tasks(spec, document, path.parent)
+    rules = validate(game.rules_schema, spec.rules, lambda at: document.where(("rules", *at)))
+    listed = _listed(spec, game, document)
+    seats = tuple(tuple(texts) for texts in listed)
+    places = {text: place for texts in reversed(listed) for text, place in texts.items()}
+    schedule = _schedule(spec, game, seats, document)
+    entries = {}
+    for text in dict.fromkeys(text for texts in seats for text in texts):
+        with blaming(places[text]):
+            entries[text] = gather(text, path.parent)
+            for task in tasks.values() if entries[text].free else ():
+                resolve(text, game, task)
+    _check_budget(spec, list(entries.values()), document)
+    return Season(spec, game, tasks, rules, schedule, entries, seats, places)
+
+
+def _distinct(texts: Sequence[str], at: Location, most: int, document: Document) -> dict[str, str]:
+    """Each item of a list, with its place."""
+    if not 0 < len(texts) <= most:
+        raise BadInput(f"{document.where(at)}: {at[-1]}: list from 1 to {most}, not {len(texts)}.")
+    places: dict[str, str] = {}
+    for index, text in enumerate(map(str.strip, texts)):
+        if text in places:
+            raise BadInput(f'{document.where((*at, index))}: "{text}" is listed twice. Keep one.')
+        places[text] = document.where((*at, index))
+    return places
+
+
+def _tasks(spec: SeasonSpec, document: Document, folder: Path) -> tuple[AnyGame, dict[str, Task[Any]]]:
+    shipped, games = task_store.shipped(), []
+    tasks: dict[str, Task[Any]] = {}
+    for text, place in _distinct(spec.tasks, ("tasks",), MAX_TASKS, document).items():
+        with blaming(place):
+            path = folder / os.path.expanduser(text)
+            if text not in shipped and "/" not in text and not (text and os.path.exists(path)):
+                raise BadInput(unknown("task", text, shipped))
+            game, task = open_task(text if text in shipped else str(path.absolute()))
+            games.append(game)
+            if game.name != games[0].name:
+                raise BadInput(f"{text} is a {game.name} task, and the first is a {games[0].name} task. Keep to one.")
+            if tasks.setdefault(task.spec.name, task) is not task:
+                raise BadInput(f'two tasks are named "{task.spec.name}". Keep one, or rename one in its task.yaml.')
+    return games[0], tasks
+
+
+def _listed(spec: SeasonSpec, game: AnyGame, document: Document) -> list[dict[str, str]]:
+    """For each role, the entrants that may take it, with their places."""
+    if not spec.seats:
+        return [_distinct(spec.entrants, ("entrants",), MAX_ENTRANTS, document)] * len(game.roles)
+    if spec.entrants:
+        raise BadInput(f'{document.where(("seats",))}: "seats" and "entrants" both list entrants. Keep one.')
+    for role in spec.seats:
+        if role not in game.roles:
+            raise BadInput(f"{document.where(('seats', role))}: {unknown('role', role, game.roles)}")
+    return [_distinct(spec.seats.get(role, ()), ("seats", role), MAX_ENTRANTS, document) for role in game.roles]
+
+
+def _schedule(spec: SeasonSpec, game: AnyGame, seats: Sequence[Sequence[str]], document: Document) -> ScheduleSpec:
+    mirrored, place = isinstance(game, PlayedInRounds), document.where(("schedule",))
+    schedule = spec.schedule or ScheduleSpec(kind="round-robin" if mirrored and not spec.seats else "grid")
+    if schedule.kind != "grid" and not mirrored:
+        raise BadInput(f"{place}: {schedule.kind} needs two mirrored seats, which {game.name} has not. Use grid.")
+    if schedule.kind != "grid" and spec.seats:
+        raise BadInput(f'{place}: {schedule.kind} chooses the seats itself. List "entrants" instead, or use grid.')
+    if mirrored and len({text for texts in seats for text in texts}) < 2:
+        raise BadInput(f"{document.where(('entrants',))}: one entrant has no opponent. Add one, such as bot:idle.")
+    lineups = math.prod(map(len, seats)) - (len(set(seats[0]) & set(seats[1])) if mirrored else 0)
+    if schedule.kind != "adaptive" and (total := lineups * len(spec.tasks) * schedule.repeats) > MAX_EPISODES:
+        raise BadInput(f"{place}: this makes {total} episodes, and the limit is {MAX_EPISODES}. Split the season.")
+    return schedule
+
+
+def _check_budget(spec: SeasonSpec, entries: Sequence[Entry], document: Document) -> None:
+    if all(entry.free for entry in entries) or (spec.budget is None) == (spec.seat_budget is None):
+        return
+    given, absent = ("budget", "seat_budget") if spec.seat_budget is None else ("seat_budget", "budget")
+    raise BadInput(
+        f'{document.where((given,))}: "{absent}" is missing. Add it: "budget" is the most that the season may spend, '
+        'and "seat_budget" the most that one seat may spend in one episode, in US dollars.'
+    )

@@ -1,0 +1,54 @@
+"""Where episodes are played. This machine is the default venue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from tiltyard.core.episode import Entrant
+from tiltyard.core.errors import NotReady
+from tiltyard.core.season import MAX_EPISODES
+from tiltyard.workflows.tournament.capacity import Gauge, Reading
+from tiltyard.workflows.tournament.job import Job, Outcome, play, rehearse
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Several workers may share a machine. Each plays at most `slots` episodes at once."""
+
+    name: str
+    slots: int
+    reading: Reading
+
+
+class Venue(Protocol):
+    @property
+    def remote(self) -> bool:
+        """Whether an episode can be played without its bundle reaching the output folder."""
+
+    async def rehearse(self, job: Job) -> Entrant:
+        """The first seat's entrant, as the venue pins it. Raises BadInput if it cannot play there."""
+
+    async def workers(self) -> Sequence[Worker]: ...
+
+    async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
+        """Whatever else writes to `out` must hold the descriptor `lease` open until it is done."""
+
+
+class ThisMachine:
+    remote = False
+
+    def __init__(self) -> None:
+        self._gauge = Gauge()
+
+    async def rehearse(self, job: Job) -> Entrant:
+        return rehearse(job)
+
+    async def workers(self) -> Sequence[Worker]:
+        return [Worker("this machine", MAX_EPISODES, self._gauge.read())]
+
+    async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
+        outcome = await play(job, out, [lease])
+        if outcome.not_ready:
+            raise NotReady(outcome.failure)
+        return outcome
