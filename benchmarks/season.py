@@ -64,9 +64,7 @@ def leg(folder: Path, kill_at: int | None) -> float:
             tournament.kill()
         time.sleep(2)
     tenth = memory[len(memory) // 10]
-    print(
-        f"exit status {tournament.returncode}; memory {tenth:.0f} MB after a tenth of the run, {max(memory):.0f} at most"
-    )
+    print(f"exit status {tournament.returncode}; {tenth:.0f} MB after a tenth of the run, {max(memory):.0f} at most")
     return time.monotonic() - started
 
 

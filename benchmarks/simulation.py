@@ -58,6 +58,7 @@ class World:
             self.shared_sd, self.side_sd, self.damage = 0.6, 1.0, 0.05
             up += 0.9 - 0.4 * attack[None, :, None] + g.normal(0, 0.5, (n, 1, TASKS))
         self.up = expit(up)  # By owner, opponent and task.
+        self.truth = self._expected_scores()
 
     def _capture_share(self, shift: float) -> Array:
         x, w = np.polynomial.hermite_e.hermegauss(21 if self.misspecified else 1)
@@ -68,7 +69,7 @@ class World:
             total = total + p
         return np.tensordot(w / w.sum(), total / ROUNDS, 1)
 
-    def truth(self) -> Array:
+    def _expected_scores(self) -> Array:
         """Each entrant's exact expected score, over every opponent and task."""
         s, live = self.stall[:, None], (1 - self.stall)[:, None, None]
         awake = live * self._capture_share(0.0)

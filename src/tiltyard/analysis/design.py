@@ -58,7 +58,8 @@ class Rows:
         return found
 
     def jacobian(self, theta: Floats) -> csr_array:
-        return scaled(self.margin, 1 + self.slope @ theta) + scaled(self.slope, self.margin @ theta) + self.offset
+        product = scaled(self.margin, 1 + self.slope @ theta) + scaled(self.slope, self.margin @ theta)
+        return csr_array(product + self.offset)
 
 
 class Layout:
@@ -105,7 +106,8 @@ class Layout:
         )
 
     def availability(self, entrant: Ints, task: Ints) -> csr_array:
-        return self.pick("level", np.zeros_like(task)) + self.pick("uptime", entrant) - self.pick("fragility", task)
+        level = self.pick("level", np.zeros_like(task))
+        return csr_array(level + self.pick("uptime", entrant) - self.pick("fragility", task))
 
 
 @dataclass(frozen=True)

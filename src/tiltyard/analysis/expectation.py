@@ -65,7 +65,8 @@ def expect(fit: Fit) -> Expectation:
     gradient += (selector(owner, n).T @ scaled(uptime, up * (1 - up) / c)).toarray()
     gradient *= 100 / 3
 
-    parts = {"attack": attacking @ share, "defense": 1 - defending @ share, "availability": up.reshape(n, c).mean(1)}
+    won, lost = np.asarray(attacking @ share), np.asarray(defending @ share)
+    parts = {"attack": won, "defense": 1 - lost, "availability": up.reshape(n, c).mean(1)}
     # The round effects hold the intercept, so without them a cell would seem less known than it is.
     typical = np.zeros((1, layout.size))
     typical[0, steps] = information.sum(1) / max(information.sum(), 1e-300)

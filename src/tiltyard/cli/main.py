@@ -14,8 +14,8 @@ from tiltyard.core.errors import BadInput, NotReady, TiltyardError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (machine.setup, machine.doctor, episodes.demo, episodes.run, episodes.score, episodes.verify):
     app.command()(command)
-for command in (seasons.tournament, seasons.rank):
-    app.command()(command)
+app.command()(seasons.tournament)
+app.command()(seasons.rank)
 app.add_typer(tasks.app, name="task")
 
 

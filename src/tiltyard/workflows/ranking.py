@@ -91,7 +91,7 @@ def rank_played(everything: Sequence[Played], request: Request) -> Leaderboard:
     left_out = {
         "copy of another bundle": len(chosen) - len(played),
         "an entrant against itself": solitary,
-        **Counter(episode.status for episode in played if episode.status != "complete"),
+        **Counter[str](episode.status for episode in played if episode.status != "complete"),
     }
     notes = [*task_notes, *entrant_notes, *_mixed_settings(played)]
     if counts := ", ".join(f"{cause} ({count})" for cause, count in left_out.items() if count):

@@ -17,7 +17,6 @@ from typing import Any, TypeVar
 
 import anyio
 from distributed import Client, KilledWorker
-from distributed.comm import get_address_host
 
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput, NotReady
@@ -55,7 +54,7 @@ async def connect(address: str, warn: Callable[[str], None]) -> AsyncIterator["C
             "for tls://, that the DASK_DISTRIBUTED__COMM__TLS__ variables name its authority and your certificate."
         ) from None
     try:
-        if scheme != "tls" and not _is_loopback(get_address_host(address)):
+        if scheme != "tls" and not _is_loopback(host.strip("[]")):
             warn(f"{address} is not encrypted, and whoever can reach it can run code on the workers. Use tls://.")
         yield Cluster(client, address, warn)
     finally:

@@ -8,7 +8,6 @@ from typing import Any
 
 import anyio
 from distributed import get_worker
-from distributed.worker import thread_state
 
 from tiltyard.store.folders import Parcel, pack
 from tiltyard.workflows.tournament.capacity import Gauge
@@ -26,12 +25,12 @@ def survey(dask_worker: Any) -> tuple[str, Worker]:
 
 
 def play_and_pack(job: Job, name: str) -> tuple[Outcome, Parcel | None]:
-    worker = get_worker()
+    worker: Any = get_worker()
     if worker.id != name:
         return Outcome(failure=f"the worker {worker.address} restarted", lost=True), None
     # Dask clears a killed worker's folder when the next worker starts.
     with tempfile.TemporaryDirectory(prefix="tiltyard-", dir=worker.local_directory) as out:
-        outcome = anyio.run(_play_while_wanted, job, Path(out), worker, thread_state.key)
+        outcome = anyio.run(_play_while_wanted, job, Path(out), worker, worker.get_current_task())
         return outcome, pack(outcome.bundle) if outcome.bundle else None
 
 
