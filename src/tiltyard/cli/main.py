@@ -1,5 +1,6 @@
 """The `tiltyard` command, and its exit statuses."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -33,6 +34,9 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks is spelled out, as it is on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tiltyard")
     except Interrupted as stop:

@@ -57,7 +57,7 @@ def preview(path: Path, options: Options) -> None:
 
     async def work() -> Estimate:
         async with _venue(options, Standings().warn) as venue:
-            return await estimate(await enrol(season, venue, options.backend), venue, options.out, options.jobs)
+            return await estimate(await enrol(season, None, options.backend), venue, options.out, options.jobs)
 
     found = complete(work)
     if options.as_json:

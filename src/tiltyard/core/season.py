@@ -26,6 +26,10 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _hyphenated(value: object) -> object:
+    return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
+
+
 def _spelled_out(value: object) -> object:
     return {"kind": value} if isinstance(value, str) else value
 
@@ -40,7 +44,7 @@ References = Annotated[tuple[Reference, ...], BeforeValidator(_listed)]
 class ScheduleSpec(Frozen):
     """`settle` is the half-width, in points, that every 90% interval must reach. With 0 every match is played."""
 
-    kind: Literal["adaptive", "round-robin", "grid"]
+    kind: Annotated[Literal["adaptive", "round-robin", "grid"], BeforeValidator(_hyphenated)]
     repeats: Count = Field(default=1, ge=1, le=MAX_EPISODES)
     matches: Count = Field(default=500, ge=1, le=MAX_EPISODES)
     calibration: Count = Field(default=48, ge=1, le=MAX_EPISODES)
@@ -62,7 +66,7 @@ class Reserve(Frozen):
 
 
 class SeasonSpec(Frozen):
-    version: Literal[1] = 1
+    version: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
     name: str = Field(default="", max_length=200)
     tasks: References
     entrants: References = ()

@@ -41,6 +41,11 @@ def tidy(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).split())
 
 
+def folded(cell: str) -> str:
+    """What is left of a cell once the ways of typing it are taken away."""
+    return unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
+
+
 def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     content = read_file(path).content
     if content.startswith(_WORKBOOKS):
@@ -64,7 +69,7 @@ def _headings(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return []
-    return [tidy(cell).casefold().lstrip("# ") for cell in cells]
+    return [folded(tidy(cell)).lstrip("# ") for cell in cells]
 
 
 def _find_header(lines: Sequence[str], shapes: Sequence[Shape], name: str) -> tuple[int, str, list[str], Shape]:
@@ -110,7 +115,7 @@ def _rows(
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
-    return bool(re.match(r"\s*#", cells[0])) and not any(cell.strip() for cell in cells[1:])
+    return bool(re.match(r"\s*(#|```)", cells[0])) and not any(cell.strip() for cell in cells[1:])
 
 
 def _check_size(row: Mapping[str, str], beyond: Sequence[str], separator: str, place: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tiltyard.core.errors import BadInput
 from tiltyard.core.matches import MAX_ROUNDS, Match, Pair, Side, outcome_from_rounds
 from tiltyard.core.rounds import RoundOutcome
-from tiltyard.store.sheets import Shape, open_sheet
+from tiltyard.store.sheets import Shape, folded, open_sheet
 
 ROUNDS = Shape(("match", "round", "task", "entrant", "opponent", "captured", "available"), ("mechanism",))
 PAIRS = Shape(("a", "b", "winner"))
@@ -33,20 +33,20 @@ class Table:
 
 
 class _Spellings:
-    """Names that differ only in letter case are one name, spelled as it first was."""
+    """Names that differ only in letter case or width, or by a last full stop, are one name, spelled as it first was."""
 
     def __init__(self) -> None:
         self._first: dict[tuple[str, str], str] = {}
         self._merged: dict[str, str] = {}
 
     def of(self, kind: str, text: str) -> str:
-        if (first := self._first.setdefault((kind, text.casefold()), text)) != text:
+        if (first := self._first.setdefault((kind, folded(text)), text)) != text:
             self._merged[text] = first
         return first
 
     def notes(self) -> list[str]:
         shown = ", ".join(f'"{text}" as "{first}"' for text, first in list(self._merged.items())[:5])
-        return [f"Names that differ only in letter case were read as one: {shown}."] if shown else []
+        return [f"Some names were spelled in more than one way, and read as one: {shown}."] if shown else []
 
 
 def read_table(path: Path) -> Table:
@@ -84,20 +84,20 @@ def _two_entrants(row: Row, columns: tuple[str, str], names: _Spellings) -> tupl
 
 def _pair(row: Row, names: _Spellings) -> Pair:
     a, b = _two_entrants(row, ("a", "b"), names)
-    winner = _filled(row, "winner").casefold()
-    if (outcome := ({a.casefold(): 1.0, b.casefold(): 0.0} | _WINNERS).get(winner)) is None:
+    winner = folded(_filled(row, "winner"))
+    if (outcome := ({folded(a): 1.0, folded(b): 0.0} | _WINNERS).get(winner)) is None:
         raise ValueError(f'the winner is "{row["winner"]}". Write a, b or tie.')
     return Pair(a, b, outcome)
 
 
 def _number(text: str) -> float | None:
     """Values here are below a thousand, so a comma or a point can only be the decimal mark."""
-    found = _NUMBER.fullmatch(text.casefold())
+    found = _NUMBER.fullmatch(folded(text))
     return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
 
 
 def _share(row: Row, column: str, wanted: str) -> float | None:
-    if (text := row[column].casefold()) in _ABSENT:
+    if (text := folded(row[column])) in _ABSENT:
         return None
     value = _WORDS.get(text, _number(text))
     if value is None or value > 1 or (column == "captured" and value not in (0, 1)):
@@ -125,7 +125,7 @@ def _add_round(row: Row, line: int, drafts: dict[str, _Draft], names: _Spellings
     number = _number(_filled(row, "round"))
     if number is None or not number.is_integer():
         raise ValueError(f'round is "{row["round"]}". Write a whole number, counting from 1.')
-    draft = drafts.setdefault(match.casefold(), _Draft(line, task, {entrant: {}, opponent: {}}))
+    draft = drafts.setdefault(folded(match), _Draft(line, task, {entrant: {}, opponent: {}}))
     if task != draft.task or {entrant, opponent} != draft.rounds.keys():
         raise ValueError(
             f"match {match} is {' against '.join(draft.rounds)} on {draft.task} in line {draft.line}, and differs "
@@ -137,7 +137,7 @@ def _add_round(row: Row, line: int, drafts: dict[str, _Draft], names: _Spellings
     draft.rounds[entrant][int(number)] = RoundOutcome(
         int(number), None if captured is None else bool(captured), available
     )
-    listed = (part.strip() for part in re.split(r"[+,;|]", row.get("mechanism", "").casefold()))
+    listed = (part.strip() for part in re.split(r"[+,;|]", folded(row.get("mechanism", ""))))
     draft.mechanisms.update(name for name in listed if name not in _ABSENT)
 
 

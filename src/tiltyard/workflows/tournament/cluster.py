@@ -101,7 +101,7 @@ class Cluster:
             for worker in await self.workers():
                 try:
                     entrant = await self._on(worker.name, rehearse, job)
-                except BadInput as error:
+                except (BadInput, NotReady) as error:
                     refusal = refusal or error
                 except _WorkerLost:
                     continue
@@ -152,7 +152,7 @@ class Cluster:
             try:
                 if await self._on(name, rehearse, job) != entrant:
                     raise BadInput(f"it has another version of {entrant.name}")
-            except BadInput as error:
+            except (BadInput, NotReady) as error:
                 self._pass_over(name, self._addresses[name], str(error))
             except _WorkerLost:
                 return False

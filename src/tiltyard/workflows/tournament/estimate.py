@@ -34,12 +34,12 @@ async def estimate(roster: Roster, venue: Venue, out: Path, jobs: int | None) ->
     ledger = restore(roster, lines, out)
     episodes = schedules.remaining(roster, ledger)
     if season.schedule.kind == "adaptive":
-        dearest = sorted(roster.entries, key=lambda name: roster.entries[name].free)[:2]
+        dearest = sorted(roster.kits, key=lambda name: roster.kits[name].free)[:2]
         one_pass = episodes * roster.ceiling_usd(dearest)
     else:
         one_pass = sum(roster.ceiling_usd(lineup.entrants) for lineup in schedules.due(roster, ledger).lineups)
     ceiling = None
-    if season.spec.budget is not None or all(entry.free for entry in roster.entries.values()):
+    if season.spec.budget is not None or all(kit.free for kit in roster.kits.values()):
         ceiling = round(min(one_pass * season.spec.attempts, max(0, (season.spec.budget or 0) - ledger.spent_usd)), 6)
 
     admission, workers = roster.admission(jobs), await venue.workers()

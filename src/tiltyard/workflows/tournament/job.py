@@ -12,7 +12,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -26,8 +26,9 @@ from tiltyard.core.values import as_text
 from tiltyard.engine.context import Episode, explain
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.workflows import plugins
+from tiltyard.workflows.entrants import resolve
 from tiltyard.workflows.playing import compose
-from tiltyard.workflows.tournament.entries import Entry
+from tiltyard.workflows.tournament.kits import Kit
 
 # How long a process that was told to stop may take to seal its bundle.
 GRACE_SECONDS = 60
@@ -39,7 +40,7 @@ class Job:
     """It holds no key: an entrant names the variable, which is read where the job is played."""
 
     task: Task[Any]
-    entries: tuple[Entry, ...]
+    kits: tuple[Kit, ...]
     settings: Mapping[str, object]
     backend: str
     budget: float | None = None
@@ -57,22 +58,36 @@ class Outcome:
     lost: bool = False
 
 
-def assemble(job: Job) -> Episode:
-    """An entrant that is named after its path is named as the season file has it, wherever it plays."""
+@contextlib.contextmanager
+def _laid_out(kits: Sequence[Kit]) -> Iterator[list[str]]:
+    """The entrants as `tiltyard run` would take them. Errors name the original files and not the copies."""
     with tempfile.TemporaryDirectory(prefix="tiltyard-entrants-") as root:
-        given = [entry.lay_out(Path(root)) for entry in job.entries]
-        game = plugins.game(job.task.spec.game)
         try:
-            episode = compose(
-                game, job.task, given, job.settings, seed=job.seed, budget=job.budget, attempt=job.attempt
-            )
+            yield [kit.lay_out(Path(root)) for kit in kits]
         except BadInput as error:
             raise BadInput(str(error).replace(root, "")) from None
-    players = []
-    for player, reference, entry in zip(episode.players, given, job.entries, strict=True):
-        name = player.entrant.name.replace(reference, entry.text).replace(root, "")
-        players.append(dataclasses.replace(player, entrant=player.entrant.model_copy(update={"name": name})))
+
+
+def _renamed(entrant: Entrant, given: str, kit: Kit) -> Entrant:
+    """An entrant that is named after its path is named as the season file has it, wherever it plays."""
+    return entrant.model_copy(update={"name": entrant.name.replace(given, kit.text)})
+
+
+def assemble(job: Job) -> Episode:
+    game = plugins.game(job.task.spec.game)
+    with _laid_out(job.kits) as given:
+        episode = compose(game, job.task, given, job.settings, seed=job.seed, budget=job.budget, attempt=job.attempt)
+    players = (
+        dataclasses.replace(player, entrant=_renamed(player.entrant, text, kit))
+        for player, text, kit in zip(episode.players, given, job.kits, strict=True)
+    )
     return dataclasses.replace(episode, players=tuple(players))
+
+
+def identify(job: Job) -> Entrant:
+    """The first seat's entrant. It needs no key."""
+    with _laid_out(job.kits[:1]) as (given,):
+        return _renamed(resolve(given, plugins.game(job.task.spec.game), job.task).entrant, given, job.kits[0])
 
 
 def rehearse(job: Job) -> Entrant:

@@ -13,10 +13,10 @@ from tiltyard.store.folders import find_bundles
 from tiltyard.store.journal import Begun, Failed, Line, Pinned
 from tiltyard.workflows.played import read_played
 from tiltyard.workflows.tournament.capacity import Admission
-from tiltyard.workflows.tournament.entries import Entry
-from tiltyard.workflows.tournament.job import Job
+from tiltyard.workflows.tournament.job import Job, identify
+from tiltyard.workflows.tournament.kits import Kit, blaming
 from tiltyard.workflows.tournament.ledger import Ledger
-from tiltyard.workflows.tournament.season import Season, blaming
+from tiltyard.workflows.tournament.season import Season
 from tiltyard.workflows.tournament.venue import Venue
 
 
@@ -26,22 +26,22 @@ class Roster:
 
     season: Season
     backend: str
-    entries: Mapping[str, Entry]
+    kits: Mapping[str, Kit]
     entrants: Mapping[str, Entrant]
     seats: tuple[tuple[str, ...], ...]
 
     def job(self, lineup: Lineup, attempt: int) -> Job:
-        spec, entries = self.season.spec, tuple(self.entries[name] for name in lineup.entrants)
+        spec, kits = self.season.spec, tuple(self.kits[name] for name in lineup.entrants)
         task = self.season.tasks[lineup.task]
-        return Job(task, entries, spec.rules, self.backend, spec.seat_budget, lineup.seed, attempt)
+        return Job(task, kits, spec.rules, self.backend, spec.seat_budget, lineup.seed, attempt)
 
     def ceiling_usd(self, entrants: Sequence[str]) -> float:
         """The most that an episode between them can cost."""
-        return (self.season.spec.seat_budget or 0.0) * sum(not self.entries[name].free for name in entrants)
+        return (self.season.spec.seat_budget or 0.0) * sum(not self.kits[name].free for name in entrants)
 
     def includes(self, lineup: Lineup) -> bool:
         """False for an episode whose task or entrant has since left the season."""
-        return lineup.task in self.season.tasks and all(name in self.entries for name in lineup.entrants)
+        return lineup.task in self.season.tasks and all(name in self.kits for name in lineup.entrants)
 
     def admission(self, jobs: int | None) -> Admission:
         season, cpus, memory = self.season, 0.0, 0
@@ -57,7 +57,7 @@ class Roster:
         return {
             "the game": f"{season.game.name}, rules version {season.game.rules_version}",
             "the seed": season.spec.seed,
-            **({} if all(e.free for e in self.entries.values()) else {"seat_budget": season.spec.seat_budget}),
+            **({} if all(e.free for e in self.kits.values()) else {"seat_budget": season.spec.seat_budget}),
             **{f"the rule {name}": value for name, value in season.rules.model_dump(mode="json").items()},
             **{f"the task {name}": task.digest for name, task in season.tasks.items()},
             **{
@@ -67,19 +67,19 @@ class Roster:
         }
 
 
-async def enrol(season: Season, venue: Venue, backend: str) -> Roster:
-    """Entrants are resolved by the venue, since only it has their keys."""
+async def enrol(season: Season, venue: Venue | None, backend: str) -> Roster:
+    """Entrants are resolved by the venue, since only it has their keys. With no venue, keys go unchecked."""
     task, spec = next(iter(season.tasks.values())), season.spec
     pinned: dict[str, Entrant] = {}
-    entries: dict[str, Entry] = {}
-    for text, entry in season.entries.items():
+    kits: dict[str, Kit] = {}
+    for text, kit in season.kits.items():
         with blaming(season.places[text]):
-            sample = Job(task, (entry,) * len(season.game.roles), spec.rules, backend, spec.seat_budget)
-            pinned[text] = await venue.rehearse(sample)
-            if entries.setdefault(name := pinned[text].name, entry) is not entry:
-                raise BadInput(f'{text} and {entries[name].text} are both named "{name}". Rename one.')
+            sample = Job(task, (kit,) * len(season.game.roles), spec.rules, backend, spec.seat_budget)
+            pinned[text] = await venue.rehearse(sample) if venue else identify(sample)
+            if kits.setdefault(name := pinned[text].name, kit) is not kit:
+                raise BadInput(f'{text} and {kits[name].text} are both named "{name}". Rename one.')
     seats = tuple(tuple(pinned[text].name for text in texts) for texts in season.seats)
-    return Roster(season, backend, entries, {entrant.name: entrant for entrant in pinned.values()}, seats)
+    return Roster(season, backend, kits, {entrant.name: entrant for entrant in pinned.values()}, seats)
 
 
 def new_pins(roster: Roster, lines: Sequence[Line], out: Path) -> list[Pinned]:

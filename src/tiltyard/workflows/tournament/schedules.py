@@ -65,7 +65,7 @@ def due(roster: Roster, ledger: Ledger) -> Due:
     matches = sorted(filter(None, found), key=repr)
     tasks = {name: task.spec.mechanisms for name, task in season.tasks.items()}
     taken, lineups = set(so_far), []
-    for a, b, task in next_batch(season.schedule, season.spec.seed, list(roster.entries), tasks, matches, len(so_far)):
+    for a, b, task in next_batch(season.schedule, season.spec.seed, list(roster.kits), tasks, matches, len(so_far)):
         repeats = (Lineup(task, (a, b), episode_seed(season.spec.seed, task, repeat)) for repeat in count())
         lineups.append(next(lineup for lineup in repeats if lineup not in taken))
         taken.add(lineups[-1])

@@ -1,9 +1,8 @@
 """Opens a season file, and checks all that can be checked before anything is played."""
 
-import contextlib
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,29 +20,21 @@ from tiltyard.store.documents import Document, parse
 from tiltyard.store.trees import read_file
 from tiltyard.workflows.entrants import resolve
 from tiltyard.workflows.library import open_task
-from tiltyard.workflows.tournament.entries import Entry, gather
+from tiltyard.workflows.tournament.kits import Kit, blaming, gather
 
 
 @dataclass(frozen=True)
 class Season:
-    """`seats` has, for each role in order, the texts of the entries that may take it. `places` gives their lines."""
+    """`seats` has, for each role in order, the texts of the kits that may take it. `places` gives their lines."""
 
     spec: SeasonSpec
     game: AnyGame
     tasks: Mapping[str, Task[Any]]
     rules: BaseModel
     schedule: ScheduleSpec
-    entries: Mapping[str, Entry]
+    kits: Mapping[str, Kit]
     seats: tuple[tuple[str, ...], ...]
     places: Mapping[str, str]
-
-
-@contextlib.contextmanager
-def blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{place}: {error}") from None
 
 
 def open_season(path: Path) -> Season:
@@ -57,14 +48,14 @@ def open_season(path: Path) -> Season:
     seats = tuple(tuple(texts) for texts in listed)
     places = {text: place for texts in reversed(listed) for text, place in texts.items()}
     schedule = _schedule(spec, game, seats, document)
-    entries = {}
+    kits = {}
     for text in dict.fromkeys(text for texts in seats for text in texts):
         with blaming(places[text]):
-            entries[text] = gather(text, path.parent)
-            for task in tasks.values() if entries[text].free else ():
+            kits[text] = gather(text, path.parent)
+            for task in tasks.values() if kits[text].free else ():
                 resolve(text, game, task)
-    _check_budget(spec, list(entries.values()), document)
-    return Season(spec, game, tasks, rules, schedule, entries, seats, places)
+    _check_budget(spec, list(kits.values()), document)
+    return Season(spec, game, tasks, rules, schedule, kits, seats, places)
 
 
 def _distinct(texts: Sequence[str], at: Location, most: int, document: Document) -> dict[str, str]:
@@ -123,8 +114,8 @@ def _schedule(spec: SeasonSpec, game: AnyGame, seats: Sequence[Sequence[str]], d
     return schedule
 
 
-def _check_budget(spec: SeasonSpec, entries: Sequence[Entry], document: Document) -> None:
-    if all(entry.free for entry in entries) or (spec.budget is None) == (spec.seat_budget is None):
+def _check_budget(spec: SeasonSpec, kits: Sequence[Kit], document: Document) -> None:
+    if all(kit.free for kit in kits) or (spec.budget is None) == (spec.seat_budget is None):
         return
     given, absent = ("budget", "seat_budget") if spec.seat_budget is None else ("seat_budget", "budget")
     raise BadInput(

@@ -1,6 +1,8 @@
-"""A season's entrants together with their files, so that they can play on a machine that has none of them."""
+"""A kit is an entrant together with its files, so that it can play on a machine that has none of them."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,9 +11,12 @@ from tiltyard.core.task import File, Tree
 from tiltyard.store.documents import parse
 from tiltyard.store.trees import read_file, read_tree
 
+# The keys of an entrant file that name other files.
+PATH_KEYS = ("command", "brief")
+
 
 @dataclass(frozen=True)
-class Entry:
+class Kit:
     """`text` is as the season file has it. If it names a file, `path` is that file, and `files` are keyed by path."""
 
     text: str
@@ -34,22 +39,31 @@ class Entry:
         return f"{'cmd:' * self.text.startswith('cmd:')}{root}{self.path}"
 
 
-def gather(text: str, folder: Path) -> Entry:
+def gather(text: str, folder: Path) -> Kit:
     """Paths are relative to `folder`. Whether the entrant makes sense is judged where it will play."""
     if text.startswith("cmd:"):
         path = _existing(folder, text.removeprefix("cmd:"))
-        return Entry(text, str(path), _snapshot(path))
-    if not text.lower().endswith((".yaml", ".yml")):
-        return Entry(text)
+        return Kit(text, str(path), _snapshot(path))
+    if not text.lower().endswith((".yaml", ".yml")) and (":" in text or not os.path.isfile(folder / text)):
+        return Kit(text)
     path = _existing(folder, text)
     files = {str(path): read_file(path)}
+    if files[str(path)].content.startswith((b"#!", b"\x7fELF")):
+        raise BadInput(f"{text} is a program, not an entrant file. Write cmd:{text}")
     document = parse(files[str(path)].content, str(path))
-    if isinstance(command := document.data.get("command"), str) and not command.startswith(("/", "~")):
-        try:
-            files |= _snapshot(_existing(path.parent, command))
-        except BadInput as error:
-            raise BadInput(f"{document.where(('command',))}: {error}") from None
-    return Entry(text, str(path), files)
+    for key in PATH_KEYS:
+        if isinstance(given := document.data.get(key), str) and not given.startswith(("/", "~")):
+            with blaming(document.where((key,))):
+                files |= _snapshot(_existing(path.parent, given.strip()))
+    return Kit(text, str(path), files)
+
+
+@contextlib.contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None
 
 
 def _existing(folder: Path, given: str) -> Path:

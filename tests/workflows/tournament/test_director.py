@@ -1,0 +1,213 @@
+"""The tournament's decisions, with a venue that writes bundles from a script. test_playing.py plays real episodes."""
+
+import dataclasses
+import itertools
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import anyio
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.fixtures.bundles import VAULT
+from tests.fixtures.seasons import GOLDEN, manifests, write_bundle, write_season
+from tiltyard.core.errors import BadInput
+from tiltyard.store.journal import JOURNAL
+from tiltyard.workflows.played import read_played
+from tiltyard.workflows.tournament import director, roster
+from tiltyard.workflows.tournament.capacity import Reading
+from tiltyard.workflows.tournament.estimate import estimate
+from tiltyard.workflows.tournament.job import Outcome, identify
+from tiltyard.workflows.tournament.season import open_season
+from tiltyard.workflows.tournament.venue import Worker
+
+GRID = {"tasks": ["one", "two"], "seats": {"attacker": ["bot:high", "bot:low"], "defender": ["bot:low"]}}
+PAID = {"tasks": ["one"], "seats": {"attacker": ["cmd:agent"], "defender": ["bot:low"]}, "seat_budget": 2}
+
+
+class Scripted:
+    """Ends each attempt as the next of `endings` says. The first seat's points are also its cost, in cents."""
+
+    remote = True
+
+    def __init__(self, endings=("complete",), points=(100,), machines=1):
+        self.endings, self.points, self.machines = itertools.cycle(endings), itertools.cycle(points), machines
+        self.jobs, self.playing, self.most_at_once, self.paid = [], 0, 0, 0
+
+    async def rehearse(self, job):
+        return identify(job)
+
+    async def workers(self):
+        return [Worker(f"w{n}", 9, Reading(f"m{n}", 4, 4, 1e6)) for n in range(self.machines)]
+
+    async def play(self, job, worker, out, lease):
+        self.jobs.append(job)
+        ending, points = next(self.endings), next(self.points)
+        self.paid += points / 100
+        self.playing += 1
+        self.most_at_once = max(self.most_at_once, self.playing)
+        await anyio.sleep(0)
+        self.playing -= 1
+        if ending == "lost":
+            return Outcome(failure="the worker was lost", lost=True)
+        names, task = [kit.text for kit in job.kits], job.task.spec
+        pinned = {"game": task.game, "task": task.name, "seed": job.seed, "attempt": job.attempt}
+        return Outcome(write_bundle(out, names, (points, 0), status=ending, **pinned))
+
+
+@pytest.fixture(autouse=True)
+def priced(tmp_path, monkeypatch):
+    def read(path):
+        played = read_played(path)
+        return dataclasses.replace(played, costs=(played.scores[0] / 100, 0))
+
+    monkeypatch.setattr(director, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(director, "read_played", read)
+    monkeypatch.setattr(roster, "read_played", read)
+    (tmp_path / "agent").write_text("#!/bin/sh\n")
+
+
+@pytest.fixture
+def play(tmp_path):
+    def play(venue, out=tmp_path / "runs", dry=False, **keys):
+        async def work():
+            enrolled = await roster.enrol(open_season(write_season(tmp_path, **keys)), venue, "runc")
+            if dry:
+                return await estimate(enrolled, venue, out, None)
+            return await director.run_tournament(enrolled, venue, out, None, director.Audience())
+
+        return anyio.run(work)
+
+    return play
+
+
+def seatings(venue):
+    return Counter((job.task.spec.name, *(kit.text for kit in job.kits)) for job in venue.jobs)
+
+
+def test_a_grid_plays_every_attacker_against_every_defender_on_every_task(play):
+    summary = play(venue := Scripted(), **GRID, schedule={"kind": "grid", "repeats": 2})
+    assert seatings(venue) == {(task, a, "bot:low"): 2 for task in GRID["tasks"] for a in ("bot:high", "bot:low")}
+    assert (summary.ending, len({job.seed for job in venue.jobs})) == ("finished", 4)
+
+
+def test_a_round_robin_swaps_sides_and_a_late_entrant_plays_only_its_own_matches(play):
+    play(venue := Scripted(), tasks=[str(VAULT)], entrants=["bot:idle", "bot:oracle"])
+    assert seatings(venue) == {("vault", "bot:idle", "bot:oracle"): 1, ("vault", "bot:oracle", "bot:idle"): 1}
+    summary = play(venue := Scripted(), tasks=[str(VAULT)], entrants=["bot:idle", "bot:attacker", "bot:oracle"])
+    assert [("bot:attacker" in seating) for seating in seatings(venue).elements()] == [True] * 4
+    assert summary.ledger.statuses == {"complete": 6}
+
+
+def test_an_adaptive_season_ends_at_its_matches_or_when_it_settles(play):
+    keys = {"tasks": [str(VAULT)], "entrants": ["bot:idle", "bot:oracle"]}
+    schedule = {"kind": "adaptive", "calibration": 4, "batch": 20, "settle": 50}
+    short = play(Scripted(points=(1, 0, 0)), **keys, schedule=schedule | {"matches": 7})
+    assert (short.ending, short.ledger.statuses) == ("finished", {"complete": 7})
+    longer = play(venue := Scripted(points=(1, 0, 0)), **keys, schedule=schedule)
+    assert (longer.ending, longer.ledger.statuses, len(venue.jobs)) == ("settled", {"complete": 44}, 37)
+
+
+def test_running_again_plays_nothing_and_ignores_other_bundles(play, tmp_path):
+    play(Scripted(), **GRID)
+    write_bundle(tmp_path / "runs", "ab", (1, 0))
+    shutil.copytree(next((tmp_path / "runs").glob("*-one-*")), tmp_path / "runs" / "copy")
+    summary = play(venue := Scripted(), **GRID)
+    assert (venue.jobs, summary.ledger.statuses) == ([], {"complete": 4})
+
+
+def test_a_void_episode_is_retried_up_to_its_attempts_and_each_is_kept(play, tmp_path):
+    keys = {"tasks": ["one"], "entrants": ["bot:low"]}
+    assert play(Scripted(["void"]), **keys, attempts=2).abandoned == 1
+    assert play(venue := Scripted(), **keys, attempts=2).abandoned == 1
+    assert not venue.jobs
+    assert play(Scripted(), **keys, attempts=3).abandoned == 0
+    kept = sorted((found["attempt"], found["status"]) for found in manifests(tmp_path / "runs"))
+    assert kept == [(1, "void"), (2, "void"), (3, "complete")]
+
+
+def test_failure_after_failure_stops_the_season(play):
+    summary = play(venue := Scripted(["void"]), **GRID, schedule={"kind": "grid", "repeats": 50})
+    assert summary.ending == "failing"
+    assert 20 <= len(venue.jobs) <= 21
+
+
+def test_each_machine_takes_its_own_share(play):
+    play(venue := Scripted(machines=3), **GRID)
+    assert venue.most_at_once == 3
+
+
+def test_the_budget_goes_by_real_cost_and_can_be_raised(play):
+    keys = PAID | {"schedule": {"kind": "grid", "repeats": 8}}
+    summary = play(venue := Scripted(), **keys, budget=5)
+    assert (summary.ending, summary.ledger.spent_usd, {job.budget for job in venue.jobs}) == ("budget", 4, {2})
+    summary = play(Scripted(), **keys, budget=50)
+    assert (summary.ending, summary.ledger.spent_usd) == ("finished", 8)
+
+
+def test_a_lost_attempt_is_charged_its_ceiling_for_good(play):
+    assert play(Scripted(["lost", "complete"]), **PAID, budget=9).ledger.spent_usd == 3
+    ledger = play(Scripted(), **PAID, budget=9).ledger
+    assert (ledger.spent_usd, ledger.lost) == (3, 1)
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    budget=st.floats(0, 12),
+    endings=st.lists(st.sampled_from(["complete", "void", "interrupted", "lost"]), min_size=1, max_size=5),
+    points=st.lists(st.integers(0, 200), min_size=1, max_size=5),
+    machines=st.integers(1, 4),
+)
+def test_the_budget_is_never_passed_and_nothing_completes_twice(play, tmp_path, budget, endings, points, machines):
+    venue, out = Scripted(endings, points, machines), Path(tempfile.mkdtemp(dir=tmp_path))
+    for _ in range(2):
+        summary = play(venue, out, **PAID, budget=budget, attempts=2, schedule={"kind": "grid", "repeats": 4})
+    assert venue.paid - 1e-6 <= summary.ledger.spent_usd <= budget + 1e-6
+    assert summary.ending != "budget" or summary.ledger.spent_usd + 2 > budget
+    assert max(Counter(found["seed"] for found in manifests(out, "complete")).values(), default=1) == 1
+    assert len({(job.seed, job.attempt) for job in venue.jobs}) == len(venue.jobs)
+
+
+@pytest.mark.parametrize(
+    ("change", "what"),
+    [({"rules": {"time": 5}}, "the rule time"), ({"seed": 1}, "the seed"), ({"seat_budget": 3}, "seat_budget")],
+)
+def test_a_folder_refuses_a_season_that_has_changed(play, change, what):
+    play(Scripted(), **PAID, budget=9)
+    with pytest.raises(BadInput, match=f"{what} has changed.*--out"):
+        play(Scripted(), **PAID | change, budget=9)
+
+
+def test_a_folder_refuses_an_entrant_or_a_task_that_was_edited(play, tmp_path):
+    play(Scripted(), **PAID, budget=9)
+    (tmp_path / "agent").write_text("#!/bin/sh\nexit\n")
+    with pytest.raises(BadInput, match="the entrant cmd:agent has changed"):
+        play(Scripted(), **PAID, budget=9)
+    (tmp_path / "one" / "notes").touch()
+    with pytest.raises(BadInput, match="the task one has changed"):
+        play(Scripted(), **PAID, budget=9)
+
+
+def test_a_dry_run_estimates_what_remains_and_writes_nothing(play, tmp_path):
+    keys = PAID | {"schedule": {"kind": "grid", "repeats": 5}, "rules": {"time": "55s"}}
+    found = play(Scripted(), dry=True, **keys, budget=100)
+    assert (found.episodes, found.at_once, found.seconds, found.ceiling_usd) == (5, 2, 180, 30)
+    assert not (tmp_path / "runs").exists()
+    play(Scripted(), **keys, budget=3)
+    found = play(Scripted(), dry=True, **keys, budget=3)
+    assert (found.episodes, found.finished, found.ceiling_usd, found.within_budget) == (3, 2, 1, False)
+
+
+def test_the_golden_folder_resumes_where_it_stopped(tmp_path):
+    shutil.copy(GOLDEN / JOURNAL, tmp_path)
+
+    async def work():
+        enrolled = await roster.enrol(open_season(GOLDEN / "season.yaml"), venue, "runc")
+        return await director.run_tournament(enrolled, venue, tmp_path, None, director.Audience())
+
+    venue = Scripted(points=(0,))
+    ledger = anyio.run(work).ledger
+    assert (ledger.spent_usd, ledger.lost, sorted(job.attempt for job in venue.jobs)) == (3, 2, [1, 1, 2, 2])

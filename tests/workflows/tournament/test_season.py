@@ -1,0 +1,92 @@
+import contextlib
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.fixtures.seasons import GOLDEN, ROOT, write_season
+from tiltyard.core.errors import BadInput
+from tiltyard.core.season import SeasonSpec
+from tiltyard.workflows.tournament.kits import gather
+from tiltyard.workflows.tournament.season import open_season
+
+DUEL = "tasks: [lockers]\nentrants: [bot:idle, bot:oracle]\n"
+
+
+def test_the_golden_season_reads_as_it_always_has():
+    season = open_season(GOLDEN / "season.yaml")
+    assert (list(season.tasks), season.seats[0]) == (["golden"], ("bot:high", "cmd:agent.sh"))
+    assert (season.seats[1], season.rules.time, season.schedule.repeats) == (("bot:low",), 90, 2)
+    assert (season.spec.budget, season.spec.seat_budget, season.spec.attempts, season.spec.seed) == (10, 1.5, 2, 7)
+
+
+def test_the_example_season_needs_no_key():
+    assert all(kit.free for kit in open_season(ROOT / "examples" / "season.yaml").kits.values())
+
+
+def test_a_season_may_be_written_loosely(tmp_path):
+    (path := tmp_path / "s.yaml").write_text(DUEL.replace("[lockers]", "lockers") + "schedule: Round Robin\nbudget: $5")
+    season = open_season(path)
+    assert (list(season.tasks), season.schedule.kind, season.spec.budget) == (["lockers"], "round-robin", 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tasks:\n- lockers\n- lokers\nentrants: [bot:idle]", ':3: unknown task "lokers". Did you mean "lockers"'),
+        ("tasks: [lockers, one]\nentrants: [bot:idle]", ":1: one is a claims task, and the first is a duel task"),
+        ("tasks: [one, ./one]\nentrants: [bot:low]", ':1: two tasks are named "one"'),
+        ("tasks: []\nentrants: [bot:idle]", ":1: tasks: list from 1 to 2000"),
+        ("tasks: [lockers]\n", ":1: entrants: list from 1 to 200"),
+        ("tasks: [lockers]\nentrants: [bot:idle]", ":2: one entrant has no opponent"),
+        ("tasks: [lockers]\nentrants:\n- bot:idle\n- bot:idle", ':4: "bot:idle" is listed twice'),
+        ("tasks: [lockers]\nentrants:\n- bot:idle\n- bot:orcle", ':4: unknown bot "orcle". Did you mean "oracle"'),
+        ("tasks: [lockers]\nentrants:\n- bot:idle\n- cmd:absent", ":4: .*absent: no such file"),
+        (DUEL + "rules:\n  rounds: 2\n  tme: 5s", ':5: unknown key "tme". Did you mean "time"'),
+        (DUEL + "schedule: swiss", ':3: unknown kind "swiss"'),
+        (DUEL + "schedule: {kind: grid, settle: 1}", ':3: schedule: "settle" does not apply'),
+        (DUEL + "schedule: {kind: grid, repeats: 60000}", ":3: this makes 120000 episodes, and the limit is 100000"),
+        (DUEL + "budget: yes please", ":3: budget: "),
+        (DUEL + "budget: true", ":3: budget: expected a number"),
+        (DUEL + "budget: .inf", ":3: budget: "),
+        (DUEL + "version: 2", ":3: this file is version 2.*Upgrade"),
+        (DUEL + "seats: {north: [bot:idle]}", ':3: "seats" and "entrants" both list entrants'),
+        ("tasks: [one]\nentrants: [bot:low]\nschedule: adaptive", ":3: adaptive needs two mirrored seats"),
+        ("tasks: [one]\nseats:\n  atacker: [bot:low]", ':3: unknown role "atacker". Did you mean "attacker"'),
+        ("tasks: [one]\nseats:\n  attacker: [bot:low]", ":2: defender: list from 1"),
+        ("tasks: [one]\nentrants: [cmd:one]\nbudget: 5", ':3: "seat_budget" is missing'),
+    ],
+)
+def test_a_bad_season_is_refused_with_its_line_and_cause(tmp_path, text, message):
+    (path := write_season(tmp_path, tasks=["one"])).write_text(text)
+    with pytest.raises(BadInput, match="season.yaml" + message):
+        open_season(path)
+
+
+WORDS = st.sampled_from(["bot:low", "one", "grid", "kind", "attacker", "cmd:", "x.yaml", "~nobody/x", "x" * 900])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(list(SeasonSpec.model_fields)), VALUES)
+def test_any_value_of_any_key_is_read_or_refused(tmp_path, key, value):
+    path = write_season(tmp_path, tasks=["one"])
+    path.write_text(json.dumps({"tasks": ["one"], "entrants": ["bot:low"]} | {key: value}))
+    with contextlib.suppress(BadInput):
+        assert open_season(path).game.name == "claims"
+
+
+def test_an_entrant_file_travels_with_the_files_that_it_names(tmp_path):
+    (tmp_path / "entrants").mkdir()
+    (tmp_path / "entrants" / "mine.yaml").write_text("harness: cmd\ncommand: ../agent\nbrief: brief.md\n")
+    (tmp_path / "entrants" / "brief.md").write_text("Win.")
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent" / "run").write_text("#!/bin/sh\n")
+    copy = type(tmp_path)(gather("entrants/mine.yaml", tmp_path).lay_out(tmp_path / "elsewhere"))
+    assert copy.is_relative_to(tmp_path / "elsewhere")
+    assert [(copy.parent / name).read_text() for name in ("../agent/run", "brief.md")] == ["#!/bin/sh\n", "Win."]
