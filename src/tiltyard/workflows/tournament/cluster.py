@@ -44,7 +44,8 @@ async def connect(address: str, warn: Callable[[str], None]) -> AsyncIterator["C
     if scheme not in ("", "tcp", "tls") or not host or not (port.isascii() and port.isdigit() and int(port) < 65536):
         raise BadInput(f'--cluster "{address}": give the scheduler\'s address, such as tls://10.0.0.5:8786.')
     # Its reports of lost connections are tracebacks, and each one that matters reaches the user as a message.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client: Any = Client
         client = await client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS)
@@ -79,8 +80,8 @@ class Cluster:
         self._samples: list[tuple[Job, Entrant]] = []
         self._addresses: dict[str, str] = {}
         self._vetted: dict[str, int] = {}
-        self._unfit: dict[str, str] = {}
-        self._last_usable: float | None = None
+        self._unfit: set[str] = set()
+        self._waiting_since: float | None = None
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[None]:
@@ -127,24 +128,22 @@ class Cluster:
                 self._pass_over(worker.name, address, f"it has Tiltyard {version}, and this is {ours}")
             if await self._is_fit(worker.name):
                 usable.append(worker)
-        self._keep_patience(bool(usable), all_unfit=bool(answers) and not usable)
+        self._keep_patience(bool(usable))
         return usable
 
-    def _keep_patience(self, usable: bool, *, all_unfit: bool) -> None:
-        if usable or self._last_usable is None:
-            self._last_usable = None if usable else time.monotonic()
-            if not usable:
-                self._warn(f"Waiting for a usable worker to join {self._address}.")
-        elif time.monotonic() - self._last_usable > (CONNECT_SECONDS if all_unfit else PATIENCE_SECONDS):
-            reasons = "".join(f" One was passed over: {reason}." for reason in list(self._unfit.values())[-1:])
-            raise NotReady(
-                f"{self._address} has no usable worker.{reasons} Start one with: dask worker {self._address}"
-            )
+    def _keep_patience(self, usable: bool) -> None:
+        if usable:
+            self._waiting_since = None
+        elif self._waiting_since is None:
+            self._waiting_since = time.monotonic()
+            self._warn(f"waiting up to {PATIENCE_SECONDS} s for a usable worker to join {self._address}.")
+        elif time.monotonic() - self._waiting_since > PATIENCE_SECONDS:
+            raise NotReady(f"the cluster has no usable worker. Start one with: dask worker {self._address}")
 
     def _pass_over(self, name: str, address: str, reason: str) -> None:
         if name not in self._unfit:
-            self._unfit[name] = reason.rstrip(".")
-            self._warn(f"Not using the worker {address}: {self._unfit[name]}.")
+            self._unfit.add(name)
+            self._warn(f"Not using the worker {address}: {reason.rstrip('.')}.")
 
     async def _is_fit(self, name: str) -> bool:
         while name not in self._unfit and (done := self._vetted.get(name, 0)) < len(self._samples):

@@ -126,7 +126,8 @@ class _Director:
             charge = self.roster.ceiling_usd(lineup.entrants) * outcome.lost
             self.writer.append(Failed(lineup=lineup, attempt=attempt, charged_usd=charge, reason=failure))
             self.ledger.charge(lineup, attempt, charge)
-        if not played or played.status == "interrupted":
+        # A worker that is not ready is passed over from now on, and says nothing about this episode.
+        if played.status == "interrupted" if played else not outcome.not_ready:
             self.ledger.strike(lineup)
         if self.ledger.is_open(lineup):
             self._waiting.append(lineup)
