@@ -1,10 +1,10 @@
 import json
-import os
 import subprocess
 import sys
 
 from benchmarks.simulation import World
-from tests.fixtures.seasons import match, rows_of, tiltyard, write_csv
+from tests.fixtures.commands import tiltyard
+from tests.fixtures.seasons import match, rows_of, write_csv
 
 
 def test_json_has_the_promised_keys(tmp_path):
@@ -19,7 +19,7 @@ def test_json_has_the_promised_keys(tmp_path):
 
 def test_names_stay_text_in_any_locale(tmp_path):
     table = write_csv(tmp_path / "t.csv", rows_of([match("\x1b[31m[bold]red", "Émile", [1], [0])]))
-    shown = tiltyard("rank", table, "--details", "--next", 1, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    shown = tiltyard("rank", table, "--details", "--next", 1, PYTHONIOENCODING="ascii")
     assert shown.returncode == 0, shown.stderr
     assert "\x1b" not in shown.stdout
     for text in (r"\x1b[31m[bold]red *", r"\xc9mile", "provisional", "Tasks", "Specialities", "Head to head", "Next"):

@@ -22,7 +22,7 @@ def start():
     started = []
 
     def start(words, **options):
-        started.append(subprocess.Popen(words, text=True, **options))
+        started.append(subprocess.Popen(list(map(str, words)), text=True, **options))
         return started[-1]
 
     yield start

@@ -13,7 +13,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.fixtures.seasons import command, eventually, has_ended, manifests, tiltyard, write_season
+from tests.fixtures.commands import COMMAND, tiltyard
+from tests.fixtures.seasons import eventually, has_ended, manifests, write_season
 from tiltyard.workflows.results import verify_bundle
 
 TLS = "DASK_DISTRIBUTED__COMM__TLS__"
@@ -50,7 +51,7 @@ class Cluster:
 
     def tournament(self, season):
         words = ["tournament", season, "--cluster", self.address, "--out", self._folder / "runs", "--jobs", 2, "--json"]
-        return self._start(command(*words), **PIPES)
+        return self._start([*COMMAND, *words], **PIPES)
 
 
 @pytest.fixture
@@ -132,8 +133,8 @@ def test_a_worker_that_cannot_run_hosts_is_passed_over(tmp_path, cluster):
 
 @pytest.mark.slow
 def test_a_caller_with_another_certificate_is_turned_away(tmp_path, cluster):
-    stranger = os.environ | certificate(tmp_path / "theirs.pem")
-    refused = tiltyard("tournament", write_season(tmp_path, **GATED), "--cluster", cluster.address, env=stranger)
+    stranger = certificate(tmp_path / "theirs.pem")
+    refused = tiltyard("tournament", write_season(tmp_path, **GATED), "--cluster", cluster.address, **stranger)
     assert (refused.returncode, "certificate" in refused.stderr, "Traceback" in refused.stderr) == (3, True, False)
 
 

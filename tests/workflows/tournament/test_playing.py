@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from tests.fixtures.bundles import VAULT
-from tests.fixtures.seasons import command, eventually, has_ended, manifests, tiltyard, write_season
+from tests.fixtures.commands import COMMAND, tiltyard
+from tests.fixtures.seasons import eventually, has_ended, manifests, write_season
 
 GATED = {"tasks": ["one"], "seats": {"attacker": ["bot:gated", "bot:high"], "defender": ["bot:low"]}}
 
@@ -33,7 +34,7 @@ def test_a_grid_is_played_from_any_folder_and_a_broken_task_is_reported(tmp_path
 @pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
 def test_a_stopped_tournament_leaves_no_process_and_resumes(tmp_path, gate, start, number):
     words = ["tournament", write_season(tmp_path, **GATED), "--out", out := tmp_path / "runs", "--jobs", 2, "--json"]
-    first = start(command(*words))
+    first = start([*COMMAND, *words])
     (episode,), before = eventually(gate.waiting), eventually(lambda: manifests(out, "complete"))
     second = tiltyard(*words)
     assert (second.returncode, "another tournament is running" in second.stderr) == (2, True)
@@ -50,7 +51,7 @@ def test_a_stopped_tournament_leaves_no_process_and_resumes(tmp_path, gate, star
 @pytest.mark.slow
 def test_an_episode_whose_process_is_killed_is_played_again(tmp_path, gate, start):
     season = write_season(tmp_path, tasks=["one"], seats={"attacker": ["bot:gated"], "defender": ["bot:low"]})
-    running = start(command("tournament", season, "--json"), cwd=tmp_path, stdout=subprocess.PIPE)
+    running = start([*COMMAND, "tournament", season, "--json"], cwd=tmp_path, stdout=subprocess.PIPE)
     os.kill(eventually(gate.waiting)[0], signal.SIGKILL)
     gate.open()
     counts = json.loads(running.communicate()[0])["episodes"]
@@ -60,7 +61,7 @@ def test_an_episode_whose_process_is_killed_is_played_again(tmp_path, gate, star
 @pytest.mark.slow
 def test_a_terminal_shows_standings_and_spend_while_it_plays(tmp_path, gate, start):
     ours, theirs = pty.openpty()
-    words = command("tournament", write_season(tmp_path, **GATED, budget=7), "--jobs", 2)
+    words = [*COMMAND, "tournament", write_season(tmp_path, **GATED, budget=7), "--jobs", 2]
     running = start(words, cwd=tmp_path, stderr=theirs, stdout=subprocess.PIPE, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
     shown = b""
