@@ -82,7 +82,7 @@ class Layout:
             raise BadInput(
                 f"{n} entrants, {c} tasks and {m} mechanisms are too many for the latent model, which takes "
                 f"{MAX_PARAMETERS} parameters and {MAX_CELLS} choices of attacker, defender and task. "
-                "Rank fewer of them, or use --model bradley-terry."
+                "Use fewer, or play a round robin and rank it with --model bradley-terry."
             )
         weights = np.array([[name in tasks[task] for name in self.mechanisms] for task in self.tasks], float)
         self.mix: Floats = weights / np.maximum(weights.sum(1, keepdims=True), 1)

@@ -126,7 +126,7 @@ def test_losing_the_scheduler_ends_the_tournament_with_a_message(tmp_path, clust
 def test_a_worker_that_cannot_run_hosts_is_passed_over(tmp_path, cluster):
     cluster.worker(TILTYARD_CACHE=str(tmp_path / "no-images"))
     running = cluster.tournament(write_season(tmp_path, tasks=["one"], entrants=["bot:low"], attempts=1))
-    assert "tiltyard setup" in next(line for line in running.stderr if "Not using the worker" in line)
+    assert "tiltyard setup" in next(line for line in running.stderr if "not using the worker" in line)
     cluster.worker()
     assert json.loads(running.stdout.read())["episodes"]["complete"] == 1
 

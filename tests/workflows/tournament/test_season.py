@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.fixtures.seasons import GOLDEN, ROOT, write_season
+from tiltyard.analysis import design
 from tiltyard.core.errors import BadInput
 from tiltyard.core.season import SeasonSpec
 from tiltyard.workflows.tournament.kits import gather
@@ -23,6 +24,13 @@ def test_the_golden_season_reads_as_it_always_has():
 
 def test_the_example_season_needs_no_key():
     assert all(kit.free for kit in open_season(ROOT / "examples" / "season.yaml").kits.values())
+
+
+def test_an_adaptive_season_too_large_to_fit_is_refused_before_it_plays(tmp_path, monkeypatch):
+    monkeypatch.setattr(design, "MAX_CELLS", 1)
+    (path := tmp_path / "s.yaml").write_text(DUEL + "schedule: adaptive")
+    with pytest.raises(BadInput, match="s.yaml:3: 2 entrants, 1 tasks .* too many"):
+        open_season(path)
 
 
 def test_a_season_may_be_written_loosely(tmp_path):

@@ -143,7 +143,7 @@ class Cluster:
     def _pass_over(self, name: str, address: str, reason: str) -> None:
         if name not in self._unfit:
             self._unfit.add(name)
-            self._warn(f"Not using the worker {address}: {reason.rstrip('.')}.")
+            self._warn(f"not using the worker {address}: {reason.rstrip('.')}.")
 
     async def _is_fit(self, name: str) -> bool:
         while name not in self._unfit and (done := self._vetted.get(name, 0)) < len(self._samples):
@@ -166,9 +166,8 @@ class Cluster:
             return Outcome(failure=f"the worker {address} was lost", lost=True)
         if outcome.not_ready:
             self._pass_over(worker.name, address, outcome.failure)
-        return dataclasses.replace(
-            outcome, bundle=await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
-        )
+        bundle = await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
+        return dataclasses.replace(outcome, bundle=bundle)
 
     async def _on(self, name: str, function: Callable[..., T], *arguments: object) -> T:
         """Runs a function on one worker. Dask would wait for ever for a worker that has left, so this watches it."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tiltyard.analysis.design import Layout
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
 from tiltyard.core.rounds import PlayedInRounds
@@ -54,6 +55,10 @@ def open_season(path: Path) -> Season:
             kits[text] = gather(text, path.parent)
             for task in tasks.values() if kits[text].free else ():
                 resolve(text, game, task)
+    if schedule.kind == "adaptive":
+        # A field that is too large to fit is refused now, and not once its calibration has been paid for.
+        with blaming(document.where(("schedule",))):
+            Layout(kits, {name: task.spec.mechanisms for name, task in tasks.items()})
     _check_budget(spec, list(kits.values()), document)
     return Season(spec, game, tasks, rules, schedule, kits, seats, places)
 
