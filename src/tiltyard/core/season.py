@@ -66,7 +66,7 @@ class Reserve(Frozen):
 
 
 class SeasonSpec(Frozen):
-    version: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
+    version: Literal[1] = 1
     name: str = Field(default="", max_length=200)
     tasks: References
     entrants: References = ()
