@@ -1,12 +1,13 @@
 """The `tiltyard` command, and its exit statuses."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
 
 import typer
 
-from tiltyard.cli import episodes, machine, tasks
+from tiltyard.cli import episodes, machine, seasons, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
@@ -14,6 +15,8 @@ from tiltyard.core.errors import BadInput, NotReady, TiltyardError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (machine.setup, machine.doctor, episodes.demo, episodes.run, episodes.score, episodes.verify):
     app.command()(command)
+app.command()(seasons.tournament)
+app.command()(seasons.rank)
 app.add_typer(tasks.app, name="task")
 
 
@@ -31,6 +34,9 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks is spelled out, as it is on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tiltyard")
     except Interrupted as stop:
