@@ -1,6 +1,7 @@
 """24 duels started at once, each a process of its own, on two cores: bot:oracle against bot:attacker on the shipped
-services in turn, two rounds of 60 s, with the default probe rate. A probe's delay runs from its scheduled time until
-the checker's code is running in its host, and is read from the bundles. It includes the rush of starting.
+services in turn, three rounds of 60 s, with the default probe rate. A probe's delay runs from its scheduled time until
+the checker's code is running in its host, and is read from the bundles. Episodes take turns at starting, so
+the span in which all 24 were playing is reported too.
 """
 
 import json
@@ -8,15 +9,23 @@ import os
 import subprocess
 import sys
 import tempfile
+from datetime import datetime
 from itertools import cycle, islice
 from pathlib import Path
 
 import tiltyard
+from tiltyard.core.events import Started
 from tiltyard.games.duel.facts import Probed
+from tiltyard.store.reader import Bundle
 from tiltyard.workflows.results import open_bundle
 
 DUELS = 24
 TASKS = ("lockers", "meterhub", "pressroom")
+
+
+def _span(bundle: Bundle) -> tuple[float, float]:
+    opened = datetime.fromisoformat(bundle.manifest.created).timestamp()
+    return opened + next(e.t for e in bundle.events if isinstance(e.fact, Started)), opened + bundle.events[-1].t
 
 
 def main() -> None:
@@ -25,17 +34,22 @@ def main() -> None:
         for task in TASKS:
             tiltyard.run(task, ["bot:idle", "bot:idle"], settings={"rounds": 1, "early_end": True}, out=out)
         run = ["taskset", "-c", cores, sys.executable, "-m", "tiltyard", "run"]
-        rest = ["bot:oracle", "bot:attacker", "--rounds", "2", "--time", "60s", "--json", "--out", out]
+        rest = ["bot:oracle", "bot:attacker", "--rounds", "3", "--time", "60s", "--json", "--out", out]
         playing = [
             subprocess.Popen([*run, task, *rest], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
             for task in islice(cycle(TASKS), DUELS)
         ]
         results = [json.loads(process.communicate()[0]) for process in playing]
-        facts = [event.fact for result in results for event in open_bundle(Path(result["bundle"]))[1].events]
+        bundles = [open_bundle(Path(result["bundle"]))[1] for result in results]
+    facts = [event.fact for bundle in bundles for event in bundle.events]
     probes = [fact for fact in facts if isinstance(fact, Probed) and fact.scored]
+    starts, ends = zip(*map(_span, bundles), strict=True)
     delays = sorted(probe.started - probe.due for probe in probes)
     prompt = sum(delay <= 0.5 for delay in delays) / len(delays)
     print(f"{sum(result['status'] == 'complete' for result in results)} of {DUELS} duels complete")
+    print(
+        f"they started over {max(starts) - min(starts):.0f} s, and all played together for {min(ends) - max(starts):.0f} s"
+    )
     print(f"{len(probes)} probes, of which {sum(probe.outcome == 'ok' for probe in probes)} passed")
     print(f"delay: median {delays[len(delays) // 2]:.3f} s, 99th percentile {delays[len(delays) * 99 // 100]:.3f} s")
     print(f"{prompt:.1%} started within 0.5 s (target: 99%)")

@@ -1,19 +1,22 @@
 """One episode, from pinning its inputs to sealing its bundle."""
 
+import contextlib
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
 import anyio
 
-from tiltyard.core.deployer import Deployer
+from tiltyard.core.deployer import Deployer, Isolation
 from tiltyard.core.episode import Manifest, SeatPin, TaskPin
 from tiltyard.core.errors import TiltyardError, leaves
-from tiltyard.core.events import Deployed, Ended, Event
+from tiltyard.core.events import Deployed, Ended, Event, Started
 from tiltyard.core.game import Plan
 from tiltyard.engine.context import Episode, LiveContext, explain
 from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import equip
+from tiltyard.engine.turns import take_turn
 from tiltyard.store.writer import BundleWriter, prepare_folder
 
 
@@ -34,27 +37,38 @@ async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator
     """Returns the sealed bundle. If cancelled, it seals the bundle as interrupted."""
     prepare_folder(out)
     plan = equip(episode.game.plan(episode.task, episode.rules), episode.seated)
-    manifest = await _pin(episode, plan, deployer, spectator)
-    writer = BundleWriter(out, manifest)
-    journal = Journal(writer, spectator.event)
+    sandbox = await deployer.isolation()
+    images = {name: await deployer.build(image, spectator.progress) for name, image in plan.images.items()}
+    with await take_turn(spectator.progress) as turn:
+
+        def heard(event: Event) -> None:
+            if isinstance(event.fact, Started):
+                turn.close()
+            spectator.event(event)
+
+        writer = BundleWriter(out, manifest := _pin(episode, images, sandbox))
+        with _sealing(journal := Journal(writer, heard)):
+            spectator.opened(writer.path, manifest)
+            await _play(episode, plan, deployer, journal)
+    return writer.path
+
+
+@contextlib.contextmanager
+def _sealing(journal: Journal) -> Iterator[None]:
     ending = Ended(status="interrupted", reason="stopped by the user")
     try:
-        spectator.opened(writer.path, manifest)
-        await _play(episode, plan, deployer, journal)
+        yield
         ending = Ended(status="complete")
     except Exception as error:
         ending = Ended(status="void", reason=explain(error))
         if not all(isinstance(leaf, TiltyardError) for leaf in leaves(error)):
             raise
     finally:
-        writer.seal(journal.now(), ending)
-    return writer.path
+        journal.writer.seal(journal.now(), ending)
 
 
-async def _pin(episode: Episode, plan: Plan, deployer: Deployer, spectator: Spectator) -> Manifest:
+def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manifest:
     game, task = episode.game, episode.task
-    sandbox = await deployer.isolation()
-    images = {name: await deployer.build(image, spectator.progress) for name, image in plan.images.items()}
     seats = (
         SeatPin(role=role, entrant=player.entrant, access=player.upstream.access if player.upstream else None)
         for role, player in episode.seated.items()
