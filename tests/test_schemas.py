@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import ENGINE_FACTS
+from tiltyard.core.models import MODEL_FACTS
 from tiltyard.games.duel.game import GAME
 
 FOLDER = Path(__file__).parents[1] / "docs/schemas"
@@ -15,7 +16,7 @@ TEXT = {"type": "string"}
 
 
 def event_schema():
-    facts = (*ENGINE_FACTS, *GAME.facts)
+    facts = (*ENGINE_FACTS, *MODEL_FACTS, *GAME.facts)
     references, definitions = models_json_schema([(fact, "serialization") for fact in facts])
     envelope = {"seq": {"type": "integer"}, "t": {"type": "number"}, "prev": TEXT, "hash": TEXT}
     kinds = [

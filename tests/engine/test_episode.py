@@ -68,9 +68,9 @@ def test_a_bug_in_a_game_is_raised_and_its_bundle_is_void(solo, monkeypatch, tmp
     assert tiltyard.score(next((tmp_path / "runs").iterdir())).status == "void"
 
 
-def test_nothing_below_the_workflows_knows_the_duel():
-    below = [
-        path for path in SOURCE.rglob("*.py") if path.relative_to(SOURCE).parts[0] in ("engine", "store", "sandbox")
-    ]
+def test_nothing_that_runs_or_records_an_episode_knows_the_duel():
+    """`tables.py` reads the rounds table that `rank` takes, whose columns are the users'."""
+    packages = ("engine", "gateway", "sandbox", "store")
+    below = [path for name in packages for path in (SOURCE / name).rglob("*.py") if path.name != "tables.py"]
     assert len(below) > 20
     assert [path.name for path in below if re.search(r"\bduel|\bopponent|submit_flag", path.read_text(), re.I)] == []

@@ -87,7 +87,7 @@ def test_calls_past_the_rate_are_refused_and_do_not_grow_the_log(solo):
 
     result = solo(Scripted(hammer))
     assert "too many calls" in refused[0]
-    assert CALL_BURST // 3 <= len(facts(result, ToolCalled, tool="echo")) < CALL_BURST
+    assert CALL_BURST // 5 <= len(facts(result, ToolCalled, tool="echo")) < CALL_BURST
     assert facts(result, LimitReached, limit="rate")
 
 

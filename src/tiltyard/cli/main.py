@@ -7,16 +7,19 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import episodes, machine, seasons, tasks
+from tiltyard.cli import agents, episodes, machine, seasons, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (machine.setup, machine.doctor, episodes.demo, episodes.run, episodes.score, episodes.verify):
+for command in (
+    *(machine.setup, machine.doctor),
+    *(episodes.demo, episodes.run, episodes.score, episodes.verify),
+    *(seasons.tournament, seasons.rank),
+    *(agents.brief, agents.scripted),
+):
     app.command()(command)
-app.command()(seasons.tournament)
-app.command()(seasons.rank)
 app.add_typer(tasks.app, name="task")
 
 

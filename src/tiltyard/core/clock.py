@@ -24,5 +24,9 @@ class RateLimit:
         self._at = now
         if self._tokens < cost:
             return (cost - self._tokens) / self._rate
-        self._tokens -= cost
+        self.charge(cost)
         return 0.0
+
+    def charge(self, cost: float) -> None:
+        """Spends `cost` even into debt, for what turns out dearer than it looked."""
+        self._tokens -= cost

@@ -21,7 +21,7 @@ from tiltyard.core.values import Frozen, storable
 MAX_CALL_BYTES = 64 << 10
 MAX_NESTING = 16
 CALLS_PER_SECOND, CALL_BURST = 10, 100
-# A call also costs one more for each of these, which bounds how fast a seat can grow the log.
+# A call also costs one more for each of these in it or its reply, which bounds how fast a seat can grow the log.
 BYTES_PER_CALL = 4096
 MAX_OUTPUT_BYTES = 8 << 20
 MAX_WAITING_NOTICES = 200
@@ -96,6 +96,7 @@ class LiveSeat:
         call = self._record(ToolCalled(seat=self.role, tool=name, arguments=arguments))
         reply = await self._answer(name, arguments)
         self._record(ToolReplied(seat=self.role, call=call.seq, reply=reply))
+        self._calls.charge(len(json.dumps(reply)) // BYTES_PER_CALL)
         return reply | {"notices": [notice.model_dump() for notice in self.take_notices()] if listening() else []}
 
     async def _answer(self, name: str, arguments: dict[str, Any]) -> dict[str, JsonValue]:

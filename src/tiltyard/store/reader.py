@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from tiltyard.core.episode import BUNDLE_FORMAT, Manifest
 from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.core.events import ENGINE_FACTS, Ended, Event, Fact
+from tiltyard.core.models import MODEL_FACTS
 from tiltyard.store import chain
 
 MAX_LINE = 16 << 20
@@ -58,7 +59,7 @@ def read_bundle(folder: Path, facts: Iterable[type[Fact]]) -> Bundle:
     """`facts` are the game's own. A bundle that was never sealed opens as interrupted, up to its last whole line."""
     manifest, raw = read_manifest(folder)
     path, seal = folder / chain.EVENTS, raw.get("seal")
-    kinds = {fact.type: fact for fact in (*ENGINE_FACTS, *facts)}
+    kinds = {fact.type: fact for fact in (*ENGINE_FACTS, *MODEL_FACTS, *facts)}
     with _open(path) as log:
         playing = _locked(log)
         events, head = _follow(log, path, chain.genesis(raw), kinds, sealed=seal is not None)

@@ -7,7 +7,7 @@ from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Result, RuleSet, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle, unknown
 from tiltyard.core.game import AnyGame
-from tiltyard.core.models import MODEL_FACTS, spend
+from tiltyard.core.models import spend
 from tiltyard.store import chain
 from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
 from tiltyard.workflows import plugins
@@ -25,7 +25,7 @@ def open_bundle(path: Path) -> tuple[AnyGame, Bundle]:
         raise BadInput(f"{folder / chain.MANIFEST}: {error}") from None
     if manifest.rules_version > game.rules_version:
         raise BadInput(f"{folder}: played under {game.name} rules {manifest.rules_version}. Upgrade Tiltyard.")
-    return game, read_bundle(folder, (*MODEL_FACTS, *game.facts))
+    return game, read_bundle(folder, game.facts)
 
 
 def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:

@@ -24,7 +24,15 @@ from tiltyard.sandbox.runc.session import Keeper, keeper
 
 BUILD_SECONDS = 1800
 BUILD_LIMITS = Limits(memory_mb=6144, disk_mb=4096, processes=2048, cpus=os.cpu_count() or 1)
-_NETWORK_FAILURES = ("Failed to fetch", "NewConnectionError", "ProxyError", "SSLError", "EAI_AGAIN", "ECONNREFUSED")
+_NETWORK_FAILURES = (
+    "Failed to fetch",
+    "NewConnectionError",
+    "ProxyError",
+    "SSLError",
+    "EAI_AGAIN",
+    "ECONNREFUSED",
+    "error sending request",
+)
 
 
 def _key(*recipe: str) -> str:
@@ -136,7 +144,7 @@ async def _build_layer(step: Packages | Build, below: list[str], progress: Progr
     spec = HostSpec(name="builder", address=IPv4Address("127.0.0.1"), limits=BUILD_LIMITS)
     blueprint: dict[str, object]
     if isinstance(step, Packages):
-        what = "installing " + ", ".join(step.debian + step.pypi + step.npm)
+        what = "installing " + ", ".join(step.debian + step.conda + step.pypi + step.npm)
         script, env = downloads.install_script(step), downloads.install_environment(step)
         blueprint = {"files": downloads.borrowed_files(), "scratch": f"{draft}.scratch"}
     else:
@@ -150,6 +158,7 @@ async def _build_layer(step: Packages | Build, below: list[str], progress: Progr
     done = await host.exec(["sh", "-ec", script], env=env, timeout=BUILD_SECONDS)
     if not done.ok:
         offline = isinstance(step, Packages) and any(sign in done.summary for sign in _NETWORK_FAILURES)
-        cure = "Check this machine's network and proxy settings." if offline else "Correct the task and try again."
+        mend = "Check the packages' names and versions." if isinstance(step, Packages) else "Correct the task."
+        cure = "Check this machine's network and proxy settings." if offline else mend
         raise (NotReady if offline else BadInput)(f"{what} failed, {done.summary}\n{cure}")
     return str((await line.ask("capture", host=spec.name, draft=draft)).value)

@@ -11,7 +11,7 @@ from tiltyard.agents.harnesses import RECIPES
 from tiltyard.core.deployer import Check, Deployer, Progress
 from tiltyard.core.errors import BadInput, NotReady, unknown
 from tiltyard.core.events import AgentOutput, Event
-from tiltyard.core.models import MODEL_FACTS, ModelDenied
+from tiltyard.core.models import ModelDenied
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.gateway.scripted import ScriptedServer
 from tiltyard.store.reader import read_bundle
@@ -81,7 +81,7 @@ async def _play(name: str, exercise: Exercise, deployer: Deployer, progress: Pro
         (file := Path(folder, f"{name}.yaml")).write_text(json.dumps(entrant))
         episode = compose(Drill(conduct), TASK, [str(file)], {}, budget=BUDGET)
         path = await run_episode(episode, deployer, Path(folder), _Watcher(exercise, progress))
-        if (ending := read_bundle(path, MODEL_FACTS).ending).status != "complete":
+        if (ending := read_bundle(path, ()).ending).status != "complete":
             raise NotReady(ending.reason)
     return episode.players[0].entrant.version
 
