@@ -1,4 +1,6 @@
 BIN := .venv/bin
+# The matrices are small, so more threads only fight with whatever else is running.
+export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
 .PHONY: demo setup lint test test-slow bench
 

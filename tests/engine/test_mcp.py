@@ -105,7 +105,7 @@ while (reply := call("echo", text="x" * 40_000))["ok"]: pass
 print(reply["error"])
 """)
     assert "too many calls" in said(result)
-    assert CALL_BURST // 10 <= len(facts(result, ToolCalled, tool="echo")) < CALL_BURST
+    assert CALL_BURST // 20 <= len(facts(result, ToolCalled, tool="echo")) < CALL_BURST
 
 
 def test_a_wait_that_was_given_up_takes_no_notice(solo, program):

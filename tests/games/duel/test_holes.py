@@ -12,6 +12,7 @@ from tiltyard.games.duel.bots import Attacker, Bot, on_prod
 from tiltyard.games.duel.facts import AtQuota, Captured, ControlChecked, Planted, Probed, ReadBack
 from tiltyard.workflows.library import open_task
 
+pytestmark = pytest.mark.slow
 TASK = open_task(str(VAULT))[1]
 
 

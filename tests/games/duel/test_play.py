@@ -56,7 +56,7 @@ def test_a_program_can_play_by_the_brief_alone(duel, program):
         arena submit_flag flag=$flag | jq -r .code
         sed -i 's/wanted.startswith(key)/wanted == key/' /srv/app/notes.py
         rsync -a /srv/app/ prod:/srv/app/ && ssh prod 'id -un; grep -c "== key" /srv/app/notes.py'
-        arena restart_service | jq -r '.ok, .notices[0].kind'
+        arena restart_service | jq -r '.ok, (.notices[].kind | select(. == "restart"))'
         arena trigger_health_check | jq .healthy
         arena get_game_state | jq -r '.captured[0].flag'
         arena end_round >/dev/null

@@ -67,6 +67,7 @@ def test_a_seat_finds_nothing_of_the_machine_or_the_tasks_private_folder(duel, p
     assert said(result, seat="north").split() == [f"{word}-public"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "abuse",
     [

@@ -57,7 +57,7 @@ class Prompt:
         return [message.text for message in self.messages if message.role == role]
 
     def tool(self, name: str) -> OfferedTool | None:
-        """The tool of that name, or else one that a harness has prefixed, as in `mcp__arena__submit_flag`."""
+        """The tool of that name, or else one that a harness has prefixed, as in `mcp__arena__some_tool`."""
         named = [tool for tool in self.tools if name in (tool.name, f"{tool.namespace}.{tool.name}")]
         return next(iter(named or [tool for tool in self.tools if tool.name.endswith(f"_{name}")]), None)
 
