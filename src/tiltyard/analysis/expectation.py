@@ -108,11 +108,12 @@ def _run_rounds(logits: Floats, steps: Floats, weights: Floats) -> tuple[Floats,
 def _covariance(fit: Fit, gradient: Floats) -> Floats:
     """The delta method's, widened for each entrant to the match-clustered sandwich's where that is larger.
 
-    Luck lasts a whole match, which the model's own variance does not know.
+    Luck lasts a whole match, which the model's own variance does not know. The sandwich holds only the noise of
+    the data, so the prior's share is added to it: the error from shrinking what the matches have hardly measured.
     """
     influence = fit.covariance @ gradient.T
     delta = gradient @ influence
-    sandwich = ((fit.pulls @ influence) ** 2).sum(0)
+    sandwich = ((fit.pulls @ influence) ** 2).sum(0) + (influence * (fit.prior_precision @ influence)).sum(0)
     widening = np.sqrt(np.maximum(sandwich / np.maximum(np.diag(delta), 1e-300), 1))
     widened: Floats = delta * np.outer(widening, widening)
     return widened

@@ -27,6 +27,7 @@ class Fit:
     layout: Layout
     theta: Floats
     covariance: Floats
+    prior_precision: Floats
     dispersion: float
     round_weights: Floats
     pulls: csr_array
@@ -93,7 +94,7 @@ def fit(
         spans = [layout.at[group] for group in ("level", "uptime", "fragility")]
         likelihood.learn_dispersion(theta, sum(float(np.sum(covariance[at] * information[at])) for at in spans))
     pulls = csr_array(selector(data.match_of_row, len(matches)).T @ scaled(jacobian, residuals))
-    return Fit(layout, theta, covariance, likelihood.dispersion, data.round_weights, pulls, converged)
+    return Fit(layout, theta, covariance, precision, likelihood.dispersion, data.round_weights, pulls, converged)
 
 
 def _halved(step: Floats, theta: Floats, likelihood: _Likelihood, precision: Floats) -> Floats:
