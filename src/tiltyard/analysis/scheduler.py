@@ -16,8 +16,6 @@ from tiltyard.core.matches import Match
 # An entrant has quirks on a task that the model does not know, so each replay of it teaches less than the model
 # thinks. Without this discount one task is replayed dozens of times, and the intervals come out far too narrow.
 SPREAD = 1.0
-# The same for the quirks of one entrant against another.
-REMATCH = 0.1
 # Rows handled at once, to bound memory.
 CHUNK = 4096
 
@@ -77,15 +75,13 @@ def propose(fit: Fit, expected: Expectation, played: Sequence[Match], count: int
     visits = Counter((side.entrant, match.task) for match in played for side in match.sides)
     replays = np.array([[visits[entrant, name] for name in tasks] for entrant in entrants])
     seatings = Counter((match.sides[0].entrant, match.sides[1].entrant) for match in played)
-    met = np.array([[seatings[one, other] + seatings[other, one] for other in entrants] for one in entrants])
     chosen = []
     for _ in range(count):
-        discount = (1 + SPREAD * (replays[a, task] + replays[b, task])) * (1 + REMATCH * met[a, b])
+        discount = 1 + SPREAD * (replays[a, task] + replays[b, task])
         best = int(np.argmax(forecast.gains()[rows].sum(0) / discount))
         for row in rows[:, best]:
             forecast.observe(row)
         replays[[a[best], b[best]], task[best]] += 1
-        met[a[best], b[best]] += 1
         one, other = entrants[a[best]], entrants[b[best]]
         seating = min((one, other), (other, one), key=seatings.__getitem__)
         seatings[seating] += 1
