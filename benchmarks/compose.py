@@ -79,10 +79,7 @@ class Docker:
             engine.kill()
             engine.wait()
             time.sleep(2)
-            for group in [
-                *Path("/sys/fs/cgroup").glob(f"*/{self.folder.name}"),
-                Path("/sys/fs/cgroup", self.folder.name),
-            ]:
+            for group in list(Path("/sys/fs/cgroup").rglob(self.folder.name)):
                 for path, _, _ in os.walk(group, topdown=False):
                     os.rmdir(path)
 
