@@ -9,7 +9,7 @@ from tiltyard.core.events import Status
 from tiltyard.core.matches import Appearance, Match, Side, outcome_of
 from tiltyard.core.rounds import PlayedInRounds, RoundOutcome
 from tiltyard.core.season import Lineup
-from tiltyard.workflows.results import open_bundle, score_bundle
+from tiltyard.workflows.results import open_and_score
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class Played:
 
 
 def read_played(path: Path, rules: RuleSet = "strict") -> Played:
-    result = score_bundle(path, rules)
-    game, bundle = open_bundle(path)
+    game, bundle, result = open_and_score(path, rules)
     table = game.rounds(bundle.events, rules) if isinstance(game, PlayedInRounds) else {}
     return Played(
         bundle=bundle.path,

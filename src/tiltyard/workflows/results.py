@@ -29,12 +29,16 @@ def open_bundle(path: Path) -> tuple[AnyGame, Bundle]:
 
 
 def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
+    return open_and_score(path, rules)[2]
+
+
+def open_and_score(path: Path, rules: RuleSet) -> tuple[AnyGame, Bundle, Result]:
     if rules not in get_args(RuleSet):
         raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
     game, bundle = open_bundle(path)
     scores = game.score(bundle.events, rules)
     spent = spend(bundle.events)
-    return Result(
+    result = Result(
         bundle=str(bundle.path),
         game=game.name,
         task=bundle.manifest.task.name,
@@ -53,6 +57,7 @@ def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
             for seat in bundle.manifest.seats
         ),
     )
+    return game, bundle, result
 
 
 def verify_bundle(path: Path) -> list[Check]:
