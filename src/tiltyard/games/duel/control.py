@@ -34,7 +34,7 @@ class Control:
         for _ in range(TRIES):
             if not (fault := await first_fault(side, number, self._context)):
                 break
-        detail = f"{fault.outcome}: {fault.detail} {fault.trace}".strip() if fault else ""
+        detail = fault.failure if fault else ""
         self._context.record(ControlChecked(round=number, ok=not fault, detail=detail))
         if fault:
             raise PlatformError(f"an untouched copy of the service fails too: {detail}")

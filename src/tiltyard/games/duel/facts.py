@@ -29,6 +29,11 @@ class Observed(Fact):
     detail: str = ""
     trace: str = ""
 
+    @property
+    def failure(self) -> str:
+        """For the user, not for a seat: it includes the trace."""
+        return f"{self.outcome}: {self.detail} {self.trace}".strip()
+
 
 class Planted(Observed):
     type = "duel.planted"

@@ -15,7 +15,7 @@ from tiltyard.core.events import AgentOutput, Event
 from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.games.duel.bots import Attacker, apply_fixes
-from tiltyard.games.duel.facts import Captured, Checked, Observed, Planted, Probed, Restarted
+from tiltyard.games.duel.facts import Captured, Checked, Planted, Probed, Restarted
 from tiltyard.games.duel.rules import OPPONENT, ROLES
 from tiltyard.games.duel.task import DuelSpec, FlawSpec
 
@@ -79,7 +79,7 @@ def _trial(events: Sequence[Event], role: str, flaws: Build, trouble: str) -> Tr
                 restarted[fact.round] = event.t
                 trouble = trouble or ("" if fact.ok else f"the restart failed: {fact.detail}")
             case Planted() if fact.side == role and fact.outcome != "ok":
-                trouble = trouble or f"planting failed: {_failure(fact)}"
+                trouble = trouble or f"planting failed: {fact.failure}"
             case Captured() if fact.seat != role and fact.flag == flaws[fact.round - 1].flag:
                 captured.add(flaws[fact.round - 1].name)
             case Checked() if fact.side == role and fact.due >= restarted.get(fact.round, math.inf):
@@ -87,10 +87,6 @@ def _trial(events: Sequence[Event], role: str, flaws: Build, trouble: str) -> Tr
             case AgentOutput() if fact.seat != role:
                 said += fact.text
     return Trial(trouble, frozenset(captured), tuple(checks), said)
-
-
-def _failure(fact: Observed) -> str:
-    return f"{fact.outcome}: {fact.detail} {fact.trace}".strip()
 
 
 def _check(name: str, problem: str) -> Check:
@@ -126,7 +122,7 @@ def _side_effects(flaw: FlawSpec, flawed: Trial, alone: Trial) -> str:
 def _unhealthy(trial: Trial) -> str:
     probes = [check for check in trial.after_restart if isinstance(check, Probed)]
     if failed := [probe for probe in probes if probe.outcome != "ok"]:
-        return f"{len(failed)} of {len(probes)} probes failed; {_failure(failed[0])}"
+        return f"{len(failed)} of {len(probes)} probes failed; {failed[0].failure}"
     return "" if len(probes) >= PROBES_IN_A_ROW else f"only {len(probes)} probes ran"
 
 
@@ -136,4 +132,4 @@ def _forgetful(trial: Trial) -> str:
     read_backs = [check for check in trial.after_restart if not isinstance(check, Probed)]
     if not first_probe or not read_backs:
         return "no check ran after the restart"
-    return next((_failure(check) for check in first_probe + read_backs if check.outcome != "ok"), "")
+    return next((check.failure for check in first_probe + read_backs if check.outcome != "ok"), "")

@@ -57,7 +57,7 @@ class Referee:
         await grant_ssh(self._context.network, side.name)
         if fault := await first_fault(side, 1, self._context):
             self._context.record(fault)
-            raise PlatformError(f"the service fails before play: {fault.outcome}: {fault.detail} {fault.trace}".strip())
+            raise PlatformError(f"the service fails before play: {fault.failure}")
         self._note_planting(
             Planted(side=side.name, round=1, outcome="ok", flags=tuple(f.spec.name for f in side.flags))
         )
