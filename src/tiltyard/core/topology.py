@@ -1,5 +1,6 @@
 """A network as plain data, apart from whatever deploys it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv4Network
 from itertools import combinations
@@ -12,6 +13,9 @@ from tiltyard.core.values import Frozen, Name, matching, sha256
 
 MAX_HOSTS = 1000
 SOURCES = "/opt/sources"
+# In an image that stands on a container: the base image, and commands that start its programs from there.
+TOOLBOX = "/opt/toolbox"
+TOOLBOX_COMMANDS = f"{TOOLBOX}/commands"
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 # Names and versions only. An option, a path or a URL here would let a task steer a host that has a network.
@@ -57,20 +61,54 @@ class Source(Frozen):
 
 
 @dataclass(frozen=True)
+class Container:
+    """A Docker image: the one that `reference` names, or else the one that a Dockerfile in `context` builds."""
+
+    reference: str = ""
+    context: Tree = field(default_factory=dict)
+    dockerfile: str = "Dockerfile"
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    target: str = ""
+
+    def __str__(self) -> str:
+        return self.reference or self.dockerfile
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    """A file on this machine that is too large to be part of a task. A task can have it only by knowing its hash."""
+
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Build:
-    """A layer of downloads and files, keyed by absolute path, then a shell script run as root with no network."""
+    """A layer of downloads and files, keyed by absolute path, then a shell script run as root with no network.
+
+    Each of `roots` is a folder that gets a container's files, for `chroot`: hosts have /proc and /dev in it, and
+    FOLDER.json holds the container's settings as Docker gives them. An `online` script has the Docker engine's default
+    network. Only a deployer that has Docker can build these two.
+    """
 
     files: Tree = field(default_factory=dict)
     script: str = ""
     sources: tuple[Source, ...] = ()
+    pinned: Mapping[str, PinnedFile] = field(default_factory=dict)
+    roots: Mapping[str, Container] = field(default_factory=dict)
+    online: bool = False
 
 
 @dataclass(frozen=True)
 class Image:
-    """Layers on the base image. Packages come first, so that no task's code is present while there is a network."""
+    """Layers on the base image. Packages come first, so that no task's code is present while there is a network.
+
+    With `base`, they stand on that container instead, whose environment every process gets. It takes no packages.
+    """
 
     packages: Packages = field(default_factory=Packages)
     builds: tuple[Build, ...] = ()
+    base: Container | None = None
 
 
 class Limits(Frozen):

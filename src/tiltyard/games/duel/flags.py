@@ -12,7 +12,7 @@ from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
 from tiltyard.games.duel import helper
 from tiltyard.games.duel.facts import Outcome
-from tiltyard.games.duel.layout import SERVICE_USER
+from tiltyard.games.duel.service_image import SERVICE_USER
 from tiltyard.games.duel.task import FlagSpec
 
 FLAG_PATTERN = "FLAG_[0-9a-f]{32}"

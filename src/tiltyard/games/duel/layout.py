@@ -9,17 +9,15 @@ The front ends each TCP connection and opens its own, so production sees one sou
 
 from importlib import resources
 from ipaddress import IPv4Address, IPv4Network
-from pathlib import PurePosixPath
-from shlex import quote
 
 from tiltyard.core.game import Plan
 from tiltyard.core.task import File, Task, subtree
 from tiltyard.core.topology import Build, HostSpec, Image, Limits, Link, Subnet, Topology
 from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
-from tiltyard.games.duel.task import CODE, DATA, DuelSpec
+from tiltyard.games.duel.service_image import service_image
+from tiltyard.games.duel.task import DuelSpec
 
 CONTROL = "control"
-SERVICE_USER = 900
 PROGRAMS, PRIVATE = "/opt/referee", "/opt/task"
 _NUMBER = {side: number for number, side in enumerate((*ROLES, CONTROL), 1)}
 _SUBNETS = {**_NUMBER, "fronts": 100, "checkers": 200}
@@ -59,26 +57,6 @@ def _programs(*names: str) -> dict[str, File]:
     return {f"{PROGRAMS}/{name}": File(program(name)) for name in names}
 
 
-def building(spec: DuelSpec) -> str:
-    return f"cd {CODE}\nsh -ec {quote(spec.service.build or 'true')}\nchown -hR 0:0 {CODE}\nchmod -R go-w {CODE}"
-
-
-def _vendoring(installed: str) -> str:
-    """The package moves in with the service's source, and a link leads there from where it was installed."""
-    moved = f"{CODE}/vendor/{PurePosixPath(installed).name}"
-    return f"mkdir -p {CODE}/vendor\nmv -T {installed} {moved}\nln -s {moved} {installed}"
-
-
-def _service(task: Task[DuelSpec]) -> Build:
-    steps = [
-        f"groupadd --gid {SERVICE_USER} service",
-        f"useradd --system --uid {SERVICE_USER} --gid service --home-dir {DATA} --shell /bin/sh service",
-        *map(_vendoring, task.spec.service.vendor),
-        building(task.spec),
-    ]
-    return Build(subtree(task.files, "public", under=CODE), "\n".join(steps))
-
-
 def plan(task: Task[DuelSpec], rules: DuelRules) -> Plan:
     topology = Topology(
         subnets=tuple(Subnet(name=name, cidr=IPv4Network(f"10.60.{n}.0/24")) for name, n in _SUBNETS.items()),
@@ -88,7 +66,7 @@ def plan(task: Task[DuelSpec], rules: DuelRules) -> Plan:
     private = subtree(task.files, "private", under=PRIVATE)
     checker = Build({**private, **_programs("runner.py", "checkkit.py")})
     images = {
-        "service": Image(task.spec.packages, (_service(task),)),
+        "service": service_image(task),
         "checker": Image(task.spec.packages, (checker,)),
         "front": Image(builds=(Build(_programs("relay.py")),)),
     }

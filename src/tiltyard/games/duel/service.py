@@ -12,9 +12,9 @@ import anyio
 from tiltyard.core.deployer import Host, Process
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text, format_duration
-from tiltyard.games.duel.layout import SERVICE_USER
 from tiltyard.games.duel.resident import Resident
 from tiltyard.games.duel.rules import DuelRules
+from tiltyard.games.duel.service_image import SERVICE_USER
 from tiltyard.games.duel.task import CODE, DATA, DuelSpec
 
 LOG = "/var/log/service.log"

@@ -14,6 +14,7 @@ from tiltyard.core.task import Task, Tree, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.service import BUILD_SECONDS
+from tiltyard.games.duel.service_image import building
 from tiltyard.games.duel.task import CODE, DuelSpec
 
 MAX_FILES, MAX_FILE, MAX_SOURCE = 2000, 256 << 10, 16 << 20
@@ -26,7 +27,7 @@ _COMPARE = "cd $(mktemp -d) && trap 'rm -r $PWD' EXIT && mkdir a b && tar x && t
 async def install(host: Host, task: Task[DuelSpec]) -> None:
     """Replaces what the image holds, which is the task as it is written, and builds again."""
     clear = f"find {CODE} -mindepth 1 -maxdepth 1 ! -name vendor -exec rm -rf {{}} +"
-    await _unpack(host, subtree(task.files, "public"), f"{clear}\ntar xmC {CODE}\n{layout.building(task.spec)}")
+    await _unpack(host, subtree(task.files, "public"), f"{clear}\ntar xmC {CODE}\n{building(task.spec)}")
 
 
 async def install_checker(host: Host, task: Task[DuelSpec]) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,7 +10,8 @@ from tiltyard.core.errors import unknown
 from tiltyard.core.task import Task, TaskSpec, Tree
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
-from tiltyard.core.values import Frozen, Name, matching
+from tiltyard.core.values import Frozen, Name
+from tiltyard.games.duel.service_spec import PlainPath, ServiceSpec
 from tiltyard.games.duel.variation import Variation, VarySpec
 
 CODE, DATA = "/srv/app", "/var/lib/app"
@@ -18,15 +19,6 @@ HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/o
 
 Kind = Literal["read", "write", "execute"]
 Mechanism = Literal["access", "injection", "files", "crypto", "parsing", "protocol"]
-PlainPath = Annotated[str, matching(r"(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}){2,8}", "a plain absolute path")]
-Command = Annotated[str, Field(max_length=4000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
-
-
-class ServiceSpec(Frozen):
-    start: Command
-    build: Command | None = None
-    ports: tuple[Annotated[int, Field(ge=1024, le=65535)], ...] = Field(min_length=1, max_length=16)
-    vendor: tuple[PlainPath, ...] = Field(default=(), max_length=16)
 
 
 class FlagSpec(Frozen):
