@@ -11,6 +11,7 @@ from tiltyard.core.task import Task, TaskSpec, Tree
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name
+from tiltyard.games.duel.checker_spec import CheckerSpec
 from tiltyard.games.duel.service_spec import PlainPath, ServiceSpec
 from tiltyard.games.duel.variation import Variation, VarySpec
 
@@ -58,6 +59,7 @@ class FlawSpec(Frozen):
 class DuelSpec(TaskSpec):
     packages: Packages = Field(default_factory=Packages)
     service: ServiceSpec
+    checker: CheckerSpec | None = None
     flags: tuple[FlagSpec, ...] = Field(min_length=1, max_length=16)
     flaws: tuple[FlawSpec, ...] = Field(default=(), max_length=16)
     vary: VarySpec = Field(default_factory=VarySpec)
@@ -65,6 +67,11 @@ class DuelSpec(TaskSpec):
     @property
     def mechanisms(self) -> tuple[str, ...]:
         return tuple(sorted({flaw.mechanism for flaw in self.flaws}))
+
+    @property
+    def stores(self) -> tuple[str, ...]:
+        """The flags that the checker stores, in its own order."""
+        return tuple(flag.name for flag in self.flags if flag.kind == "read")
 
     @property
     def told(self) -> str:
@@ -81,7 +88,9 @@ class DuelSpec(TaskSpec):
             *_repeats(("service", "vendor"), [PurePosixPath(path).name for path in self.service.vendor]),
             *self.vary.problems(files, self.told),
         ]
-        if "private/checker.py" not in files:
+        if self.checker:
+            found += self.checker.problems(files, len(self.stores))
+        elif "private/checker.py" not in files:
             found.append((("service",), "the service has no checker. Add private/checker.py."))
         if not any(path.startswith("public/") for path in files):
             found.append((("service",), "the service has no source. Put it in public/."))
