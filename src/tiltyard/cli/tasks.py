@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import authoring, patching, ranges, scaffolding
+from tiltyard.cli import authoring, importing, patching, ranges, scaffolding
 from tiltyard.cli.output import print_checks, print_json, say, stdout, table
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.cli.watching import Terminal
@@ -15,12 +15,13 @@ from tiltyard.workflows import plugins
 from tiltyard.workflows.checking import check_task
 from tiltyard.workflows.library import open_task, shipped_tasks
 
-app = typer.Typer(help="List, make and prove tasks.", no_args_is_help=True)
+app = typer.Typer(help="List, make, import and prove tasks.", no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
 app.add_typer(new, name="new")
 for command in scaffolding.COMMANDS:
     new.command()(command)
 new.command("patch")(patching.new_patch)
+app.command("import")(importing.import_)
 for command in (*ranges.COMMANDS, *authoring.COMMANDS):
     app.command()(command)
 

@@ -1,1 +1,1 @@
-"""Other tools' files, written from bundles."""
+"""Other tools' files: written from bundles, or read into tasks."""

@@ -1,0 +1,38 @@
+"""Makes tasks of other tools' files. Nothing here runs their code, or reaches a network."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from tiltyard.core.task import Tree
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A task's folder, in memory. Each warning is a sentence on something that did not carry over as it was."""
+
+    name: str
+    files: Tree
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Failed:
+    """One task of a source could not be made. The rest still can."""
+
+    source: Path
+    cause: str
+
+    def __str__(self) -> str:
+        return self.cause if self.cause.startswith(str(self.source)) else f"{self.source}: {self.cause}"
+
+
+class Importer(Protocol):
+    """The module for one peer's format."""
+
+    def recognises(self, path: Path) -> bool:
+        """True for a damaged source too, so that `convert` can say what is wrong with it."""
+
+    def convert(self, path: Path, data: Path | None) -> Iterator[Converted | Failed]:
+        """Raises BadInput if the whole source is unusable. The same source must give the same files."""
