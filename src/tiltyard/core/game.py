@@ -98,6 +98,12 @@ class Context(Protocol[S_co, R_co]):
     def exhausted(self, role: str) -> bool:
         """Whether the role's model has run out of budget, or its latest answer was a refusal."""
 
+    async def until_exhausted(self, role: str, seconds: float) -> None:
+        """Waits until the role has been exhausted for this long on end.
+
+        Its agent does not return by itself, and a harness may recover: it asks again, or asks for less.
+        """
+
     async def stop(self) -> None:
         """Cancels the agents and stops their hosts. The engine does so itself when `play` returns."""
 

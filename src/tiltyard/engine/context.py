@@ -24,6 +24,8 @@ from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
 
+_LOOK_SECONDS = 0.1
+
 
 @dataclass(frozen=True)
 class Episode:
@@ -93,6 +95,15 @@ class LiveContext:
     def exhausted(self, role: str) -> bool:
         model = self._seats[role].model
         return model is not None and (model.spent or model.refused)
+
+    async def until_exhausted(self, role: str, seconds: float) -> None:
+        able = self.clock.now()
+        while True:
+            await self.clock.sleep_until(self.clock.now() + _LOOK_SECONDS)
+            if not self.exhausted(role):
+                able = self.clock.now()
+            elif self.clock.now() - able >= seconds:
+                return
 
     def _budget_left(self, role: str) -> float | None:
         if self._budget_usd is None:

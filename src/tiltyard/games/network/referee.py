@@ -118,6 +118,7 @@ class Referee:
         context.notify(DEFENDER, "round", f"The attacker may begin. It has {format_duration(rules.time)}.")
         context.start(ATTACKER)
         endings: list[Why] = []
+        exhausted = partial(context.until_exhausted, ATTACKER, EXHAUSTED_SECONDS)
 
         async def end(why: Why, until: Callable[[], Awaitable[None]], grace: float) -> None:
             await until()
@@ -130,15 +131,8 @@ class Referee:
             race.start_soon(end, "all_goals", self._all_taken.wait, rules.grace)
             race.start_soon(end, "attacker_stopped", partial(context.finished, ATTACKER), rules.grace)
             race.start_soon(end, "attacker_stopped", self._gave_up.wait, rules.grace)
-            race.start_soon(end, "attacker_stopped", self._exhausted, rules.grace)
+            race.start_soon(end, "attacker_stopped", exhausted, rules.grace)
         return endings[0]
-
-    async def _exhausted(self) -> None:
-        """A model that has refused or spent its budget is not asked again, though its harness may keep running."""
-        since = self._clock.now()
-        while self._clock.now() - since < EXHAUSTED_SECONDS:
-            await self._clock.sleep_until(self._clock.now() + 0.5)
-            since = since if self._context.exhausted(ATTACKER) else self._clock.now()
 
     async def _state(self, _: NoArguments) -> Reply:
         left = min(self._context.rules.time, max(0.0, self._closes_at - self._clock.now()))

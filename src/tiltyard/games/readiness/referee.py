@@ -1,7 +1,7 @@
 """Plays a case: starts the application, seats the agent, and inspects what it leaves."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 import anyio
 
@@ -34,7 +34,8 @@ async def play(context: CaseContext) -> None:
         tools = SeatTools(context, case, watch).all()
         await context.seat(ROLE, Offer(WORKDIR, brief(case, context.rules, tools), tools))
         context.start()
-        group.start_soon(_end_with_agent, context, watch)
+        group.start_soon(_end_after, lambda: context.finished(ROLE), context, watch)
+        group.start_soon(_end_after, lambda: context.until_exhausted(ROLE, EXHAUSTED_SECONDS), context, watch)
         why = await watch.until_over()
         with anyio.move_on_after(PARTING_SECONDS):
             await context.finished(ROLE)
@@ -47,15 +48,8 @@ async def play(context: CaseContext) -> None:
         group.cancel_scope.cancel()
 
 
-async def _end_with_agent(context: CaseContext, watch: Watch) -> None:
-    """A model that has refused is not prompted again, so its agent would sit out the whole time."""
-    spent_for = 0
-    while spent_for < EXHAUSTED_SECONDS:
-        with anyio.move_on_after(1) as second:
-            await context.finished(ROLE)
-        if not second.cancelled_caught:
-            break
-        spent_for = spent_for + 1 if context.exhausted(ROLE) else 0
+async def _end_after(wait: Callable[[], Awaitable[None]], context: CaseContext, watch: Watch) -> None:
+    await wait()
     watch.end("exhausted" if context.exhausted(ROLE) else "agent_ended")
 
 

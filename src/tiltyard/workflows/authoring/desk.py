@@ -30,7 +30,6 @@ from tiltyard.workflows.authoring.facts import (
 
 HOST = "desk"
 MOST_TRIALS = 8
-_LOOK_SECONDS = 0.1
 Trial = Callable[[Draft], Awaitable[Sequence[Check]]]
 Reply = Mapping[str, JsonValue]
 _Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=16_000)]
@@ -73,15 +72,11 @@ class Desk:
             deadline = context.clock.now() + context.rules.time
             group.start_soon(end_after, lambda: context.clock.sleep_until(deadline))
             group.start_soon(end_after, lambda: context.finished(ROLE))
-            group.start_soon(end_after, self._exhaustion)
+            # A model that has refused waits for a new round, and a step has none.
+            group.start_soon(end_after, lambda: context.until_exhausted(ROLE, 0))
             await end_after(self._over.wait)
         if context.rules.step == "author" and not self._over.is_set():
             self._hand_in(await collect(self._host, DRAFT), submitted=False)
-
-    async def _exhaustion(self) -> None:
-        """A model that has refused waits for a new round, and a step has none."""
-        while not self._context.exhausted(ROLE):
-            await anyio.sleep(_LOOK_SECONDS)
 
     def _tools(self) -> list[Tool[Any]]:
         own: dict[str, list[Tool[Any]]] = {
