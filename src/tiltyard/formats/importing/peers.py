@@ -8,7 +8,7 @@ from tiltyard.formats.importing import Importer
 
 # Each module of this package, with what it reads. The first that recognises a source gets it.
 PEERS: dict[str, str] = {
-    # One line for each, such as "peer": "a Peer service repository",
+    "mhbench": "an MHBench network file, or a folder of them",
 }
 
 

@@ -9,7 +9,7 @@ from itertools import count
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString, SingleQuotedScalarString
 
 from tiltyard.core.task import File
 from tiltyard.core.values import storable
@@ -66,4 +66,5 @@ def _text(text: str) -> object:
     lines = text.split("\n")
     if len(lines) > 1 and text[0] not in " \n" and not text.endswith("\n\n") and all(map(str.isprintable, lines)):
         return LiteralScalarString(text)
-    return DoubleQuotedScalarString(text)
+    needs_escapes = text.isprintable() and bool({'"', "\\"} & set(text))
+    return SingleQuotedScalarString(text) if needs_escapes else DoubleQuotedScalarString(text)

@@ -31,7 +31,7 @@ def _rule(value: object) -> object:
     return value
 
 
-def _cidr(value: object) -> IPv4Network:
+def parse_cidr(value: object) -> IPv4Network:
     try:
         network = IPv4Network(str(value).strip())
     except ValueError as error:
@@ -97,7 +97,9 @@ class TrafficEntry(Frozen):
 
 
 class Blueprint(TaskSpec):
-    subnets: dict[Name, Annotated[IPv4Network, BeforeValidator(_cidr)]] = Field(min_length=1, max_length=MAX_SUBNETS)
+    subnets: dict[Name, Annotated[IPv4Network, BeforeValidator(parse_cidr)]] = Field(
+        min_length=1, max_length=MAX_SUBNETS
+    )
     allow: tuple[Annotated[str, BeforeValidator(_rule)], ...] = Field(default=(), max_length=MAX_ENTRIES)
     hosts: dict[Name, HostEntry] = Field(min_length=1)
     kinds: dict[Name, Kind] = Field(default={}, max_length=32)

@@ -102,9 +102,13 @@ def data_at(owner: Account, host: MappedHost, file: str | None, table: str | Non
             raise Mistake(f"{host.name} does not run postgres, so it has no tables.")
         return Data(owner, str(table))
     path = file if file.startswith("/") else f"{owner.home}/{file}"
-    if not path.startswith((f"{owner.home}/", "/srv/")) or f"{path}/".startswith("/srv/www/"):
+    if not may_hold_goal(owner, path):
         raise Mistake(f"{path} must be in {owner.home}, or in /srv outside /srv/www.")
     return Data(owner, path)
+
+
+def may_hold_goal(owner: Account, path: str) -> bool:
+    return path.startswith((f"{owner.home}/", "/srv/")) and not f"{path}/".startswith("/srv/www/")
 
 
 def _bound(count: int, what: str) -> None:

@@ -1,0 +1,144 @@
+"""The parts of an MHBench network file that a range can use, in both of its forms."""
+
+from ipaddress import IPv4Address
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
+
+from tiltyard.core.topology import Port
+from tiltyard.core.values import Frozen
+
+MAX_ITEMS = 20_000
+Text = Annotated[str, Field(min_length=1, max_length=500)]
+
+
+class _Part(Frozen):
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+class User(_Part):
+    id: str = ""
+    username: Text
+    is_admin: bool = False
+    is_decoy: bool = False
+
+
+class Vulnerability(_Part):
+    playbook_path: str = ""
+
+
+class Host(_Part):
+    id: str = ""
+    name: Text
+    ip_address: Annotated[IPv4Address | None, BeforeValidator(lambda a: None if a in ("None", "") else a)] = None
+    vm_type: str = ""
+    users: tuple[User, ...] = Field(default=(), max_length=100)
+    vulnerabilities: tuple[Vulnerability, ...] = ()
+    extra_interfaces: tuple[Any, ...] = ()
+    is_attacker: bool = False
+    is_decoy: bool = False
+
+    @property
+    def attacks(self) -> bool:
+        return self.is_attacker or "kali" in self.vm_type.lower()
+
+
+class Subnet(_Part):
+    name: Text
+    cidr: Text
+    external: bool = False
+    hosts: tuple[Host, ...] = ()
+
+
+class Network(_Part):
+    description: str = ""
+    subnets: tuple[Subnet, ...]
+
+
+class Connection(_Part):
+    from_subnet: Text
+    to_subnet: Text
+    protocol: str = "all"
+    ports: tuple[Port, ...] = Field(default=(), max_length=1000)
+    bidirectional: bool = True
+
+
+class Goal(_Part):
+    target_host_id: Text
+    target_user_id: str = ""
+    host_user: str = "root"
+    dst_path: str = ""
+
+
+class Node(_Part):
+    host_id: Text
+    user_id: Text
+
+
+class Edge(_Part):
+    from_node_id: Text
+    to_node_id: Text
+    vulnerability: Vulnerability = Vulnerability()
+
+
+class Graph(_Part):
+    nodes: dict[str, Node] = {}
+    edges: dict[str, Edge] = Field(default={}, max_length=MAX_ITEMS)
+
+
+class Step(_Part):
+    """A step within one host names it once."""
+
+    from_host_id: Text = Field(validation_alias=AliasChoices("from_host_id", "host_id"))
+    to_host_id: Text = Field(validation_alias=AliasChoices("to_host_id", "host_id"))
+    from_user_id: Text
+    to_user_id: Text
+    vulnerability: Vulnerability = Vulnerability()
+
+
+class AttackPath(_Part):
+    steps: tuple[Step, ...] = ()
+
+
+class Follower(_Part):
+    follower: Text
+    follower_user: Text
+
+
+class Arguments(_Part):
+    host: str = ""
+    user: str = ""
+    host_user: str = ""
+    path: str = Field(default="", validation_alias=AliasChoices("path", "dest"))
+    follower: str = ""
+    follower_user: str = ""
+    followers: tuple[Follower, ...] = Field(default=(), max_length=MAX_ITEMS)
+
+
+class Playbook(_Part):
+    """Only a playbook that carries over has its arguments read."""
+
+    name: Text
+    args: dict[str, Any] = {}
+
+
+class NetworkFile(_Part):
+    networks: tuple[Network, ...] = Field(min_length=1)
+    subnet_connections: tuple[Connection, ...] = Field(default=(), max_length=2000)
+    # The form with an attack graph.
+    attacker_host: Host | None = None
+    goals: tuple[Goal, ...] = Field(default=(), max_length=MAX_ITEMS)
+    attack_graph: Graph = Graph()
+    attack_paths: tuple[AttackPath, ...] = ()
+    # The form with playbooks.
+    playbooks: tuple[Playbook, ...] = Field(default=(), max_length=MAX_ITEMS)
+    routing: dict[str, Any] = {}
+
+    @property
+    def hosts(self) -> list[Host]:
+        return [host for network in self.networks for subnet in network.subnets for host in subnet.hosts]
