@@ -7,7 +7,10 @@ import pytest
 from hypothesis import settings
 
 import tiltyard
+from benchmarks import engine
 from tests.fixtures.bundles import VAULT
+from tests.fixtures.engine import Registry
+from tiltyard.sandbox import system
 from tiltyard.workflows import plugins
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
@@ -26,6 +29,22 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session")
+def running_engine():
+    if os.geteuid():
+        pytest.skip("a Docker engine needs root")
+    with engine.shared(system.cache("test-engine")) as docker:
+        yield docker
+
+
+@pytest.fixture
+def docker_engine(running_engine, monkeypatch):
+    """`--backend docker` uses an engine of the tests' own. It has no registry, so `tag` names an image for FROM."""
+    monkeypatch.setenv("DOCKER_HOST", running_engine.env["DOCKER_HOST"])
+    monkeypatch.setenv("PATH", f"{running_engine.programs}:{os.environ['PATH']}")
+    return Registry(running_engine)
 
 
 @pytest.fixture

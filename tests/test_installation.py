@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tiltyard.sandbox.runc.keeper.cgroups import find_parents
+from tiltyard.sandbox.keeper.runc.cgroups import find_parents
 
 CHECKOUT = Path(__file__).parents[1]
 USER = 61234

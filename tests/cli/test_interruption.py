@@ -12,7 +12,7 @@ import pytest
 import tiltyard
 from tests.fixtures.bundles import VAULT
 from tests.fixtures.commands import COMMAND
-from tiltyard.sandbox.runc.keeper import cgroups
+from tiltyard.sandbox.keeper.runc import cgroups
 
 
 def until(condition):

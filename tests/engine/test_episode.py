@@ -7,7 +7,7 @@ import pytest
 
 import tiltyard
 from tests.fixtures.solo import Scripted, Solo
-from tiltyard.sandbox.runc.session import Keeper
+from tiltyard.sandbox.line import Keeper
 
 SOURCE = Path(tiltyard.__file__).parent
 

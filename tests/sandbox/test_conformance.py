@@ -2,6 +2,7 @@ import pytest
 
 from tiltyard.core.topology import Limits, Link
 from tiltyard.sandbox.conformance import CASES, run_all
+from tiltyard.sandbox.docker.deployer import DockerDeployer
 from tiltyard.sandbox.runc.deployer import RuncDeployer
 
 pytestmark = pytest.mark.anyio
@@ -23,3 +24,9 @@ async def test_the_suite_fails_a_deployer_that_ignores_links_and_limits(monkeypa
     monkeypatch.setattr("tiltyard.sandbox.conformance.CASES", chosen)
     checks = await run_all(Careless(), lambda _: None)
     assert {check.name.split()[0]: check.ok for check in checks} == {"each": True, "only": False, "memory": False}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+async def test_docker_conforms(name, docker_engine):
+    await CASES[name](DockerDeployer())

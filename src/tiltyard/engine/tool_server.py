@@ -10,6 +10,7 @@ import anyio
 from anyio.abc import SocketListener, SocketStream, TaskStatus
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from tiltyard.core.topology import TOOLBOX_COMMANDS
 from tiltyard.engine import arena
 from tiltyard.engine.seat import MAX_CALL_BYTES, LiveSeat
 
@@ -21,7 +22,10 @@ _HANG_UP = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, 
 
 
 async def serve(seat: LiveSeat, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
-    await seat.host.write("/usr/local/bin/arena", Path(arena.__file__).read_bytes(), mode=0o755)
+    command, python = Path(arena.__file__).read_text(), f"{TOOLBOX_COMMANDS}/python3"
+    if await seat.host.stat(python):
+        command = command.replace("/usr/bin/python3", python, 1)
+    await seat.host.write("/usr/local/bin/arena", command.encode(), mode=0o755)
     await seat.host.write(arena.SEAT_FILE, json.dumps({"port": PORT, "token": seat.token}).encode())
     slots = anyio.Semaphore(MAX_OPEN_CALLS)
 

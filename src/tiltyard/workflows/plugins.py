@@ -16,7 +16,10 @@ from tiltyard.core.values import sha256
 BUILT_IN = {
     "game": {name: f"tiltyard.games.{name}.game:GAME" for name in ("duel", "network", "patch", "readiness")}
     | {"authoring": "tiltyard.workflows.authoring.game:GAME"},
-    "deployer": {"runc": "tiltyard.sandbox.runc.deployer:RuncDeployer"},
+    "deployer": {
+        "runc": "tiltyard.sandbox.runc.deployer:RuncDeployer",
+        "docker": "tiltyard.sandbox.docker.deployer:DockerDeployer",
+    },
 }
 DEFAULT_BACKEND = "runc"
 

@@ -7,14 +7,15 @@ import sys
 from collections.abc import Callable
 
 from tiltyard.core.errors import NotReady
-from tiltyard.sandbox.runc import downloads, machine
+from tiltyard.sandbox import downloads, system
+from tiltyard.sandbox.runc import machine
 
 _TO_PLAY = {"runc": "runc", "ip": "iproute2", "nft": "nftables", "newuidmap": "uidmap"}
 
 
 def missing_packages(*, to_build_base: bool) -> list[str]:
     programs = _TO_PLAY | ({"mmdebstrap": "mmdebstrap"} if to_build_base else {})
-    missing = [package for program, package in programs.items() if not machine.which(program)]
+    missing = [package for program, package in programs.items() if not system.which(program)]
     return missing + (["debian-archive-keyring"] if to_build_base and not downloads.KEYRING.exists() else [])
 
 
@@ -26,7 +27,7 @@ def require_packages() -> None:
 def install(confirm: Callable[[str], bool]) -> None:
     commands = []
     if missing := missing_packages(to_build_base=True):
-        if not machine.which("apt-get"):
+        if not system.which("apt-get"):
             raise NotReady(f"this machine has no apt-get. Install these with its own tools: {', '.join(missing)}.")
         apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"]
         commands += [[*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *missing]]
@@ -38,12 +39,12 @@ def install(confirm: Callable[[str], bool]) -> None:
         return
     commands = [["sudo", *command] for command in commands] if os.geteuid() else commands
     listing = "".join(f"\n  {shlex.join(command)}" for command in commands)
-    if os.geteuid() and not machine.which("sudo"):
+    if os.geteuid() and not system.which("sudo"):
         raise NotReady(f"sudo is not installed. Have root run these, then run `tiltyard setup` again:{listing}")
     if not confirm(f"Tiltyard needs to run:{listing}"):
         raise NotReady(f"nothing was installed. Run `tiltyard setup --yes`, or run these yourself:{listing}")
     for command in commands:
-        done = subprocess.call(command, stdout=sys.__stderr__, env=os.environ | {"PATH": machine.SYSTEM_PATH})
+        done = subprocess.call(command, stdout=sys.__stderr__, env=os.environ | {"PATH": system.PATH})
         # One unreachable source fails the update, though the packages may come from another.
         if done and command[-1] != "update":
             raise NotReady(f"`{shlex.join(command)}` failed. Mend what it reports, and run `tiltyard setup` again.")

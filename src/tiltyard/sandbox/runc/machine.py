@@ -2,14 +2,13 @@
 
 import os
 import pwd
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from tiltyard.core.errors import NotReady
-from tiltyard.sandbox.runc.keeper.linux import ID_COUNT
+from tiltyard.sandbox import system
+from tiltyard.sandbox.keeper.runc.oci import ID_COUNT
 
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Root has no subordinate range. This one lies above those that useradd and systemd hand out.
 ROOT_RANGE = 0x7000_0000
 
@@ -22,10 +21,6 @@ class Identity:
     gid: int
     subuid: int
     subgid: int
-
-
-def which(program: str) -> str | None:
-    return shutil.which(program, path=SYSTEM_PATH)
 
 
 def user_name() -> str:
@@ -67,16 +62,8 @@ def identity() -> Identity:
 
 def store() -> Path:
     """The folder of image layers. Their files are owned by hosts' ids, so each id range has its own."""
-    cache = os.environ.get("TILTYARD_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tiltyard")
     ids = identity()
-    folder = Path(cache).expanduser().absolute() / f"layers-{ids.subuid}"
-    try:
-        # Private, because layers hold setuid programs and tasks' private files.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        os.chown(folder, ids.uid, ids.gid)
-    except OSError as error:
-        raise NotReady(f"cannot use {folder} for images: {error.strerror}. Set TILTYARD_CACHE to another.") from error
-    return folder
+    return system.cache(f"layers-{ids.subuid}", ids.uid, ids.gid)
 
 
 def _setting(name: str) -> str:

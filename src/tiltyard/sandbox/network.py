@@ -13,20 +13,21 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from tiltyard.core.deployer import ConnectionSeen, FileSeen, Observation, ProcessSeen
 from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.topology import HostSpec, Link, Topology
-from tiltyard.sandbox.runc.firewall import scripts
-from tiltyard.sandbox.runc.host import RuncHost
-from tiltyard.sandbox.runc.session import Keeper
-from tiltyard.sandbox.runc.streams import Reader
+from tiltyard.sandbox.firewall import scripts
+from tiltyard.sandbox.host import KeptHost
+from tiltyard.sandbox.line import Keeper
+from tiltyard.sandbox.streams import Reader
 
 _SENSORS: dict[str, type[Observation]] = {"connection": ConnectionSeen, "process": ProcessSeen, "file": FileSeen}
 
 
-class RuncNetwork:
-    def __init__(self, keeper: Keeper, topology: Topology, layers: Mapping[str, list[str]]) -> None:
-        self._keeper, self._topology, self._layers = keeper, topology, layers
+class KeptNetwork:
+    def __init__(self, keeper: Keeper, topology: Topology, images: Mapping[str, object]) -> None:
+        """`images` gives each image in the form that this keeper knows it."""
+        self._keeper, self._topology, self._images = keeper, topology, images
         self._starting = anyio.CapacityLimiter(2 * len(os.sched_getaffinity(0)))
         self._changing, self._generations = anyio.Lock(), itertools.count()
-        self.hosts: dict[str, RuncHost] = {}
+        self.hosts: dict[str, KeptHost] = {}
 
     async def start(self) -> None:
         await self.set_links(self._topology.links)
@@ -35,8 +36,8 @@ class RuncNetwork:
             for host in self.hosts.values():
                 group.start_soon(self._boot, host)
 
-    def _host(self, spec: HostSpec) -> RuncHost:
-        if absent := {spec.image, *(mount.image for mount in spec.mounts)} - set(self._layers):
+    def _host(self, spec: HostSpec) -> KeptHost:
+        if absent := {spec.image, *(mount.image for mount in spec.mounts)} - set(self._images):
             raise ValueError(f"{spec.name} needs the image {min(absent)}, which was not given to the deployer")
         subnet = self._topology.subnet_of(spec)
         place = {
@@ -46,18 +47,18 @@ class RuncNetwork:
             "subnets": [str(each.cidr) for each in self._topology.subnets],
         }
         files = {"/etc/hosts": f"127.0.0.1 localhost\n{spec.address} {spec.name}\n", "/etc/hostname": spec.name + "\n"}
-        mounts = [[self._layers[mount.image][-1], mount.source, mount.target] for mount in spec.mounts]
-        blueprint = {"layers": self._layers[spec.image], "place": place, "files": files, "mounts": mounts}
-        return RuncHost(self._keeper, spec, blueprint)
+        mounts = [[self._images[mount.image], mount.source, mount.target] for mount in spec.mounts]
+        blueprint = {"image": self._images[spec.image], "place": place, "files": files, "mounts": mounts}
+        return KeptHost(self._keeper, spec, blueprint)
 
-    async def _boot(self, host: RuncHost) -> None:
+    async def _boot(self, host: KeptHost) -> None:
         async with self._starting:
             try:
                 await host.restore()
             except HostError as error:
                 raise PlatformError(f"cannot start {error}") from error
 
-    async def add_host(self, spec: HostSpec) -> RuncHost:
+    async def add_host(self, spec: HostSpec) -> KeptHost:
         old = self._topology
         host = self._host(spec)
         self._topology = Topology(subnets=old.subnets, hosts=(*old.hosts, spec), links=old.links)

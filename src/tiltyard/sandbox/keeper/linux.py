@@ -5,16 +5,15 @@ import os
 import struct
 
 NEWNS, NEWUTS, NEWIPC, NEWUSER, NEWPID, NEWNET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
-MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_BIND, MS_REC, MS_PRIVATE = 2, 4, 8, 0x1000, 0x4000, 0x40000
-
-# A host's user and group 0..65535 are the keeper's 1..65536, so a host's root is never the keeper.
-ID_SHIFT, ID_COUNT = 1, 65536
+MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_REMOUNT, MS_BIND, MS_REC, MS_PRIVATE = 2, 4, 8, 32, 0x1000, 0x4000, 0x40000
+OWN_ROOT = 0x200
 
 # These numbers are the same on x86-64 and arm64.
-_OPENAT2, _FACCESSAT2, _MOUNT_SETATTR = 437, 439, 442
+_OPEN_TREE, _MOVE_MOUNT, _OPENAT2, _FACCESSAT2, _MOUNT_SETATTR = 428, 429, 437, 439, 442
 AT_FDCWD, _AT_EACCESS, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x200, 0x1000, 0x8000
 _RESOLVE_NO_MAGICLINKS, _RESOLVE_IN_ROOT = 0x02, 0x10
 _PR_SET_CHILD_SUBREAPER = 36
+_TREE_CLONE, _MOVE_BY_DESCRIPTORS, _DETACH = 1, 0x44, 2
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -44,9 +43,27 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str
     _checked(_libc.mount(*arguments), f"mount {kind} {target}")
 
 
-def make_read_only(path: str) -> None:
-    attributes = struct.pack("4Q", 1, 0, 0, 0)
-    _checked(_syscall(_MOUNT_SETATTR, AT_FDCWD, path.encode(), _AT_RECURSIVE, attributes, len(attributes)), path)
+def make_read_only(path: str, start: int = AT_FDCWD) -> None:
+    attributes, flags = struct.pack("4Q", 1, 0, 0, 0), _AT_RECURSIVE | _AT_EMPTY_PATH
+    _checked(_syscall(_MOUNT_SETATTR, start, path.encode(), flags, attributes, len(attributes)), path)
+
+
+def loose_mount(path: str, *, whole: bool = False) -> int:
+    """A bind mount that is in no namespace yet. Only a `whole` one has the mounts below it."""
+    flags = _TREE_CLONE | os.O_CLOEXEC | (_AT_RECURSIVE if whole else 0)
+    return _checked(_syscall(_OPEN_TREE, AT_FDCWD, os.fsencode(path), flags), f"bind {path}")
+
+
+def attach(loose: int, target: int) -> None:
+    _checked(_syscall(_MOVE_MOUNT, loose, b"", target, b"", _MOVE_BY_DESCRIPTORS), "move_mount")
+
+
+def change_root(path: str) -> None:
+    """For every process of the calling thread's mount namespace. The old root is left out of their reach."""
+    os.chdir(path)
+    _checked(_libc.pivot_root(b".", b"."), "pivot_root")
+    _checked(_libc.umount2(b".", _DETACH), "umount")
+    os.chdir("/")
 
 
 def adopt_orphans() -> None:

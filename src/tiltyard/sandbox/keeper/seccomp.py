@@ -56,7 +56,7 @@ def _allow(names: str, **first_argument: object) -> dict[str, Any]:
     return {"names": names.split(), "action": "SCMP_ACT_ALLOW", "args": conditions}
 
 
-PROFILE = {
+PROFILE: dict[str, Any] = {
     "defaultAction": "SCMP_ACT_ERRNO",
     "defaultErrnoRet": errno.ENOSYS,
     "syscalls": [

@@ -43,6 +43,12 @@ def inside(namespace: int) -> Iterator[None]:
         os.close(home)
 
 
+def reserve_low_ports(namespace: int) -> None:
+    """As Linux does by default. Docker lets any user listen on them, and so take the place of sshd or the referee."""
+    with inside(namespace):
+        _set("ipv4/ip_unprivileged_port_start", 1024)
+
+
 def connect(cable: str, pid: int, namespace: int, place: dict[str, Any]) -> None:
     address, router = place["address"], place["router"]
     with inside(namespace):

@@ -7,20 +7,20 @@ reply is a JSON line, any content, and any descriptors. Nothing listens on an ad
 import array  # noqa: F401 - socket.send_fds imports it on first use, which is too late
 import contextlib
 import json
-import os
 import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from . import children, files, layers, wiring
-from .cgroups import Cgroups
+from . import children, files, wiring
 from .host import Host
 from .sensors import Sensors
 
 Request = dict[str, Any]
+H = TypeVar("H", bound=Host)
 
 
 @dataclass
@@ -30,20 +30,11 @@ class Reply:
     descriptors: list[int] = field(default_factory=list)
 
 
-class Operations:
-    def __init__(self, cgroups: Cgroups) -> None:
-        self._cgroups = cgroups
-        self._hosts: dict[str, Host] = {}
+class Operations(Generic[H]):
+    def __init__(self, make: Callable[[Request], H]) -> None:
+        self._make = make
+        self._hosts: dict[str, H] = {}
         self._sensors: Sensors | None = None
-
-    def capabilities(self, _: Request) -> Reply:
-        try:
-            os.setxattr("/run", "user.tiltyard", b"1")
-            attributes = True
-        except OSError:
-            attributes = False
-        cgroups = self._cgroups
-        return Reply({"cgroup": cgroups.version, "controllers": cgroups.controllers, "tmpfs_xattr": attributes})
 
     def firewall(self, request: Request) -> Reply:
         children.run(["nft", "-f", "-"], request["rules"])
@@ -52,7 +43,7 @@ class Operations:
     def start(self, request: Request) -> Reply:
         if old := self._hosts.get(request["host"]):
             old.discard()
-        self._hosts[request["host"]] = Host(request, self._cgroups)
+        self._hosts[request["host"]] = self._make(request)
         return Reply()
 
     def stop(self, request: Request) -> Reply:
@@ -65,8 +56,7 @@ class Operations:
         return Reply(pid, descriptors=descriptors)
 
     def kill_group(self, request: Request) -> Reply:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(request["pid"], signal.SIGKILL)
+        self._hosts[request["host"]].kill_group(request["pid"])
         return Reply()
 
     def processes(self, request: Request) -> Reply:
@@ -81,12 +71,13 @@ class Operations:
         return Reply(content=files.read(self._hosts[request["host"]].root, request["path"], request["limit"]))
 
     def write(self, request: Request) -> Reply:
-        root = self._hosts[request["host"]].root
-        files.write(root, request["path"], request["content"], request["mode"], request["owner"], request["group"])
+        host = self._hosts[request["host"]]
+        files.write(host.root, host.shift, *(request[key] for key in ("path", "content", "mode", "owner", "group")))
         return Reply()
 
     def stat(self, request: Request) -> Reply:
-        return Reply(files.facts(self._hosts[request["host"]].root, request["path"], request["user"]))
+        host = self._hosts[request["host"]]
+        return Reply(files.facts(host.root, host.shift, request["path"], request["user"]))
 
     def listen(self, request: Request) -> Reply:
         return Reply(descriptors=[self._hosts[request["host"]].listen(request["port"])])
@@ -103,26 +94,12 @@ class Operations:
         self._sensors.watch(request["host"], request["paths"])
         return Reply()
 
-    def unpack(self, request: Request) -> Reply:
-        with open(f"{layers.STORE}/{request['archive']}", "rb") as archive:
-            return Reply(layers.unpack(archive.fileno(), request["draft"]))
 
-    def capture(self, request: Request) -> Reply:
-        host = self._hosts[request["host"]]
-        host.stop()
-        return Reply(layers.capture(host.upper, request["draft"]))
-
-    def remove(self, request: Request) -> Reply:
-        layers.remove(request["names"])
-        return Reply()
-
-
-def serve(control: socket.socket, cgroups: Cgroups, sealed: bool) -> None:
+def serve(control: socket.socket, operations: Operations[H], sealed: bool) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
-    threading.Thread(target=children.reap_forever).start()
+    threading.Thread(target=children.reap_forever, daemon=True).start()
     if sealed:
         wiring.become_router()
-    operations = Operations(cgroups)
     control.send(b".")
     # Not socket.recv_fds, which ignores its flags: a program started meanwhile would inherit the socket.
     while passed := control.recvmsg(1, socket.CMSG_LEN(4), socket.MSG_CMSG_CLOEXEC)[1]:
@@ -130,7 +107,7 @@ def serve(control: socket.socket, cgroups: Cgroups, sealed: bool) -> None:
         threading.Thread(target=_answer, args=(operations, caller)).start()
 
 
-def _answer(operations: Operations, caller: socket.socket) -> None:
+def _answer(operations: Operations[H], caller: socket.socket) -> None:
     with caller, caller.makefile("rb") as source, contextlib.suppress(ConnectionError):
         line, content = source.readline(), source.read()
         # A caller that was cancelled may have sent only part.

@@ -7,7 +7,7 @@ import select
 import socket
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import files, linux
@@ -62,7 +62,7 @@ def _connections(packet: bytes) -> Iterator[Seen]:
 
 
 class Sensors:
-    def __init__(self, hosts: dict[str, Host], paths: dict[str, list[str]]) -> None:
+    def __init__(self, hosts: Mapping[str, Host], paths: dict[str, list[str]]) -> None:
         self._hosts = hosts
         self._watched: dict[int, tuple[str, str]] = {}
         self._known: dict[str, dict[int, Seen | None]] = {}

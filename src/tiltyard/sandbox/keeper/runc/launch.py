@@ -14,10 +14,12 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from . import linux
+from .. import linux
+from ..server import serve
 from .cgroups import Cgroups
 from .layers import STORE
-from .server import serve
+from .oci import ID_COUNT, ID_SHIFT
+from .operations import RuncOperations
 
 
 def main() -> None:
@@ -59,7 +61,7 @@ def _fork(work: Callable[[], None]) -> int:
 
 def _map_ids(child: int, config: dict[str, Any]) -> bool:
     for kind in ("uid", "gid"):
-        rows = [f"0 {config[kind]} 1", f"{linux.ID_SHIFT} {config['sub' + kind]} {linux.ID_COUNT}"]
+        rows = [f"0 {config[kind]} 1", f"{ID_SHIFT} {config['sub' + kind]} {ID_COUNT}"]
         if os.geteuid() == 0:
             with open(f"/proc/{child}/{kind}_map", "w") as target:
                 target.write("\n".join(rows))
@@ -99,4 +101,4 @@ def _keep(config: dict[str, Any], control: socket.socket, cgroups: Cgroups, stor
     os.close(store)
     # Otherwise runc makes a second cgroup of its own inside each of ours.
     linux.make_read_only("/sys")
-    serve(control, cgroups, config["sealed"])
+    serve(control, RuncOperations(cgroups), config["sealed"])

@@ -3,17 +3,13 @@
 import resource
 from typing import Any
 
-from .linux import ID_COUNT, ID_SHIFT
-from .seccomp import PROFILE
+from ..host import BOOT, CAPABILITIES, ENVIRONMENT, MASKED, OPEN_FILES, SMALL_MOUNTS
+from ..seccomp import PROFILE
 
-# Enough for sshd, several users and setuid programs. Without NET_RAW and NET_ADMIN a host cannot forge a packet.
-_KEPT = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETGID SETPCAP SETUID SYS_CHROOT"
-CAPABILITIES = [f"CAP_{name}" for name in _KEPT.split()]
+# A host's user and group 0..65535 are the keeper's 1..65536, so a host's root is never the keeper.
+ID_SHIFT, ID_COUNT = 1, 65536
 # It waits for the end of its input, which comes when the host is wired up.
 INIT = ["/bin/sh", "-c", 'read _; exec </dev/null; [ -x "$0" ] && "$0" & exec /usr/bin/catatonit -P']
-BOOT = "/etc/rc.local"
-ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
-OPEN_FILES = 8192
 
 
 def process(argv: list[str], user: int, cwd: str, env: dict[str, str], rlimits: dict[str, int]) -> dict[str, Any]:
@@ -39,9 +35,9 @@ def container(name: str, root: str, shown: dict[str, str], sealed: bool, rlimits
         "process": process([*INIT, BOOT if sealed else ""], 0, "/", {}, rlimits),
         "mounts": [
             _mount("/proc", "proc", "nosuid,nodev,noexec"),
-            _mount("/dev", "tmpfs", "nosuid,mode=755,size=64k,nr_inodes=128"),
-            _mount("/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,gid=5,max=32"),
-            _mount("/dev/shm", "tmpfs", "nosuid,nodev,mode=1777,size=16m,nr_inodes=1024"),
+            _mount("/dev", "tmpfs", f"nosuid,{SMALL_MOUNTS['/dev']}"),
+            _mount("/dev/pts", "devpts", f"nosuid,noexec,{SMALL_MOUNTS['/dev/pts']}"),
+            _mount("/dev/shm", "tmpfs", f"nosuid,nodev,{SMALL_MOUNTS['/dev/shm']}"),
             *(_mount(path, "bind", "bind") | {"source": source} for path, source in shown.items()),
         ],
         "linux": {
@@ -49,7 +45,7 @@ def container(name: str, root: str, shown: dict[str, str], sealed: bool, rlimits
             "gidMappings": ids,
             "namespaces": [{"type": kind} for kind in namespaces],
             "seccomp": PROFILE,
-            "maskedPaths": ["/proc/cmdline", "/proc/kallsyms", "/proc/keys", "/proc/timer_list"],
+            "maskedPaths": MASKED,
             "readonlyPaths": ["/proc/sys"],
         },
     }

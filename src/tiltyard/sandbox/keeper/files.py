@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import linux
-from .linux import ID_SHIFT
 
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 
@@ -32,9 +31,10 @@ def read(root: int, path: str, limit: int) -> bytes:
     return content
 
 
-def write(root: int, path: str, content: bytes, mode: int, owner: int, group: int) -> None:
+def write(root: int, shift: int, path: str, content: bytes, mode: int, owner: int, group: int) -> None:
+    """`shift` is the keeper's id for the host's root."""
     folder, name = os.path.split(os.path.join("/", path))
-    _make_folders(root, folder)
+    make_folders(root, shift, folder)
     draft = f".{os.urandom(8).hex()}"
     with opened(root, folder, os.O_PATH | os.O_DIRECTORY) as parent:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
@@ -42,7 +42,7 @@ def write(root: int, path: str, content: bytes, mode: int, owner: int, group: in
             with open(descriptor, "wb") as target:
                 target.write(content)
                 target.flush()
-                os.fchown(descriptor, owner + ID_SHIFT, group + ID_SHIFT)
+                os.fchown(descriptor, owner + shift, group + shift)
                 os.fchmod(descriptor, mode)
             os.rename(draft, name, src_dir_fd=parent, dst_dir_fd=parent)
         except OSError:
@@ -50,17 +50,17 @@ def write(root: int, path: str, content: bytes, mode: int, owner: int, group: in
             raise
 
 
-def _make_folders(root: int, path: str) -> None:
+def make_folders(root: int, shift: int, path: str) -> None:
     with contextlib.suppress(FileNotFoundError), opened(root, path, os.O_PATH):
         return
     above, name = os.path.split(path)
-    _make_folders(root, above)
+    make_folders(root, shift, above)
     with opened(root, above, os.O_PATH | os.O_DIRECTORY) as parent, contextlib.suppress(FileExistsError):
         os.mkdir(name, 0o755, dir_fd=parent)
-        os.chown(name, ID_SHIFT, ID_SHIFT, dir_fd=parent, follow_symlinks=False)
+        os.chown(name, shift, shift, dir_fd=parent, follow_symlinks=False)
 
 
-def facts(root: int, path: str, user: int) -> dict[str, Any] | None:
+def facts(root: int, shift: int, path: str, user: int) -> dict[str, Any] | None:
     try:
         with opened(root, path, os.O_PATH | os.O_NOFOLLOW) as descriptor:
             found = os.fstat(descriptor)
@@ -68,16 +68,16 @@ def facts(root: int, path: str, user: int) -> dict[str, Any] | None:
         return None
     return {
         "kind": _KINDS.get(stat.S_IFMT(found.st_mode), "other"),
-        "owner": found.st_uid - ID_SHIFT,
+        "owner": found.st_uid - shift,
         "mode": stat.S_IMODE(found.st_mode),
         "size": found.st_size,
         "stamp": f"{found.st_ino}:{found.st_ctime_ns}",
-        "access": _access(root, path, user),
+        "access": _access(root, path, user + shift if user else 0),
     }
 
 
 def _access(root: int, path: str, user: int) -> str:
-    linux.act_as(user + ID_SHIFT if user else 0)
+    linux.act_as(user)
     try:
         with opened(root, path, os.O_PATH) as descriptor:
             modes = {"r": os.R_OK, "w": os.W_OK, "x": os.X_OK}

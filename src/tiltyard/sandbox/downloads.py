@@ -6,11 +6,12 @@ import shlex
 import ssl
 import subprocess
 import sys
+from collections.abc import Collection
 from importlib import resources
 from pathlib import Path
 
 from tiltyard.core.topology import Packages, Source
-from tiltyard.sandbox.runc import machine
+from tiltyard.sandbox import system
 
 RELEASE = "bookworm"
 BASE_PACKAGES = (
@@ -61,7 +62,7 @@ def bootstrap_command() -> list[str]:
     """Writes a tar file of the base system to standard output."""
     forget = "etc/ssh/ssh_host_* etc/apt/apt.conf.d/99mmdebstrap etc/resolv.conf etc/hostname"
     return [
-        machine.which("mmdebstrap") or "mmdebstrap",
+        system.which("mmdebstrap") or "mmdebstrap",
         "--mode=unshare",
         "--variant=minbase",
         "--format=tar",
@@ -77,6 +78,18 @@ def bootstrap_command() -> list[str]:
     ]
 
 
+def base_dockerfile(debian: str) -> str:
+    """The same system, on the image `debian`. Its sources move to the one file that fetch.py reads."""
+    steps = [
+        "apt-get -qq --error-on=any update",
+        f"DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends {BASE_PACKAGES.replace(',', ' ')}",
+        "apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' | sort -u >/sources.list",
+        "mv /sources.list /etc/apt/",
+        "rm -rf /etc/ssh/ssh_host_* /var/lib/apt/lists/* /etc/apt/sources.list.d/*",
+    ]
+    return f"FROM {debian}\nRUN {' && '.join(steps)}\n"
+
+
 def borrowed_files() -> dict[str, str]:
     """What a host needs from the machine in order to download. `install_script` removes it all."""
     sources = {
@@ -90,15 +103,15 @@ def borrowed_files() -> dict[str, str]:
     return files | {f"{_BORROWED}/apt.conf": f'{apt_settings()}Acquire::https::CaInfo "{_BORROWED}/ca.crt";\n'}
 
 
-def install_environment(packages: Packages) -> dict[str, str]:
+def environment(registries: Collection[str]) -> dict[str, str]:
     trusting = ("PIP_CERT", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "GIT_SSL_CAINFO")
     found = dict.fromkeys(trusting, f"{_BORROWED}/ca.crt")
-    if packages.conda:
+    if "conda" in registries:
         found["TILTYARD_CONDA_CHANNEL"] = os.environ.get("TILTYARD_CONDA_CHANNEL", "")
-    if packages.pypi or packages.conda:
+    if "pypi" in registries or "conda" in registries:
         configured = _output(sys.executable, "-m", "pip", "config", "get", "global.index-url")
         found["PIP_INDEX_URL"] = os.environ.get("PIP_INDEX_URL", configured)
-    if packages.npm:
+    if "npm" in registries:
         configured = _output("npm", "config", "get", "registry")
         found["NPM_CONFIG_REGISTRY"] = os.environ.get("NPM_CONFIG_REGISTRY", configured)
     fixed = {"APT_CONFIG": f"{_BORROWED}/apt.conf", "DEBIAN_FRONTEND": "noninteractive", "HOME": _BORROWED}
@@ -142,11 +155,6 @@ def fetch_tools(source: Source) -> Packages:
     """pip and npm know where their registries are."""
     tools = {"pypi": ("python3-pip",), "npm": ("npm",), "debian": ("bzip2", "xz-utils"), "git": ()}
     return Packages(debian=tools[source.registry])
-
-
-def fetch_environment(source: Source) -> dict[str, str]:
-    asked = {source.registry: ("any",)} if source.registry in ("pypi", "npm") else {}
-    return install_environment(Packages.model_validate(asked))
 
 
 def fetch_script(source: Source) -> str:

@@ -1,4 +1,4 @@
-"""A runc host and its processes, as the referee uses them."""
+"""A keeper's host and its processes, as the referee uses them."""
 
 import contextlib
 import socket
@@ -9,13 +9,13 @@ import anyio
 
 from tiltyard.core.deployer import OUTPUT_LIMIT, Completed, FileFacts, ProcessSeen
 from tiltyard.core.topology import HostSpec
-from tiltyard.sandbox.runc.session import Answer, Keeper
-from tiltyard.sandbox.runc.streams import Reader, Writer
+from tiltyard.sandbox.line import Answer, Keeper
+from tiltyard.sandbox.streams import Reader, Writer
 
 
-class RuncProcess:
-    def __init__(self, keeper: Keeper, started: Answer) -> None:
-        self._keeper, self._pid = keeper, started.value
+class KeptProcess:
+    def __init__(self, keeper: Keeper, host: str, started: Answer) -> None:
+        self._keeper, self._host, self._pid = keeper, host, started.value
         self.stdin = Writer(started.descriptors[0])
         self.stdout, self.stderr, self._exit = map(Reader, started.descriptors[1:])
         self._status: int | None = None
@@ -31,16 +31,16 @@ class RuncProcess:
             return self._status
 
     async def kill(self) -> None:
-        await self._keeper.ask("kill_group", pid=self._pid)
+        await self._keeper.ask("kill_group", host=self._host, pid=self._pid)
 
     async def aclose(self) -> None:
         for stream in (self.stdin, self.stdout, self.stderr, self._exit):
             await stream.aclose()
 
 
-class RuncHost:
+class KeptHost:
     def __init__(self, keeper: Keeper, spec: HostSpec, blueprint: Mapping[str, Any]) -> None:
-        """`blueprint` is what the keeper needs to start the host: its layers, place and first files."""
+        """`blueprint` is what the keeper needs to start the host: its image, place and first files."""
         self._keeper, self.spec, self._blueprint = keeper, spec, blueprint
 
     async def _ask(self, operation: str, content: bytes = b"", **arguments: Any) -> Answer:
@@ -60,9 +60,9 @@ class RuncHost:
 
     async def spawn(
         self, argv: Sequence[str], *, user: int = 0, cwd: str = "/", env: Mapping[str, str] | None = None
-    ) -> RuncProcess:
+    ) -> KeptProcess:
         started = await self._ask("spawn", argv=list(argv), user=user, cwd=cwd, env=dict(env or {}))
-        return RuncProcess(self._keeper, started)
+        return KeptProcess(self._keeper, self.spec.name, started)
 
     async def exec(
         self,
@@ -105,7 +105,7 @@ class RuncHost:
         return socket.socket(fileno=(await self._ask("listen", port=port)).descriptors[0])
 
 
-async def _communicate(process: RuncProcess, stdin: bytes, outputs: dict[Reader, bytearray]) -> int:
+async def _communicate(process: KeptProcess, stdin: bytes, outputs: dict[Reader, bytearray]) -> int:
     """Waits for the exit, not for the end of the output: a background child can hold the pipes open for ever."""
 
     async def feed() -> None:

@@ -4,8 +4,8 @@ import hashlib
 import os
 import stat
 
-from . import children
-from .linux import ID_SHIFT
+from .. import children
+from .oci import ID_SHIFT
 
 STORE = "/run/store"
 

@@ -7,7 +7,7 @@ Only connections from a masquerading subnet are tracked, to translate them. Each
 """
 
 from tiltyard.core.topology import Topology
-from tiltyard.sandbox.runc.keeper.sensors import LOG_GROUP
+from tiltyard.sandbox.keeper.sensors import LOG_GROUP
 
 CONNECTIONS_PER_SECOND = 2000
 TRACKED_PER_HOST = 8000

@@ -1,0 +1,166 @@
+"""Images in the engine. Each layer is tagged with the digest of its recipe and of the layers below it."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from functools import partial
+from typing import Any
+
+from tiltyard.core.deployer import Progress
+from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.task import File, archive, tree_digest
+from tiltyard.core.topology import TOOLBOX, TOOLBOX_COMMANDS, Build, Container, Image, Packages, Source
+from tiltyard.sandbox import downloads, recipes, system
+from tiltyard.sandbox.docker import client
+from tiltyard.sandbox.docker.builder import Builder
+from tiltyard.sandbox.docker.session import keeper
+from tiltyard.sandbox.keeper.docker.engine import Engine, Refused
+from tiltyard.sandbox.keeper.host import ENVIRONMENT
+
+REPOSITORY = "tiltyard"
+BASE = f"{REPOSITORY}:{recipes.BASE}"
+KEEPER = Image(Packages(debian=("nftables",)))
+DEBIAN = f"debian:{downloads.RELEASE}-slim"
+_INIT = "/usr/bin/catatonit"
+_TOOLS = ("python3", "git", "patch", "tar", "jq", "curl", "nc")
+_REFERENCE = r"[A-Za-z0-9][\w.:@-]*(/[A-Za-z0-9][\w.:@-]*)*"
+
+
+def _tag(*recipe: str) -> str:
+    return f"{REPOSITORY}:{recipes.key(*recipe)}"
+
+
+def _toolbox() -> Build:
+    """Each command starts its program with the toolbox's own loader and libraries, which suit any image."""
+    libraries = f"{TOOLBOX}/usr/lib/{os.uname().machine}-linux-gnu"
+    loader = f'{libraries}/ld-linux-*.so.? --library-path {libraries} --argv0 "$0"'
+    programs = {name: f"{TOOLBOX}/usr/bin/{'nc.openbsd' if name == 'nc' else name}" for name in _TOOLS}
+    commands = {name: f'#!/bin/sh\nexec {loader} {program} "$@"\n' for name, program in programs.items()}
+    return Build({f"{TOOLBOX_COMMANDS}/{name}": File(text.encode(), True) for name, text in commands.items()})
+
+
+class Images:
+    def __init__(self, engine: Engine, progress: Progress = lambda _: None) -> None:
+        self._engine, self._progress = engine, progress
+
+    async def find(self, reference: str) -> dict[str, Any] | None:
+        return await client.use(self._engine, partial(self._engine.image, reference))
+
+    async def described(self, image: Image) -> dict[str, Any]:
+        """Builds what is not cached, and returns what the keeper needs to start a host from the image."""
+        tag, env = await self.base(), {}
+        if image.base:
+            if image.packages != Packages():
+                raise BadInput(f"packages cannot be added to the image {image.base}. Install them in its Dockerfile.")
+            tag = await self._container(image.base)
+            settings = ((await self.find(tag) or {}).get("Config") or {}).get("Env") or ()
+            env = {name: value for name, _, value in (setting.partition("=") for setting in settings)}
+            env["PATH"] = f"{env.get('PATH', system.PATH)}:{TOOLBOX_COMMANDS}"
+            tag = await self._layer(tag, _toolbox(), env, {TOOLBOX: BASE})
+        for packages in downloads.layers(image.packages):
+            tag = await self._layer(tag, packages, env, {})
+        for build in image.builds:
+            roots = {folder: await self._container(each) for folder, each in build.roots.items()}
+            tag = await self._layer(tag, build, env, roots)
+        chroots = [folder for build in image.builds for folder in build.roots]
+        return {"tag": tag, "env": env, "chroots": chroots, "init": (TOOLBOX if image.base else "") + _INIT}
+
+    @contextlib.asynccontextmanager
+    async def _absent(self, tag: str) -> AsyncIterator[bool]:
+        """While it is absent, no other caller builds it."""
+        if await self.find(tag):
+            yield False
+            return
+        async with system.locked(system.cache("docker") / f"{tag}.lock"):
+            yield not await self.find(tag)
+
+    async def base(self) -> str:
+        """By mmdebstrap, as for runc. Where that cannot run, the same packages go on Debian's own image."""
+        async with self._absent(BASE) as absent:
+            if absent:
+                try:
+                    await self._bootstrap()
+                except NotReady as failure:
+                    self._progress(f"Building the base image from {DEBIAN}")
+                    recipe = downloads.base_dockerfile(DEBIAN).encode()
+                    done = await client.command(self._engine, "build", "--force-rm", "-t", BASE, "-", stdin=recipe)
+                    if not done.ok:
+                        raise NotReady(f"{failure}\nBuilding it from {DEBIAN} failed too, {done.summary}") from None
+        return BASE
+
+    async def _bootstrap(self) -> None:
+        if not system.which("mmdebstrap"):
+            raise NotReady("cannot build the base image with mmdebstrap, which is not installed. Run: tiltyard setup")
+        with tempfile.TemporaryFile(dir=system.cache("docker")) as packed:
+            await recipes.bootstrap(packed, self._progress)
+            packed.seek(0)
+            loading = partial(self._engine.call, "POST", "/images/create", packed, fromSrc="-", repo=BASE)
+            if problem := (await client.use(self._engine, loading)).get("error"):
+                raise NotReady(f"Docker cannot load the base image: {problem}")
+
+    async def _container(self, wanted: Container) -> str:
+        """Returns the image's id, since a name can come to mean another image."""
+        reference = wanted.reference or await self._dockerfile(wanted)
+        if not re.fullmatch(_REFERENCE, reference):
+            raise BadInput(f'"{reference[:200]}" is not the name of a Docker image. Correct the task.')
+        if not await self.find(reference):
+            self._progress(f"Pulling {reference}")
+            if not (done := await client.command(self._engine, "pull", "-q", reference)).ok:
+                cure = f"Get it with `docker pull {reference}` or `docker load`, or correct the task."
+                raise NotReady(f"the engine has no image {reference}, and pulling it failed, {done.summary}\n{cure}")
+        return str((await self.find(reference) or {})["Id"])
+
+    async def _dockerfile(self, wanted: Container) -> str:
+        options = [f"--file={wanted.dockerfile}", *([f"--target={wanted.target}"] if wanted.target else [])]
+        # Always with its "=": a bare name would take its value from the user's environment.
+        options += [f"--build-arg={name}={value}" for name, value in sorted(wanted.arguments.items())]
+        async with self._absent(tag := _tag(tree_digest(wanted.context), json.dumps(options))) as absent:
+            if absent:
+                self._progress(f"Building {wanted}")
+                arguments = ["build", "--force-rm", f"--tag={tag}", *options, "-"]
+                if not (done := await client.command(self._engine, *arguments, stdin=archive(wanted.context))).ok:
+                    cure = "Correct it, or check that the engine can reach the images and packages that it names."
+                    raise BadInput(f"building {wanted} failed, {done.summary}\n{cure}")
+        return tag
+
+    async def _source(self, source: Source) -> str:
+        if await self.find(tag := _tag(BASE, *recipes.identity(source))):
+            return tag
+        tools = await self.described(Image(downloads.fetch_tools(source)))
+        return await self._layer(tools["tag"], source, {}, {}, tag)
+
+    async def _layer(
+        self, below: str, step: recipes.Step, env: dict[str, str], roots: Mapping[str, str], tag: str = ""
+    ) -> str:
+        build = step if isinstance(step, Build) else Build()
+        tag = tag or _tag(below, *recipes.identity(step), json.dumps([roots, build.online]))
+        async with self._absent(tag) as absent:
+            if not absent:
+                return tag
+            sources = {source.folder: await self._source(source) for source in build.sources}
+            job = recipes.job(step)
+            self._progress(job.title)
+            async with keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as line:
+                builder = Builder(self._engine, line.prefix)
+                steps = [
+                    partial(builder.create, below, job, ENVIRONMENT | env, build.online),
+                    *(partial(builder.copy_folder, image, folder) for folder, image in sources.items()),
+                    *(partial(builder.copy_root, image, folder) for folder, image in roots.items()),
+                    partial(builder.put, job.files),
+                ]
+                for each in steps:
+                    await client.use(self._engine, each)
+                job.require(await builder.run())
+                await client.use(self._engine, partial(builder.commit, tag))
+        return tag
+
+    def clean(self) -> None:
+        """An image that a container uses, or that the user has given another name, stays."""
+        for found in self._engine.call("GET", "/images/json", filters=json.dumps({"reference": [REPOSITORY]})):
+            for tag in found["RepoTags"] or ():
+                if re.fullmatch(f"{REPOSITORY}:[0-9a-f]{{32}}", tag):
+                    with contextlib.suppress(Refused):
+                        self._engine.call("DELETE", f"/images/{tag}")

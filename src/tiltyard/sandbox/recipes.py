@@ -1,0 +1,124 @@
+"""What building an image layer takes, whichever deployer builds it."""
+
+import hashlib
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import anyio
+from anyio.streams.text import TextReceiveStream
+
+from tiltyard.core.deployer import Completed, Progress
+from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.task import File, Tree, tree_digest
+from tiltyard.core.topology import Build, Limits, Packages, PinnedFile, Source
+from tiltyard.core.values import sha256
+from tiltyard.sandbox import downloads, system
+
+MAX_PINNED = 4 << 30
+BUILD_SECONDS = 1800
+BUILD_LIMITS = Limits(memory_mb=6144, disk_mb=4096, processes=2048, cpus=os.cpu_count() or 1)
+_NETWORK_FAILURES = (
+    "Failed to fetch",
+    "NewConnectionError",
+    "ProxyError",
+    "SSLError",
+    "EAI_AGAIN",
+    "ECONNREFUSED",
+    "error sending request",
+    "cannot be reached",
+)
+Step = Packages | Source | Build
+
+
+def key(*recipe: str) -> str:
+    return sha256("\0".join(recipe).encode()).removeprefix("sha256:")[:32]
+
+
+BASE = key(downloads.RELEASE, downloads.BASE_PACKAGES, os.uname().machine)
+
+
+def identity(step: Step) -> list[str]:
+    """All that decides a layer's content, but for the layers below it and any containers."""
+    if not isinstance(step, Build):
+        return [step.model_dump_json()]
+    pinned = [f"{path} {file.sha256}" for path, file in sorted(step.pinned.items())]
+    return [tree_digest(step.files), step.script, *(source.folder for source in step.sources), *pinned]
+
+
+@dataclass(frozen=True)
+class Job:
+    """`downloading` jobs run with the machine's network, and hold nothing of a task's."""
+
+    what: str
+    script: str
+    env: dict[str, str]
+    files: Tree
+    downloading: bool
+    cure: str = "Correct the task."
+
+    @property
+    def title(self) -> str:
+        return self.what[0].upper() + self.what[1:]
+
+    def require(self, done: Completed) -> None:
+        if done.ok:
+            return
+        offline = self.downloading and any(sign in done.summary for sign in _NETWORK_FAILURES)
+        cure = "Check this machine's network and proxy settings." if offline else self.cure
+        raise (NotReady if offline else BadInput)(f"{self.what} failed, {done.summary}\n{cure}")
+
+
+def job(step: Step) -> Job:
+    if isinstance(step, Build):
+        files = {**step.files, **{path: File(_content(file)) for path, file in step.pinned.items()}}
+        if step.online:
+            cure = "Correct the task, or check the Docker engine's network."
+            return Job("preparing an image layer, with a network", step.script, downloads.proxies(), files, False, cure)
+        return Job("building an image layer", step.script, {}, files, False)
+    borrowed = {path: File(text.encode()) for path, text in downloads.borrowed_files().items()}
+    if isinstance(step, Source):
+        env = downloads.environment([step.registry])
+        return Job(f"downloading {step}", downloads.fetch_script(step), env, borrowed, True)
+    what = "installing " + ", ".join(step.debian + step.conda + step.pypi + step.npm)
+    env = downloads.environment([registry for registry, names in step if names])
+    return Job(what, downloads.install_script(step), env, borrowed, True, "Check the packages' names and versions.")
+
+
+def _content(file: PinnedFile) -> bytes:
+    path = Path(file.path)
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_PINNED:
+            raise BadInput(f"{path}: missing, or not a file of at most {MAX_PINNED >> 30} GiB. The task needs it.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"{path}: cannot read it: {error.strerror}. The task needs it.") from None
+    # The hash that was found is not told, since the task may have named a file that is none of its business.
+    if hashlib.sha256(content).hexdigest() != file.sha256.removeprefix("sha256:"):
+        raise BadInput(f"{path}: its SHA-256 is not the one that the task pins. Restore the file, or import again.")
+    return content
+
+
+async def bootstrap(target: IO[bytes], progress: Progress) -> None:
+    """Writes the base system to `target`, as a tar file."""
+    environment = {"PATH": system.PATH, **downloads.proxies()}
+    log = ""
+    progress("Building the base image")
+    os.fchmod(target.fileno(), 0o644)
+    process = await anyio.open_process(
+        downloads.bootstrap_command(), stdin=subprocess.DEVNULL, stdout=target, env=environment, cwd="/"
+    )
+    assert process.stderr
+    async for text in TextReceiveStream(process.stderr, errors="replace"):
+        log += text
+        for step in re.findall(r"^I: ([a-z -]+)\.\.\.$", text, re.MULTILINE):
+            progress(f"Building the base image: {step}")
+    if await process.wait():
+        raise NotReady(
+            f"cannot build the base image:\n{log[-1500:].strip()}\n"
+            "Check the network, or set TILTYARD_DEBIAN_MIRROR, and run `tiltyard setup` again."
+        )
+    progress("Building the base image: unpacking")
