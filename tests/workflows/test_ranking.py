@@ -64,11 +64,16 @@ def test_two_versions_of_an_entrant_are_ranked_apart(tmp_path):
     assert "The entrant a was played in 2 versions" in board.notes[0]
 
 
-def test_a_changed_bundle_stops_the_ranking(tmp_path):
-    log = write_bundle(tmp_path, "ab", (1, 0)) / "events.jsonl"
+def test_a_changed_bundle_is_named_and_the_others_are_ranked_without_it(tmp_path):
+    log = write_bundle(tmp_path, "ac", (1, 0)) / "events.jsonl"
     log.write_text(log.read_text().replace("north", "south"))
-    with pytest.raises(DamagedBundle, match="events.jsonl:2: .*move that bundle"):
+    with pytest.raises(DamagedBundle, match="events.jsonl:2: "):
         rank(tmp_path, Request())
+    write_bundle(tmp_path, "ab", (1, 0))
+    board = rank(tmp_path, Request())
+    assert (names(board), board.matches) == (["a", "b"], 1)
+    assert [(each.bundle, "events.jsonl:2: " in each.problem) for each in board.unread] == [(log.parent.name, True)]
+    assert log.parent.name in board.notes[0]
 
 
 def test_other_games_are_ranked_by_role(tmp_path, monkeypatch):

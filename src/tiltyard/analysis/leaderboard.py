@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from tiltyard.analysis.findings import Unread
 from tiltyard.core.values import Frozen
 
 Model = Literal["latent", "bradley-terry", "means"]
@@ -82,3 +83,4 @@ class Leaderboard(Frozen):
     cross_check: CrossCheck | None = None
     next: tuple[NextMatch, ...] = ()
     notes: tuple[str, ...] = ()
+    unread: tuple[Unread, ...] = ()

@@ -33,6 +33,7 @@ def rank(  # noqa: PLR0913 - one for each flag
 ) -> None:
     """Rank entrants, with intervals."""
     _one_thread()
+    from tiltyard.cli.findings import tell_unread
     from tiltyard.cli.leaderboard import print_leaderboard
     from tiltyard.workflows import ranking
 
@@ -41,6 +42,7 @@ def rank(  # noqa: PLR0913 - one for each flag
         print_json(board.model_dump(mode="json"))
     else:
         print_leaderboard(board, details=details)
+    tell_unread(board.unread)
 
 
 def tournament(

@@ -11,12 +11,12 @@ from tiltyard.analysis.leaderboard import Leaderboard
 from tiltyard.analysis.means import rank_by_means
 from tiltyard.analysis.ranking import rank_by_bradley_terry, rank_by_latent
 from tiltyard.core.episode import RuleSet
-from tiltyard.core.errors import BadInput, DamagedBundle, unknown
+from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.matches import Appearance, Match, Pair, pairs_of
-from tiltyard.store.folders import find_bundles
 from tiltyard.store.tables import read_table
-from tiltyard.workflows.played import Played, read_played
+from tiltyard.workflows.played import Played, as_played
 from tiltyard.workflows.pooling import comparable, pooled
+from tiltyard.workflows.survey import survey
 
 MODELS = ("latent", "bradley-terry")
 MAX_NEXT = 1000
@@ -40,25 +40,27 @@ def rank(source: Path, request: Request) -> Leaderboard:
         raise BadInput(unknown("rule set", request.rules, get_args(RuleSet)))
     if not 0 <= request.upcoming <= MAX_NEXT:
         raise BadInput(f"--next takes a number from 0 to {MAX_NEXT}.")
-    played = _read_folder(source, request.rules) if os.path.isdir(source) else None
-    table = read_table(source) if played is None else None
-    if table and request != Request(request.model, request.upcoming):
+    if os.path.isdir(source):
+        return _rank_folder(source, request)
+    table = read_table(source)
+    if request != Request(request.model, request.upcoming):
         raise BadInput(f"{source}: --rules, --game and --rules-version apply to bundles, not to a table. Drop them.")
     try:
-        if table:
-            return _noted(_rank_results(table.matches, table.pairs, table.appearances, request), table.notes)
-        return rank_played(played or (), request)
+        return _noted(_rank_results(table.matches, table.pairs, table.appearances, request), table.notes)
     except BadInput as error:
         raise BadInput(f"{source}: {error}") from None
 
 
-def _read_folder(folder: Path, rules: RuleSet) -> list[Played]:
-    if not (bundles := find_bundles(folder)):
-        raise BadInput(f"{folder}: it holds no bundles. Give the --out folder of a tournament, or a CSV table.")
+def _rank_folder(folder: Path, request: Request) -> Leaderboard:
+    read = survey(folder, request.rules, as_played)
     try:
-        return [read_played(bundle, rules) for bundle in bundles]
-    except DamagedBundle as error:
-        raise DamagedBundle(f"{error}. To rank the others, move that bundle out of the folder.") from None
+        board = rank_played(read.found, request)
+    except BadInput as error:
+        left_out = "".join(f"\nLeft out, as it cannot be read: {each.problem}" for each in read.unread)
+        raise BadInput(f"{folder}: {error}{left_out}") from None
+    # The note keeps the omission in sight of whoever reads only the ranking.
+    notes = [f"Bundles that cannot be read: {', '.join(each.bundle for each in read.unread)}."] if read.unread else []
+    return _noted(board, notes).model_copy(update={"unread": read.unread})
 
 
 def rank_played(everything: Sequence[Played], request: Request) -> Leaderboard:
