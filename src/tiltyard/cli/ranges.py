@@ -18,7 +18,7 @@ _OUT = "A .yaml file to make, or a folder to put NAME.yaml in. By default, this 
 
 def generate(
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed, size and depth give the same range.")] = 0,
-    size: Annotated[int, typer.Option("--size", "--hosts", metavar="N", help="How many hosts.")] = 20,
+    size: Annotated[int, typer.Option(metavar="N", help="How many hosts.")] = 20,
     depth: Annotated[
         int | None, typer.Option(metavar="N", help="How many hosts a chain crosses. By default, 3.")
     ] = None,

@@ -21,9 +21,6 @@ app.add_typer(new, name="new")
 for command in scaffolding.COMMANDS:
     new.command()(command)
 new.command("patch")(patching.new_patch)
-app.command("import")(importing.import_)
-for command in (*ranges.COMMANDS, *authoring.COMMANDS):
-    app.command()(command)
 
 
 @app.command("list")
@@ -68,3 +65,8 @@ def check(
     if as_json:
         print_json([report.model_dump() for report in reports])
     raise typer.Exit(int(not all(report.ok for report in reports)))
+
+
+app.command("import")(importing.import_)
+for command in (*ranges.COMMANDS, *authoring.COMMANDS):
+    app.command()(command)
