@@ -93,7 +93,7 @@ class Chains:
     def drop_unreachable_goals(self) -> None:
         held = self.within_reach((goal.owner for goal in self.goals), self.weaknesses)
         if not held:
-            raise Mistake("no chain of weaknesses leads from the attacker to any goal. Add one.")
+            raise Mistake("no chain of weaknesses leads from the attacker to any goal. Add one.", "goals")
         for goal in [goal for goal in self.goals if goal.owner not in held]:
             self._notes.add("Dropped, as goals that no chain of weaknesses reaches", goal.name)
             del self.goals[goal]

@@ -128,14 +128,15 @@ class PlaybookForm:
         keys, root = self._chains.weaknesses, Account("root", machine.name)
         holders = [*(key.source for key in keys), *(goal.owner for goal in self._chains.goals)]
         wanted = [account for account in holders if account.host == machine.name]
-        rooted = any(kind != CONSOLE for kind, _ in self._flaws[machine.name]) or any(k.target == root for k in keys)
-        if root in wanted and not rooted:
+        flaws = self._flaws[machine.name]
+        to_root = any(kind in (SUDO, PASSWD) or (kind == SHELL and user in ("", "root")) for kind, user in flaws)
+        if root in wanted and not to_root and all(key.target != root for key in keys):
             account = root
         elif WEB_USER in machine.users or not machine.users:
             return self._ground.account(machine, WEB_USER)
         else:
             account = next((each for each in wanted if each != root), None) or self._accounts(machine)[1]
-        self._notes.add(f"The web flaw leads to the account that its host has a use for, not to {WEB_USER}", account)
+        self._notes.add(f"The web flaw leads to one of the file's own accounts, not to {WEB_USER}", account)
         return account
 
     def _accounts(self, machine: Machine) -> list[Account]:
