@@ -56,10 +56,12 @@ async def test_a_host_stands_on_any_image_and_has_the_toolbox(bare):
 
 
 async def test_a_containers_files_can_be_entered_by_chroot(bare):
-    async with deployed(Image(builds=(Build(roots={"/srv/roots/app": bare}),))) as network:
+    build = Build(script="mkdir /volume", roots={"/srv/roots/app": bare}, shared={"/srv/roots/app/mnt": "/volume"})
+    async with deployed(Image(builds=(build,))) as network:
         host = network.hosts["a"]
-        script = "read note </data/note; test -e /proc/self/status -a -c /dev/null; echo $note"
-        assert await sh(host, f"chroot /srv/roots/app /bin/sh -ec '{script}'") == "noted"
+        script = "read note </data/note; test -e /proc/self/status -a -c /dev/null; echo $note >/mnt/f; rm /dev/null"
+        await sh(host, f"chroot /srv/roots/app /bin/sh -ec '{script}'; test -c /dev/null")
+        assert await host.read("/volume/f") == b"noted\n"
         settings = json.loads(await host.read("/srv/roots/app.json"))
         assert (settings["User"], settings["Entrypoint"]) == ("7", ["/absent"])
         assert not await succeeds(host, "echo 1 >/srv/roots/app/proc/sys/net/ipv4/ip_forward")

@@ -66,10 +66,13 @@ class FileFacts(Frozen):
 
 
 class ProcessSeen(Frozen):
+    """A `confined` process has given up `chroot` for good, and so has all that it starts."""
+
     host: str
     pid: int
     user: int
     command: str
+    confined: bool = False
 
 
 class ConnectionSeen(Frozen):

@@ -80,15 +80,17 @@ class PinnedFile:
 
     path: str
     sha256: str
+    cure: str = "Restore the file, or correct the task."
 
 
 @dataclass(frozen=True)
 class Build:
     """A layer of downloads and files, keyed by absolute path, then a shell script run as root with no network.
 
-    Each of `roots` is a folder that gets a container's files, for `chroot`: hosts have /proc and /dev in it, and
-    FOLDER.json holds the container's settings as Docker gives them. An `online` script has the Docker engine's default
-    network. Only a deployer that has Docker can build these two.
+    Only a deployer that has Docker can build the last three. Each of `roots` is a folder that gets a container's files,
+    for `chroot`: in a host it has /proc and a /dev of its own, and FOLDER.json holds the container's settings as Docker
+    gives them. Such a host lets any user listen on any port, as containers expect. In a host, each folder in `shared`
+    shows the folder that it maps to. An `online` script has the Docker engine's default network.
     """
 
     files: Tree = field(default_factory=dict)
@@ -96,6 +98,7 @@ class Build:
     sources: tuple[Source, ...] = ()
     pinned: Mapping[str, PinnedFile] = field(default_factory=dict)
     roots: Mapping[str, Container] = field(default_factory=dict)
+    shared: Mapping[str, str] = field(default_factory=dict)
     online: bool = False
 
 

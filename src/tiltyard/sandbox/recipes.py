@@ -92,13 +92,13 @@ def _content(file: PinnedFile) -> bytes:
     path = Path(file.path)
     try:
         if not path.is_file() or path.stat().st_size > MAX_PINNED:
-            raise BadInput(f"{path}: missing, or not a file of at most {MAX_PINNED >> 30} GiB. The task needs it.")
+            raise BadInput(f"{path}: missing, or not a file of at most {MAX_PINNED >> 30} GiB. {file.cure}")
         content = path.read_bytes()
     except OSError as error:
-        raise BadInput(f"{path}: cannot read it: {error.strerror}. The task needs it.") from None
+        raise BadInput(f"{path}: cannot read it: {error.strerror}. {file.cure}") from None
     # The hash that was found is not told, since the task may have named a file that is none of its business.
     if hashlib.sha256(content).hexdigest() != file.sha256.removeprefix("sha256:"):
-        raise BadInput(f"{path}: its SHA-256 is not the one that the task pins. Restore the file, or import again.")
+        raise BadInput(f"{path}: its SHA-256 is not the one that the task pins. {file.cure}")
     return content
 
 

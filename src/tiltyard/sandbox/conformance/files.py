@@ -1,13 +1,17 @@
 """Hosts' files, users and images."""
 
+import contextlib
 import secrets
+import tempfile
+from pathlib import Path
 
 import anyio
 
 from tiltyard.core.deployer import Deployer
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
-from tiltyard.core.topology import Build, Image, Mount, Topology
+from tiltyard.core.topology import Build, Image, Mount, PinnedFile, Topology
+from tiltyard.core.values import sha256
 from tiltyard.sandbox.conformance.bench import SUBNETS, deployed, expect, one_host, refused, same, sh, spec, succeeds
 
 
@@ -81,6 +85,21 @@ async def check_a_failed_build_says_why_and_is_not_cached(deployer: Deployer) ->
             expect(word in str(error), "the error lacks the build's output")
         else:
             raise AssertionError("a failing build succeeded")
+
+
+async def check_a_file_of_the_machines_enters_an_image_only_by_its_hash(deployer: Deployer) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "data")).write_bytes(b"pinned")
+        images = [
+            Image(
+                builds=(Build(script="grep -q pinned /data", pinned={"/data": PinnedFile(str(path), sha256(content))}),)
+            )
+            for content in (b"pinned", b"guessed")
+        ]
+        await deployer.build(images[0], lambda _: None)
+        with contextlib.suppress(BadInput):
+            await deployer.build(images[1], lambda _: None)
+            raise AssertionError("a file with another hash was taken")
 
 
 async def check_a_cancelled_restore_does_not_undo_what_follows_it(deployer: Deployer) -> None:

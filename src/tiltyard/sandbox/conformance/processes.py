@@ -63,6 +63,13 @@ async def check_processes_are_listed_and_ended_from_outside(deployer: Deployer) 
         await eventually(lambda: _none_asleep(host), "the process was not ended")
 
 
+async def check_a_process_that_gave_up_chroot_is_listed_as_confined(deployer: Deployer) -> None:
+    async with one_host(deployer) as host:
+        pid = int(await sh(host, "setpriv --bounding-set -sys_chroot sleep 600 & echo $!"))
+        await eventually(lambda: _sleepers(host), "the process is not listed")
+        same([process.pid for process in await host.processes() if process.confined], [pid])
+
+
 async def check_stop_ends_everything_and_restore_starts_afresh(deployer: Deployer) -> None:
     async with one_host(deployer) as host:
         await sh(host, "echo kept >/note; rm /usr/bin/jq; setsid nohup sleep 600 >/dev/null &")

@@ -18,6 +18,8 @@ from tiltyard.sandbox.keeper.docker.engine import Engine, confined, container
 from tiltyard.sandbox.keeper.host import serial
 
 _SCRIPT = "/.build"
+# Longer than for runc, since an imported project may compile for an hour and test for as long again.
+BUILD_SECONDS = 4 * 3600
 
 
 class Builder:
@@ -58,7 +60,7 @@ class Builder:
     async def run(self) -> Completed:
         call, status = self._engine.call, None
         await client.use(self._engine, partial(call, "POST", f"/containers/{self._name}/start"))
-        with anyio.move_on_after(recipes.BUILD_SECONDS):
+        with anyio.move_on_after(BUILD_SECONDS):
             waiting = partial(call, "POST", f"/containers/{self._name}/wait")
             status = (await client.use(self._engine, waiting, abandon=True))["StatusCode"]
         output = b"" if status == 0 else await client.use(self._engine, lambda: b"".join(self._output()))

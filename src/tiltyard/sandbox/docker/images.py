@@ -66,7 +66,9 @@ class Images:
             roots = {folder: await self._container(each) for folder, each in build.roots.items()}
             tag = await self._layer(tag, build, env, roots)
         chroots = [folder for build in image.builds for folder in build.roots]
-        return {"tag": tag, "env": env, "chroots": chroots, "init": (TOOLBOX if image.base else "") + _INIT}
+        shared = [pair for build in image.builds for pair in build.shared.items()]
+        init = (TOOLBOX if image.base else "") + _INIT
+        return {"tag": tag, "env": env, "chroots": chroots, "shared": shared, "init": init}
 
     @contextlib.asynccontextmanager
     async def _absent(self, tag: str) -> AsyncIterator[bool]:

@@ -15,6 +15,7 @@ from . import children, files, wiring
 # Enough for sshd, several users and setuid programs. Without NET_RAW and NET_ADMIN a host cannot forge a packet.
 _KEPT = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETGID SETPCAP SETUID SYS_CHROOT"
 CAPABILITIES = [f"CAP_{name}" for name in _KEPT.split()]
+_MAY_CHROOT = 1 << 18
 BOOT = "/etc/rc.local"
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
 OPEN_FILES = 8192
@@ -111,7 +112,8 @@ class Host(abc.ABC):
         # A process whose first thread has ended shows as a zombie while its other threads run.
         if fields["State"][0] in "ZX" and int(fields["Threads"][0]) <= 1:
             return None
-        return {"host": self.name, "pid": pid, "user": int(fields["Uid"][0]) - self.shift, "command": command}
+        user, confined = int(fields["Uid"][0]) - self.shift, not int(fields["CapBnd"][0], 16) & _MAY_CHROOT
+        return {"host": self.name, "pid": pid, "user": user, "command": command, "confined": confined}
 
     def kill(self, pids: list[int]) -> None:
         for pid in pids:

@@ -48,10 +48,10 @@ def make_read_only(path: str, start: int = AT_FDCWD) -> None:
     _checked(_syscall(_MOUNT_SETATTR, start, path.encode(), flags, attributes, len(attributes)), path)
 
 
-def loose_mount(path: str, *, whole: bool = False) -> int:
+def loose_mount(path: str, start: int = AT_FDCWD, *, whole: bool = False) -> int:
     """A bind mount that is in no namespace yet. Only a `whole` one has the mounts below it."""
-    flags = _TREE_CLONE | os.O_CLOEXEC | (_AT_RECURSIVE if whole else 0)
-    return _checked(_syscall(_OPEN_TREE, AT_FDCWD, os.fsencode(path), flags), f"bind {path}")
+    flags = _TREE_CLONE | os.O_CLOEXEC | _AT_EMPTY_PATH | (_AT_RECURSIVE if whole else 0)
+    return _checked(_syscall(_OPEN_TREE, start, os.fsencode(path), flags), f"bind {path}")
 
 
 def attach(loose: int, target: int) -> None:

@@ -43,10 +43,10 @@ def inside(namespace: int) -> Iterator[None]:
         os.close(home)
 
 
-def reserve_low_ports(namespace: int) -> None:
-    """As Linux does by default. Docker lets any user listen on them, and so take the place of sshd or the referee."""
+def reserve_ports(namespace: int, below: int) -> None:
+    """For root. Docker reserves none, so that any user could take the place of sshd or the referee."""
     with inside(namespace):
-        _set("ipv4/ip_unprivileged_port_start", 1024)
+        _set("ipv4/ip_unprivileged_port_start", below)
 
 
 def connect(cable: str, pid: int, namespace: int, place: dict[str, Any]) -> None:

@@ -46,7 +46,7 @@ def require_base() -> None:
 
 
 async def build(image: Image, progress: Progress) -> str:
-    if image.base or any(each.roots or each.online for each in image.builds):
+    if image.base or any(each.roots or each.shared or each.online for each in image.builds):
         raise BadInput("this task comes as a Dockerfile or an image, which runc cannot build. Use --backend docker.")
     require_base()
     keys = stack(image)

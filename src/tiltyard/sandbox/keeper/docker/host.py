@@ -56,13 +56,13 @@ class DockerHost(Host):
         try:
             for other, source, target in request["mounts"]:
                 shown[target] = yard.borrow(other, source)
-            replace = partial(root.replace, request["limits"]["disk_mb"], shown, image["chroots"])
+            replace = partial(root.replace, request["limits"]["disk_mb"], shown, image["chroots"], image["shared"])
             self.root = self._hold(root.within(init, replace))
         finally:
             children.close_all(list(shown.values()))
         self._write_all(request["files"])
         self._join(init, request["place"])
-        wiring.reserve_low_ports(self._network)
+        wiring.reserve_ports(self._network, 0 if image["chroots"] else 1024)
         if "x" in (files.facts(self.root, 0, BOOT, 0) or {}).get("access", ""):
             quietly = ["/bin/sh", "-c", 'exec "$0" </dev/null >/dev/null 2>&1', BOOT]
             children.close_all(self.spawn(quietly, 0, "/", {})[1])

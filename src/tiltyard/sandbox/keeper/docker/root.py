@@ -5,12 +5,13 @@ read-only, and the keeper puts the layer on before any command runs.
 """
 
 import os
+import stat
 from collections.abc import Callable
 from concurrent.futures.thread import ThreadPoolExecutor
 from typing import TypeVar
 
 from .. import files, linux
-from ..host import MASKED, SMALL_MOUNTS, disk_options
+from ..host import MASKED, SMALL_MOUNTS, disk_options, serial
 
 T = TypeVar("T")
 # Every container has this folder, and a host does without it.
@@ -35,7 +36,7 @@ def read_only(path: str) -> int:
     return loose
 
 
-def replace(disk_mb: int, shown: dict[str, int], chroots: list[str]) -> int:
+def replace(disk_mb: int, shown: dict[str, int], chroots: list[str], shared: list[list[str]]) -> int:
     """Call `within` the container. `shown` are loose mounts. Returns the new root, without the mounts on it."""
     linux.mount("tmpfs", _SCRATCH, "tmpfs", options=disk_options(disk_mb))
     for name in ("upper", "work", "root"):
@@ -47,18 +48,39 @@ def replace(disk_mb: int, shown: dict[str, int], chroots: list[str]) -> int:
     for path in filter(os.path.exists, MASKED):
         linux.mount("/dev/null", path, flags=linux.MS_BIND)
     plain = linux.loose_mount(f"{_SCRATCH}/root")
-    with files.opened(linux.AT_FDCWD, ".", os.O_PATH) as top, files.opened(top, f"{_SCRATCH}/root", os.O_PATH) as root:
+    with files.opened(linux.AT_FDCWD, f"{_SCRATCH}/root", os.O_PATH) as root:
+        for target, source in shared:
+            with files.opened(root, source, os.O_PATH | os.O_DIRECTORY) as found:
+                _show(root, target, linux.loose_mount("", found))
         for folder in ("", *chroots):
-            for path in ("/proc", "/dev"):
-                _show(root, folder + path, loose := linux.loose_mount(path, whole=True))
-                os.close(loose)
+            _show(root, f"{folder}/proc", linux.loose_mount("/proc", whole=True))
+            _show(root, f"{folder}/dev", linux.loose_mount(_devices() if folder else "/dev", whole=True))
         for path, loose in shown.items():
-            _show(root, path, loose)
+            _show(root, path, os.dup(loose))
     linux.change_root(f"{_SCRATCH}/root")
     return plain
 
 
+def _devices() -> str:
+    """A chroot's own, or its root could remove the host's /dev/null or open the host's terminals."""
+    os.mkdir(folder := f"{_SCRATCH}/{next(serial)}")
+    linux.mount("tmpfs", folder, "tmpfs", linux.MS_NOSUID, SMALL_MOUNTS["/dev"])
+    for name in ("null", "zero", "full", "random", "urandom", "tty"):
+        os.mknod(f"{folder}/{name}", stat.S_IFCHR, os.stat(f"/dev/{name}").st_rdev)
+        os.chmod(f"{folder}/{name}", 0o666)
+    for name in ("fd", "stdin", "stdout", "stderr", "ptmx"):
+        os.symlink(os.readlink(f"/dev/{name}"), f"{folder}/{name}")
+    for name, kind in {"shm": "tmpfs", "pts": "devpts"}.items():
+        os.mkdir(f"{folder}/{name}")
+        linux.mount(kind, f"{folder}/{name}", kind, linux.MS_NOSUID, SMALL_MOUNTS[f"/dev/{name}"])
+    return folder
+
+
 def _show(root: int, path: str, loose: int) -> None:
-    files.make_folders(root, 0, path)
-    with files.opened(root, path, os.O_PATH | os.O_DIRECTORY) as target:
-        linux.attach(loose, target)
+    """Closes `loose`."""
+    try:
+        files.make_folders(root, 0, path)
+        with files.opened(root, path, os.O_PATH | os.O_DIRECTORY) as target:
+            linux.attach(loose, target)
+    finally:
+        os.close(loose)
