@@ -105,7 +105,8 @@ def test_what_a_range_cannot_hold_is_renamed_or_moved_and_reported(load):
     yard["cidr"] = "203.0.113.0/24"
     yard["hosts"][0]["name"], yard["hosts"][0]["users"][0]["username"] = "Users", "www-data"
     farm["hosts"][0]["name"], farm["hosts"][0]["users"][0]["username"] = "farm", "7: {x}\n"
-    network["goals"][1]["dst_path"] = "/root/../etc/shadow"
+    network["goals"][1]["dst_path"] = "/root/../etc/\ud800/shadow"
+    network["goals"][0]["dst_path"] = "/home/www-data-2/\ud800/visitors.json"
     estate, warnings = load(network)
     assert str(estate.subnets["yard"]) == "10.255.0.0/24"
     assert edges(estate)[2] == ("open_admin_port", "root@users-2", "u7-x@farm-2")
@@ -151,12 +152,13 @@ def test_the_web_flaw_leads_to_the_account_that_holds_the_key(load, user):
 
 def test_with_no_data_and_no_way_in_the_guesses_are_reported(load):
     network = playbook_form() | {"subnet_connections": [connection("yard", "farm")]}
+    subnets(network).insert(0, {"name": "meadow", "cidr": "172.20.9.0/27", "hosts": [{"name": "barn"}]})
     network["playbooks"][3:] = [
         playbook("setup_ssh_keys", host="silo", host_user="keeper", follower="mill", follower_user="miller")
     ]
     estate, warnings = load(network)
     assert (("outside", "yard") in rules(estate), goals(estate)) == (True, [("miller@mill", "/home/miller/data.json")])
-    assert "the first is opened: yard" in warnings
+    assert "one with a way in is opened: yard" in warnings
     assert "longest chains of keys end: miller@mill" in warnings
 
 

@@ -91,8 +91,11 @@ class PlaybookForm:
     def _find_entrance(self) -> None:
         ground = self._ground
         if not any(rule.source == OUTSIDE or (rule.both_ways and rule.target == OUTSIDE) for rule in ground.rules):
-            ground.rules.insert(0, Rule(OUTSIDE, first := ground.machines[0].subnet))
-            self._notes.add("No subnet is external or joined to the attacker's, so the first is opened", first)
+            exposed = {key.target.host for key in self._chains.weaknesses if key.source == ENTRANCE}
+            exposed |= {host for host, flaws in self._flaws.items() if {CONSOLE, SHELL} & {kind for kind, _ in flaws}}
+            first = next((each for each in ground.machines if each.name in exposed), ground.machines[0]).subnet
+            ground.rules.insert(0, Rule(OUTSIDE, first))
+            self._notes.add("No subnet is external or joined to the attacker's, so one with a way in is opened", first)
 
     def _drop_blocked_keys(self) -> None:
         firewall = self._ground.firewall()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 
 from tiltyard.core.topology import Port
-from tiltyard.core.values import Frozen
+from tiltyard.core.values import Frozen, storable
 
 MAX_ITEMS = 20_000
 Text = Annotated[str, Field(min_length=1, max_length=500)]
@@ -17,8 +17,11 @@ class _Part(Frozen):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+    def _tidy(cls, given: Any) -> Any:
+        """A null counts as left out."""
+        if not isinstance(given, dict):
+            return given
+        return {key: storable(v).strip() if isinstance(v, str) else v for key, v in given.items() if v is not None}
 
 
 class User(_Part):
