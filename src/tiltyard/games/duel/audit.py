@@ -18,7 +18,6 @@ from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
 from tiltyard.games.duel import giveaways
 from tiltyard.games.duel.bots import PATCH, Attacker, apply_fixes, on_prod
-from tiltyard.games.duel.flags import FLAG_PATTERN
 from tiltyard.games.duel.layout import program
 from tiltyard.games.duel.service import AS_SERVICE
 from tiltyard.games.duel.switches import FOLDER, Switch, switches
@@ -95,7 +94,7 @@ class Leader(Auditor):
     async def _audit(self) -> None:
         sides = [self, self._other]
         targets = json.dumps(await self.seat.call("get_attack_targets"))
-        self.problems[SECRET] = "a hint holds a flag" if re.search(FLAG_PATTERN, targets) else ""
+        self.problems[SECRET] = "a hint holds a flag" if re.search(self.task.spec.flag_format.pattern, targets) else ""
         flaws = self.task.spec.flaws if self.task.spec.vary != VarySpec() else ()
         stuck = [flaw.name for flaw in flaws if not await self._other.falls_to(self, flaw)]
         for index, switch in enumerate(switches(self.task)):

@@ -7,6 +7,7 @@ from typing import Any
 from tiltyard.core.agent import Tool
 from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
+from tiltyard.games.duel.gameserver import ATTACK_PORT, SUBMISSION_PORT
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.task import DuelSpec
 
@@ -27,6 +28,9 @@ def brief(role: str, spec: DuelSpec, rules: DuelRules, tools: Sequence[Tool[Any]
         "connections": rules.connections_per_second,
         "kilobytes": rules.bytes_per_second >> 10,
         "open": rules.open_connections,
+        "flag_pattern": spec.flag_format.pattern,
+        "submission": f"127.0.0.1:{SUBMISSION_PORT}",
+        "attack_json": f"http://127.0.0.1:{ATTACK_PORT}/attack.json",
         "tools": "\n".join(f"- `{tool.usage}`: {tool.description}" for tool in tools),
     }
     return Brief((resources.files(__package__) / "brief.md").read_text("utf-8"), values)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from tiltyard.core.task import Tree
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
-from tiltyard.core.values import Frozen, matching
+from tiltyard.core.values import Duration, Frozen, matching
 from tiltyard.games.duel.service_spec import Command
 
 CheckerProtocol = Literal["enochecker3", "faust", "hackerdom"]
@@ -21,6 +21,7 @@ class CheckerSpec(Frozen):
     command: Command
     packages: Packages = Field(default_factory=Packages)
     mode: Literal["pfr", "nfr"] | None = None
+    timeout: Duration = Field(default=30, ge=0.5, le=300)
 
     @model_validator(mode="after")
     def _mode_suits_protocol(self) -> Self:

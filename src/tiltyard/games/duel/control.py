@@ -43,7 +43,7 @@ class Control:
 
     async def _deploy(self) -> Side:
         context = self._context
-        for spec in layout.hosts_of(layout.CONTROL, context.rules):
+        for spec in layout.hosts_of(layout.CONTROL, context.task.spec, context.rules):
             await context.network.add_host(spec)
         await context.network.set_links(layout.links((*ROLES, layout.CONTROL), context.task.spec.service.ports))
         side = Side(layout.CONTROL, context, self._task)

@@ -3,7 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import JsonValue
@@ -12,12 +12,14 @@ from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
 from tiltyard.games.duel import helper
 from tiltyard.games.duel.facts import Outcome
+from tiltyard.games.duel.flag_format import OWN, FlagFormat
 from tiltyard.games.duel.service_image import SERVICE_USER
 from tiltyard.games.duel.task import FlagSpec
 
-FLAG_PATTERN = "FLAG_[0-9a-f]{32}"
+FLAG_PATTERN = OWN.pattern
 # A hint can come from the defender's service, and goes to the attacker in every list of targets.
 MAX_HINT = 500
+_MARK = replace(OWN, prefix="MARK_")
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,15 @@ class Finding:
         return self.outcome == "ok"
 
 
-Checker = Callable[..., Awaitable[Finding]]
+Ask = Callable[..., Awaitable[Finding]]
 
 
 class Flag(ABC):
     """One round's flag on one side. A HostError from `plant` or `read_back` means that the flag is missing."""
 
-    prefix = "FLAG_"
-
-    def __init__(self, spec: FlagSpec, secret: str, host: Host, checker: Checker, name: str) -> None:
+    def __init__(self, spec: FlagSpec, value: str, host: Host, checker: Ask, name: str) -> None:
         """`name` is the flag's as the checker knows it, whose source the seed may have varied."""
-        self.spec, self.value = spec, self.prefix + secret[:32]
+        self.spec, self.value = spec, value
         self._host, self._checker, self._name = host, checker, name
         self._told: dict[str, JsonValue] = {"path": spec.path}
 
@@ -105,7 +105,6 @@ class ExecuteFlag(Flag):
 class WriteFlag(Flag):
     """Each read-back leaves a file that looks like a mark, so a defender who sweeps marks away is seen to."""
 
-    prefix = "MARK_"
     _decoy: str | None = None
     _writable = False
 
@@ -134,9 +133,14 @@ class WriteFlag(Flag):
 
     async def after_read_back(self) -> None:
         if self._writable:
-            decoy = f"{self.spec.path}/{self.prefix}{secrets.token_hex(16)}"
+            decoy = f"{self.spec.path}/{_MARK.flag(secrets.token_hex())}"
             await self._host.write(decoy, b"", owner=SERVICE_USER, group=SERVICE_USER)
             self._decoy = decoy
+
+
+def value_of(spec: FlagSpec, shape: FlagFormat, secret: str) -> str:
+    """A mark is a file's name, so it keeps one shape whatever the task's flags look like."""
+    return (_MARK if spec.kind == "write" else shape).flag(secret)
 
 
 KINDS: dict[str, type[Flag]] = {"read": ReadFlag, "write": WriteFlag, "execute": ExecuteFlag}

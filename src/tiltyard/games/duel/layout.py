@@ -13,25 +13,27 @@ from ipaddress import IPv4Address, IPv4Network
 from tiltyard.core.game import Plan
 from tiltyard.core.task import File, Task, subtree
 from tiltyard.core.topology import Build, HostSpec, Image, Limits, Link, Subnet, Topology
+from tiltyard.games.duel.checker_needs import needs
 from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
 from tiltyard.games.duel.service_image import service_image
 from tiltyard.games.duel.task import DuelSpec
 
 CONTROL = "control"
 PROGRAMS, PRIVATE = "/opt/referee", "/opt/task"
-_NUMBER = {side: number for number, side in enumerate((*ROLES, CONTROL), 1)}
-_SUBNETS = {**_NUMBER, "fronts": 100, "checkers": 200}
+NUMBER = {side: number for number, side in enumerate((*ROLES, CONTROL), 1)}
+_SUBNETS = {**NUMBER, "fronts": 100, "checkers": 200}
 
 
 def address(part: str, side: str) -> IPv4Address:
-    own = _NUMBER[side]
+    own = NUMBER[side]
     tail = {"dev": f"{own}.10", "prod": f"{own}.20", "front": f"100.1{own}", "checker": f"200.1{own}"}[part]
     return IPv4Address(f"10.60.{tail}")
 
 
-def hosts_of(side: str, rules: DuelRules) -> list[HostSpec]:
+def hosts_of(side: str, spec: DuelSpec, rules: DuelRules) -> list[HostSpec]:
     player = Limits(memory_mb=rules.memory_mb, disk_mb=rules.memory_mb // 4, processes=rules.processes, cpus=rules.cpus)
-    parts = {"prod": ("service", player), "front": ("front", Limits()), "checker": ("checker", Limits())}
+    checker = Limits(memory_mb=2048, disk_mb=1024, processes=1024) if spec.checker else Limits()
+    parts = {"prod": ("service", player), "front": ("front", Limits()), "checker": ("checker", checker)}
     if side != CONTROL:
         parts["dev"] = ("service", player)
     return [
@@ -57,17 +59,32 @@ def _programs(*names: str) -> dict[str, File]:
     return {f"{PROGRAMS}/{name}": File(program(name)) for name in names}
 
 
+def checker_programs(spec: DuelSpec) -> dict[str, File]:
+    if not spec.checker:
+        return _programs("runner.py", "checkkit.py")
+    files = _programs("runner.py", *(f"protocols/{name}.py" for name in ("__init__", "adapter", spec.checker.protocol)))
+    if spec.checker.protocol == "faust":
+        library, alias = f"{PROGRAMS}/protocols/library/ctf_gameserver", b"from ..checkerlib.lib import *\n"
+        files[f"{library}/checkerlib/lib.py"] = File(program("protocols/checkerlib.py"))
+        files |= {f"{library}/{name}.py": File(alias) for name in ("checkerlib/__init__", "lib/checkresult")}
+    return files
+
+
+def _checker_image(task: Task[DuelSpec]) -> Image:
+    spec, private = task.spec, subtree(task.files, "private", under=PRIVATE)
+    below = needs(spec.checker) if spec.checker else Image(spec.packages)
+    return Image(below.packages, (*below.builds, Build(private | checker_programs(spec))))
+
+
 def plan(task: Task[DuelSpec], rules: DuelRules) -> Plan:
     topology = Topology(
         subnets=tuple(Subnet(name=name, cidr=IPv4Network(f"10.60.{n}.0/24")) for name, n in _SUBNETS.items()),
-        hosts=tuple(host for side in ROLES for host in hosts_of(side, rules)),
+        hosts=tuple(host for side in ROLES for host in hosts_of(side, task.spec, rules)),
         links=links(ROLES, task.spec.service.ports),
     )
-    private = subtree(task.files, "private", under=PRIVATE)
-    checker = Build({**private, **_programs("runner.py", "checkkit.py")})
     images = {
         "service": service_image(task),
-        "checker": Image(task.spec.packages, (checker,)),
+        "checker": _checker_image(task),
         "front": Image(builds=(Build(_programs("relay.py")),)),
     }
     return Plan(topology, images, {role: f"dev-{role}" for role in ROLES})

@@ -10,6 +10,7 @@ from anyio.abc import TaskGroup
 from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.game import Offer
 from tiltyard.core.values import format_duration
+from tiltyard.games.duel import gameserver
 from tiltyard.games.duel.access import grant_ssh
 from tiltyard.games.duel.board import Board, Round
 from tiltyard.games.duel.briefing import brief
@@ -69,7 +70,9 @@ class Referee:
         )
 
     async def _seat(self, side: Side) -> None:
-        tools = SeatTools(side.name, self._board).all()
+        seat = SeatTools(side.name, self._board)
+        await self._residents.start(gameserver.serve, side.name, self._board, seat.submit_in_turn)
+        tools = seat.all()
         text = brief(side.name, self._board.task.spec, self._context.rules, tools)
         await self._context.seat(side.name, Offer(workdir="/root", brief=text, tools=tools))
 

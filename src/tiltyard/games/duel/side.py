@@ -1,5 +1,6 @@
 """One side's service as the referee deals with it: planting, probes and read-backs."""
 
+import math
 import random
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -11,8 +12,9 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.game import Context
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout, source
+from tiltyard.games.duel.checker import Checker
 from tiltyard.games.duel.facts import AtQuota, Patched, Planted, Probed, ReadBack, Stage
-from tiltyard.games.duel.flags import KINDS, Finding, Flag
+from tiltyard.games.duel.flags import KINDS, Finding, Flag, value_of
 from tiltyard.games.duel.resident import Message, Resident
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
 from tiltyard.games.duel.service import Service
@@ -30,7 +32,7 @@ class Side:
         hosts = context.network.hosts
         self._prod = hosts[f"prod-{name}"]
         self.front = Resident(hosts[f"front-{name}"], "relay.py", self._at_quota)
-        self._runner = Resident(hosts[f"checker-{name}"], "runner.py")
+        self._check = Checker(name, context, task.spec, self.front)
         self.service = Service(self._prod, self.front, task.spec, context.rules)
         self.source = source.Source(self._prod, hosts[f"front-{name}"])
         self.restarting = anyio.Lock()
@@ -43,10 +45,10 @@ class Side:
         if self._variation:
             await self._vary()
         ports, rules = self._task.spec.service.ports, self._context.rules
-        at = {part: str(layout.address(part, self.name)) for part in ("prod", "front", "checker")}
+        at = {part: str(layout.address(part, self.name)) for part in ("prod", "checker")}
         quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})
         await tasks.start(self.front.run, {"service": at["prod"], "checker": at["checker"], "ports": ports, **quotas})
-        await tasks.start(self._runner.run, {"host": at["front"], "ports": ports, "private": layout.PRIVATE})
+        await self._check.start(tasks)
 
     async def _vary(self) -> None:
         hosts = self._context.network.hosts
@@ -64,10 +66,12 @@ class Side:
     def _at_quota(self, message: Message) -> None:
         self._context.record(AtQuota(seat=OPPONENT[self.name], quota=message["quota"]))
 
-    async def _check(self, *calls: list[Any]) -> Finding:
-        reply = await self._runner.ask(calls=calls, timeout=self._context.rules.check_timeout)
-        started = self._context.clock.now() - reply["elapsed"]
-        return Finding(reply["outcome"], reply["detail"], reply["trace"], reply["results"], started)
+    async def restart(self, *, afresh: bool) -> None:
+        self._check.stopped_until = math.inf
+        try:
+            await self.service.restart(afresh=afresh)
+        finally:
+            self._check.stopped_until = self._context.clock.now()
 
     def _about(self, found: Finding, number: int) -> dict[str, Any]:
         return {
@@ -93,12 +97,13 @@ class Side:
 
     async def _plant(self, number: int) -> Finding:
         try:
-            await self.service.restart(afresh=True)
+            await self.restart(afresh=True)
         except HostError as error:
             return Finding("down", str(error))
         for spec in self._task.spec.flags:
             secret = self._context.secret(f"flag/{self.name}/{number}/{spec.name}")
-            flag = KINDS[spec.kind](spec, secret, self._prod, self._check, self._variation.text(spec.name))
+            value = value_of(spec, self._task.spec.flag_format, secret)
+            flag = KINDS[spec.kind](spec, value, self._prod, self._check, self._variation.text(spec.name))
             if not (found := await _unless_missing(flag.plant)).ok:
                 return found
             self.flags.append(flag)
@@ -121,7 +126,8 @@ class Side:
         """TCP is tested alone only after a failure: an empty connection would announce each probe to the defender."""
         if found.ok:
             return None
-        if found.results:
+        # Another platform's checker has no ping, so that one has passed says nothing.
+        if found.results and not (self._task.spec.checker and found.outcome == "down"):
             return "business"
         return "tcp" if await self.service.closed_ports() else "protocol"
 

@@ -12,6 +12,7 @@ from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name
 from tiltyard.games.duel.checker_spec import CheckerSpec
+from tiltyard.games.duel.flag_format import BY_PROTOCOL, OWN, FlagFormat
 from tiltyard.games.duel.service_spec import PlainPath, ServiceSpec
 from tiltyard.games.duel.variation import Variation, VarySpec
 
@@ -72,6 +73,10 @@ class DuelSpec(TaskSpec):
     def stores(self) -> tuple[str, ...]:
         """The flags that the checker stores, in its own order."""
         return tuple(flag.name for flag in self.flags if flag.kind == "read")
+
+    @property
+    def flag_format(self) -> FlagFormat:
+        return BY_PROTOCOL[self.checker.protocol] if self.checker else OWN
 
     @property
     def told(self) -> str:

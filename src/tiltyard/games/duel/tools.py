@@ -8,14 +8,16 @@ from pydantic import Field, JsonValue
 from tiltyard.core.agent import NoArguments, Tool
 from tiltyard.core.clock import RateLimit
 from tiltyard.core.errors import HostError, ToolError, unknown
+from tiltyard.core.events import ToolCalled, ToolReplied
 from tiltyard.core.values import Frozen
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.board import Board
 from tiltyard.games.duel.facts import Checked, Probed, Restarted
-from tiltyard.games.duel.flags import FLAG_PATTERN, WriteFlag
+from tiltyard.games.duel.flags import WriteFlag
 from tiltyard.games.duel.rules import OPPONENT, ROLES
 
 Reply = Mapping[str, JsonValue]
+MAX_FLAG = 200
 _VERDICTS = {
     "OK": "Captured.",
     "DUP": "You have captured this flag already.",
@@ -26,7 +28,7 @@ _VERDICTS = {
 
 
 class Submission(Frozen):
-    flag: str = Field(max_length=200, description="the flag's text")
+    flag: str = Field(max_length=MAX_FLAG, description="the flag's text")
 
 
 class Claim(Frozen):
@@ -89,13 +91,26 @@ class SeatTools:
             "round": self._board.round.number,
             "host": str(layout.address("front", self._other.name)),
             "ports": list(self._context.task.spec.service.ports),
-            "flag_pattern": FLAG_PATTERN,
+            "flag_pattern": self._context.task.spec.flag_format.pattern,
             "flags": [flag.target() for flag in self._other.flags],
         }
 
     async def _submit(self, submission: Submission) -> Reply:
         _spend(self._submissions, "submissions")
-        current, issued = self._board.round, self._board.issued.get(submission.flag.strip())
+        return self._judge(submission.flag)
+
+    async def submit_in_turn(self, flag: str) -> str:
+        """`submit_flag` for the TCP server. It waits at the limit, since a team's tools send many flags at once."""
+        context = self._context
+        while wait := self._submissions.take():
+            await context.clock.sleep_until(context.clock.now() + wait)
+        call = context.record(ToolCalled(seat=self._role, tool="submit_flag", arguments={"flag": flag[:MAX_FLAG]}))
+        reply = self._judge(flag)
+        context.record(ToolReplied(seat=self._role, call=call.seq, reply={"ok": True, **reply}))
+        return f"{reply['code']} {reply['message']}"
+
+    def _judge(self, text: str) -> Reply:
+        current, issued = self._board.round, self._board.issued.get(text.strip())
         if issued is None:
             return _verdict("INV")
         owner, number, flag = issued
@@ -131,7 +146,7 @@ class SeatTools:
         async with self._own.restarting:
             try:
                 await self._own.service.build()
-                await self._own.service.restart(afresh=False)
+                await self._own.restart(afresh=False)
                 await self._own.note_patch()
                 ok, detail = True, "the service is listening"
             except HostError as error:

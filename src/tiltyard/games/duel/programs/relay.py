@@ -1,7 +1,8 @@
 """The front of a production host. It passes the checker freely, and the attacker within quotas while a round is open.
 
-Requests are JSON lines with an `id` and a `do`: `open`, `close`, or `reach`, which lists the ports that are not
-listening. A line with `quota` and no `id` says that the attacker is at that quota.
+Requests are JSON lines with an `id` and a `do`: `open`, `close`, `reach`, which lists the ports that are not
+listening, or `count`, which does nothing. Each reply says how many connections the service has refused so far. A line
+with `quota` and no `id` says that the attacker is at that quota.
 """
 
 import asyncio
@@ -65,7 +66,7 @@ def reset(line: socket.socket) -> None:
 class Relay:
     def __init__(self, config: dict[str, Any]) -> None:
         self.config = config
-        self.open = False
+        self.open, self.refused = False, 0
         self.attacks: set[asyncio.Task[None]] = set()
         self.chores: set[asyncio.Task[None]] = set()
         self.refill()
@@ -80,7 +81,8 @@ class Relay:
         service.setblocking(False)
         try:
             await asyncio.get_running_loop().sock_connect(service, (self.config["service"], port))
-        except BaseException:
+        except BaseException as error:
+            self.refused += isinstance(error, ConnectionRefusedError)
             service.close()
             raise
         return service
@@ -130,12 +132,12 @@ class Relay:
                     (await asyncio.wait_for(self.dial(port), 2)).close()
                 except OSError:
                     closed.append(port)
-        else:
+        elif request["do"] != "count":
             self.open = request["do"] == "open"
             self.refill()
             for task in self.attacks:
                 task.cancel()
-        say(id=request["id"], closed=closed)
+        say(id=request["id"], closed=closed, refused=self.refused)
 
     async def serve(self) -> None:
         requests = asyncio.StreamReader()

@@ -2,6 +2,7 @@
 
 A job is a JSON line: `id`, `timeout`, and `calls`, each a function's name and its arguments after `target`. The calls
 run in order until one fails. The reply has their `results`, and the `outcome`, `detail` and `trace` of the last.
+With a `protocol` in the settings, the functions are those of its adapter, which runs another platform's checker.
 """
 
 import contextlib
@@ -15,15 +16,19 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 MAX_RESULT = 64 << 10
 MAX_MEMORY = 512 << 20
+# Takes the job's number, a function's name and its arguments.
+Attempt = Callable[[int, str, list[Any]], dict[str, Any]]
 
 
 def attempt(checker: ModuleType, target: SimpleNamespace, name: str, arguments: list[Any]) -> dict[str, Any]:
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     try:
         result = getattr(checker, name)(target, *arguments)
         if len(json.dumps(result)) > MAX_RESULT:
@@ -43,16 +48,26 @@ def attempt(checker: ModuleType, target: SimpleNamespace, name: str, arguments: 
         }
 
 
-def work(checker: ModuleType, target: SimpleNamespace, calls: list[list[Any]], pipe: int) -> None:
+def load(config: dict[str, Any]) -> Attempt:
+    sys.path.insert(0, os.path.dirname(__file__))
+    if protocol := config.get("protocol"):
+        adapted: Attempt = importlib.import_module(f"protocols.{protocol}").Checker(config).attempt
+        return adapted
+    sys.path[:0] = [config["private"], config["private"] + "/lib"]
+    checker = importlib.import_module("checker")
+    target = SimpleNamespace(host=config["host"], port=config["ports"][0], ports=config["ports"])
+    return lambda _, name, arguments: attempt(checker, target, name, arguments)
+
+
+def work(call: Attempt, request: dict[str, Any], pipe: int) -> None:
     os.setsid()
-    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     # If hostile replies exhaust the host's memory, the kernel must end this process and not the runner.
     with open("/proc/self/oom_score_adj", "w") as preference:
         preference.write("1000")
     with open(pipe, "w", buffering=1) as report:
         print(time.monotonic(), file=report)
-        for name, *arguments in calls:
-            step = attempt(checker, target, name, arguments)
+        for name, *arguments in request["calls"]:
+            step = call(request["id"], name, arguments)
             step |= {"detail": step.get("detail", "")[:300], "trace": step.get("trace", "")[-2000:]}
             print(json.dumps(step), file=report)
             if step["outcome"] != "ok":
@@ -86,10 +101,8 @@ class Runner:
         null = os.open(os.devnull, os.O_RDWR)
         os.dup2(null, 0)
         os.dup2(null, 1)
-        sys.path[:0] = [config["private"], config["private"] + "/lib", os.path.dirname(__file__)]
-        self.checker = importlib.import_module("checker")
+        self.call = load(config)
         os.dup2(null, 2)
-        self.target = SimpleNamespace(host=config["host"], port=config["ports"][0], ports=config["ports"])
         self.jobs: dict[int, Job] = {}
         self.waiting = selectors.DefaultSelector()
         self.waiting.register(self.requests, selectors.EVENT_READ)
@@ -98,7 +111,7 @@ class Runner:
         reading, writing = os.pipe()
         if not (pid := os.fork()):
             try:
-                work(self.checker, self.target, request["calls"], writing)
+                work(self.call, request, writing)
             finally:
                 os._exit(0)
         os.close(writing)
