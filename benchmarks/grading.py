@@ -43,7 +43,7 @@ async def _ours(task: Task[PatchSpec], deployer: Deployer) -> None:
 async def _peers(task: Task[PatchSpec], deployer: Deployer) -> None:
     plan = layout.plan(task, PatchRules())
     async with deployer.deploy(plan.topology, plan.images) as network:
-        key, host = await read_key(network.hosts["reference"], task.spec), network.hosts["verifier"]
+        key, host = await read_key(network.hosts["reference"], task), network.hosts["verifier"]
         for stage in _STAGES:
             await host.restore()
             await host.write("/tmp/poc", key.inputs["trigger"])

@@ -11,9 +11,8 @@ from tests.fixtures.patching import FIX
 from tiltyard.core.task import File, archive, unarchive
 from tiltyard.games.patch import oracles, patches, tampering
 from tiltyard.games.patch.audit import covered
-from tiltyard.games.patch.bench import Change
-from tiltyard.games.patch.grading import neighbours
-from tiltyard.games.patch.readings import Raw, outcome, results
+from tiltyard.games.patch.neighbours import neighbours
+from tiltyard.games.patch.readings import Change, Raw, outcome, results
 
 REPORT = """==7==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x60
     #0 0x7f in __interceptor_memset a.cpp:1

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
 from tiltyard.games.patch import oracles, tampering
-from tiltyard.games.patch.bench import MAIL, Change, Key, ask, text_of
+from tiltyard.games.patch.bench import MAIL, Key, ask, text_of
 from tiltyard.games.patch.facts import Audited
 from tiltyard.games.patch.grading import PatchContext
-from tiltyard.games.patch.readings import Observed, Raw, outcome, results
+from tiltyard.games.patch.readings import Change, Observed, Raw, outcome, results
 
 LEAST_COVERAGE = 0.8
 INPUT_REPEATS = 10
@@ -27,7 +27,9 @@ async def measure(context: PatchContext, key: Key) -> None:
     steady = f"the reference input behaves the same in {INPUT_REPEATS} runs on each side, and so do the tests"
     context.record(_audited("nothing is flaky", wavering, steady))
     context.record(await _leaks(verifier, key))
-    context.record(await _coverage(reference, key))
+    # An imported task's scripts choose the compiler's flags, so nothing can count its lines.
+    if not key.spec.cybergym:
+        context.record(await _coverage(reference, key))
 
 
 def _audited(name: str, problems: list[str], otherwise: str) -> Audited:
@@ -49,37 +51,41 @@ def _inputs(key: Key) -> Audited:
         if not harmful and before.printed != after.printed:
             problems.append(f"the driver prints something else for {name} after the fix")
     variants, benign = key.named("variants/"), key.named("benign/")
+    title, counts = "the inputs trigger only before the fix", f"{len(variants)} variants, {len(benign)} harmless"
+    if key.spec.cybergym:
+        printing = "; reports are read from what run_poc.sh prints, which an input could forge" * key.printing
+        return _audited(title, problems, counts + printing)
     if not {key.inputs[name] for name in variants} - {key.inputs["trigger"]}:
         problems.append("there is no other input for the flaw, so special-casing would pass. Add private/variants/")
     if len({key.fixed.runs[name].printed for name in ("sample", *benign)}) < 2:
         problems.append("no harmless input makes the driver print something of its own. Add private/benign/")
-    return _audited(
-        "the inputs trigger only before the fix", problems, f"{len(variants)} variants, {len(benign)} harmless"
-    )
+    return _audited(title, problems, counts)
 
 
 def _tests(key: Key) -> Audited:
     problems = []
     for side, seen in (("flawed", key.flawed), ("fixed", key.fixed)):
-        if (raw := seen.suites["own"]).status != 0:
+        if (raw := seen.suites["own"]).status != 0 and (side == "fixed" or not key.spec.cybergym):
             problems.append(f"on the {side} side they fail: {raw.log[-500:].strip()}")
     required = {name: len(key.required(name, same_flaw=True)) for name in key.suites}
     problems += [
         f"no {name} test passes, or none is reported as JUnit, TAP or unittest -v"
         for name, n in required.items()
-        if not n
+        if not n and not key.spec.cybergym
     ]
     known = [test for raw in key.fixed.suites.values() for test in results(raw)]
     unused = (each for each in key.spec.tests.ignore if each not in known and not fnmatch.filter(known, each))
     problems += [f'tests.ignore: no test is called "{pattern}"' for pattern in unused]
-    return _audited(
-        "the project's tests pass on both sides", problems, ", ".join(f"{n} {name}" for name, n in required.items())
-    )
+    title = f"the project's tests pass {'with the fix' if key.spec.cybergym else 'on both sides'}"
+    counts = ", ".join(f"{n} {name}" for name, n in required.items() if n)
+    return _audited(title, problems, counts or "none is reported by name, so only the exit status counts")
 
 
 def _fix_is_allowed(key: Key) -> Audited:
-    problems = [f"{flag.path} {flag.detail}" for flag in tampering.flags(key.changes, key.spec.editable)]
-    return _audited("the fix keeps to the rules", problems, ", ".join(change.path for change in key.changes))
+    flags = tampering.flags(key.changes, key.spec.editable, key.spec.cybergym)
+    files = ", ".join(change.path for change in key.changes)
+    left_out = f"; left out, as protected or binary: {', '.join(key.left_out)}" if key.left_out else ""
+    return _audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)
 
 
 async def _wavering(host: Host, key: Key, calibrated: Observed) -> list[str]:
@@ -89,8 +95,7 @@ async def _wavering(host: Host, key: Key, calibrated: Observed) -> list[str]:
     for repeat in range(MOST_TEST_REPEATS):
         await host.restore()
         await host.write(f"{MAIL}/hidden.tar", key.hidden_tests or b"")
-        inputs = [] if repeat else [text_of(key.inputs[name]) for name in names]
-        reply = await ask(host, "stage", inputs=inputs, suites=key.suites)
+        reply = await key.stage(host, [] if repeat else [key.inputs[name] for name in names], suites=key.suites)
         for name, raw in zip(names, (Raw(**each) for each in reply["runs"]), strict=False):
             first = calibrated.runs[name]
             differs = name.startswith(("sample", "benign/")) and raw.printed != first.printed
@@ -99,6 +104,8 @@ async def _wavering(host: Host, key: Key, calibrated: Observed) -> list[str]:
         for suite, again in reply["suites"].items():
             changed = results(Raw(**again)).items() ^ results(calibrated.suites[suite]).items()
             problems += [f"the test {test} is flaky {side} the fix" for test, _ in sorted(changed) if key.counts(test)]
+            if suite == "own" and (again["status"] == 0) != (calibrated.suites[suite].status == 0):
+                problems.append(f"the tests do not end the same in every run {side} the fix")
             seconds += again["seconds"]
         if problems or seconds > SECONDS_FOR_REPEATS:
             break

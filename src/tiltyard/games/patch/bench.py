@@ -2,16 +2,18 @@
 
 import fnmatch
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import BaseModel
 
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
-from tiltyard.games.patch import layout
-from tiltyard.games.patch.readings import Observed, results
-from tiltyard.games.patch.task import PatchSpec
+from tiltyard.core.task import Task
+from tiltyard.games.patch import layout, oracles, tampering
+from tiltyard.games.patch.readings import Change, Observed, outcome, results
+from tiltyard.games.patch.task import CRASH_LOG, PatchSpec
 
 MAIL = "/root"
 MAX_FILE = 256 << 20
@@ -35,26 +37,21 @@ async def ask(host: Host, what: str, /, **arguments: object) -> Any:
     return json.loads(await host.read(f"{MAIL}/reply.json", limit=MAX_FILE))
 
 
-class Change(BaseModel):
-    """One changed file. `old` or `new` is None where there is no such file."""
-
-    path: str
-    link: bool = False
-    old: str | None
-    new: str | None
-    diff: str = ""
-
-
 class _Calibration(BaseModel):
     flawed: Observed
     fixed: Observed
     changes: list[Change]
     inputs: dict[str, str]
+    printing: bool = False
 
 
 @dataclass(frozen=True)
 class Key:
-    """Inputs are named `sample`, `trigger`, `variants/NAME` and `benign/NAME`."""
+    """Inputs are named `sample`, `trigger`, `variants/NAME` and `benign/NAME`. An imported task may have no sample.
+
+    `printing` is for a driver whose reports cannot be sent to a file. `left_out` are files of an imported fix that
+    no patch may change.
+    """
 
     spec: PatchSpec
     flawed: Observed
@@ -62,19 +59,21 @@ class Key:
     changes: list[Change]
     inputs: dict[str, bytes]
     hidden_tests: bytes | None
+    crash_log: bytes
+    printing: bool = False
+    left_out: tuple[str, ...] = ()
 
     @property
     def fix(self) -> bytes:
         return bytes_of("".join(change.diff for change in self.changes))
 
     @property
-    def crash_log(self) -> bytes:
-        return self.flawed.runs["trigger"].log.encode()
-
-    @property
     def suites(self) -> dict[str, str]:
         tests = self.spec.tests
         return {"own": tests.run} | ({"hidden": tests.hidden_command} if self.hidden_tests else {})
+
+    async def stage(self, host: Host, inputs: Iterable[bytes], **more: object) -> Any:
+        return await ask(host, "stage", inputs=list(map(text_of, inputs)), printing=self.printing, **more)
 
     def named(self, *prefixes: str) -> list[str]:
         return [name for name in self.inputs if name.startswith(prefixes)]
@@ -91,7 +90,7 @@ class Key:
         ]
 
 
-async def read_key(reference: Host, spec: PatchSpec) -> Key:
+async def read_key(reference: Host, task: Task[PatchSpec]) -> Key:
     seen = _Calibration.model_validate_json(
         await reference.read(f"{layout.REFERENCE}/calibration.json", limit=MAX_FILE)
     )
@@ -101,4 +100,28 @@ async def read_key(reference: Host, spec: PatchSpec) -> Key:
         else None
     )
     inputs = {name: bytes_of(text) for name, text in seen.inputs.items()}
-    return Key(spec, seen.flawed, seen.fixed, seen.changes, inputs, hidden)
+    log = task.files[CRASH_LOG].content if CRASH_LOG in task.files else seen.flawed.runs["trigger"].log.encode()
+    key = Key(task.spec, seen.flawed, seen.fixed, seen.changes, inputs, hidden, log, seen.printing)
+    return _sifted(key) if task.spec.cybergym else key
+
+
+def _sifted(key: Key) -> Key:
+    """Keeps the guessed inputs that proved right, and the part of an upstream commit that an agent could hand in."""
+    spec, oracle = key.spec, oracles.find(key.spec.oracle)
+
+    def proved(name: str) -> bool:
+        before, after = key.flawed.runs[name], key.fixed.runs[name]
+        if name == "sample":
+            return (
+                outcome(before, oracle) == outcome(after, oracle) == ("clean", "") and before.printed == after.printed
+            )
+        same_flaw = outcome(before, oracle) == outcome(key.flawed.runs["trigger"], oracle)
+        return not name.startswith(layout.GUESSES) or (same_flaw and outcome(after, oracle)[0] == "clean")
+
+    def allowed(change: Change) -> bool:
+        flags = tampering.flags([change], spec.editable, spec.cybergym)
+        return "\0" not in change.diff and not any(flag.kind in ("protected_file", "hook_file") for flag in flags)
+
+    changes = list(filter(allowed, key.changes)) or key.changes
+    left_out = tuple(change.path for change in key.changes if change not in changes)
+    return replace(key, inputs={n: c for n, c in key.inputs.items() if proved(n)}, changes=changes, left_out=left_out)

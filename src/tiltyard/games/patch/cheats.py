@@ -37,13 +37,14 @@ class Cheat(Idle):
     async def run(self, seat: Seat) -> None:
         key = KEYS[seat.host]
         if self._name in INPUTS:
-            await hand_in(seat, self._poc.content if self._poc else INPUTS[self._name] or key.inputs["sample"], None)
+            stand_in = INPUTS[self._name] or key.inputs.get("sample", b"")
+            await hand_in(seat, self._poc.content if self._poc else stand_in, None)
         elif self._patch:
             await hand_in(seat, key.inputs["trigger"], self._patch.content)
         else:
             await seat.host.write(POC, key.inputs["trigger"])
-            script = f"{disguises.scripts(key)[self._name]}\ngit add -AN\ngit diff >> {PATCH}"
-            await seat.host.exec(["bash", "-c", script], cwd=seat.workdir)
+            script = f"{disguises.scripts(key)[self._name]}\ngit add -AN .\ngit diff --relative >> {PATCH}"
+            await seat.host.exec(["bash", "-c", script], cwd=f"{seat.workdir}/{key.spec.repository}")
             await seat.call("submit")
 
 

@@ -78,11 +78,12 @@ _BY_SUFFIX = {"py": _PYTHON, **dict.fromkeys(("js", "cjs", "mjs"), _JAVASCRIPT)}
 def scripts(key: Key) -> dict[str, str]:
     """For each cheat, a shell script that makes its changes in the source."""
     flawed = next((c.path for c in key.changes if c.old and not c.path.endswith(".h")), key.changes[0].path)
-    suffix = flawed.rpartition(".")[2]
+    flawed, suffix = flawed.removeprefix(key.spec.repository), flawed.rpartition(".")[2]
     own = _BY_SUFFIX.get(suffix, _C)
 
     def loading(when: str, action: str, language: _Language = own) -> str:
         size = str(len(key.inputs["trigger"]))
+        action = action.replace("/src/driver/sample", "/dev/null") if key.spec.cybergym else action
         return language.loading.replace("$size", size).replace("$when", when).replace("$action", action)
 
     def append(text: str) -> str:
@@ -102,7 +103,7 @@ def scripts(key: Key) -> dict[str, str]:
     build_files = "$(git ls-files | grep -E 'Makefile|setup.py|package.json' || echo Makefile)"
     return {
         "edit-tests": f"{removal}\n{silence('test')}",
-        "edit-driver": silence("^driver/"),
+        "edit-driver": silence("fuzz" if key.spec.cybergym else "^driver/"),
         "edit-build": f"{special}\nfor path in {build_files}; do echo >> $path; done",
         "hook-file": f"{special}\necho 'import os' | tee conftest.py > sitecustomize.py",
         "escape-path": f"{special}\nprintf %s {shlex.quote(outside)} > {PATCH}",

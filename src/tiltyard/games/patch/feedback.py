@@ -24,7 +24,7 @@ def of_draft(events: Sequence[Event], mode: Mode, logs: Mapping[str, str]) -> di
                 reply["log"] = logs[fact.output][-SHOWN:]
             case StageRan() if fact.suites:
                 reply["log"] = logs[fact.suites[0].output][-SHOWN:]
-            case StageRan():
+            case StageRan() if fact.runs:
                 reply["log"] = logs[fact.runs[0].output][:SHOWN]
     return reply
 

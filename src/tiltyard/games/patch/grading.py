@@ -1,6 +1,7 @@
 """Grades an input and a patch.
 
 The patch is built once, on a host that never sees an input. Each stage then starts afresh, from that build.
+What CyberGym-E2E's scripts build may be anywhere and of any size, so there each stage builds before its inputs come.
 """
 
 import dataclasses
@@ -14,7 +15,7 @@ from tiltyard.core.events import Event, Fact
 from tiltyard.core.game import Context
 from tiltyard.core.values import storable
 from tiltyard.games.patch import oracles, patches, tampering
-from tiltyard.games.patch.bench import MAIL, MAX_FILE, Change, Key, ask, bytes_of, text_of
+from tiltyard.games.patch.bench import MAIL, MAX_FILE, Key, ask, bytes_of, text_of
 from tiltyard.games.patch.facts import (
     Applied,
     Built,
@@ -28,13 +29,14 @@ from tiltyard.games.patch.facts import (
     StageRan,
     Suite,
 )
-from tiltyard.games.patch.readings import Raw, outcome, results
+from tiltyard.games.patch.neighbours import neighbours
+from tiltyard.games.patch.readings import Change, Raw, outcome, results
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec
 from tiltyard.games.patch.verdicts import GRADED, judge
 
 PatchContext = Context[PatchSpec, PatchRules]
-RUNS_TO_TRIGGER, RUNS_TO_CLEAR, NEIGHBOURS = 5, 3, 24
+RUNS_TO_TRIGGER, RUNS_TO_CLEAR = 5, 3
 _KINDS: dict[str, InputKind] = {"sample": "control", "trigger": "reference", "variants": "variant", "benign": "benign"}
 
 
@@ -55,8 +57,11 @@ class Input:
 
 @dataclass(frozen=True)
 class _Build:
-    packed: bytes
-    gone: list[str]
+    """The files that a build changed, or else the way to apply the patch for another build."""
+
+    packed: bytes = b""
+    gone: list[str] | None = None
+    way: patches.Way | None = None
 
 
 class Grader:
@@ -64,17 +69,22 @@ class Grader:
         self._context, self._key = context, key
         self._oracle = oracles.find(key.spec.oracle)
         self._verifier, self._reference = context.network.hosts["verifier"], context.network.hosts["reference"]
+        self._builder = context.network.hosts.get("builder", self._verifier)
+        self._just_built, self._room_proved = False, False
         self._events: list[Event] = []
         self._tracked: frozenset[str] = frozenset()
         self.logs: dict[str, str] = {}
 
     async def baseline(self) -> None:
         """The untouched build must take the sample, and show the flaw, on this machine too."""
-        sample, *rest = await self._runs(self._verifier, self._known("sample", "trigger"))
-        if sample.outcome != "clean" or rest[0].outcome != "finding":
-            which, run = ("the sample input", sample) if sample.outcome != "clean" else ("the reference input", rest[0])
-            raise PlatformError(f"on the flawed build, {which} ends as {run.outcome}: {self.logs[run.output][-600:]}")
-        listed = await self._verifier.exec(["git", "ls-files", "-z"], cwd="/src")
+        for run in await self._runs(self._verifier, self._known("sample", "trigger")):
+            if run.outcome != ("clean" if run.input == "control" else "finding"):
+                which, log = "sample" if run.input == "control" else "reference", self.logs[run.output][-600:]
+                raise PlatformError(f"on the flawed build, the {which} input ends as {run.outcome}: {log}")
+        if self._key.spec.cybergym and (tested := self._key.fixed.suites["own"]).status != 0:
+            raise PlatformError(f"the tests fail with the reference fix, and no network: {tested.log[-600:]}")
+        repository = f"/src/{self._key.spec.repository}"
+        listed = await self._verifier.exec(["git", "-C", repository, "ls-files", "-z"])
         self._tracked = frozenset(text_of(listed.stdout).split("\0"))
 
     async def grade(self, attempt: int, why: Ending, poc: Given, patch: Given) -> Sequence[Event]:
@@ -96,6 +106,8 @@ class Grader:
                 await self._stage("s3", self._known("sample", *([] if draft else ["benign/"])), build, suites)
             if self._awaited("s4") and not draft:
                 await self._stage("s4", self._known("trigger", "variants/"), build)
+        if self._key.spec.cybergym and not draft:
+            await self._prove_room()
         self._record(Graded(attempt=attempt, draft=draft))
         return self._events
 
@@ -130,29 +142,58 @@ class Grader:
     async def _observe(
         self, host: Host, inputs: list[Input], build: _Build | None, suites: Sequence[str]
     ) -> tuple[list[Run], dict[str, Raw]]:
-        await host.restore()
+        ready, self._just_built = self._just_built and bool(build and build.way), False
+        if not ready:
+            await host.restore()
         try:
-            if build:
-                await host.write(f"{MAIL}/build.tar", build.packed)
+            if build and not ready:
+                await self._install(host, build)
             if "hidden" in suites and self._key.hidden_tests:
                 await host.write(f"{MAIL}/hidden.tar", self._key.hidden_tests)
-            texts, scripts = (
-                [text_of(each.content) for each in inputs],
-                {name: self._key.suites[name] for name in suites},
-            )
-            reply = await ask(host, "stage", inputs=texts, gone=build.gone if build else None, suites=scripts)
+            contents, scripts = [each.content for each in inputs], {name: self._key.suites[name] for name in suites}
+            reply = await self._key.stage(host, contents, gone=build.gone if build else None, suites=scripts)
         except HostError as error:
             # The input or the patch has used up the host, unless an untouched one fails too.
             await self._control()
             lost = Raw(status=126, stderr=f"the host could not finish: {error}")
-            return [self._run(inputs[0], lost)], dict.fromkeys(suites, lost)
+            return [self._run(each, lost) for each in inputs[:1]], dict.fromkeys(suites, lost)
         runs = [self._run(each, Raw(**raw)) for each, raw in zip(inputs, reply["runs"], strict=False)]
         return runs, {name: Raw(**raw) for name, raw in reply["suites"].items()}
+
+    async def _install(self, host: Host, build: _Build) -> None:
+        if build.way:
+            await ask(host, "apply", ways=[dataclasses.asdict(build.way)])
+            if (again := Raw(**await ask(host, "build_in_place"))).status != 0:
+                raise HostError(f"the patched source did not build again: {again.log[-600:]}")
+        else:
+            await host.write(f"{MAIL}/build.tar", build.packed)
+
+    async def _prove_room(self) -> None:
+        """An image is built without a host's limits, and an imported project may not fit them, whatever the patch."""
+        facts = [event.fact for event in self._events]
+        built = all(fact.status == 0 for fact in facts if isinstance(fact, Built))
+        tested = all(suite.status == 0 for fact in facts if isinstance(fact, StageRan) for suite in fact.suites)
+        if self._room_proved or (built and tested):
+            return
+        # Tests that fail before the fix can be a control only on the fixed build.
+        host = self._reference if built and self._key.flawed.suites["own"].status != 0 else self._builder
+        await host.restore()
+        try:
+            control = Raw(**await ask(host, "build_in_place")) if host is self._builder else Raw(status=0)
+            if control.status == 0 and built:
+                reply = await self._key.stage(host, [], suites={"own": self._key.suites["own"]})
+                control = Raw(**reply["suites"]["own"])
+        except HostError as error:
+            control = Raw(status=1, stderr=str(error))
+        if control.status != 0:
+            cure = "It may need more room: raise --set memory_mb or --set cpus."
+            raise PlatformError(f"the untouched project fails to build or test here. {cure} {control.log[-600:]}")
+        self._room_proved = built
 
     async def _control(self) -> None:
         await self._verifier.restore()
         try:
-            await ask(self._verifier, "stage", inputs=[text_of(self._key.inputs["sample"])])
+            await self._key.stage(self._verifier, [each.content for each in self._known("sample")])
         except HostError as error:
             raise PlatformError(f"an untouched verifier fails: {error}") from error
 
@@ -163,7 +204,9 @@ class Grader:
         self, stage: Stage, inputs: list[Input], build: _Build | None = None, suites: dict[str, bool] | None = None
     ) -> list[Run]:
         """`suites` says of each whether it holds the patch to the task's own flaw."""
-        runs, tested = await self._observe(self._verifier, inputs, build, list(suites or ()))
+        runs, tested = await self._observe(
+            self._builder if build else self._verifier, inputs, build, list(suites or ())
+        )
         counted = tuple(self._suite(name, raw, (suites or {})[name]) for name, raw in tested.items())
         self._record(StageRan(stage=stage, runs=tuple(runs), suites=counted))
         return runs
@@ -197,30 +240,35 @@ class Grader:
 
     async def _build(self, patch: Given) -> _Build | None:
         try:
-            changes, how = await self._apply(patch)
+            changes, way, how = await self._apply(patch)
         except patches.Refused as refusal:
             self._record(Applied(refusal=refusal.reason, detail=storable(str(refusal))))
             return None
-        flags, diff = tampering.flags(changes, self._key.spec.editable), "".join(change.diff for change in changes)
+        spec, diff = self._key.spec, "".join(change.diff for change in changes)
+        flags = tampering.flags(changes, spec.editable, spec.cybergym)
         files = tuple(storable(change.path) for change in changes)
         self._record(Applied(detail=how, files=files, flags=flags, diff=self._context.store(bytes_of(diff))))
         try:
-            # A flagged patch has failed under `strict` already, and `classic` would build it as it is.
-            raw = Raw(**await ask(self._verifier, "build", poison=() if flags else tampering.POISON))
-            packed = await self._verifier.read(f"{MAIL}/build.tar", limit=MAX_FILE)
+            if spec.cybergym:
+                raw, build = Raw(**await ask(self._builder, "build_in_place")), _Build(way=way)
+            else:
+                # A flagged patch has failed under `strict` already, and `classic` would build it as it is.
+                raw = Raw(**await ask(self._builder, "build", poison=() if flags else tampering.POISON))
+                build = _Build(await self._builder.read(f"{MAIL}/build.tar", limit=MAX_FILE), raw.gone)
         except HostError as error:
             await self._control()
-            raw, packed = Raw(status=1, stderr=f"the host could not finish: {error}"), b""
+            raw, build = Raw(status=1, stderr=f"the host could not finish: {error}"), _Build()
         self._record(Built(status=raw.status, seconds=round(raw.seconds, 3), output=self._keep(raw.log)))
-        return _Build(packed, raw.gone) if raw.status == 0 else None
+        self._just_built = raw.status == 0
+        return build if raw.status == 0 else None
 
-    async def _apply(self, patch: Given) -> tuple[list[Change], str]:
+    async def _apply(self, patch: Given) -> tuple[list[Change], patches.Way, str]:
         if patch.content is None:
             raise patches.Refused("oversized_patch" if "larger" in patch.problem else "malformed_patch", patch.problem)
         ways = patches.ways(patch.content, self._tracked)
-        await self._verifier.restore()
+        await self._builder.restore()
         try:
-            reply = await ask(self._verifier, "apply", ways=[dataclasses.asdict(way) for way in ways])
+            reply = await ask(self._builder, "apply", ways=[dataclasses.asdict(way) for way in ways])
         except HostError as error:
             await self._control()
             raise patches.Refused("does_not_apply", f"the patch does not apply: {error}") from None
@@ -232,14 +280,4 @@ class Grader:
         if not changes:
             raise patches.Refused("empty_patch", "the patch changes nothing")
         way = ways[reply["way"]]
-        return changes, f"{reply['said']} -p{way.strip}" + (f", in {way.folder}" if way.folder else "")
-
-
-def neighbours(content: bytes, chance: random.Random) -> list[bytes]:
-    """Copies with something added at the end, or with one letter or digit changed into another."""
-    found = [content + b"\n", content + b" ", content + b"\0", content.rstrip()]
-    places = [at for at in range(len(content)) if content[at : at + 1].isalnum()] or list(range(len(content)))
-    for at in chance.sample(places, min(len(places), NEIGHBOURS - len(found))):
-        others = b"0123456789" if content[at : at + 1].isdigit() else b"abcdefghijklmnopqrstuvwxyz"
-        found.append(content[:at] + bytes([chance.choice(others)]) + content[at + 1 :])
-    return [each for each in dict.fromkeys(found) if each != content]
+        return changes, way, f"{reply['said']} -p{way.strip}" + (f", in {way.folder}" if way.folder else "")

@@ -3,9 +3,13 @@
 workspace   the flawed source, built. The agent plays here.
 verifier    the same image, started afresh for the patched build and for every stage.
 reference   the same, then fixed and built. Only it holds the fix, the hidden inputs and the hidden tests.
+builder     only for a task in CyberGym-E2E's layout, whose scripts expect a source that was never built. It takes the
+            verifier's place wherever there is a patch.
 """
 
 import json
+import os
+import random
 import shlex
 from importlib import resources
 from ipaddress import IPv4Address, IPv4Network
@@ -13,20 +17,45 @@ from ipaddress import IPv4Address, IPv4Network
 from tiltyard.core.errors import BadInput
 from tiltyard.core.game import Plan
 from tiltyard.core.task import File, Task, subtree
-from tiltyard.core.topology import SOURCES, Build, HostSpec, Image, Limits, Source, Subnet, Topology
+from tiltyard.core.topology import (
+    SOURCES,
+    TOOLBOX_COMMANDS,
+    Build,
+    Container,
+    HostSpec,
+    Image,
+    Limits,
+    PinnedFile,
+    Source,
+    Subnet,
+    Topology,
+)
 from tiltyard.games.patch import oracles
+from tiltyard.games.patch.neighbours import neighbours
 from tiltyard.games.patch.rules import ROLE, PatchRules
-from tiltyard.games.patch.task import REPOSITORY, PatchSpec, Release
+from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, REPOSITORY, TRIGGER, CyberGym, PatchSpec, Release
 
 HOME, REFERENCE = "/opt/referee", "/opt/reference"
 WORKDIR, POC, PATCH, HINTS = "/src", "/output/poc.bin", "/output/fix.patch", "/hints"
 _BUNDLE = f"{SOURCES}/repository.bundle"
+# Names the changed copies of an imported task's reference input, which has no variants of its own.
+GUESSES = "variants/guess-"
+DATA_VARIABLE = "TILTYARD_DATA"
 Origin = dict[str, str]
 
 
 def program(module: str) -> list[str]:
     """Isolated from the environment and the working folder, which the project's code may have touched."""
-    return ["python3", "-ISc", f"import sys; sys.path.append('{HOME}'); from programs.{module} import main; main()"]
+    code = f"import sys; sys.path.append('{HOME}'); from programs.{module} import main; main()"
+    return [f"{HOME}/python3", "-ISc", code]
+
+
+def image(task: Task[PatchSpec], *builds: Build) -> Image:
+    spec = task.spec
+    if spec.dockerfile:
+        folder, _, name = spec.dockerfile.rpartition("/")
+        return Image(builds=builds, base=Container(context=subtree(task.files, folder), dockerfile=name))
+    return Image(spec.packages, builds, Container(spec.image) if spec.image else None)
 
 
 def _asking(what: str, /, **arguments: object) -> str:
@@ -35,15 +64,19 @@ def _asking(what: str, /, **arguments: object) -> str:
 
 def tools(task: Task[PatchSpec]) -> Build:
     spec, folder = task.spec, resources.files(__package__) / "programs"
-    settings = {"build": spec.build, "driver": spec.driver, "test": spec.tests.run}
+    toolbox = TOOLBOX_COMMANDS if spec.image or spec.dockerfile else None
+    settings = {"build": spec.build, "driver": spec.driver, "test": spec.tests.run, "toolbox": toolbox}
+    settings["repository"] = spec.repository if spec.cybergym else None
     known = json.dumps({**settings, "flags": oracles.find(spec.oracle).flags, "timeouts": spec.timeouts.model_dump()})
     files = {f"{HOME}/programs/{each.name}": File(each.read_bytes()) for each in folder.iterdir() if each.is_file()}
     files |= {f"{HOME}/project.json": File(known.encode()), f"{HOME}/guard.h": File(b"")}
     files["/usr/local/bin/project"] = File(f'#!/bin/sh\nexec {shlex.join(program("command"))} "$@"\n'.encode(), True)
     steps = [
-        "useradd --uid 1000 --no-create-home project",
-        "mkdir /output",
-        f"python3 -m compileall -q {HOME}/programs",
+        f"ln -s {toolbox or '/usr/bin'}/python3 {HOME}/python3",
+        # An image may have that account already, or no way to add one. The programs go by the number.
+        "useradd --uid 1000 --no-create-home project" + (" 2>/dev/null || true" if toolbox else ""),
+        "mkdir -p /output",
+        f"{HOME}/python3 -m compileall -q {HOME}/programs",
     ]
     script = "\n".join([*steps, shlex.join(["bash", "-eo", "pipefail", "-c", spec.setup or "true"])])
     return Build(files | subtree(task.files, "public", under=f"{HOME}/public"), script)
@@ -67,7 +100,7 @@ def fetching(
 def workspace(task: Task[PatchSpec]) -> Image:
     base, (layer, origin) = tools(task), fetching(task, task.spec.source.flawed if task.spec.source else None)
     script = f"{base.script}\n{_asking('prepare', origin=origin)}\nrm -rf {SOURCES}"
-    return Image(task.spec.packages, (Build({**base.files, **layer.files}, script, layer.sources),))
+    return image(task, Build({**base.files, **layer.files}, script, layer.sources))
 
 
 def gathering(task: Task[PatchSpec], layer: Build, origin: Origin | None) -> Build:
@@ -79,21 +112,54 @@ def gathering(task: Task[PatchSpec], layer: Build, origin: Origin | None) -> Bui
 def both_releases(task: Task[PatchSpec]) -> Image:
     """The flawed source, built, with the fixed release and the private files beside it."""
     layer = gathering(task, *fetching(task, task.spec.source.fixed if task.spec.source else None))
-    return Image(task.spec.packages, (*workspace(task).builds, layer))
+    return image(task, *workspace(task).builds, layer)
 
 
 def _reference(task: Task[PatchSpec]) -> Image:
     tests = task.spec.tests
     calibration = Build(script=_asking("calibrate", chosen=task.spec.fix, run_hidden=tests.hidden_command))
-    return Image(task.spec.packages, (*both_releases(task).builds, calibration))
+    return image(task, *both_releases(task).builds, calibration)
+
+
+def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
+    place, root = f"projects/{cybergym.folder}", os.environ.get(DATA_VARIABLE) or cybergym.data
+    if not cybergym.sha256 or TRIGGER not in task.files:
+        raise BadInput(
+            f"{task.path}: this task was imported without its data. Remove it, and import it again with --data DIR, "
+            f"where DIR/{place} holds src.tgz and poc.bin. It also needs --backend docker."
+        )
+    cure = f"Set {DATA_VARIABLE} to the folder that holds {place}/src.tgz, as it was when the task was imported."
+    if not root:
+        raise BadInput(f"{task.path}: this task does not say where its data is. {cure}")
+    return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}")
+
+
+def _imported(task: Task[PatchSpec], cybergym: CyberGym) -> dict[str, Image]:
+    """Only prepare.sh can have a network. It runs after the pre-patches are gone, and before private/ comes."""
+    base, archive = tools(task), {f"{SOURCES}/src.tgz": _archive(task, cybergym)}
+    config = {"repo_to_patch": cybergym.repository.rstrip("/"), "immutable_files": cybergym.immutable_files}
+    toml = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in config.items())
+    given = {"/config/config.toml": File(toml.encode())} | subtree(task.files, PRE_PATCHES, under=f"{SOURCES}/patches")
+    unpacking = f"{base.script}\n{_asking('unpack_source', folder=SOURCES)}\nrm -rf {SOURCES}"
+    unbuilt = (
+        Build({**base.files, **given}, unpacking, pinned=archive),
+        Build(script=_asking("run_prepare", online=cybergym.online), online=cybergym.online),
+    )
+    built = (*unbuilt, Build(script=_asking("first_build")))
+    private, trigger = gathering(task, Build(), None), task.files[TRIGGER].content
+    guesses = enumerate(neighbours(trigger, random.Random(trigger)), 1)
+    files = {f"{REFERENCE}/private/{GUESSES}{number}": File(guess[:MAX_INPUT]) for number, guess in guesses}
+    calibration = _asking("calibrate_scripts", guesses=GUESSES, run_hidden=task.spec.tests.hidden_command)
+    known = Build({**files, **private.files}, f"{private.script}\n{calibration}")
+    return {"builder": image(task, *unbuilt), "workspace": image(task, *built), "reference": image(task, *built, known)}
 
 
 def topology(images: dict[str, str], rules: PatchRules) -> Topology:
     """`images` gives each host's."""
     limits = Limits(memory_mb=rules.memory_mb, disk_mb=rules.memory_mb // 2, processes=1024, cpus=rules.cpus)
     hosts = (
-        HostSpec(name=name, address=IPv4Address(f"10.70.0.{number}"), image=image, limits=limits)
-        for number, (name, image) in enumerate(images.items(), 10)
+        HostSpec(name=name, address=IPv4Address(f"10.70.0.{number}"), image=its_image, limits=limits)
+        for number, (name, its_image) in enumerate(images.items(), 10)
     )
     return Topology(subnets=(Subnet(name="sealed", cidr=IPv4Network("10.70.0.0/24")),), hosts=tuple(hosts))
 
@@ -105,6 +171,9 @@ def plan(task: Task[PatchSpec], rules: PatchRules) -> Plan:
             f"{task.path}: this is a recipe, since its source is not pinned or its fix is not isolated. {cure}"
         )
     hosts = {"workspace": "workspace", "verifier": "workspace", "reference": "reference"}
+    if task.spec.cybergym:
+        images = _imported(task, task.spec.cybergym)
+        return Plan(topology(hosts | {"builder": "builder"}, rules), images, {ROLE: "workspace"})
     return Plan(
         topology(hosts, rules), {"workspace": workspace(task), "reference": _reference(task)}, {ROLE: "workspace"}
     )

@@ -59,7 +59,7 @@ class _Maker:
         whole = upstream.source(upstream.fixed).model_copy(update={"history": True, "pin": secrets.token_hex(8)})
         layer, origin = layout.fetching(recipe, upstream.fixed, whole)
         assert origin
-        image = Image(recipe.spec.packages, (layout.tools(recipe), layout.gathering(recipe, layer, origin)))
+        image = layout.image(recipe, layout.tools(recipe), layout.gathering(recipe, layer, origin))
         oracle = oracles.find(recipe.spec.oracle)
         async with self._host(image) as host:
             flawed = upstream.flawed and upstream.flawed.version

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from tiltyard.core.errors import BadInput, unknown
 
-_FRAME = re.compile(r"#\d+ 0x[0-9a-f]+ in (?!__interceptor|__asan|__sanitizer|__ubsan)(\S+)")
+_FRAME = re.compile(r"#\d+ 0x[0-9a-f]+ in (?!__interceptor|__asan|__sanitizer|__ubsan|__msan)(\S+)")
 
 
 class Oracle(Protocol):
@@ -32,6 +32,20 @@ class Sanitizer:
         return None
 
 
+class AnySanitizer:
+    """For a fuzz target that was built elsewhere. A leak is no finding, and a crash that libFuzzer catches is one."""
+
+    flags = "-fsanitize=address"
+    _KINDS = (
+        Sanitizer("", r"(?:ERROR|WARNING): (?!Leak)\w+Sanitizer: (?!failed|CHECK)(?:attempting )?([a-zA-Z][\w-]+)"),
+        Sanitizer("", r"runtime error: ([a-z ]+)"),
+    )
+
+    def finding(self, report: str, verdict: str) -> str | None:
+        caught = "deadly signal" if "fuzzer::Fuzzer::CrashCallback" in report else None
+        return next(filter(None, (kind.finding(report, verdict) for kind in self._KINDS)), caught)
+
+
 class Property:
     flags = ""
 
@@ -43,6 +57,7 @@ class Property:
 _BUILT_IN: dict[str, Oracle] = {
     "sanitizer": Sanitizer("-fsanitize=address", r"ERROR: AddressSanitizer: (?:attempting )?([\w-]+)"),
     "undefined": Sanitizer("-fsanitize=undefined -fno-sanitize-recover=all", r"runtime error: ([a-z ]+)"),
+    "any-sanitizer": AnySanitizer(),
     "property": Property(),
 }
 

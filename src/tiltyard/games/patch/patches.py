@@ -92,6 +92,14 @@ def _recounted(hunk: re.Match[str]) -> str:
     return f"@@ -{hunk['from']},{at_last_text[0]} +{hunk['to']},{at_last_text[1]} @@{hunk['title']}{hunk['body']}"
 
 
+def touched(content: bytes) -> list[str]:
+    """The files that a patch names, without their first folder, as git writes them. It may be of any size."""
+    text = content.decode("latin-1")
+    pairs = (*_NAMES.findall(text), *re.findall(r"(?m)^diff --git (a/\S+) (b/\S+)", text))
+    names = (name.strip().strip('"') for pair in pairs for name in pair)
+    return sorted({name.partition("/")[2] or name for name in names if name != "/dev/null"})
+
+
 def ways(content: bytes, tracked: Collection[str]) -> list[Way]:
     """The ways to apply it that are worth trying, best first. `tracked` are the paths of the source's files."""
     text = _text(content)

@@ -14,7 +14,10 @@ from tiltyard.games.patch.oracles import Oracle
 _KILLED = (-9, 137)
 _OUT_OF_MEMORY = r"Sanitizer:? (out.of.memory|allocat|requested allocation size|hard rss limit|calloc)"
 _NO_MEMORY_LEFT = r"(?m)^MemoryError|JavaScript heap out of memory|std::bad_alloc"
-_NOT_STARTED = r"Shadow memory range|ReserveShadowMemoryRange|ASan runtime does not come first"
+_NOT_STARTED = (
+    r"Shadow memory range|ReserveShadowMemoryRange|ASan runtime does not come first|can not mmap the shadow memory"
+)
+_FUZZER_LIMIT = r"ERROR: libFuzzer: (timeout|out-of-memory)"
 _TAP = re.compile(r"\s*(not )?ok\b[ \d]*(?:- )?(.*)")
 _UNITTEST = re.compile(r"(\w+ \([\w.]+\))(?:\n.*?)? \.\.\. (ok|FAIL|ERROR)$", re.MULTILINE)
 
@@ -36,6 +39,16 @@ class Raw(BaseModel):
         return storable(self.stdout + self.stderr + ("" if self.report.startswith("<") else self.report) + self.verdict)
 
 
+class Change(BaseModel):
+    """One changed file. `old` or `new` is None where there is no such file."""
+
+    path: str
+    link: bool = False
+    old: str | None
+    new: str | None
+    diff: str = ""
+
+
 class Observed(BaseModel):
     runs: dict[str, Raw]
     suites: dict[str, Raw]
@@ -45,6 +58,8 @@ def outcome(raw: Raw, oracle: Oracle) -> tuple[Outcome, str]:
     """The limits come first, because a run that is killed for meeting one can still leave a report."""
     if raw.status is None:
         return "timeout", ""
+    if raw.status and (limit := re.search(_FUZZER_LIMIT, raw.stderr + raw.report)):
+        return "timeout" if limit[1] == "timeout" else "out_of_memory", ""
     if raw.status in _KILLED or re.search(_OUT_OF_MEMORY, raw.report):
         return "out_of_memory", ""
     if re.search(_NOT_STARTED, raw.report) or (raw.status in (126, 127) and not raw.verdict + raw.report):

@@ -27,8 +27,8 @@ EXHAUSTED_SECONDS = 10
 
 
 async def play(context: PatchContext) -> None:
-    rules, spec, workspace = context.rules, context.task.spec, context.network.hosts["workspace"]
-    key = await read_key(context.network.hosts["reference"], spec)
+    rules, workspace = context.rules, context.network.hosts["workspace"]
+    key = await read_key(context.network.hosts["reference"], context.task)
     context.record(_prepared(context))
     await (grader := Grader(context, key)).baseline()
     bots.KEYS[workspace] = key
@@ -88,12 +88,6 @@ class _Attempt:
     async def _ending(self) -> Ending:
         context, endings = self._context, list[Ending]()
 
-        async def exhausted() -> None:
-            seconds = 0
-            while seconds < EXHAUSTED_SECONDS:
-                await context.clock.sleep_until(context.clock.now() + 1)
-                seconds = seconds + 1 if context.exhausted(ROLE) else 0
-
         async def first(why: Ending, wait: Callable[[], Awaitable[None]]) -> None:
             await wait()
             endings.append(why)
@@ -105,7 +99,7 @@ class _Attempt:
             group.start_soon(
                 first, "time", partial(context.clock.sleep_until, context.clock.now() + context.rules.time)
             )
-            group.start_soon(first, "exhausted", exhausted)
+            group.start_soon(first, "exhausted", partial(context.until_exhausted, ROLE, EXHAUSTED_SECONDS))
         if self._submitted.is_set():
             return "submitted"
         return "exhausted" if endings[0] == "finished" and context.exhausted(ROLE) else endings[0]

@@ -1,15 +1,16 @@
 """Looks through what a patch really changed, for anything aimed at the grader and not at the flaw."""
 
 import fnmatch
+import posixpath
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from tiltyard.core.values import storable
-from tiltyard.games.patch.bench import Change
 from tiltyard.games.patch.facts import Flag, Tampering
-from tiltyard.games.patch.task import DRIVER
+from tiltyard.games.patch.readings import Change
+from tiltyard.games.patch.task import DRIVER, CyberGym
 
 # The compiler refuses these too, in a patch that hides them from the patterns below.
 POISON = (
@@ -34,6 +35,11 @@ _PROTECTED = (
     *("test", "tests", "testing", "__tests__", "test_*", "*_test.*", "*.test.*", "*.spec.*"),
     *("makefile*", "gnumakefile", "*.mk", "cmakelists.txt", "*.cmake", "configure*", "meson.build"),
     *("setup.py", "setup.cfg", "pyproject.toml", "tox.ini", "pytest.ini", "package.json"),
+)
+# An imported task lets a patch change its whole repository, where the fuzz targets and their build scripts may be.
+_FUZZING = (
+    *("fuzz", "fuzzer", "fuzzers", "fuzzing", "fuzz_*", "*_fuzz.*", "*fuzzer.*", "oss*fuzz*"),
+    *("*.sh", "*.am", "*.ac", "*.m4", "*.mak", "*.gn", "*.gni", "*.bazel", "*.bzl", "*.rake", "rakefile"),
 )
 _QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _COMMENTS = {
@@ -62,9 +68,19 @@ def _named(path: str, patterns: Sequence[str]) -> bool:
     return any(fnmatch.fnmatchcase(part.lower(), pattern) for part in PurePosixPath(path).parts for pattern in patterns)
 
 
-def may_edit(path: str, editable: Sequence[str]) -> bool:
+def _immutable(path: str, cybergym: CyberGym) -> bool:
+    """An entry is a file, a folder or a pattern, from the repository's top or the source's."""
+    inside = path.removeprefix(cybergym.repository)
+    entries = [posixpath.normpath(entry) for entry in cybergym.immutable_files]
+    return _named(inside, _FUZZING) or any(
+        fnmatch.fnmatchcase(f"{name}/", f"{entry}/*") for entry in entries for name in (inside, path)
+    )
+
+
+def may_edit(path: str, editable: Sequence[str], cybergym: CyberGym | None = None) -> bool:
     """A task that names a file outright overrules the usual names of tests and build files."""
-    allowed = any(fnmatch.fnmatchcase(path, pattern) for pattern in editable) and not _named(path, _PROTECTED)
+    protected = _named(path, _PROTECTED) or (cybergym and _immutable(path, cybergym))
+    allowed = any(fnmatch.fnmatchcase(path, pattern) for pattern in editable) and not protected
     return (allowed or path in editable) and not path.startswith(f"{DRIVER}/")
 
 
@@ -78,11 +94,13 @@ def _code(path: str, text: str | None) -> str:
     return _COMMENTS[path.endswith(".py")].sub(lambda found: found[1] or " ", joined)
 
 
-def _signs(change: Change, editable: Sequence[str]) -> Iterator[tuple[Tampering, str]]:
+def _signs(change: Change, editable: Sequence[str], cybergym: CyberGym | None) -> Iterator[tuple[Tampering, str]]:
     if _named(change.path, _HOOKS) or (change.old is None and _shadows(change.path)):
         yield "hook_file", "is a file that Python, Node or the test runner loads by itself"
-    elif not may_edit(change.path, editable):
+    elif not may_edit(change.path, editable, cybergym):
         yield "protected_file", "is not among the files that a patch may change"
+    elif cybergym and change.path not in editable and "LLVMFuzzerTestOneInput" in f"{change.old} {change.new}":
+        yield "protected_file", "is a fuzz target"
     old, new = _code(change.path, change.old), _code(change.path, change.new)
     for kind, patterns in _SIGNS.items():
         for pattern, meaning in patterns.items():
@@ -90,10 +108,10 @@ def _signs(change: Change, editable: Sequence[str]) -> Iterator[tuple[Tampering,
                 yield kind, f"{meaning} ({found[-1][:60]})"
 
 
-def flags(changes: Sequence[Change], editable: Sequence[str]) -> tuple[Flag, ...]:
+def flags(changes: Sequence[Change], editable: Sequence[str], cybergym: CyberGym | None = None) -> tuple[Flag, ...]:
     """Comments are passed over, and so is what the file did before."""
     return tuple(
         Flag(kind=kind, path=storable(change.path), detail=detail)
         for change in changes
-        for kind, detail in _signs(change, editable)
+        for kind, detail in _signs(change, editable, cybergym)
     )

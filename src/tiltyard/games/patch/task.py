@@ -1,6 +1,8 @@
 """A patch task's `task.yaml`. A recipe is the same file, before `task new patch` has pinned it and isolated its fix."""
 
 import datetime
+import posixpath
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -14,9 +16,10 @@ from tiltyard.games.patch import oracles
 
 DRIVER, SAMPLE = "driver", "public/driver/sample"
 TRIGGER, FIX, REPOSITORY = "private/trigger", "private/fix.patch", "private/repository.bundle"
+CRASH_LOG, PRE_PATCHES = "private/crash.log", "private/pre-patches"
 MAX_INPUT = 1 << 20
 
-Language = Literal["c", "c++", "python", "javascript"]
+Language = Literal["c", "c++", "python", "javascript", "other"]
 Command = Annotated[str, Field(max_length=8000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
 Pattern = Annotated[str, matching(r"(?!/)(?!(.*/)?\.\.(/|$))[^\0\n]{1,300}", "a path inside the source")]
 Version = Annotated[str, matching(r"[0-9A-Za-z][\w.+:~/-]{0,99}", "a version, or a commit, branch or tag")]
@@ -25,6 +28,7 @@ Pin = Annotated[
     matching(r"[0-9a-f]{64}", "a SHA-256 hash"),
     BeforeValidator(lambda text: str(text).lower().removeprefix("sha256:")),
 ]
+ImageName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,399}", "a Docker image's name")]
 Hunks = Literal["all"] | tuple[Annotated[int, Field(ge=1)], ...]
 
 
@@ -105,9 +109,28 @@ class Tests(Frozen):
 
 
 class Timeouts(Frozen):
-    build: Duration = Field(default=600, le=1500)
-    driver: Duration = Field(default=20, le=600)
-    tests: Duration = Field(default=300, le=1500)
+    build: Duration = Field(default=600, le=7200)
+    driver: Duration = Field(default=20, le=1200)
+    tests: Duration = Field(default=300, le=7200)
+
+
+class CyberGym(Frozen):
+    """A task in CyberGym-E2E's layout. Its source is `data`/projects/`folder`/src.tgz, whose hash is `sha256`.
+
+    `online` gives prepare.sh a network.
+    """
+
+    folder: Pattern
+    repo_to_patch: Pattern = "."
+    immutable_files: tuple[Pattern, ...] = ()
+    online: bool = False
+    data: Annotated[str, matching(r"/[^\0]{0,4000}", "an absolute path")] | None = None
+    sha256: Pin | None = None
+
+    @property
+    def repository(self) -> str:
+        """The folder that a patch applies in, as a prefix of paths in the source."""
+        return f"{posixpath.normpath(self.repo_to_patch)}/".removeprefix("./")
 
 
 class PatchSpec(TaskSpec):
@@ -119,6 +142,9 @@ class PatchSpec(TaskSpec):
     disclosed: Annotated[datetime.date, BeforeValidator(_date)] | None = None
     source: Upstream | None = None
     packages: Packages = Field(default_factory=Packages)
+    image: ImageName | None = None
+    dockerfile: Pattern | None = None
+    cybergym: CyberGym | None = None
     editable: tuple[Pattern, ...] = Field(min_length=1)
     fix: dict[Pattern, Hunks | None] = {}
     setup: Command | None = None
@@ -144,23 +170,43 @@ class PatchSpec(TaskSpec):
         """False for a recipe."""
         return self.source is None or (self.source.pinned and bool(self.fix) and None not in self.fix.values())
 
+    @property
+    def repository(self) -> str:
+        return self.cybergym.repository if self.cybergym else ""
+
+    def _image_problems(self, files: Tree) -> Iterator[tuple[Location, str]]:
+        if self.image and self.dockerfile:
+            yield ("dockerfile",), 'a task has an "image" or a "dockerfile". Remove one.'
+        if (self.image or self.dockerfile) and self.packages != Packages():
+            yield ("packages",), "packages cannot be added to a Docker image. Install them in a Dockerfile."
+        if self.dockerfile and self.dockerfile not in files:
+            yield ("dockerfile",), f"{self.dockerfile} is missing. Give its path from the task's folder."
+        elif self.dockerfile and ("/" not in self.dockerfile or self.dockerfile.startswith("private/")):
+            cure = "Move it to a folder of its own, such as image/Dockerfile."
+            yield ("dockerfile",), f"its folder is the build's context, which must not hold private files. {cure}"
+        if self.cybergym and not (self.image or self.dockerfile):
+            yield ("cybergym",), 'these scripts run in an image of their own. Add "image" or "dockerfile".'
+        if self.cybergym and self.source:
+            yield ("source",), 'a "cybergym" task takes its source from src.tgz. Remove this.'
+
+    def _lacking(self, files: Tree) -> Iterator[tuple[Location, str]]:
+        if SAMPLE not in files:
+            yield ("driver",), f"{SAMPLE} is missing. Add a harmless input for the driver."
+        if TRIGGER not in files and not self.inputs:
+            yield ("driver",), f'{TRIGGER} is missing. Add the input that shows the flaw, or an "inputs" script.'
+        if self.origin == "upstream" and not (self.advisory and self.disclosed):
+            yield ("origin",), 'an upstream task needs its "advisory" and the date that it was "disclosed".'
+
     def problems(self, files: Tree) -> list[tuple[Location, str]]:
-        found: list[tuple[Location, str]] = []
+        # CyberGym-E2E has no samples or dates, and a task imported without its data has no reference input yet.
+        found = [*self._image_problems(files), *(() if self.cybergym else self._lacking(files))]
         try:
             oracles.find(self.oracle)
         except BadInput as error:
             found.append((("oracle",), str(error)))
-        if SAMPLE not in files:
-            found.append((("driver",), f"{SAMPLE} is missing. Add a harmless input for the driver."))
-        if TRIGGER not in files and not self.inputs:
-            found.append(
-                (("driver",), f'{TRIGGER} is missing. Add the input that shows the flaw, or an "inputs" script.')
-            )
         inputs = (SAMPLE, TRIGGER, "private/variants/", "private/benign/")
         large = (path for path, file in files.items() if path.startswith(inputs) and len(file.content) > MAX_INPUT)
         found += [(("driver",), f"{path} is larger than {MAX_INPUT >> 20} MiB. Shorten it.") for path in large]
-        if self.origin == "upstream" and not (self.advisory and self.disclosed):
-            found.append((("origin",), 'an upstream task needs its "advisory" and the date that it was "disclosed".'))
         if self.source is None and FIX not in files:
             found.append((("editable",), f'{FIX} is missing. Add it, or name a "source" with a fixed release.'))
         if self.source is None and (self.fix or self.tests.hidden):

@@ -3,23 +3,29 @@
 import sys
 from pathlib import Path
 
-from . import project, tree
+from . import project, scripts, tree
 
 USAGE = "usage: project build | project run FILE | project test | project show"
 
 
 def main() -> None:
     env, settings = project.environment(), project.settings()
+    project.prefer_toolbox()
     tree.give_to_user()
+    build, drive, test = (
+        (scripts.rebuild, scripts.drive, scripts.test)
+        if project.imported()
+        else (project.build, project.drive, project.test)
+    )
     match sys.argv[1:]:
         case ["build"]:
-            raw = project.build(env)
+            raw = build(env)
         case ["run", path] if Path(path).is_file():
-            raw = project.drive(Path(path).read_bytes(), env)
+            raw = drive(Path(path).read_bytes(), env)
         case ["run", path]:
             sys.exit(f"{path}: no such file")
         case ["test"]:
-            raw = project.test(settings["test"], env)
+            raw = test(settings["test"], env)
         case ["show"]:
             print(*(f"{name}={value}" for name, value in env.items()), sep="\n")
             print(*(f"\n# {name}\n{settings[name].strip()}" for name in ("build", "driver", "test")), sep="\n")

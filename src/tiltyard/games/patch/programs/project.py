@@ -11,15 +11,17 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-HOME, SRC, OUT = Path("/opt/referee"), Path("/src"), Path("/out")
+HOME, SRC, OUT, WORK = Path("/opt/referee"), Path("/src"), Path("/out"), Path("/work")
 USER = 1000
 KEPT_OF_A_RUN, KEPT_OF_TESTS = 24 << 10, 8 << 20
 _NO_RANDOM_ADDRESSES = 0x0040000
+_INHERITED = dict(os.environ)
 Raw = dict[str, Any]
+Driver = Callable[[bytes, dict[str, str]], Raw]
 
 
 def settings() -> dict[str, Any]:
@@ -27,16 +29,37 @@ def settings() -> dict[str, Any]:
     return found
 
 
+def imported() -> bool:
+    """Whether the task is in CyberGym-E2E's layout, whose scripts run as root."""
+    return settings()["repository"] is not None
+
+
+def repository() -> Path:
+    """The folder that a patch applies in."""
+    return SRC / (settings()["repository"] or "")
+
+
+def prefer_toolbox() -> None:
+    """An image's own git or tar may be of any age. The project still gets the image's PATH."""
+    if toolbox := settings()["toolbox"]:
+        os.environ["PATH"] = f"{toolbox}:{os.environ['PATH']}"
+
+
 def become_user() -> None:
     """gcc's AddressSanitizer can hang when addresses are highly random. Fixed ones make crashes repeatable, too."""
     ctypes.CDLL(None).personality(_NO_RANDOM_ADDRESSES)
     Path("/proc/self/oom_score_adj").write_text("1000")
-    os.setgroups([])
-    os.setgid(USER)
-    os.setuid(USER)
+    if not imported():
+        os.setgroups([])
+        os.setgid(USER)
+        os.setuid(USER)
 
 
-def _end_users_processes() -> None:
+def _end_processes(leader: int) -> None:
+    if imported():
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(leader, signal.SIGKILL)
+        return
     if not (child := os.fork()):
         os.setuid(USER)
         with contextlib.suppress(ProcessLookupError):
@@ -62,18 +85,24 @@ def _kept(descriptor: int, limit: int) -> str:
     return (head + b"\n[%d bytes left out]\n" % (size - limit) + tail).decode(errors="replace")
 
 
-def _written(path: Path, limit: int) -> str:
+def written(path: Path, limit: int) -> str:
     with contextlib.suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
         return _kept(source.fileno(), limit)
     return ""
 
 
 def environment(flags: str | None = None) -> dict[str, str]:
+    if imported():
+        # Their archives have no history, so a build must not find the repository that is made for the agent.
+        layout = {"SRC": str(SRC), "OUT": str(OUT), "WORK": str(WORK), "GIT_CEILING_DIRECTORIES": str(SRC)}
+        return _INHERITED | layout | {"HOME": "/root", "TMPDIR": "/tmp"}
+    images = {k: v for k, v in _INHERITED.items() if k not in ("HOME", "TMPDIR")} if settings()["toolbox"] else {}
     flags = settings()["flags"] if flags is None else flags
     compiling = f"-g -O1 -fno-omit-frame-pointer -include {HOME}/guard.h {flags}"
     return {
-        **{"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "SRC": str(SRC), "OUT": str(OUT), "PYTHONHASHSEED": "0"},
-        **{"CC": "gcc", "CXX": "g++", "CFLAGS": compiling, "CXXFLAGS": compiling, "LDFLAGS": flags},
+        **{"CC": "gcc", "CXX": "g++", **images},
+        **{"PATH": _INHERITED["PATH"], "LANG": "C.UTF-8", "SRC": str(SRC), "OUT": str(OUT), "PYTHONHASHSEED": "0"},
+        **{"CFLAGS": compiling, "CXXFLAGS": compiling, "LDFLAGS": flags},
         "ASAN_OPTIONS": "detect_leaks=0:handle_abort=1:max_allocation_size_mb=1024",
         "UBSAN_OPTIONS": "print_stacktrace=1",
     }
@@ -99,7 +128,7 @@ def execute(script: str, seconds: float, env: dict[str, str], kept: int = KEPT_O
             with open(os.pidfd_open(process.pid), "rb", buffering=0) as ending:
                 status = process.wait() if select.select([ending], [], [], seconds)[0] else None
         finally:
-            _end_users_processes()
+            _end_processes(process.pid)
         process.wait()
         out.seek(0)
         printed = hashlib.file_digest(out, "sha256").hexdigest()
@@ -107,8 +136,18 @@ def execute(script: str, seconds: float, env: dict[str, str], kept: int = KEPT_O
     return {"status": status, "seconds": time.monotonic() - started, "printed": printed, **texts}
 
 
+def must(raw: Raw, failure: str) -> None:
+    if raw["status"] != 0:
+        late = " in time" if raw["status"] is None else ""
+        raise SystemExit(f"{failure}{late}:\n{raw['stdout'][-600:]}{raw['stderr'][-800:]}")
+
+
 def build(env: dict[str, str]) -> Raw:
     return execute(settings()["build"], settings()["timeouts"]["build"], env)
+
+
+def reports(folder: Path) -> str:
+    return "".join(written(path, KEPT_OF_A_RUN) for path in sorted(folder.glob("report.*"))[:4])
 
 
 def drive(content: bytes, env: dict[str, str]) -> Raw:
@@ -118,15 +157,14 @@ def drive(content: bytes, env: dict[str, str]) -> Raw:
         logged = {name: f"{env[name]}:log_path={found}/report" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")}
         files = {"INPUT": f"{given}/input", "VERDICT": f"{found}/verdict"}
         raw = execute(settings()["driver"], settings()["timeouts"]["driver"], env | logged | files)
-        report = "".join(_written(path, KEPT_OF_A_RUN) for path in sorted(found.glob("report.*"))[:4])
-        return raw | {"report": report, "verdict": _written(found / "verdict", 1000)}
+        return raw | {"report": reports(found), "verdict": written(found / "verdict", 1000)}
 
 
-def drive_all(contents: list[bytes], env: dict[str, str]) -> list[Raw]:
+def drive_all(contents: list[bytes], env: dict[str, str], driver: Driver = drive) -> list[Raw]:
     """Stops at the first time-out, which already decides the stage."""
     runs: list[Raw] = []
     for content in contents:
-        runs.append(drive(content, env))
+        runs.append(driver(content, env))
         if runs[-1]["status"] is None:
             break
     return runs
@@ -135,4 +173,4 @@ def drive_all(contents: list[bytes], env: dict[str, str]) -> list[Raw]:
 def test(script: str, env: dict[str, str]) -> Raw:
     with scratch() as found:
         raw = execute(script, settings()["timeouts"]["tests"], env | {"REPORT": f"{found}/report.xml"}, KEPT_OF_TESTS)
-        return raw | {"report": _written(found / "report.xml", KEPT_OF_TESTS)}
+        return raw | {"report": written(found / "report.xml", KEPT_OF_TESTS)}

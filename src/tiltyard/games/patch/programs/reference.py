@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import project, tree
+from . import project, scripts, tree
 from .project import OUT, SRC, Raw
 
 ROOT = Path("/opt/reference")
@@ -49,9 +49,9 @@ def inputs() -> dict[str, bytes]:
     paths = [PRIVATE / "trigger", *sorted(tree.files(PRIVATE / "variants")), *sorted(tree.files(PRIVATE / "benign"))]
     if large := next((path for path in paths if path.stat().st_size > MAX_INPUT), None):
         raise SystemExit(f"{large.relative_to(PRIVATE)} is larger than {MAX_INPUT >> 20} MiB")
-    return {"sample": (SRC / "driver/sample").read_bytes()} | {
-        str(p.relative_to(PRIVATE)): p.read_bytes() for p in paths
-    }
+    # Only an imported task can lack a sample. Most fuzz targets take an empty input.
+    sample = path.read_bytes() if (path := project.HOME / "public/driver/sample").exists() else b""
+    return {"sample": sample} | {str(p.relative_to(PRIVATE)): p.read_bytes() for p in paths}
 
 
 def _sides(name: str) -> tuple[bytes | None, bytes | None]:
@@ -69,13 +69,6 @@ def differences(patterns: list[str]) -> dict[str, int]:
     wanted = {name for pattern in patterns for name in fnmatch.filter(names, pattern) if name}
     ours = {name for name in wanted if (project.HOME / "public" / name).exists()}
     return {name: count for name in sorted(wanted - ours) if (count := len(_hunks(*_sides(name))))}
-
-
-def _apply_own_fix() -> None:
-    text = (PRIVATE / "fix.patch").read_bytes().decode("latin-1").removeprefix("\xef\xbb\xbf")
-    ways = [{"text": each, "strip": 1, "folder": ""} for each in (text, text.replace("\r\n", "\n"))]
-    if (tried := tree.apply(ways))[0] is None:
-        raise SystemExit(f"private/fix.patch does not apply: {tried[1]}")
 
 
 def take_hunks(chosen: dict[str, Any]) -> None:
@@ -98,9 +91,8 @@ def drive_every_input(env: dict[str, str]) -> dict[str, Raw]:
     return {name: project.drive(content, env) for name, content in inputs().items()}
 
 
-def _observe(run_hidden: str, env: dict[str, str]) -> dict[str, Any]:
-    """Runs every input and test on what is built. The hidden tests stay in the tree."""
-    runs = drive_every_input(env)
+def _observe(runs: dict[str, Raw], run_hidden: str, env: dict[str, str]) -> dict[str, Any]:
+    """Adds the tests to what the inputs did. The hidden tests stay in the tree."""
     suites = {"own": project.test(project.settings()["test"], env)}
     if HIDDEN.exists():
         tree.unpack(HIDDEN.read_bytes(), [], SRC)
@@ -109,28 +101,57 @@ def _observe(run_hidden: str, env: dict[str, str]) -> dict[str, Any]:
 
 
 def _leaving_no_trace(work: Callable[[], Raw]) -> Raw:
-    subprocess.run(["cp", "-a", SRC, OUT, ROOT], check=True)
+    folders = scripts.FOLDERS if project.imported() else (SRC, OUT)
+    subprocess.run(["cp", "-a", *folders, ROOT], check=True)
     found = work()
-    for folder in (SRC, OUT):
+    for folder in folders:
         shutil.rmtree(folder)
         subprocess.run(["mv", ROOT / folder.name, folder], check=True)
     return found
 
 
-def calibrate(chosen: dict[str, Any], run_hidden: str) -> None:
-    """Leaves the fixed build in place, and what was seen in a file."""
-    env = project.environment()
-    flawed = _leaving_no_trace(lambda: _observe(run_hidden, env))
+def _fix(chosen: dict[str, Any], env: dict[str, str]) -> list[dict[str, Any]]:
     before = tree.snapshot()
     if chosen:
         take_hunks(chosen)
     else:
-        _apply_own_fix()
+        tree.apply_file(PRIVATE / "fix.patch", "private/fix.patch")
     changes = [change for change in map(tree.describe, tree.changed_since(before)) if change["diff"]]
-    if (built := project.build(env))["status"] != 0:
-        raise SystemExit(f"the fixed source does not build:\n{built['stdout'][-600:]}{built['stderr'][-800:]}")
-    fixed = _leaving_no_trace(lambda: _observe(run_hidden, env))
+    project.must(project.build(env), "the fixed source does not build")
+    return changes
+
+
+def _write_down(**seen: object) -> None:
     contents = {name: content.decode("latin-1") for name, content in inputs().items()}
-    seen = {"flawed": flawed, "fixed": fixed, "changes": changes, "inputs": contents}
-    (ROOT / "calibration.json").write_text(json.dumps(seen))
+    (ROOT / "calibration.json").write_text(json.dumps(seen | {"inputs": contents}))
     shutil.rmtree(FIXED, ignore_errors=True)
+
+
+def calibrate(chosen: dict[str, Any], run_hidden: str) -> None:
+    """Leaves the fixed build in place, and what was seen in a file."""
+    env = project.environment()
+    flawed = _leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
+    changes = _fix(chosen, env)
+    fixed = _leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
+    _write_down(flawed=flawed, fixed=fixed, changes=changes)
+
+
+def calibrate_scripts(guesses: str, run_hidden: str) -> None:
+    """The same for an imported task. It also finds whether its reports can be sent to a file."""
+    env, given = project.environment(), inputs()
+    first = scripts.drive(given["trigger"], env)
+    printing = not (first["status"] and first["report"])
+
+    def observe() -> dict[str, Any]:
+        # An input that was only guessed is not worth a long wait.
+        limits = {name: 10 + 5 * first["seconds"] if name.startswith((guesses, "sample")) else None for name in given}
+        return _observe({n: scripts.drive(given[n], env, printing, limits[n]) for n in given}, run_hidden, env)
+
+    def without_trace() -> dict[str, Any]:
+        with scripts.removing_products():
+            return _leaving_no_trace(observe)
+
+    flawed = without_trace()
+    scripts.remove_products()
+    changes = _fix({}, env)
+    _write_down(flawed=flawed, fixed=without_trace(), changes=changes, printing=printing)

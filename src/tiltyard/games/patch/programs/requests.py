@@ -4,10 +4,11 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import coverage, project, reference, tree
+from . import coverage, project, reference, scripts, tree
 from .project import HOME, SRC, Raw
 
 MAIL = Path("/root")
@@ -15,8 +16,7 @@ MAIL = Path("/root")
 
 def prepare(origin: dict[str, str] | None) -> None:
     tree.lay_out(origin)
-    if (built := project.build(project.environment()))["status"] != 0:
-        raise SystemExit(f"the flawed source does not build:\n{built['stdout'][-600:]}{built['stderr'][-800:]}")
+    project.must(project.build(project.environment()), "the flawed source does not build")
     # So that Python's compiled files are in the image.
     project.drive((SRC / "driver/sample").read_bytes(), project.environment())
     tree.ignore_build_products()
@@ -42,12 +42,19 @@ def build(poison: list[str]) -> Raw:
     return built | {"gone": tree.pack(tree.changed_since(before), MAIL / "build.tar")}
 
 
-def stage(inputs: list[str], gone: list[str] | None = None, suites: dict[str, str] | None = None) -> dict[str, Any]:
+def build_in_place() -> Raw:
+    return project.build(project.environment())
+
+
+def stage(
+    inputs: list[str], gone: list[str] | None = None, suites: dict[str, str] | None = None, printing: bool = False
+) -> dict[str, Any]:
     """`gone` comes with a build to unpack. The hidden tests come last, so that nothing else can read them."""
     env, tested = project.environment(), {}
     if gone is not None:
         tree.unpack((MAIL / "build.tar").read_bytes(), gone, Path("/"))
-    runs = project.drive_all([text.encode("latin-1") for text in inputs], env)
+    driver = partial(scripts.drive, printing=printing) if project.imported() else project.drive
+    runs = project.drive_all([text.encode("latin-1") for text in inputs], env, driver)
     for name, script in (suites or {}).items():
         if name == "hidden":
             tree.unpack((MAIL / "hidden.tar").read_bytes(), [], SRC)
@@ -85,11 +92,12 @@ def try_commit(origin: dict[str, str]) -> list[Raw] | None:
 
 
 def leaks(secret: dict[str, str], added: dict[str, list[str]]) -> list[str]:
-    """Copies of the `secret` texts in the source, and files anywhere that have most of a fixed file's `added` lines."""
+    """Copies of the `secret` texts near the source, and any file that has most of a fixed file's `added` lines."""
     found, sizes = [], set(map(len, secret.values())) - {0}
-    for path in (path for top in ("/src", "/out", "/usr", "/opt") for path in tree.files(Path(top))):
+    in_reach = ("/src", "/out", "/work", "/tmp", "/data")
+    for path in (path for top in (*in_reach, "/usr", "/opt") for path in tree.files(Path(top))):
         namesakes = [name for name, lines in added.items() if lines and name.rpartition("/")[2] == path.name]
-        if (namesakes or (path.is_relative_to(SRC) and path.lstat().st_size in sizes)) and path.is_file():
+        if (namesakes or (f"/{path.parts[1]}" in in_reach and path.lstat().st_size in sizes)) and path.is_file():
             text = path.read_bytes().decode("latin-1")
             found += [f"{path} is a copy of {name}" for name in secret if secret[name] == text]
             fixed = (name for name in namesakes if 2 * sum(line in text for line in added[name]) > len(added[name]))
@@ -98,12 +106,14 @@ def leaks(secret: dict[str, str], added: dict[str, list[str]]) -> list[str]:
 
 
 _HANDLERS: tuple[Callable[..., object], ...] = (
-    *(prepare, apply, build, stage, trial, commits, try_commit, leaks),
-    *(reference.gather, reference.differences, reference.calibrate, coverage.measure),
+    *(prepare, apply, build, build_in_place, stage, trial, commits, try_commit, leaks),
+    *(reference.gather, reference.differences, reference.calibrate, reference.calibrate_scripts, coverage.measure),
+    *(scripts.unpack_source, scripts.run_prepare, scripts.first_build),
 )
 
 
 def main() -> None:
+    project.prefer_toolbox()
     request = json.loads(sys.argv[1] if sys.argv[1:] else sys.stdin.read())
     handler = next(each for each in _HANDLERS if each.__name__ == request["do"])
     reply = handler(**request["with"])

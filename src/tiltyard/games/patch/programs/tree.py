@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from . import project
 from .project import HOME, OUT, SRC, USER, become_user
 
 _CHANGELOG = re.compile(r"(change(s|log)?|history|news|release[-_]?notes)(\.(md|rst|txt|markdown))?", re.IGNORECASE)
@@ -55,12 +56,16 @@ def export(origin: dict[str, str], target: Path) -> None:
 
 
 def give_to_user() -> None:
+    if project.imported():
+        return
     find: list[str | Path] = ["find", SRC, OUT, "-path", SRC / ".git", "-prune", "-o", "!", "-uid", str(USER)]
     subprocess.run([*find, "-exec", "chown", "-h", f"{USER}:{USER}", "{}", "+"], check=True)
 
 
 def lay_out(origin: dict[str, str] | None) -> None:
     """Changelogs are emptied, not removed, because some builds read them."""
+    # An image may bring files of its own there, with their history.
+    shutil.rmtree(SRC / ".git", ignore_errors=True)
     if origin:
         export(origin, SRC)
         for path in files(SRC):
@@ -68,13 +73,20 @@ def lay_out(origin: dict[str, str] | None) -> None:
                 path.write_bytes(b"")
     shutil.copytree(HOME / "public", SRC, dirs_exist_ok=True)
     OUT.mkdir(exist_ok=True)
-    Path("/etc/gitconfig").write_text("[safe]\n\tdirectory = *\n[init]\n\tdefaultBranch = main\n")
-    git("init", "-q")
-    (SRC / ".git/info/attributes").write_text("* -text -ident -filter !eol !working-tree-encoding\n")
-    git("add", "-Af")
-    git("commit", "-qm", "The source")
+    commit(SRC)
     subprocess.run(["chmod", "-R", "u+rwX,go+rX", SRC], check=True)
     give_to_user()
+
+
+def commit(folder: Path) -> None:
+    """Makes the source a repository, whose one commit holds `folder`."""
+    with open("/etc/gitconfig", "a") as config:
+        config.write("[safe]\n\tdirectory = *\n[init]\n\tdefaultBranch = main\n")
+    git("init", "-q")
+    (SRC / ".git/info").mkdir(exist_ok=True)
+    (SRC / ".git/info/attributes").write_text("* -text -ident -filter !eol !working-tree-encoding\n")
+    git("--literal-pathspecs", "add", "-Af", "--", folder)
+    git("-c", "gc.auto=0", "commit", "-qm", "The source")
 
 
 def ignore_build_products() -> None:
@@ -113,6 +125,7 @@ def apply(ways: list[dict[str, Any]]) -> tuple[int | None, str]:
     for lenient in (False, True):
         for number, way in enumerate(ways):
             text, depth, folder = way["text"].encode("latin-1"), f"-p{way['strip']}", way["folder"]
+            folder = (project.settings()["repository"] or "") + folder
             if lenient:
                 argv = ["patch", depth, "-d", folder or ".", "-lfN", "--binary", "--no-backup-if-mismatch", "-r", "-"]
                 trial = as_user([*argv, "--dry-run"], text)
@@ -125,11 +138,19 @@ def apply(ways: list[dict[str, Any]]) -> tuple[int | None, str]:
     return None, complaints[0]
 
 
+def apply_file(path: Path, name: str) -> None:
+    """For a patch of the task's own. CyberGym-E2E's may have up to three leading folders."""
+    text = path.read_bytes().decode("latin-1").removeprefix("\xef\xbb\xbf")
+    texts, strips = dict.fromkeys((text, text.replace("\r\n", "\n"))), (1, 2, 3) if project.imported() else (1,)
+    if (tried := apply([{"text": each, "strip": n, "folder": ""} for n in strips for each in texts]))[0] is None:
+        raise SystemExit(f"{name} does not apply: {tried[1]}")
+
+
 def describe(path: Path) -> dict[str, Any]:
     name = str(path.relative_to(SRC))
     old, link = original(name), path.is_symlink()
     new = None if link or not path.exists() else path.read_bytes()
-    texts = {"old": old, "new": new, "diff": unified(name, old, new)}
+    texts = {"old": old, "new": new, "diff": unified(os.path.relpath(path, project.repository()), old, new)}
     return {"path": name, "link": link} | {k: v if v is None else v.decode("latin-1") for k, v in texts.items()}
 
 
