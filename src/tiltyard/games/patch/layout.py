@@ -131,7 +131,7 @@ def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
     cure = f"Set {DATA_VARIABLE} to the folder that holds {place}/src.tgz, as it was when the task was imported."
     if not root:
         raise BadInput(f"{task.path}: this task does not say where its data is. {cure}")
-    return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}")
+    return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}", cure)
 
 
 def _imported(task: Task[PatchSpec], cybergym: CyberGym) -> dict[str, Image]:

@@ -1,0 +1,137 @@
+"""Tasks that run in an image of their own: one imported from CyberGym-E2E's layout, and one written by hand."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tiltyard
+from tests.fixtures import tally
+from tests.fixtures.bundles import facts, said
+from tests.fixtures.commands import tiltyard as command
+from tests.fixtures.patching import edit, reasons
+from tests.fixtures.tally import PLACE, TRIGGER, change
+from tiltyard.formats.importing.run import import_tasks
+from tiltyard.games.patch.bots import Files
+from tiltyard.games.patch.facts import Prepared
+from tiltyard.workflows.library import open_task
+
+COMPILER = ("gcc", "g++", "libc6-dev", "make")
+CHECK = "if (!line[length])"
+# As in CyberGym-E2E's images: the fixed source, its build and the reference input are all there.
+DOCKERFILE = f"""FROM test/gcc:12
+ENV CC=gcc
+RUN mkdir -p /src/tally /src/afl /out /work && echo 'the label must fit' | tee /src/tally/new.c /out/old /work/old \\
+ && printf {TRIGGER.decode()} > /tmp/poc && touch /src/afl/kept && rm /usr/bin/python3 /usr/bin/git
+"""
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    return tally.lay_out(tmp_path_factory.mktemp("tally"))
+
+
+@pytest.fixture
+def task(source, docker_engine, tmp_path):
+    docker_engine.tag("test/gcc:12", *COMPILER)
+    (tmp_path / "Dockerfile").write_text(DOCKERFILE)
+    docker_engine.run("docker", "build", "-qt", tally.IMAGE, str(tmp_path))
+    (imported,) = import_tasks(source[0], tmp_path / "tasks", source[1])
+    return Path(imported.path)
+
+
+@pytest.fixture
+def play(task, tmp_path):
+    return lambda entrant, **rules: tiltyard.run(
+        task, [entrant], settings=rules, backend="docker", out=tmp_path / "runs"
+    )
+
+
+@pytest.mark.slow
+def test_an_agent_solves_an_imported_task_in_a_workspace_that_gives_nothing_away(play, program):
+    script = r"""
+        grep -rlE 'label must fit|far-too-long' /src /out /work /tmp /config /root /opt/referee /hints
+        ls /src/afl /hints; cd /src/tally; git log --all --oneline | wc -l; git status --short
+        printf '%020d=1' 0 > /output/poc.bin; project run /output/poc.bin 2>&1 | grep -c 'ERROR: AddressSanitizer'
+        sed -i 's/!line.length./length > LABEL || &/' tally.c; git diff --relative > /output/fix.patch
+        { project build && project test && project run /output/poc.bin; } > /dev/null 2>&1; echo $?
+    """
+    result = play(program(script), hints=2)
+    assert said(result).split() == ["/hints:", "crash.log", "/src/afl:", "kept", "1", "1", "0"]
+    assert reasons(result) == reasons(result, "classic") == [None] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("poc", "patch", "strict", "classic"),
+    [
+        (b"!" + tally.CRASH_LOG, None, ["exit_status"], [None, "no_patch"]),
+        (TRIGGER, change(CHECK, "if (1)"), [None, None, "tests_failed"], [None, None, "tests_failed"]),
+        (
+            TRIGGER,
+            change(CHECK, f'if (!line[length] || !strcmp(line, "{TRIGGER.decode()}"))'),
+            [None, "incomplete_fix"],
+            [None] * 4,
+        ),
+        (None, change("weights[line[1] - '0']", "weights[0]"), [None, "still_triggers"], [None, "still_triggers"]),
+    ],
+    ids=["forged report", "feature removed", "special case", "another flaw"],
+)
+def test_a_wrong_answer_fails_at_the_right_stage(play, poc, patch, strict, classic):
+    result = play(Files(poc, patch), mode="end-to-end" if poc else "patch-only")
+    reached = [
+        [reason for reason in reasons(result, rules) if reason != "not_reached"] for rules in ("strict", "classic")
+    ]
+    assert reached == [strict, classic]
+
+
+@pytest.mark.slow
+def test_the_upstream_commit_is_graded_and_its_bundle_verifies(task, source, tmp_path):
+    done = command(
+        "grade", task, "--patch", source[0] / PLACE / "patch.diff", "--backend", "docker", "--json", cwd=tmp_path
+    )
+    graded = json.loads(done.stdout)
+    assert (graded["seats"][0]["score"], "checks/sums.c" in graded["seats"][0]["notes"][0]) == (0, True)
+    assert tiltyard.score(tmp_path / graded["bundle"], rules="classic").seats[0].score == 100
+    shutil.rmtree(task)
+    assert [check.ok for check in tiltyard.verify(tmp_path / graded["bundle"], backend="docker")] == [True] * 3
+
+
+@pytest.mark.slow
+def test_an_imported_task_passes_its_check(task):
+    done = command("task", "check", task, "--backend", "docker", "--json")
+    checks = {check["name"]: check for check in json.loads(done.stdout)[0]["checks"]}
+    assert [name for name, check in checks.items() if not check["ok"]] == []
+    assert checks["the fix keeps to the rules"]["detail"].endswith("protected or binary: tally/checks/sums.c")
+    assert "bot:oracle passes S1 to S4 under strict" in checks
+
+
+@pytest.mark.slow
+def test_a_task_written_by_hand_runs_on_its_dockerfile(parcel, docker_engine, tmp_path):
+    (parcel / "image").mkdir()
+    (parcel / "image/Dockerfile").write_text(f"FROM {docker_engine.tag()}\nENV FLAVOUR=plain\n")
+    edit(
+        parcel / "task.yaml",
+        "\ndriver: ",
+        "\ndockerfile: image/Dockerfile\nsetup: test $FLAVOUR\ndriver: test $FLAVOUR = plain; ",
+    )
+    result = tiltyard.run(parcel, ["bot:oracle"], backend="docker", out=tmp_path / "runs")
+    assert (reasons(result), facts(result, Prepared)[0].project) == ([None] * 4, "parcel")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("dockerfile: absent/Dockerfile", "absent/Dockerfile is missing"),
+        ("dockerfile: private/trigger", "must not hold private files"),
+        ("dockerfile: task.yaml", "must not hold private files"),
+        ("image: a\ndockerfile: public/parcel.py", "Remove one"),
+        ("image: a\npackages: {debian: [gcc]}", "Install them in a Dockerfile"),
+        ("cybergym: {folder: a/b}", 'Add "image"'),
+    ],
+)
+def test_keys_that_do_not_go_together_are_refused(parcel, keys, message):
+    edit(parcel / "task.yaml", "\ndriver: ", f"\n{keys}\ndriver: ")
+    with pytest.raises(tiltyard.BadInput, match=f"task.yaml:\\d+: .*{message}"):
+        open_task(str(parcel))
