@@ -75,6 +75,11 @@ class Server:
         with self._log.open("rb") as log:
             return ending(log)
 
+    def traceback_of(self, task_id: object) -> str:
+        """Tasks run side by side, and the library logs each record as one line that has its task's id."""
+        lines = self._log.read_text(errors="replace").splitlines()
+        return next((line for line in lines if str(task_id) in line and "Traceback" in line), None) or self.output()
+
     def trim(self) -> None:
         if self._log.stat().st_size > MAX_REPLY:
             self._log.write_bytes(b"")
@@ -128,7 +133,7 @@ class Checker(Adapter):
         # The protocol has no word for a missing flag, other than MUMBLE in answer to getflag.
         if outcome := {"MUMBLE": "missing" if method == "getflag" else "faulty", "OFFLINE": "down"}.get(str(result)):
             raise Failure(outcome, detail)
-        raise Failure("crashed", detail, self.server.output())
+        raise Failure("crashed", detail, self.server.traceback_of(task["taskId"]))
 
     def exercise(self) -> list[list[Any]]:
         """The variants run side by side, as ENOWARS runs them. A checker with no noise stores decoy flags instead."""
