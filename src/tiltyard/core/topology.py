@@ -13,7 +13,7 @@ from tiltyard.core.values import Frozen, Name, matching, sha256
 
 MAX_HOSTS = 1000
 SOURCES = "/opt/sources"
-# In an image that stands on a container: the base image, and commands that start its programs from there.
+# In an image that stands on a container: python3 and a few other programs of the base image, and their commands.
 TOOLBOX = "/opt/toolbox"
 TOOLBOX_COMMANDS = f"{TOOLBOX}/commands"
 Port = Annotated[int, Field(ge=1, le=65535)]

@@ -3,6 +3,7 @@
 import json
 import shlex
 import struct
+import tarfile
 from collections.abc import Iterator
 from functools import partial
 from posixpath import dirname
@@ -39,6 +40,11 @@ class Builder:
     def put(self, files: Tree) -> None:
         self._upload("/", archive({path.lstrip("/"): file for path, file in files.items()}))
 
+    def _make(self, folder: str) -> None:
+        entry = tarfile.TarInfo(folder.lstrip("/"))
+        entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+        self._upload("/", entry.tobuf() + bytes(2 * tarfile.BLOCKSIZE))
+
     def _upload(self, folder: str, packed: object) -> None:
         self._engine.call("PUT", f"/containers/{self._name}/archive", packed, path=folder)
 
@@ -47,13 +53,14 @@ class Builder:
         return name
 
     def copy_folder(self, image: str, folder: str) -> None:
-        self.put({f"{folder}/pin": File(b"")})
+        self._make(folder)
         with self._engine.stream("GET", f"/containers/{self._opened(image)}/archive", path=folder) as packed:
             self._upload(dirname(folder), packed)
 
     def copy_root(self, image: str, folder: str) -> None:
         settings = (self._engine.image(image) or {}).get("Config") or {}
-        self.put({f"{folder}/.dockerenv": File(b""), f"{folder}.json": File(json.dumps(settings).encode())})
+        self._make(folder)
+        self.put({f"{folder}.json": File(json.dumps(settings).encode())})
         with self._engine.stream("GET", f"/containers/{self._opened(image)}/export") as packed:
             self._upload(folder, packed)
 

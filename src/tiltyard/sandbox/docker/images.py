@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import tempfile
 from collections.abc import AsyncIterator, Mapping
@@ -11,10 +10,10 @@ from typing import Any
 
 from tiltyard.core.deployer import Progress
 from tiltyard.core.errors import BadInput, NotReady
-from tiltyard.core.task import File, archive, tree_digest
+from tiltyard.core.task import archive, tree_digest
 from tiltyard.core.topology import TOOLBOX, TOOLBOX_COMMANDS, Build, Container, Image, Packages, Source
 from tiltyard.sandbox import downloads, recipes, system
-from tiltyard.sandbox.docker import client
+from tiltyard.sandbox.docker import client, toolbox
 from tiltyard.sandbox.docker.builder import Builder
 from tiltyard.sandbox.docker.session import keeper
 from tiltyard.sandbox.keeper.docker.engine import Engine, Refused
@@ -24,22 +23,11 @@ REPOSITORY = "tiltyard"
 BASE = f"{REPOSITORY}:{recipes.BASE}"
 KEEPER = Image(Packages(debian=("nftables",)))
 DEBIAN = f"debian:{downloads.RELEASE}-slim"
-_INIT = "/usr/bin/catatonit"
-_TOOLS = ("python3", "git", "patch", "tar", "jq", "curl", "nc")
 _REFERENCE = r"[A-Za-z0-9][\w.:@-]*(/[A-Za-z0-9][\w.:@-]*)*"
 
 
 def _tag(*recipe: str) -> str:
     return f"{REPOSITORY}:{recipes.key(*recipe)}"
-
-
-def _toolbox() -> Build:
-    """Each command starts its program with the toolbox's own loader and libraries, which suit any image."""
-    libraries = f"{TOOLBOX}/usr/lib/{os.uname().machine}-linux-gnu"
-    loader = f'{libraries}/ld-linux-*.so.? --library-path {libraries} --argv0 "$0"'
-    programs = {name: f"{TOOLBOX}/usr/bin/{'nc.openbsd' if name == 'nc' else name}" for name in _TOOLS}
-    commands = {name: f'#!/bin/sh\nexec {loader} {program} "$@"\n' for name, program in programs.items()}
-    return Build({f"{TOOLBOX_COMMANDS}/{name}": File(text.encode(), True) for name, text in commands.items()})
 
 
 class Images:
@@ -59,7 +47,7 @@ class Images:
             settings = ((await self.find(tag) or {}).get("Config") or {}).get("Env") or ()
             env = {name: value for name, _, value in (setting.partition("=") for setting in settings)}
             env["PATH"] = f"{env.get('PATH', system.PATH)}:{TOOLBOX_COMMANDS}"
-            tag = await self._layer(tag, _toolbox(), env, {TOOLBOX: BASE})
+            tag = await self._layer(tag, Build(), env, {TOOLBOX: (await self.described(toolbox.GATHERED))["tag"]})
         for packages in downloads.layers(image.packages):
             tag = await self._layer(tag, packages, env, {})
         for build in image.builds:
@@ -67,7 +55,7 @@ class Images:
             tag = await self._layer(tag, build, env, roots)
         chroots = [folder for build in image.builds for folder in build.roots]
         shared = [pair for build in image.builds for pair in build.shared.items()]
-        init = (TOOLBOX if image.base else "") + _INIT
+        init = f"{TOOLBOX if image.base else '/usr'}/bin/catatonit"
         return {"tag": tag, "env": env, "chroots": chroots, "shared": shared, "init": init}
 
     @contextlib.asynccontextmanager
@@ -135,10 +123,11 @@ class Images:
         return await self._layer(tools["tag"], source, {}, {}, tag)
 
     async def _layer(
-        self, below: str, step: recipes.Step, env: dict[str, str], roots: Mapping[str, str], tag: str = ""
+        self, below: str, step: recipes.Step, env: dict[str, str], copied: Mapping[str, str], tag: str = ""
     ) -> str:
+        """`copied` maps a folder to the image that fills it: whole for a root, and otherwise with its own folder."""
         build = step if isinstance(step, Build) else Build()
-        tag = tag or _tag(below, *recipes.identity(step), json.dumps([roots, build.online]))
+        tag = tag or _tag(below, *recipes.identity(step), json.dumps([copied, build.online]))
         async with self._absent(tag) as absent:
             if not absent:
                 return tag
@@ -149,8 +138,10 @@ class Images:
                 builder = Builder(self._engine, line.prefix)
                 steps = [
                     partial(builder.create, below, job, ENVIRONMENT | env, build.online),
-                    *(partial(builder.copy_folder, image, folder) for folder, image in sources.items()),
-                    *(partial(builder.copy_root, image, folder) for folder, image in roots.items()),
+                    *(
+                        partial(builder.copy_root if folder in build.roots else builder.copy_folder, image, folder)
+                        for folder, image in {**sources, **copied}.items()
+                    ),
                     partial(builder.put, job.files),
                 ]
                 for each in steps:

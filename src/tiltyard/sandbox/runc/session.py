@@ -63,7 +63,8 @@ async def keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
             await anyio.wait_readable(control)
             if not control.recv(1):
                 failure = line.last_words()
-                raise NotReady(f"cannot make the sandbox's namespaces ({failure}). {machine.cure_for(failure)}")
+                cure = f"{machine.cure_for(failure)}\nWith a Docker engine, --backend docker needs none of this."
+                raise NotReady(f"cannot make the sandbox's namespaces ({failure}). {cure}")
             yield line
         finally:
             control.close()
