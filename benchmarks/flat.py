@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from ipaddress import IPv4Network
 
+from tiltyard.core.deployer import Deployer
 from tiltyard.core.task import File
 from tiltyard.core.topology import Build, HostSpec, Image, Link, Subnet, Topology
 from tiltyard.sandbox.runc.deployer import RuncDeployer
@@ -22,12 +23,14 @@ def reach_all(count: int) -> list[str]:
     return ["bash", "-c", f"for host in {' '.join(addresses(count).values())}; do {each}; done"]
 
 
-async def up_and_down(count: int, while_up: Callable[[], Awaitable[None]] | None = None) -> tuple[float, float]:
+async def up_and_down(
+    count: int, while_up: Callable[[], Awaitable[None]] | None = None, deployer: Deployer | None = None
+) -> tuple[float, float]:
     hosts = tuple(HostSpec.model_validate({"name": name, "address": at}) for name, at in addresses(count).items())
     topology = Topology(
         subnets=(Subnet(name="lan", cidr=SUBNET),), hosts=hosts, links=(Link(source="lan", target="lan"),)
     )
-    deployer, boot = RuncDeployer(), f"#!/bin/sh\nexec {' '.join(LISTEN)}\n"
+    deployer, boot = deployer or RuncDeployer(), f"#!/bin/sh\nexec {' '.join(LISTEN)}\n"
     image = Image(builds=(Build({"/etc/rc.local": File(boot.encode(), executable=True)}),))
     await deployer.build(image, lambda _: None)
     began = time.perf_counter()
