@@ -1,5 +1,5 @@
-"""The two deployers, in turns: a subnet of 50 hosts up and down, as in `scale`, and 50 commands one after another in one
-host. Medians of three. Docker is the tests' engine, which needs root.
+"""The two deployers, in turns: a subnet of 50 hosts up and down, as in `scale`, and 50 commands one after another
+in one host. Medians of three. Docker is the tests' engine, which needs root.
 """
 
 import os
