@@ -88,6 +88,7 @@ def shared(folder: Path) -> Iterator[Docker]:
         fcntl.flock(users, fcntl.LOCK_SH)
         with (folder / "start.lock").open("w") as starting:
             fcntl.flock(starting, fcntl.LOCK_EX)
+            docker.fetch()
             if not docker.answers():
                 argv, top = [sys.executable, "-m", __name__, str(folder)], Path(__file__).parents[1]
                 pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -99,8 +100,7 @@ def shared(folder: Path) -> Iterator[Docker]:
 
 
 def _hold(folder: Path) -> None:
-    (docker := Docker(folder)).fetch()
-    with (folder / "users.lock").open("w") as users, docker.engine():
+    with (folder / "users.lock").open("w") as users, Docker(folder).engine():
         print("ready", flush=True)
         fcntl.flock(users, fcntl.LOCK_EX)
 
