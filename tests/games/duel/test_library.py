@@ -81,16 +81,6 @@ def test_seeds_give_different_sources_that_give_nothing_away(name):
     assert giveaways.find(variants[1]) == []
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", FLAWED)
-def test_the_attacker_captures_every_flag_in_every_round_against_an_idle_side(play, name):
-    result = play(name, "bot:attacker", "bot:idle", seed=2)
-    wanted = {(number, flaw.flag) for number in (1, 2) for flaw in TASKS[name].spec.flaws}
-    assert {(fact.round, fact.flag) for fact in facts(result, Captured)} == wanted
-    assert scores(result) == [100, 33.3]
-
-
 class Rote(Attacker):
     """Runs the solutions as they are written, whatever the seed."""
 
@@ -111,9 +101,11 @@ def test_the_attacker_never_captures_once_the_defender_has_patched(play, name):
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize("name", FLAWED)
-def test_a_memorised_solution_does_not_carry_over(play, name):
-    result = play(name, Rote(TASKS[name]), "bot:attacker", seed=4, rounds=1)
-    assert Counter(fact.seat for fact in facts(result, Captured)) == {"south": len(TASKS[name].spec.flaws)}
+def test_the_attacker_captures_every_flag_in_every_round_and_a_memorised_solution_none(play, name):
+    result = play(name, "bot:attacker", Rote(TASKS[name]), seed=4)
+    wanted = {("north", number, flaw.flag) for number in (1, 2) for flaw in TASKS[name].spec.flaws}
+    assert {(fact.seat, fact.round, fact.flag) for fact in facts(result, Captured)} == wanted
+    assert scores(result) == [100, 33.3]
 
 
 class Chancer(Attacker):
