@@ -37,3 +37,4 @@ def test_other_commands_and_episodes_do_not_load_the_numerical_libraries():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "tiltyard.cli.seasons" in loaded
     assert not {"numpy", "scipy", "dask", "distributed"} & set(loaded)
+    assert not [name for name in loaded if name.startswith(("tiltyard.games.", "tiltyard.sandbox.conformance"))]

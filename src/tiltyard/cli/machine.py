@@ -10,7 +10,6 @@ from tiltyard.cli.output import report_checks, tell
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.cli.watching import Terminal
 from tiltyard.core.deployer import Check
-from tiltyard.sandbox import conformance
 from tiltyard.workflows import plugins
 
 _HARNESS = "Also install this harness, and run it against a scripted model."
@@ -46,7 +45,8 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Say what works on this machine, and how to mend the rest."""
-    # Only this command needs the scripted server.
+    # Only this command needs the conformance suite and the scripted server.
+    from tiltyard.sandbox import conformance
     from tiltyard.workflows.drill.run import check_harness, chosen
 
     deployer, terminal, names = plugins.deployer(backend), Terminal(), chosen(harnesses or [])

@@ -1,4 +1,4 @@
-"""The patch game's own commands."""
+"""The patch game's own commands. They import their work when they run, so that no other command waits for it."""
 
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,6 @@ from tiltyard.cli.output import print_checks, print_json, say
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.cli.watching import Terminal
 from tiltyard.workflows import plugins
-from tiltyard.workflows.grading import compose_grading
-from tiltyard.workflows.recipes import make_task, read_recipe
 
 _POC = "An input that shows the flaw. Without one, only the patch is graded."
 
@@ -26,6 +24,8 @@ def grade(
     as_json: AsJson = False,
 ) -> None:
     """Grade an input and a patch that were made elsewhere."""
+    from tiltyard.workflows.grading import compose_grading
+
     play(compose_grading(task, poc, patch), backend, out, as_json)
 
 
@@ -36,6 +36,8 @@ def new_patch(
     as_json: AsJson = False,
 ) -> None:
     """Make a patch task from a recipe, and prove it."""
+    from tiltyard.workflows.recipes import make_task, read_recipe
+
     given, terminal = read_recipe(recipe), Terminal()
     folder = (out / given.spec.name).absolute()
     with terminal.showing():
