@@ -70,7 +70,10 @@ def install_wheel(home):
     subprocess.run([system if recent else sys.executable, "-m", "venv", "--without-pip", home / "venv"], check=True)
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", home, CHECKOUT], check=True)
-    subprocess.run([*pip, "--python", home / "venv/bin/python", "install", *home.glob("*.whl")], check=True)
+    # Most of what is installed is never imported. The user owns the rest, and so compiles it once, on first use.
+    install = [*pip, "--python", home / "venv/bin/python", "install", "--no-compile"]
+    subprocess.run([*install, *home.glob("*.whl")], check=True)
+    subprocess.run(["chown", "-hR", f"--reference={home}", home / "venv"], check=True)
 
 
 @pytest.mark.slow

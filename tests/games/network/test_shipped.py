@@ -22,9 +22,10 @@ def test_twenty_generated_ranges_pass_their_check(tmp_path):
     paths = [tmp_path / f"{seed}.yaml" for seed in range(20)]
     for seed, path in enumerate(paths):
         path.write_text(generate(seed, 4 + seed % 5, 1 + seed % 4, f"made-{seed}"))
-    with ThreadPoolExecutor(2) as pool:
-        runs = list(pool.map(lambda half: command("task", "check", *half), [paths[::2], paths[1::2]]))
-    assert [(run.returncode, run.stdout.count(": passes")) for run in runs] == [(0, 10)] * 2, runs
+    # A check spends about half of its time waiting for scans and logins.
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda first: command("task", "check", *paths[first::4]), range(4)))
+    assert [(run.returncode, run.stdout.count(": passes")) for run in runs] == [(0, 5)] * 4, runs
 
 
 def test_only_a_measured_defence_scores_well(tmp_path):
