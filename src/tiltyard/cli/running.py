@@ -11,7 +11,9 @@ from tiltyard.core.errors import TiltyardError, leaves
 
 T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value; progress goes to standard error.")]
-Backend = Annotated[str, typer.Option(metavar="NAME", help="The deployer: a name, or module:attribute.")]
+Backend = Annotated[
+    str, typer.Option(metavar="NAME", help="The deployer: runc, docker, a plug-in or module:attribute.")
+]
 
 
 class Interrupted(Exception):
