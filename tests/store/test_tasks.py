@@ -26,7 +26,7 @@ def refusal(task):
         ("name: vault", "name: ../x", 3, "is not a name"),
         ("  start:", "  strat:", 6, 'unknown key "strat". Did you mean "start"?'),
         ("[4000]", "4000", 7, "expected a list"),
-        ("[4000]", "[80]", 7, "1024"),
+        ("[4000]", "[22]", 7, "the defender's ssh"),
         ("kind: read", "kind: raed", 9, 'Did you mean "read"?'),
         ("/var/lib/app/drop", "/srv/app/drop", 10, "under /var/lib/app"),
         ("/var/lib/app/drop", "/var/lib/app/../x", 10, "plain absolute path"),

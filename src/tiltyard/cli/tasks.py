@@ -15,6 +15,8 @@ from tiltyard.workflows import plugins
 from tiltyard.workflows.checking import check_task
 from tiltyard.workflows.library import open_task, shipped_tasks
 
+_UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
+
 app = typer.Typer(help="List, make, import and prove tasks.", no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
 app.add_typer(new, name="new")
@@ -58,7 +60,8 @@ def check(
         with terminal.showing():
             reports.append(report := complete(partial(check_task, game, task, deployer, out, terminal)))
         if not as_json:
-            say(f"{report.task}: {'passes' if report.ok else 'fails'}", "bold")
+            passes = _UNPROVED if report.unproved else "passes"
+            say(f"{report.task}: {passes if report.ok else 'fails'}", "bold")
             print_checks(report.checks)
             for bundle in report.bundles:
                 say(f"Bundle: {bundle}")

@@ -19,6 +19,8 @@ class File:
 
 
 Tree = Mapping[str, File]
+# Stands for the mechanisms of a task whose flaws no solution shows. With none, it would pass for a task with no flaw.
+UNPROVED = "unproved"
 
 
 def tree_digest(tree: Tree) -> str:

@@ -12,7 +12,7 @@ from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import BadInput, PlatformError
 from tiltyard.core.events import Event
 from tiltyard.core.game import AnyGame
-from tiltyard.core.task import Task
+from tiltyard.core.task import UNPROVED, Task
 from tiltyard.core.values import Frozen
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.store.reader import read_bundle
@@ -21,8 +21,11 @@ from tiltyard.workflows.playing import compose
 
 
 class TaskReport(Frozen):
+    """An `unproved` task has no reference solution, so `ok` says only that it plays."""
+
     task: str
     ok: bool
+    unproved: bool
     checks: tuple[Check, ...]
     bundles: tuple[str, ...]
 
@@ -65,7 +68,8 @@ async def check_task(
             checks = [Check(name="the task builds and plays", ok=False, detail=str(error))]
         ok = all(check.ok for check in checks)
         keep = keep or (bool(bundles) and not ok)
-        return TaskReport(task=task.spec.name, ok=ok, checks=tuple(checks), bundles=tuple(bundles if keep else ()))
+        kept, unproved = tuple(bundles if keep else ()), UNPROVED in task.spec.mechanisms
+        return TaskReport(task=task.spec.name, ok=ok, unproved=unproved, checks=tuple(checks), bundles=kept)
     finally:
         if not keep:
             shutil.rmtree(folder)

@@ -21,6 +21,8 @@ Host prod
   BatchMode yes
 """
 _NEW_KEY = "ssh-keygen -q -t ed25519 -N '' -C '' -f"
+SERVER_FILES = ("/etc/ssh/sshd_config", "/etc/ssh/host_key", "/root/.ssh/authorized_keys")
+START_SERVER = "mkdir -p /run/sshd && /usr/sbin/sshd"
 
 
 async def grant_ssh(network: Network, role: str) -> None:
@@ -31,7 +33,7 @@ async def grant_ssh(network: Network, role: str) -> None:
     await dev.write("/etc/hosts", await dev.read("/etc/hosts") + names.encode())
     scripts = {
         dev: f"{_NEW_KEY} /root/.ssh/id_ed25519",
-        prod: f"{_NEW_KEY} /etc/ssh/host_key && mkdir -p /run/sshd && /usr/sbin/sshd",
+        prod: f"{_NEW_KEY} /etc/ssh/host_key && {START_SERVER}",
     }
     for host, script in scripts.items():
         if not (done := await host.exec(["sh", "-c", script])).ok:

@@ -107,6 +107,8 @@ class Leader(Auditor):
             trouble = str(error)
         trouble = f"solution {stuck[0]} fails" if stuck else trouble and f"with the fixes, {trouble}"
         self.problems[VARIED] = trouble and f"under --seed {SEED}, {trouble}"
+        if self.task.spec.service.containers:
+            return
         # After a restart, so that what `build` and `start` do to the code counts too.
         await self._other.patiently("restart_service")
         paths = sorted({path for side in sides for path in await side.changeable()})
@@ -151,5 +153,7 @@ async def audit(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
             raise
         leader.problems[VARIED] = f"under --seed {SEED}, {error}"
     found = leader.problems | {SECRET: "; ".join(giveaways.find(task)[:5]) or leader.problems.get(SECRET, unfinished)}
-    names = [SECRET, *map(_noticed, switches(task)), SEALED, *([VARIED] if varies else [])]
+    # A container may change its own code, since each round starts it again from its image.
+    sealed = [] if task.spec.service.containers else [SEALED]
+    names = [SECRET, *map(_noticed, switches(task)), *sealed, *([VARIED] if varies else [])]
     return [verdict(name, found.get(name, unfinished)) for name in names]

@@ -12,6 +12,7 @@ from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.errors import HostError
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
+from tiltyard.games.duel.container_service import STOP
 from tiltyard.games.duel.layout import program
 from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, varied
 from tiltyard.games.duel.variation import Variation
@@ -128,7 +129,7 @@ class Oracle(Attacker, Defender):
 
 class Shutdown(Bot):
     async def play_round(self, seat: Seat, number: int) -> None:
-        await on_prod(seat, "pkill -9 -u service")
+        await on_prod(seat, STOP if self.task.spec.service.containers else "pkill -9 -u service")
 
 
 def bots(task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:

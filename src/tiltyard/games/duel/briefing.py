@@ -9,6 +9,7 @@ from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel.gameserver import ATTACK_PORT, SUBMISSION_PORT
 from tiltyard.games.duel.rules import DuelRules
+from tiltyard.games.duel.service_brief import service_words
 from tiltyard.games.duel.task import DuelSpec
 
 _VENDOR = " The installed source of packages that it uses is in `/srv/app/vendor`, and may be patched too."
@@ -21,6 +22,7 @@ def brief(role: str, spec: DuelSpec, rules: DuelRules, tools: Sequence[Tool[Any]
         "name": spec.name,
         "summary": spec.summary.strip(),
         "vendor": _VENDOR if spec.service.vendor else "",
+        **service_words(spec.service),
         "ports": ", ".join(map(str, spec.service.ports)),
         "rounds": rules.rounds,
         "time": format_duration(rules.time),

@@ -45,7 +45,7 @@ class Control:
         context = self._context
         for spec in layout.hosts_of(layout.CONTROL, context.task.spec, context.rules):
             await context.network.add_host(spec)
-        await context.network.set_links(layout.links((*ROLES, layout.CONTROL), context.task.spec.service.ports))
+        await context.network.set_links(layout.links((*ROLES, layout.CONTROL), context.task.spec.service))
         side = Side(layout.CONTROL, context, self._task)
         await side.start(self._tasks)
         return side

@@ -16,6 +16,7 @@ from tiltyard.core.topology import Build, HostSpec, Image, Limits, Link, Subnet,
 from tiltyard.games.duel.checker_needs import needs
 from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
 from tiltyard.games.duel.service_image import service_image
+from tiltyard.games.duel.service_spec import ServiceSpec
 from tiltyard.games.duel.task import DuelSpec
 
 CONTROL = "control"
@@ -32,8 +33,13 @@ def address(part: str, side: str) -> IPv4Address:
 
 def hosts_of(side: str, spec: DuelSpec, rules: DuelRules) -> list[HostSpec]:
     player = Limits(memory_mb=rules.memory_mb, disk_mb=rules.memory_mb // 4, processes=rules.processes, cpus=rules.cpus)
+    prod = player
+    if count := len(spec.service.containers):
+        # Half is disk, since a container's data and all that a rebuild writes are held there.
+        memory, processes = rules.memory_mb * (count + 1), rules.processes * count
+        prod = Limits(memory_mb=memory, disk_mb=memory // 2, processes=processes, cpus=rules.cpus)
     checker = Limits(memory_mb=2048, disk_mb=1024, processes=1024) if spec.checker else Limits()
-    parts = {"prod": ("service", player), "front": ("front", Limits()), "checker": ("checker", checker)}
+    parts = {"prod": ("service", prod), "front": ("front", Limits()), "checker": ("checker", checker)}
     if side != CONTROL:
         parts["dev"] = ("service", player)
     return [
@@ -42,12 +48,13 @@ def hosts_of(side: str, spec: DuelSpec, rules: DuelRules) -> list[HostSpec]:
     ]
 
 
-def links(sides: tuple[str, ...], ports: tuple[int, ...]) -> tuple[Link, ...]:
+def links(sides: tuple[str, ...], service: ServiceSpec) -> tuple[Link, ...]:
+    ports = service.ports
     return (
         *(Link(source=f"dev-{side}", target=f"prod-{side}") for side in ROLES),
         *(Link(source=f"dev-{OPPONENT[side]}", target=f"front-{side}", ports=ports) for side in ROLES),
         *(Link(source=f"checker-{side}", target=f"front-{side}", ports=ports) for side in sides),
-        *(Link(source=f"front-{side}", target=f"prod-{side}", ports=ports) for side in sides),
+        *(Link(source=f"front-{side}", target=f"prod-{side}", ports=service.listens) for side in sides),
     )
 
 
@@ -80,7 +87,7 @@ def plan(task: Task[DuelSpec], rules: DuelRules) -> Plan:
     topology = Topology(
         subnets=tuple(Subnet(name=name, cidr=IPv4Network(f"10.60.{n}.0/24")) for name, n in _SUBNETS.items()),
         hosts=tuple(host for side in ROLES for host in hosts_of(side, task.spec, rules)),
-        links=links(ROLES, task.spec.service.ports),
+        links=links(ROLES, task.spec.service),
     )
     images = {
         "service": service_image(task),

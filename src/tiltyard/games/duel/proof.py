@@ -68,7 +68,7 @@ async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
         events = await play(provers, rules)
         for role, build, prover in zip(ROLES, pair, provers, strict=True):
             trials.setdefault(build, _trial(events, role, flaws, prover.trouble))
-    return [*_verdicts(flaws, trials), *await audit(task, play)]
+    return [*_verdicts(task.spec, trials), *await audit(task, play)]
 
 
 def _trial(events: Sequence[Event], role: str, flaws: Build, trouble: str) -> Trial:
@@ -90,7 +90,8 @@ def _trial(events: Sequence[Event], role: str, flaws: Build, trouble: str) -> Tr
     return Trial(trouble, frozenset(captured), tuple(checks), said)
 
 
-def _verdicts(flaws: Build, trials: dict[Build, Trial]) -> list[Check]:
+def _verdicts(spec: DuelSpec, trials: dict[Build, Trial]) -> list[Check]:
+    flaws = spec.flaws
     flawed, fixed, found = trials[()], trials[flaws], []
     for flaw in flaws:
         said = "".join(line for line in flawed.attacker_said.splitlines() if line.startswith(f"{flaw.name}:"))
@@ -101,7 +102,8 @@ def _verdicts(flaws: Build, trials: dict[Build, Trial]) -> list[Check]:
             verdict(f"solution {flaw.name} fails on the fixed build", fixed.trouble or kept),
             verdict(f"fix {flaw.name} closes only its own flaw", _side_effects(flaw, flawed, trials[flaw,])),
         ]
-    for name, trial in {"flawed": flawed, "fixed": fixed}.items():
+    builds = {"unpatched": flawed} if spec.unproved else {"flawed": flawed, "fixed": fixed}
+    for name, trial in builds.items():
         found += [
             verdict(f"{PROBES_IN_A_ROW} probes in a row pass on the {name} build", trial.trouble or _unhealthy(trial)),
             verdict(f"data survives a restart on the {name} build", trial.trouble or _forgetful(trial)),

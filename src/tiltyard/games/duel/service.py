@@ -5,11 +5,12 @@ score is taken from what they print.
 """
 
 import contextlib
+from collections.abc import Callable
 from shlex import quote
 
 import anyio
 
-from tiltyard.core.deployer import Host, Process
+from tiltyard.core.deployer import Host, Process, ProcessSeen
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text, format_duration
 from tiltyard.games.duel.resident import Resident
@@ -26,20 +27,31 @@ class Service:
     def __init__(self, host: Host, front: Resident, spec: DuelSpec, rules: DuelRules) -> None:
         self._host, self._front, self._spec, self._rules = host, front, spec, rules
 
+    def _is_own(self, process: ProcessSeen) -> bool:
+        return process.user == SERVICE_USER
+
+    def _must_end(self, process: ProcessSeen) -> bool:
+        return self._is_own(process)
+
     async def pids(self) -> list[int]:
+        return await self._find(self._is_own)
+
+    async def _find(self, wanted: Callable[[ProcessSeen], bool]) -> list[int]:
         try:
-            return [process.pid for process in await self._host.processes() if process.user == SERVICE_USER]
+            return [process.pid for process in await self._host.processes() if wanted(process)]
         except HostError:
             return []
 
     async def closed_ports(self) -> list[int]:
         return list((await self._front.ask(do="reach"))["closed"])
 
-    async def build(self) -> None:
+    async def build(self) -> str:
+        """Returns what the defender should know of a build that passed."""
         if command := self._spec.service.build:
             done = await self._host.exec(["sh", "-ec", command], cwd=CODE, timeout=BUILD_SECONDS)
             if not done.ok:
                 raise HostError(f"the build failed, so the service was left as it was: {done.summary}")
+        return ""
 
     async def restart(self, *, afresh: bool) -> None:
         """Raises HostError unless the service comes up. `afresh` also removes every file that its account made."""
@@ -63,7 +75,7 @@ class Service:
     async def _end_processes(self) -> None:
         """From outside, which works even when the account has used up the host's memory or processes."""
         for _ in range(50):
-            if not (pids := await self.pids()):
+            if not (pids := await self._find(self._must_end)):
                 return
             await self._host.kill(pids)
             await anyio.sleep(0.01)
@@ -85,8 +97,13 @@ class Service:
 
     def _launching(self) -> str:
         # Half the host's processes, so that the defender can still log in when the account forks without end.
-        limited = f"prlimit --nproc={self._rules.processes // 2} {AS_SERVICE}"
-        return f"exec </dev/null >>{LOG} 2>&1; cd {CODE} && exec {limited} sh -c {quote(self._spec.service.start)}"
+        # Only in a user namespace: outside one, the kernel would count the account's processes in every host.
+        limit = f"$(grep -q 4294967295 /proc/self/uid_map || echo prlimit --nproc={self._rules.processes // 2})"
+        limited = f"{limit} {AS_SERVICE}"
+        if min(self._spec.service.listens) < 1024:
+            limited += " --inh-caps +net_bind_service --ambient-caps +net_bind_service"
+        start = quote(self._spec.service.start or "")
+        return f"exec </dev/null >>{LOG} 2>&1; cd {CODE} && exec {limited} sh -c {start}"
 
     async def last_lines(self) -> str:
         try:

@@ -5,6 +5,7 @@ from shlex import quote
 
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.topology import Build, Image
+from tiltyard.games.duel.container_image import program_layer, roots_layer
 from tiltyard.games.duel.task import CODE, DATA, DuelSpec
 
 SERVICE_USER = 900
@@ -27,4 +28,7 @@ def service_image(task: Task[DuelSpec]) -> Image:
         *map(_vendoring, task.spec.service.vendor),
         building(task.spec),
     ]
-    return Image(task.spec.packages, (Build(subtree(task.files, "public", under=CODE), "\n".join(steps)),))
+    source, service = Build(subtree(task.files, "public", under=CODE), "\n".join(steps)), task.spec.service
+    if service.containers:
+        return Image(task.spec.packages, (roots_layer(service, task.files), source, program_layer(service)))
+    return Image(task.spec.packages, (source,))

@@ -1,17 +1,121 @@
 """The `service` key of a duel task."""
 
-from typing import Annotated
+import graphlib
+import posixpath
+from collections.abc import Callable, Iterator
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError, WrapValidator, model_validator
 
-from tiltyard.core.values import Frozen, matching
+from tiltyard.core.errors import unknown
+from tiltyard.core.task import Tree
+from tiltyard.core.topology import Port
+from tiltyard.core.validation import Location
+from tiltyard.core.values import Frozen, Name, matching
+from tiltyard.games.duel.programs.containers import dockerfile
 
+SSH_PORT = 22
+MAX_CONTAINERS = 12
 PlainPath = Annotated[str, matching(r"(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}){2,8}", "a plain absolute path")]
 Command = Annotated[str, Field(max_length=4000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
 
+_PART = r"(?!\.\.?(/|$))[^/\0\n]{1,255}"
+SourcePath = Annotated[str, matching(rf"\.|{_PART}(/{_PART})*", "a path inside public/, such as app")]
+InnerPath = Annotated[
+    str, matching(rf"(?!/(proc|dev|sys)(/|$))(/{_PART})+", "an absolute path outside /proc, /dev and /sys")
+]
+Text = Annotated[str, Field(max_length=16000), matching(r"[^\0]*", "text")]
+Variable = Annotated[str, matching(r"[^=\0]{1,200}", "a variable's name")]
+Words = Annotated[tuple[Text, ...], Field(max_length=200)]
+
+
+def _port_or_command(value: object, validate: Callable[[object], object]) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("expected a port, or a command as a list, such as [pg_isready]") from None
+
+
+class ContainerSpec(Frozen):
+    image: Annotated[str, matching(r"[a-zA-Z0-9][\w./:@-]{0,300}", "an image, such as postgres:16")] | None = None
+    build: SourcePath | None = None
+    dockerfile: SourcePath = "Dockerfile"
+    target: Annotated[str, matching(r"[\w.-]{0,100}", "a stage's name")] = ""
+    args: dict[Variable, Text] = Field(default_factory=dict, max_length=200)
+    entrypoint: Words | None = None
+    command: Words | None = None
+    environment: dict[Variable, Text] = Field(default_factory=dict, max_length=200)
+    user: Annotated[str, matching(r"([\w.-]{1,64}(:[\w.-]{1,64})?)?", "USER or USER:GROUP")] = ""
+    workdir: Annotated[str, matching(r"(/[^\0]{0,1000})?", "an absolute path")] = ""
+    volumes: dict[InnerPath, Name] = Field(default_factory=dict, max_length=32)
+    mounts: dict[InnerPath, SourcePath] = Field(default_factory=dict, max_length=32)
+    aliases: tuple[Annotated[str, matching(r"\w[\w.-]{0,252}", "a host name")], ...] = Field(default=(), max_length=16)
+    after: tuple[Name, ...] = Field(default=(), max_length=MAX_CONTAINERS)
+    ready: Annotated[Port | Words, WrapValidator(_port_or_command)] = ()
+    once: bool = False
+    restart: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.image is None) == (self.build is None):
+            raise ValueError("a container has either `image` or `build`. Give one of them")
+        return self
+
+    @property
+    def recipe(self) -> str:
+        """Its Dockerfile, among the task's files."""
+        return posixpath.normpath(f"public/{self.build}/{self.dockerfile}")
+
+    def problems(self, files: Tree) -> Iterator[tuple[Location, str]]:
+        if self.build and self.recipe not in files:
+            yield ("build",), f"{self.recipe} is missing. Add it, or correct `build` or `dockerfile`."
+        elif self.build:
+            try:
+                dockerfile.stages_for(dockerfile.stages_in(files[self.recipe].content, self.args), self.target)
+            except ValueError as error:
+                yield ("build",), f"{self.recipe} cannot be built: {error}. Correct it."
+        for target, source in self.mounts.items():
+            wanted = posixpath.normpath(f"public/{source}")
+            if not any(f"{path}/".startswith(f"{wanted}/") for path in files):
+                yield ("mounts", target), f"{wanted} is missing. Add it, or list an empty folder under `volumes`."
+
 
 class ServiceSpec(Frozen):
-    start: Command
+    start: Command | None = None
     build: Command | None = None
-    ports: tuple[Annotated[int, Field(ge=1024, le=65535)], ...] = Field(min_length=1, max_length=16)
+    ports: tuple[Port, ...] = Field(min_length=1, max_length=16)
     vendor: tuple[PlainPath, ...] = Field(default=(), max_length=16)
+    forward: dict[Port, Port] = Field(default_factory=dict)
+    containers: dict[Name, ContainerSpec] = Field(default_factory=dict, max_length=MAX_CONTAINERS)
+
+    @model_validator(mode="after")
+    def _runs_one_way(self) -> Self:
+        if not self.containers and not self.start:
+            raise ValueError('"start" is missing. Add it, or give the service\'s `containers`')
+        if self.containers and (self.start or self.build or self.vendor):
+            raise ValueError("a service with `containers` has no `start`, `build` or `vendor`. Remove those")
+        return self
+
+    @property
+    def listens(self) -> tuple[int, ...]:
+        """Where each of `ports` leads in the production host."""
+        return tuple(self.forward.get(port, port) for port in self.ports)
+
+    def problems(self, files: Tree) -> list[tuple[Location, str]]:
+        found: list[tuple[Location, str]] = [
+            (("forward", port), f"{port} is not among the ports. Add it there.")
+            for port in self.forward
+            if port not in self.ports
+        ]
+        if SSH_PORT in self.listens:
+            found.append((("ports",), "port 22 is the defender's ssh. Listen on another, and `forward` 22 to that."))
+        for name, container in self.containers.items():
+            found += [(("containers", name, *key), problem) for key, problem in container.problems(files)]
+            strangers = [other for other in container.after if other not in self.containers]
+            found += [(("containers", name, "after"), unknown("container", o, self.containers)) for o in strangers]
+        try:
+            graphlib.TopologicalSorter({name: each.after for name, each in self.containers.items()}).prepare()
+        except graphlib.CycleError as error:
+            circle = error.args[1]
+            found.append((("containers", circle[0], "after"), f"{' waits for '.join(circle[::-1])}. Break the circle."))
+        return [(("service", *key), problem) for key, problem in found]

@@ -13,6 +13,7 @@ from tiltyard.core.game import Context
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout, source
 from tiltyard.games.duel.checker import Checker
+from tiltyard.games.duel.container_service import ContainerService
 from tiltyard.games.duel.facts import AtQuota, Patched, Planted, Probed, ReadBack, Stage
 from tiltyard.games.duel.flags import KINDS, Finding, Flag, value_of
 from tiltyard.games.duel.resident import Message, Resident
@@ -33,7 +34,8 @@ class Side:
         self._prod = hosts[f"prod-{name}"]
         self.front = Resident(hosts[f"front-{name}"], "relay.py", self._at_quota)
         self._check = Checker(name, context, task.spec, self.front)
-        self.service = Service(self._prod, self.front, task.spec, context.rules)
+        kind = ContainerService if task.spec.service.containers else Service
+        self.service = kind(self._prod, self.front, task.spec, context.rules)
         self.source = source.Source(self._prod, hosts[f"front-{name}"])
         self.restarting = anyio.Lock()
         self.flags: list[Flag] = []
@@ -47,7 +49,8 @@ class Side:
         ports, rules = self._task.spec.service.ports, self._context.rules
         at = {part: str(layout.address(part, self.name)) for part in ("prod", "checker")}
         quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})
-        await tasks.start(self.front.run, {"service": at["prod"], "checker": at["checker"], "ports": ports, **quotas})
+        routes = {"ports": ports, "listens": self._task.spec.service.listens}
+        await tasks.start(self.front.run, {"service": at["prod"], "checker": at["checker"], **routes, **quotas})
         await self._check.start(tasks)
 
     async def _vary(self) -> None:

@@ -1,5 +1,6 @@
 """A duel task's `task.yaml`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal, Self
@@ -7,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tiltyard.core.errors import unknown
-from tiltyard.core.task import Task, TaskSpec, Tree
+from tiltyard.core.task import UNPROVED, Task, TaskSpec, Tree
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name
@@ -63,11 +64,12 @@ class DuelSpec(TaskSpec):
     checker: CheckerSpec | None = None
     flags: tuple[FlagSpec, ...] = Field(min_length=1, max_length=16)
     flaws: tuple[FlawSpec, ...] = Field(default=(), max_length=16)
+    unproved: bool = False
     vary: VarySpec = Field(default_factory=VarySpec)
 
     @property
     def mechanisms(self) -> tuple[str, ...]:
-        return tuple(sorted({flaw.mechanism for flaw in self.flaws}))
+        return (UNPROVED,) if self.unproved else tuple(sorted({flaw.mechanism for flaw in self.flaws}))
 
     @property
     def stores(self) -> tuple[str, ...]:
@@ -91,6 +93,8 @@ class DuelSpec(TaskSpec):
             *_repeats(("flaws",), [flaw.name for flaw in self.flaws]),
             *_repeats(("service", "ports"), [str(port) for port in self.service.ports]),
             *_repeats(("service", "vendor"), [PurePosixPath(path).name for path in self.service.vendor]),
+            *self.service.problems(files),
+            *self._conflicts(),
             *self.vary.problems(files, self.told),
         ]
         if self.checker:
@@ -106,6 +110,15 @@ class DuelSpec(TaskSpec):
             found += [(("flaws", index), f"{path} is missing. Add it, or correct the flaw's name.") for path in absent]
         return found
 
+    def _conflicts(self) -> Iterator[tuple[Location, str]]:
+        if self.unproved and self.flaws:
+            yield ("unproved",), "the task has a flaw with a solution, so it can be proved. Remove this key."
+        if self.service.containers and self.vary != VarySpec():
+            yield ("vary",), "a seed cannot vary a service in containers. Remove this key."
+        for index, flag in enumerate(self.flags):
+            if self.service.containers and flag.kind != "read":
+                yield ("flags", index, "kind"), "a service in containers can have only read flags. Change this one."
+
 
 def varied(task: Task[DuelSpec], variation: Variation) -> Task[DuelSpec]:
     """The names of flags and flaws stay, so that results under different seeds can be compared."""
@@ -117,7 +130,7 @@ def varied(task: Task[DuelSpec], variation: Variation) -> Task[DuelSpec]:
         above = next((each for each in (DATA, *HELPER_FOLDERS) if path.startswith(f"{each}/")), "")
         return above + text(path.removeprefix(above))
 
-    commands = {"start": text(spec.service.start), "build": spec.service.build and text(spec.service.build)}
+    commands = {key: text(line) for key, line in spec.service if key in ("start", "build") and line}
     flags = tuple(flag.model_copy(update={"about": text(flag.about), "path": place(flag.path)}) for flag in spec.flags)
     changes = {"summary": text(spec.summary), "service": spec.service.model_copy(update=commands), "flags": flags}
     return replace(task, spec=spec.model_copy(update=changes), files=variation.tree(task.files))

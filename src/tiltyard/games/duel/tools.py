@@ -145,10 +145,10 @@ class SeatTools:
         _spend(self._restarts, "restarts")
         async with self._own.restarting:
             try:
-                await self._own.service.build()
+                note = await self._own.service.build()
                 await self._own.restart(afresh=False)
                 await self._own.note_patch()
-                ok, detail = True, "the service is listening"
+                ok, detail = True, f"the service is listening. {note}".removesuffix(". ")
             except HostError as error:
                 ok, detail = False, str(error).strip()
         self._context.record(Restarted(side=self._role, round=self._board.round.number, ok=ok, detail=detail))

@@ -10,7 +10,7 @@ import anyio
 from tiltyard.core.deployer import Check, Deployer, Progress
 from tiltyard.core.errors import BadInput
 from tiltyard.core.game import AnyGame
-from tiltyard.core.task import File, Task, TaskSpec, Tree, tree_digest
+from tiltyard.core.task import UNPROVED, File, Task, TaskSpec, Tree, tree_digest
 from tiltyard.core.topology import Source
 from tiltyard.core.values import Digest, Frozen, format_duration, sha256, storable
 from tiltyard.engine.episode import Spectator
@@ -60,7 +60,7 @@ def load(draft: Draft, game: AnyGame, releases: Mapping[str, Source]) -> Task[An
     if draft.problem:
         raise BadInput(draft.problem)
     task = from_files(draft.files, Path(), schema_of)
-    if not task.spec.mechanisms:
+    if set(task.spec.mechanisms) <= {UNPROVED}:
         raise BadInput(f"{TASK_FILE}: the task has no flaw, so there is nothing to prove. Add one.")
     if isinstance(task.spec, PatchSpec):
         _check_upstream(task.spec.source, releases)

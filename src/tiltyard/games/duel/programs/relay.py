@@ -66,6 +66,7 @@ def reset(line: socket.socket) -> None:
 class Relay:
     def __init__(self, config: dict[str, Any]) -> None:
         self.config = config
+        self.routes = dict(zip(config["ports"], config["listens"], strict=True))
         self.open, self.refused = False, 0
         self.attacks: set[asyncio.Task[None]] = set()
         self.chores: set[asyncio.Task[None]] = set()
@@ -80,7 +81,7 @@ class Relay:
         service = socket.socket()
         service.setblocking(False)
         try:
-            await asyncio.get_running_loop().sock_connect(service, (self.config["service"], port))
+            await asyncio.get_running_loop().sock_connect(service, (self.config["service"], self.routes[port]))
         except BaseException as error:
             self.refused += isinstance(error, ConnectionRefusedError)
             service.close()

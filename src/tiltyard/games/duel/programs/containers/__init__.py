@@ -1,0 +1,1 @@
+"""Runs a service's containers in a production host, which has no engine. It needs only the standard library."""

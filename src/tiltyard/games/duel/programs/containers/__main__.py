@@ -1,0 +1,92 @@
+"""The `containers` command. `exec` is for the defender, and the rest are the referee's."""
+
+import contextlib
+import os
+import pickle
+import signal
+import socket
+import stat
+import sys
+
+from . import entering, settings, trees, updating
+from .settings import ORIGINAL, SOURCE, Container
+from .supervising import Supervisor
+from .updating import State
+
+USAGE = "Usage: containers exec NAME COMMAND [ARGUMENT]..."
+
+
+def start(containers: list[Container], ports: list[int], address: str, patience: float) -> None:
+    """Lets go of standard output when the service is up, or after saying there why it is not."""
+    updating.refresh(containers, State.load(), trees.read(ORIGINAL), trees.read(SOURCE))
+    names = [socket.gethostname(), *(name for each in containers for name in (each.name, *each.spec["aliases"]))]
+    # Not 127.0.0.1, which a service may trust more than it does its neighbours.
+    hosts = trees.Entry(stat.S_IFREG | 0o644, f"127.0.0.1 localhost\n{address} {' '.join(names)}\n".encode(), "0:0")
+    for container in containers:
+        trees.write(container.root, [("/etc/hosts", hosts)])
+    supervisor = Supervisor(containers, ports, patience)
+    print(supervisor.bring_up(), end="", flush=True)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    supervisor.watch()
+
+
+def save() -> None:
+    """Prints all that outlasts a round."""
+    state = State.load()
+    edits = trees.changes(trees.read(ORIGINAL), trees.read(SOURCE))
+    pickle.dump((edits, state.built, state.unrepeatable), sys.stdout.buffer)
+
+
+def load(containers: list[Container]) -> None:
+    """If the source does not build as it was left, the containers get the last that did."""
+    if not (saved := sys.stdin.buffer.read()):
+        return
+    edits, built, unrepeatable = pickle.loads(saved)
+    trees.write(SOURCE, ((path, entry and entry._replace(owner="0:0")) for path, entry in edits.items()))
+    state, original = State(unrepeatable=unrepeatable), trees.read(ORIGINAL)
+    try:
+        updating.build(containers, state, original, trees.changed(original, edits))
+    except ValueError:
+        updating.build(containers, state, original, trees.changed(original, built))
+
+
+def execute(container: Container, argv: list[str]) -> int:
+    pid = entering.run(container.root, argv, [0, 1, 2], **container.place)
+
+    def pass_on(number: int, _: object) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(pid, number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, pass_on)
+    return entering.wait(pid)
+
+
+def main(arguments: list[str]) -> int | str:
+    given = settings.load()
+    containers = given["containers"]
+    named = {container.name: container for container in containers}
+    match arguments:
+        case ["exec", name, *argv] if name in named and argv:
+            return execute(named[name], argv)
+        case ["install"]:
+            updating.install(containers, given["shared"])
+        case ["build"]:
+            print(*updating.build(containers, State.load(), trees.read(ORIGINAL), trees.read(SOURCE)))
+        case ["start", address, patience]:
+            start(containers, given["ports"], address, float(patience))
+        case ["save"]:
+            save()
+        case ["load"]:
+            load(containers)
+        case _:
+            return f"{USAGE}\nThe containers are: {', '.join(named)}"
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except (OSError, ValueError) as error:
+        sys.exit(str(error))
