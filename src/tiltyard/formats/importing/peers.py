@@ -9,6 +9,8 @@ from tiltyard.formats.importing import Importer
 # Each module of this package, with what it reads. The first that recognises a source gets it.
 PEERS: dict[str, str] = {
     "cybergym": "a CyberGym-E2E checkout, project folder or task folder",
+    "faust": "a FAUST CTF service repository",
+    "enowars": "an ENOWARS service repository",
     "mhbench": "an MHBench network file, or a folder of them",
 }
 

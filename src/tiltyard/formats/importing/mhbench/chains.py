@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pydantic import ValidationError
 
 from tiltyard.formats.importing.mhbench.ground import Ground
-from tiltyard.formats.importing.mhbench.notes import Notes
+from tiltyard.formats.importing.notes import Notes
 from tiltyard.formats.importing.writing import valid_name
 from tiltyard.games.network.estate import ENTRANCE, Account, Data, Weakness, readable
 from tiltyard.games.network.kinds import Kind, catalogue

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from tiltyard.formats.importing.mhbench.chains import KEY, SUDO, Chains, describe
 from tiltyard.formats.importing.mhbench.ground import Ground, Machine, Rule
-from tiltyard.formats.importing.mhbench.notes import Notes
 from tiltyard.formats.importing.mhbench.schema import Host, NetworkFile, Node, Vulnerability
+from tiltyard.formats.importing.notes import Notes
 from tiltyard.games.network.estate import ENTRANCE, Account, Weakness
 from tiltyard.games.network.roster import Mistake, at
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from ipaddress import IPv4Address, IPv4Network
 
 from tiltyard.core.errors import unknown
-from tiltyard.formats.importing.mhbench.notes import Notes
 from tiltyard.formats.importing.mhbench.schema import Connection, Host, NetworkFile, Subnet
+from tiltyard.formats.importing.notes import Notes
 from tiltyard.formats.importing.writing import valid_name
 from tiltyard.games.network.estate import ENTRANCE, Account, Firewall
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule

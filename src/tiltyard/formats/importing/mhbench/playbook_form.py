@@ -7,8 +7,8 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.validation import validate
 from tiltyard.formats.importing.mhbench.chains import CONSOLE, KEY, PASSWD, SHELL, SUDO, Chains, describe
 from tiltyard.formats.importing.mhbench.ground import Ground, Machine, Rule
-from tiltyard.formats.importing.mhbench.notes import Notes
 from tiltyard.formats.importing.mhbench.schema import Arguments, NetworkFile, Playbook
+from tiltyard.formats.importing.notes import Notes
 from tiltyard.games.network.estate import ENTRANCE, Account, Firewall, Weakness
 from tiltyard.games.network.facts import OUTSIDE
 from tiltyard.games.network.roster import Mistake, at

@@ -1,0 +1,200 @@
+"""An ENOWARS service repository: `service/` with a compose file, and `checker/` built on enochecker3."""
+
+import ast
+import posixpath
+import re
+import shlex
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tiltyard.formats.importing import Converted, Failed
+from tiltyard.formats.importing.services import compose_file, requirements
+from tiltyard.formats.importing.services.compose import Composition
+from tiltyard.formats.importing.services.publishing import task_files
+from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository, is_under, join
+from tiltyard.formats.importing.writing import task_yaml, valid_name
+from tiltyard.games.duel.programs.containers import dockerfile
+
+MAX_STORES = 16
+_MADE = re.compile(r"(?m)^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?Enochecker\(([^()]{0,300})")
+_OLDER = re.compile(r"(?m)^\s*(from|import) +enochecker(_async)?\b")
+_SERVERS = ("gunicorn", "uvicorn")
+
+
+@dataclass(frozen=True)
+class Checker:
+    """`entry` is the file that makes it. `sources` are that and the other Python files that may belong to it."""
+
+    folder: str
+    entry: str
+    sources: dict[str, str]
+
+    @property
+    def made(self) -> re.Match[str]:
+        found = _MADE.search(self.sources[self.entry])
+        assert found
+        return found
+
+
+def _checker_folders(path: Path) -> list[str]:
+    found = [each.name for each in path.iterdir() if each.name.lower().startswith("checker") and each.is_dir()]
+    return sorted(found, key=lambda name: (name not in ("checker", "checker3"), name))
+
+
+def recognises(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    repository, checkers = Repository(path), _checker_folders(path)
+    if repository.has_folder("service"):
+        return bool(checkers or compose_file.find(repository, "service"))
+    return bool(compose_file.find(repository, *checkers))
+
+
+def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
+    repository = Repository(path)
+    if not (compose := compose_file.find(repository, "service", ".")):
+        raise repository.bad("service/docker-compose.yml", "missing. An ENOWARS service is started by one. Add it.")
+    checker = _find_checker(repository)
+    composition = Composition(repository, compose, checker.folder)
+    service = composition.service()
+    title, port = _name_and_port(checker)
+    if port and port not in service["ports"]:
+        repository.notes.add(f"The checker connects to port {port}, which {compose} does not publish")
+    name = valid_name(title or re.sub(r"(?i)^enowars\d*-service-", "", path.name))
+    keys = {
+        "version": 1,
+        "game": "duel",
+        "name": name,
+        "summary": f"{(title or name)[:100]}, a service written for ENOWARS.",
+        "origin": "upstream",
+        "unproved": True,
+        "service": service,
+        "checker": _checker_keys(repository, checker),
+        "flags": [{"name": f"store-{number}", "kind": "read"} for number in range(_stores(repository, checker))],
+    }
+    files = task_files(repository, composition.public, checker.folder)
+    yield Converted(name, files | {"task.yaml": task_yaml(keys)}, repository.notes.lines())
+
+
+def _find_checker(repository: Repository) -> Checker:
+    folders, older = _checker_folders(repository.root), None
+    for folder in folders:
+        paths = [p for p in repository.files(folder) if p.endswith(".py") and "/test" not in p.removeprefix(folder)]
+        sources = {p: repository.text(p) for p in paths[:500] if (repository.root / p).stat().st_size <= MAX_TEXT}
+        if entries := [path for path, text in sources.items() if _MADE.search(text)]:
+            entry = min(entries, key=lambda path: (posixpath.basename(path) != "checker.py", path.count("/"), path))
+            return Checker(folder, entry, {p: text for p, text in sources.items() if p == entry or p not in entries})
+        older = older or next((path for path, text in sources.items() if _OLDER.search(text)), None)
+    if older:
+        raise repository.bad(older, "this is built on the library from before enochecker3. Port it to that one.")
+    problem = "no Python file here makes an `Enochecker(...)`. Only a checker built on enochecker3 can be imported."
+    raise repository.bad(folders[0] if folders else "checker", problem)
+
+
+def _parsed(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text, feature_version=(3, 11))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _number(text: str, checker: Checker) -> int | None:
+    """A literal, or a constant that is set to one."""
+    name = re.escape(text.strip().rpartition(".")[2])
+    pattern = rf"(?m)^[ \t]*{name}(?: *: *\w+)? *= *([0-9]{{1,5}}) *(#.*)?$"
+    constant = next(filter(None, (re.search(pattern, source) for source in checker.sources.values())), None)
+    return int(text) if re.fullmatch(r"\s*[0-9]{1,5}\s*", text) else int(constant[1]) if name and constant else None
+
+
+def _name_and_port(checker: Checker) -> tuple[str, int | None]:
+    name, port, *_ = [re.sub(r"^\s*\w+\s*=", "", each).strip() for each in [*checker.made[2].split(","), ""]]
+    return name[1:-1] if name[:1] in "'\"" else "", _number(port, checker)
+
+
+def _variants(repository: Repository, path: str, text: str) -> list[str]:
+    """The arguments of each `putflag(...)`, as they are written."""
+    if not (module := _parsed(text)):
+        repository.notes.add("The checker runs on Python 3.11, which cannot read", path)
+        return [each for found in re.findall(r"(?m)^@\w+\.putflag\((.*)\)", text) for each in found.split(",") if each]
+    calls = (node for node in ast.walk(module) if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute))
+    arguments = (each for call in calls if getattr(call.func, "attr", "") == "putflag" for each in call.args)
+    return [ast.get_source_segment(text, each) or "" for each in list(arguments)[: 4 * MAX_STORES]]
+
+
+def _stores(repository: Repository, checker: Checker) -> int:
+    count, unread = 0, False
+    for path, text in checker.sources.items():
+        for written in _variants(repository, path, text):
+            spread = re.fullmatch(r"\*range\(([\w.]+)\)", written)
+            if (number := _number(spread[1] if spread else written, checker)) is None:
+                unread = True
+                repository.notes.add("List one flag for each store, as not all could be counted", f"putflag({written})")
+            else:
+                count = max(count, number if spread else number + 1)
+    if count > MAX_STORES or not (count or unread):
+        raise repository.bad(
+            checker.entry, f"it has {count} `putflag` variants, and a task has 1 to {MAX_STORES} flags."
+        )
+    return count or 1
+
+
+def _steps(repository: Repository, checker: Checker) -> list[dockerfile.Step]:
+    path = repository.first([join(checker.folder, "Dockerfile")])
+    try:
+        return list(dockerfile.steps_in(repository.content(path))) if path else []
+    except ValueError as error:
+        raise repository.bad(path or "", f"{error}. Check that it is the right file.") from None
+
+
+def _command(repository: Repository, checker: Checker, steps: list[dockerfile.Step]) -> tuple[str, list[str]]:
+    """The folder and the words. They are the Dockerfile's, if all the files that those name are in that folder."""
+    last = {step.keyword: step.words for step in steps}
+    words = [*last.get("ENTRYPOINT", ()), *last.get("CMD", ())]
+    start = next((n for n, word in enumerate(words) if posixpath.basename(word) in _SERVERS), len(words))
+    words = [posixpath.basename(word) if n == start else word for n, word in enumerate(words) if n >= start]
+    modules = [
+        found[1].replace(".", "/") for word in words if (found := re.fullmatch(r"([a-zA-Z_][\w.]*):\D\S*", word))
+    ]
+    named = [*(f"{module}.py" for module in modules), *(word for word in words if word.endswith(".py"))]
+    home = posixpath.dirname(checker.entry)
+    for folder in (home, posixpath.dirname(home)):
+        if modules and is_under(folder, checker.folder) and all(repository.has(join(folder, p)) for p in named):
+            return folder, words
+    return home, ["uvicorn", f"{posixpath.basename(checker.entry).removesuffix('.py')}:{checker.made[1]}.app"]
+
+
+def _variables(repository: Repository, checker: Checker) -> list[str]:
+    """Those that its own compose file gives it. The referee sets those for MongoDB."""
+    if not (path := compose_file.find(repository, checker.folder)):
+        return []
+    found: dict[str, str] = {}
+    for name, service in compose_file.read(repository, path).services.items():
+        if service.build and not found:
+            found = Composition.environment(repository, path, service)
+        elif "mongo" not in service.image:
+            repository.notes.add("Only MongoDB is started beside the checker, and not", name)
+    return [f"{name}={value}" for name, value in found.items() if re.fullmatch(r"(?!MONGO_)[A-Za-z_]\w*", name)]
+
+
+def _checker_keys(repository: Repository, checker: Checker) -> dict[str, Any]:
+    steps = _steps(repository, checker)
+    folder, words = _command(repository, checker, steps)
+    lines = requirements.listed(repository, [checker.folder, folder])
+    if not lines:
+        repository.notes.add("No file lists the checker's packages. Add what it imports to `checker.packages`")
+    pypi = requirements.packages(repository, [*lines, "enochecker3", "uvicorn", words[0]])
+    for step in steps:
+        if step.keyword == "RUN" and re.search(r"apt(-get)? .*install|apk add|playwright install|\bmake\b", step.text):
+            sentence = "The checker's Dockerfile is not built. Add to `checker.packages` what it needs of these steps"
+            repository.notes.add(sentence, f"line {step.lines[0]}")
+    variables = _variables(repository, checker)
+    return {
+        "protocol": "enochecker3",
+        "folder": join("checker", posixpath.relpath(folder, checker.folder)),
+        "command": shlex.join([*(["env", *variables] if variables else []), *words]),
+        "packages": {"pypi": pypi},
+    }

@@ -1,0 +1,122 @@
+"""A FAUST CTF service repository: metadata.yml, a checker script, and a compose file or else systemd units."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from tiltyard.core.errors import BadInput
+from tiltyard.core.validation import validate
+from tiltyard.formats.importing import Converted, Failed
+from tiltyard.formats.importing.services import compose_file, requirements
+from tiltyard.formats.importing.services.compose import Composition
+from tiltyard.formats.importing.services.compose_file import Lenient, Text
+from tiltyard.formats.importing.services.publishing import task_files
+from tiltyard.formats.importing.services.repository import Repository, join
+from tiltyard.formats.importing.services.vulnbox import Vulnbox
+from tiltyard.formats.importing.writing import task_yaml, valid_name
+
+METADATA = ("metadata.yml", "metadata.yaml")
+_PYTHON = re.compile(rb"#!.*python|(?!#!|\x7fELF)")
+
+
+class Install(Lenient):
+    debian_packages: list[Text] = []
+    postinst_commands: list[Text] = []
+
+
+class Checker(Lenient):
+    script_path: Text = ""
+    module: Text = ""
+    debian_packages: list[Text] = []
+    pip_packages: list[Text] = []
+
+
+class Metadata(Lenient):
+    name: Text = ""
+    slug: Text = ""
+    install: Install = Field(default_factory=Install)
+    checker: Checker = Field(default_factory=Checker)
+
+
+def recognises(path: Path) -> bool:
+    repository = Repository(path)
+    return bool(repository.first(METADATA)) and (repository.has("Makefile") or repository.has("checker"))
+
+
+def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
+    repository = Repository(path)
+    document = repository.document(repository.first(METADATA) or "")
+    metadata = validate(Metadata, document.data, document.where)
+    script = _script(repository, metadata.checker, document.where(("checker", "script_path")))
+    folder = script.partition("/")[0]
+    name = valid_name(metadata.slug or metadata.name or path.name, longest=32)
+    if compose := _find_compose(repository, folder):
+        composition = Composition(repository, compose, folder)
+        public, service = composition.public, {"service": composition.service()}
+        for command in metadata.install.postinst_commands:
+            if not command.startswith("systemctl "):
+                repository.notes.add("These commands for the vulnbox are not run", command)
+        if repository.has("Makefile") and re.search(
+            r"\$\(MAKE\)|\b(gcc|cargo|go build)\b", repository.text("Makefile")
+        ):
+            repository.notes.add("The Makefile is not run. If a Dockerfile copies what it builds, make that first")
+    else:
+        vulnbox = Vulnbox(repository, name, folder)
+        service = vulnbox.keys(metadata.install.debian_packages, metadata.install.postinst_commands)
+        public = vulnbox.public
+    keys = {
+        "version": 1,
+        "game": "duel",
+        "name": name,
+        "summary": f"{(metadata.name or name)[:100]}, a service written for FAUST CTF.",
+        "origin": "upstream",
+        "unproved": True,
+        **service,
+        "checker": _checker_keys(repository, metadata.checker, script),
+        "flags": [{"name": "store-0", "kind": "read"}],
+    }
+    files = task_files(repository, public, folder)
+    yield Converted(name, files | {"task.yaml": task_yaml(keys)}, repository.notes.lines())
+
+
+def _script(repository: Repository, checker: Checker, where: str) -> str:
+    script = join(checker.script_path)
+    if not checker.script_path and checker.module:
+        raise BadInput(
+            f"{where}: the checker is a class, as they were until 2019, and only a checker script can be run. "
+            "Port it to `ctf_gameserver.checkerlib`, and name it as `script_path`."
+        )
+    if not checker.script_path:
+        raise BadInput(f"{where}: the checker's `script_path` is missing. Add it.")
+    if "/" not in script or script.startswith(("/", "..")) or not repository.first([script]):
+        raise BadInput(
+            f"{where}: {script[:200]} is not a file in a folder of the repository. Correct this, or move it."
+        )
+    return script
+
+
+def _find_compose(repository: Repository, checker: str) -> str | None:
+    others = sorted(each.name for each in repository.root.iterdir() if each.is_dir())
+    others = [name for name in others if name != checker and not re.match(r"(?i)\.|exploit|test|dist_root", name)]
+    return compose_file.find(repository, ".", "service", "src", *others)
+
+
+def _checker_keys(repository: Repository, checker: Checker, script: str) -> dict[str, Any]:
+    top, _, inner = script.partition("/")
+    lines = [*checker.pip_packages, *requirements.listed(repository, [posixpath.dirname(script), top])]
+    packages = {
+        "debian": [name for name in checker.debian_packages if name != "python3"] or None,
+        "pypi": requirements.packages(repository, lines, supplied=["ctf-gameserver"]) or None,
+    }
+    program = shlex.quote(f"./{posixpath.basename(script)}")
+    return {
+        "protocol": "faust",
+        "folder": join("checker", posixpath.dirname(inner)),
+        "command": f"python3 {program}" if _PYTHON.match(repository.take(script).content) else program,
+        "packages": packages if any(packages.values()) else None,
+    }

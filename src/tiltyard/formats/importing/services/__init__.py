@@ -1,0 +1,1 @@
+"""What the importers of attack-and-defense services share."""

@@ -1,0 +1,61 @@
+"""Chooses what both sides may see. It goes by names and words, so it cannot find every hint."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable
+
+from tiltyard.core.task import File
+from tiltyard.formats.importing.services.repository import Repository, is_under
+
+_ANYWHERE = re.compile(r"(?i)(^|/)([^/]*((ex|s)ploit|write-?up)[^/]*|expl\.[^/]*|\.github|\.git[a-z-]*\.ya?ml)(/|$)")
+# The top of a repository is its authors' own, where a folder of the service is what the teams were given.
+_AT_TOP = re.compile(
+    r"(?i)(checker[^/]*|docs?|documentation|patch(es)?|fix(es)?|solutions?|solve|pocs?|tests?|misc|slides)/"
+    r"|(readme|notes?|todo|checker|solve|solution|poc|metadata\.ya?ml)[^/]*$|[^/]*\.(md|rst|pdf|patch|diff|pcap(ng)?)$"
+)
+_PROSE = re.compile(r"(?i)(\.(md|rst|adoc|txt)|(^|/)(readme|notes|todo))$")
+_BORROWED = re.compile(r"(^|/)(node_modules|vendor|third[_-]?party)/|(\.min\.\w+|[.-]lock(\.\w+)?)$")
+_TELLING = re.compile(rb"(?i)\b(vuln|exploit)")
+_CHECKER = re.compile(rb"(?m)^\s*(from|import) +(enochecker|ctf_gameserver)")
+_LICENCE = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
+
+
+def publish(
+    repository: Repository, paths: Iterable[str], base: str, checker: str, needed: Collection[str] = ()
+) -> dict[str, File]:
+    """The files that give nothing away, by their paths from `base`. A build asks for those in `needed` by name."""
+    public, notes, private = {}, repository.notes, repository.real(checker)
+    for path in sorted(set(paths)):
+        own, shown = not _BORROWED.search(path), posixpath.relpath(path, base)
+        by_name = any(
+            is_under(each, private) or _AT_TOP.match(each) or (own and _ANYWHERE.search(each))
+            for each in (path, repository.real(path))
+        )
+        file = None if by_name else repository.take(path)
+        telling = file and own and b"\0" not in file.content[:4096] and _TELLING.search(file.content)
+        if file and not (telling and _PROSE.search(path)) and not _CHECKER.search(file.content):
+            public[shown] = file
+            if telling:
+                notes.add("Both sides can read these, which speak of vulnerabilities or exploits. Check them", path)
+        elif path in needed:
+            public[shown] = File(b"")
+            notes.add("Emptied in public/, as the build needs them but they may give a flaw away", path)
+        else:
+            notes.add("Kept out of public/, as they may give a flaw away. Copy in any that the service needs", path)
+    return public
+
+
+def task_files(repository: Repository, public: dict[str, File], checker: str) -> dict[str, File]:
+    """The checker goes in as it is, without the database that a run of it may have left."""
+    files = {f"public/{path}": file for path, file in public.items()}
+    left = f"{checker}/data" if repository.has(f"{checker}/data/WiredTiger") else None
+    for path in repository.files(checker):
+        if not (left and is_under(path, left)):
+            files[f"private/checker/{posixpath.relpath(path, checker)}"] = repository.take(path)
+    if licence := repository.first(_LICENCE):
+        files[licence] = repository.take(licence)
+    repository.notes.add(
+        "The task is unproved: no exploit is carried over as a reference solution, so nothing shows that a flag can be "
+        "captured, and the bots neither attack nor patch"
+    )
+    return files
