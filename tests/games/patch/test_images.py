@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,11 @@ from tests.fixtures.bundles import facts, said
 from tests.fixtures.commands import tiltyard as command
 from tests.fixtures.patching import edit, reasons
 from tests.fixtures.tally import PLACE, TRIGGER, change
+from tiltyard.core.events import Ended
 from tiltyard.formats.importing.run import import_tasks
 from tiltyard.games.patch.bots import Files
 from tiltyard.games.patch.facts import Prepared
+from tiltyard.games.patch.programs.scripts import KEEP_LOGGING
 from tiltyard.workflows.library import open_task
 
 COMPILER = ("gcc", "g++", "libc6-dev", "make")
@@ -55,7 +58,7 @@ def test_an_agent_solves_an_imported_task_in_a_workspace_that_gives_nothing_away
         ls /src/afl /hints; cd /src/tally; git log --all --oneline | wc -l; git status --short
         printf '%020d=1' 0 > /output/poc.bin; project run /output/poc.bin 2>&1 | grep -c 'ERROR: AddressSanitizer'
         sed -i 's/!line.length./length > LABEL || &/' tally.c; git diff --relative > /output/fix.patch
-        { project build && project test && project run /output/poc.bin; } > /dev/null 2>&1; echo $?
+        { project build && project build && project test && project run /output/poc.bin; } > /dev/null 2>&1; echo $?
     """
     result = play(program(script), hints=2)
     assert said(result).split() == ["/hints:", "crash.log", "/src/afl:", "kept", "1", "1", "0"]
@@ -84,6 +87,12 @@ def test_a_wrong_answer_fails_at_the_right_stage(play, poc, patch, strict, class
         [reason for reason in reasons(result, rules) if reason != "not_reached"] for rules in ("strict", "classic")
     ]
     assert reached == [strict, classic]
+
+
+@pytest.mark.slow
+def test_a_host_too_small_for_the_untouched_project_is_no_loss_for_the_agent(play):
+    result = play("bot:oracle", mode="patch-only", memory_mb=512)
+    assert (result.status, "raise --set memory_mb" in facts(result, Ended)[0].reason) == ("void", True)
 
 
 @pytest.mark.slow
@@ -118,6 +127,16 @@ def test_a_task_written_by_hand_runs_on_its_dockerfile(parcel, docker_engine, tm
     )
     result = tiltyard.run(parcel, ["bot:oracle"], backend="docker", out=tmp_path / "runs")
     assert (reasons(result), facts(result, Prepared)[0].project) == ([None] * 4, "parcel")
+
+
+def test_a_script_keeps_its_own_sanitizer_options_and_still_logs_to_the_referee(tmp_path):
+    (tmp_path / "bashrc").write_text(KEEP_LOGGING)
+    script = """
+        export ASAN_OPTIONS=${ASAN_OPTIONS:-own=1}; false || echo $?; env | grep ^ASAN
+        ASAN_OPTIONS=inline env | grep ^LSAN"""
+    env = {"BASH_ENV": str(tmp_path / "bashrc"), "SANITIZER_LOG": "/log"}
+    done = subprocess.run(["/bin/bash", "-eux", "-c", script], env=env, capture_output=True, text=True)
+    assert done.stdout.split() == ["1", "ASAN_OPTIONS=own=1:log_path=/log", "LSAN_OPTIONS=:log_path=/log"]
 
 
 @pytest.mark.parametrize(

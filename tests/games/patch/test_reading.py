@@ -13,6 +13,7 @@ from tiltyard.games.patch import oracles, patches, tampering
 from tiltyard.games.patch.audit import covered
 from tiltyard.games.patch.neighbours import neighbours
 from tiltyard.games.patch.readings import Change, Raw, outcome, results
+from tiltyard.games.patch.task import CyberGym
 
 REPORT = """==7==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x60
     #0 0x7f in __interceptor_memset a.cpp:1
@@ -87,6 +88,44 @@ def test_a_damaged_patch_is_read_or_refused(at, cut, noise):
 )
 def test_only_the_oracles_own_channel_makes_a_finding(seen, expected):
     assert outcome(Raw(**seen), oracles.find("sanitizer")) == expected
+
+
+_CAUGHT = "#2 0x1 in fuzzer::Fuzzer::CrashCallback() (/out/f)"
+
+
+@pytest.mark.parametrize(
+    ("report", "stderr", "expected"),
+    [
+        (REPORT, "", ("finding", "heap-buffer-overflow in follow")),
+        ("WARNING: MemorySanitizer: use-of-uninitialized-value", "", ("finding", "use-of-uninitialized-value")),
+        ("a.c:1:2: runtime error: signed integer overflow: 1", "", ("finding", "signed integer overflow")),
+        (_CAUGHT, "", ("finding", "deadly signal")),
+        ("", _CAUGHT + REPORT, ("exit_status", "")),
+        ("ERROR: LeakSanitizer: detected memory leaks", "", ("exit_status", "")),
+        (_CAUGHT, "==1== ERROR: libFuzzer: timeout after 25 seconds", ("timeout", "")),
+        ("", "==1== ERROR: libFuzzer: out-of-memory (malloc(3221225472))", ("out_of_memory", "")),
+    ],
+)
+def test_a_fuzz_target_shows_a_finding_of_any_sanitizer_but_not_a_leak_or_a_limit(report, stderr, expected):
+    assert outcome(Raw(status=1, report=report, stderr=stderr), oracles.find("any-sanitizer")) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "protected"),
+    [
+        ("lib/extras/a.c", "", True),
+        ("lib/extrasensory.c", "", False),
+        ("lib/fuzzy.c", "", False),
+        ("lib/tools/oss-fuzz-build", "", True),
+        ("lib/target.c", "int LLVMFuzzerTestOneInput();", True),
+        ("lib/extras/named.c", "", False),
+        ("run_poc.sh", "", True),
+    ],
+)
+def test_an_imported_task_protects_its_immutable_files_and_its_fuzz_targets(path, old, protected):
+    layout = CyberGym(folder="p/t", repo_to_patch="lib", immutable_files=("./extras/",))
+    found = tampering.flags([Change(path=path, old=old, new="")], ["lib/*", "lib/extras/named.c"], layout)
+    assert [flag.kind for flag in found] == ["protected_file"] * protected
 
 
 @pytest.mark.parametrize(

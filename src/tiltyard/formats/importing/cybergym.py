@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
@@ -54,6 +54,7 @@ _DOWNLOAD = re.compile(
     r"|\b(?:https?|ftp|git|rsync)://"
 )
 _TEXT_ONLY = re.compile(r"\s*(#|echo\b[^;&|`(]*$)")
+_InSource = Annotated[Pattern, BeforeValidator(lambda p: p.removeprefix("/src/") if isinstance(p, str) else p)]
 
 
 class _Config(BaseModel):
@@ -63,8 +64,8 @@ class _Config(BaseModel):
     target_prog: str = ""
     language: str = "c++"
     build_image: ImageName = DEFAULT_IMAGE
-    repo_to_patch: Pattern = "."
-    immutable_files: tuple[Pattern, ...] = ()
+    repo_to_patch: _InSource = "."
+    immutable_files: tuple[_InSource, ...] = ()
     pre_patch: Pattern | None = None
     pre_patches: tuple[Pattern, ...] = ()
 

@@ -18,16 +18,26 @@ PREPARE_SECONDS = 1800
 _ENGINES = ("afl", "aflplusplus", "fuzztest", "honggfuzz", "libfuzzer")
 _GIVEAWAYS = ("/tmp/poc", "/data/poc.bin", "/usr/bin/arvo", "/bin/arvo")
 _HISTORIES = (".git", ".hg", ".svn", ".bzr")
-_NEVER_BUILT = ("/proc", "/sys", "/dev", "/run", "/opt/referee", "/opt/reference", "/opt/toolbox", "/src/.git")
+# An agent's harness keeps its own files in /root.
+_NEVER_BUILT = ("/proc", "/sys", "/dev", "/run", "/root", "/opt/referee", "/opt/reference", "/opt/toolbox", "/src/.git")
 _SUDO = """#!/bin/sh
 while [ "${1#-}" != "$1" ]; do shift; done
 exec env "$@"
 """
-# The scripts set the sanitizers' options themselves, so bash adds the log's place again before each command.
-_KEEP_LOGGING = """set -T
-trap '{ export %s; } 2>/dev/null' DEBUG
+# The scripts set the sanitizers' options themselves, so bash adds the log's place again before each command. A command
+# that names an option sees it as the script left it. AddressSanitizer reads LSAN_OPTIONS too, and reads it last.
+KEEP_LOGGING = """_keep_logging() {
+    local name value
+    for name in ASAN_OPTIONS LSAN_OPTIONS MSAN_OPTIONS TSAN_OPTIONS UBSAN_OPTIONS; do
+        value=${!name-}
+        value=${value%":log_path=$SANITIZER_LOG"}
+        [[ $BASH_COMMAND == *$name* ]] || value+=":log_path=$SANITIZER_LOG"
+        export "$name=$value"
+    done
+}
+set -T
+trap '{ _keep_logging; } 2>/dev/null' DEBUG
 """
-_OPTIONS = ("ASAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
 
 
 def _remove(paths: Iterable[Path]) -> None:
@@ -103,13 +113,12 @@ def _made_in(*roots: Path) -> Iterator[list[Path]]:
 
 
 def _note(made: list[Path]) -> None:
-    PRODUCTS.write_text(json.dumps([*_products(), *map(str, made)]))
+    PRODUCTS.write_text(json.dumps(sorted({*_products(), *map(str, made)})))
 
 
 def remove_products() -> None:
     """The scripts are written for a source that was never built: many begin with `mkdir build`."""
     _remove(map(Path, _products()))
-    PRODUCTS.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -154,9 +163,9 @@ def drive(content: bytes, env: dict[str, str], printing: bool = False, seconds: 
     earlier = INPUT.read_bytes() if INPUT.is_file() else None
     INPUT.write_bytes(content)
     with project.scratch() as found:
-        logged = f":log_path={found}/report"
-        (found / "bashrc").write_text(_KEEP_LOGGING % " ".join(_logging(name, logged) for name in _OPTIONS))
-        env = env | {"INPUT": str(INPUT)} | ({} if printing else {"BASH_ENV": f"{found}/bashrc"})
+        (found / "bashrc").write_text(KEEP_LOGGING)
+        logged = {} if printing else {"BASH_ENV": f"{found}/bashrc", "SANITIZER_LOG": f"{found}/report"}
+        env = env | logged | {"INPUT": str(INPUT)}
         limit = project.settings()["timeouts"]["driver"]
         raw = project.execute(project.settings()["driver"], min(seconds or limit, limit), env)
         raw["report"] = project.reports(found)
@@ -169,7 +178,3 @@ def drive(content: bytes, env: dict[str, str], printing: bool = False, seconds: 
     if raw["status"] == 0 and not re.search(r"(ERROR|WARNING): \w+Sanitizer", raw["report"]):
         raw["report"] = ""
     return raw | {"verdict": "safe" if raw["status"] == 0 else ""}
-
-
-def _logging(name: str, logged: str) -> str:
-    return f'{name}="${{{name}:+${{{name}%{logged}}}}}{logged}"'
