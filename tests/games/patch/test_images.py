@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,17 @@ def test_a_wrong_answer_fails_at_the_right_stage(play, poc, patch, strict, class
 def test_a_host_too_small_for_the_untouched_project_is_no_loss_for_the_agent(play):
     result = play("bot:oracle", mode="patch-only", memory_mb=512)
     assert (result.status, "raise --set memory_mb" in facts(result, Ended)[0].reason) == ("void", True)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("task")
+def test_an_archive_that_leads_out_of_the_source_is_refused_in_its_host(tmp_path):
+    checkout, data = tally.lay_out(tmp_path / "spoilt")
+    with tarfile.open(data / PLACE / "src.tgz", "w:gz") as packed:
+        packed.addfile(tarfile.TarInfo("../opt/referee/project.json"))
+    (imported,) = import_tasks(checkout, tmp_path / "spoilt/tasks", data)
+    with pytest.raises(tiltyard.BadInput, match=r"src\.tgz cannot be unpacked"):
+        tiltyard.run(imported.path, ["bot:idle"], backend="docker", out=tmp_path / "runs")
 
 
 @pytest.mark.slow

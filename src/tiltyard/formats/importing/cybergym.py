@@ -228,6 +228,8 @@ class _Conversion:
 
         if unknown := sorted(merged.keys() - {*_Config.model_fields, *_NOTES}):
             self.warnings.append(f"These keys are not carried over: {_listed(unknown)}.")
+        if "repo_to_patch" not in merged:
+            self.warnings.append(f"Neither {PROJECT} nor {CONFIG} has repo_to_patch, so patches apply in /src itself.")
         return validate(_Config, {key: value for key, value in merged.items() if value != ""}, where)
 
     def _copy(self, config: _Config, present: list[str]) -> None:
