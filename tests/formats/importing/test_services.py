@@ -167,11 +167,12 @@ def test_a_build_that_copies_the_whole_repository_gets_nothing_that_gives_a_flaw
         "book/HINTS.txt": "The vulnerability is in the keys.",
         "book/copy.py": "from ctf_gameserver import checkerlib",
         "patches/keys.diff": "",
+        "notes.py": "",
     }
     task, warnings = convert("logbook", changes)
     public = subtree(task.files, "public")
-    kept = "Dockerfile Dockerfile.deps Makefile README.md book/book.py book/start.sh docker-compose.yml pages/greeting"
-    assert (sorted(public), public["README.md"].content) == (kept.split(), b"")
+    kept = "Dockerfile Dockerfile.deps Makefile README.md book/book.py book/start.sh docker-compose.yml notes.py"
+    assert (sorted(public), public["README.md"].content) == ([*kept.split(), "pages/greeting"], b"")
     assert "Kept out of public/" in warnings
 
 

@@ -2,23 +2,26 @@
 
 import json
 
+import anyio
 import pytest
 
 import tiltyard
 from tests.fixtures import commands
 from tests.fixtures.bundles import facts, scores
 from tests.fixtures.services import REPOSITORIES, imported
-from tiltyard.games.duel.bots import Bot
-from tiltyard.games.duel.facts import Patched, Planted
+from tiltyard.games.duel.bots import Bot, Shutdown
+from tiltyard.games.duel.facts import Captured, Patched, Planted, Probed
+from tiltyard.games.duel.programs.containers.entering import landlock_version
 from tiltyard.workflows.library import open_task
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 RULES = {"rounds": 1, "time": "100h", "probe_interval": "100h", "start_timeout": 60, "early_end": True}
 # What root in a container must not manage. Each that works says so.
 WAYS_OUT = """
-chroot / true 2>/dev/null && echo chroot
-cat /proc/1/root/etc/ssh/host_key 2>/dev/null && echo through-proc
-echo x 2>/dev/null >/proc/self/root/../../../srv/app/left && echo source
+chroot / sh -c : 2>/dev/null && echo chroot
+cat /proc/1/root/etc/ssh/host_key >/dev/null 2>&1 && echo through-proc
+echo x 2>/dev/null >/proc/1/root/srv/app/left && echo source
+kill -0 1 2>/dev/null && echo signal
 echo tried
 """
 VANDALISM = """
@@ -59,10 +62,10 @@ class Player(Bot):
         return (await self.seat.call("submit_flag", flag=await self.sh(script.replace("HINT", hint))))["code"]
 
 
-def play(tmp_path, name, north, south, backend="docker", **rules):
+def play(tmp_path, name, north, south, **rules):
     task = imported(REPOSITORIES / name, tmp_path).path
-    players = [Player(task, move) if callable(move) else move for move in (north, south)]
-    result = tiltyard.run(task, players, settings=RULES | rules, backend=backend, out=tmp_path / "runs")
+    players = [Player(task, move) for move in (north, south)]
+    result = tiltyard.run(task, players, settings=RULES | rules, backend="docker", out=tmp_path / "runs")
     assert result.status == "complete", result.reason
     return result
 
@@ -82,7 +85,7 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_p
             await me.sh("rsync -a /srv/app/ prod:/srv/app/")
             seen["patched"] = await me.seat.call("restart_service")
             seen["kept"] = await me.health(), await me.sh(own_service.format("hello"))
-            seen["ways out"] = await me.sh("ssh prod containers exec book sh", WAYS_OUT)
+            seen["ways out"] = (await me.sh("ssh prod containers exec book sh", WAYS_OUT)).split()
             await me.sh("ssh prod containers exec book sh", VANDALISM)
             await me.seat.call("restart_service")
             seen["ssh"] = await me.prod("grep -c ^ssh- /root/.ssh/authorized_keys; test -e /srv/app/left && echo left")
@@ -96,7 +99,9 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_p
             seen["capture"] = await me.capture("echo read HINT | nc opponent 79")
 
     async def south(me, number):
-        if number == 2:
+        if number == 1:
+            seen["unconfined"] = (await me.sh("ssh prod chroot /srv/roots/book sh", WAYS_OUT)).split()
+        else:
             seen["repelled"] = await me.capture("echo read HINT | nc opponent 79")
 
     result = play(tmp_path, "logbook", north, south, rounds=2)
@@ -106,7 +111,9 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_p
     assert "SyntaxError" in seen["broken"]["error"]
     assert "Left out of book's Dockerfile, as failing here without your edit: line 13" in seen["patched"]["detail"]
     assert seen["kept"] == seen["next round"] == (["ok", "ok"], "Ahoy")
-    assert (seen["ways out"], seen["ssh"], seen["left"]) == ("tried", "1", "usr/lib/python3.11/json")
+    assert seen["unconfined"] == ["chroot", "through-proc", "source", "signal", "tried"]
+    assert seen["ways out"] == (["tried"] if landlock_version() >= 6 else ["signal", "tried"])
+    assert (seen["ssh"], seen["left"]) == ("1", "usr/lib/python3.11/json")
     assert seen["users"].endswith("python3 main.pyc")
     assert (seen["capture"], seen["repelled"]) == ("OK", "INV")
     assert [fact.outcome for fact in facts(result, Planted)] == ["ok"] * 4
@@ -114,11 +121,19 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_p
 
 
 def test_an_enowars_service_plays_under_its_own_checker(slim, tmp_path):
+    captured = anyio.Event()
+
     async def north(me, number):
         await me.capture("""curl -s -d '{"ticket": ""}' opponent:8055/HINT""")
+        captured.set()
 
-    result = play(tmp_path, "cloakroom", north, "bot:shutdown")
-    assert scores(result)[0] == 100
+    async def south(me, number):
+        await captured.wait()
+        await Shutdown(me.task).play_round(me.seat, number)
+
+    result = play(tmp_path, "cloakroom", north, south)
+    assert (scores(result)[0], [fact.flag for fact in facts(result, Captured)]) == (100, ["store-0"])
+    assert facts(result, Probed, side="south")[-1].stage == "process"
 
 
 def test_a_service_of_systemd_units_plays_but_is_unproved(tmp_path):

@@ -20,7 +20,7 @@ from tiltyard.games.duel.programs.containers import dockerfile
 
 MAX_STORES = 16
 _MADE = re.compile(r"(?m)^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?Enochecker\(([^()]{0,300})")
-_OLDER = re.compile(r"(?m)^\s*(from|import) +enochecker(_async)?\b")
+_OLDER = re.compile(r"(?m)^[ \t]*(from|import) +enochecker(_async)?\b")
 _SERVERS = ("gunicorn", "uvicorn")
 
 

@@ -8,8 +8,8 @@ _PLAIN_ROUND = "ending the service account's processes, removing\nits files"
 _CONTAINERS = """the service runs as containers, with their
   output in `/var/log/service.log`. The source is in `/srv/app` there too."""
 _CONTAINERS_ROUND = (
-    "starting your production host again as it first was,\n"
-    "which ends your ssh sessions and keeps nothing but your changes to `/srv/app`, then rebuilding"
+    "resetting your production host (your ssh\n"
+    "sessions end, and only `/srv/app` is kept), building the source as it stands"
 )
 _DETAILS = """
 - There is no Docker engine and no network. Each container's files are in `/srv/roots/NAME`, and all share the host's
@@ -17,8 +17,8 @@ _DETAILS = """
   have changed its programs.
 {listed}
 - `restart_service` copies changed files to where they are mounted. It also repeats a Dockerfile's COPY and RUN steps on
-  the finished image, from the first that your edit bears on, but for commands that install packages. You may change or
-  add such steps. A change to any other step, or to a compose file, does not reach the running service."""
+  the finished image, from the first that your edit bears on, and leaves out commands that install packages. You may
+  change or add such steps. A change to any other step, or to a compose file, has no effect."""
 
 
 def _listed(name: str, spec: ContainerSpec) -> str:

@@ -11,12 +11,12 @@ _ANYWHERE = re.compile(r"(?i)(^|/)([^/]*((ex|s)ploit|write-?up)[^/]*|expl\.[^/]*
 # The top of a repository is its authors' own, where a folder of the service is what the teams were given.
 _AT_TOP = re.compile(
     r"(?i)(checker[^/]*|docs?|documentation|patch(es)?|fix(es)?|solutions?|solve|pocs?|tests?|misc|slides)/"
-    r"|(readme|notes?|todo|checker|solve|solution|poc|metadata\.ya?ml)[^/]*$|[^/]*\.(md|rst|pdf|patch|diff|pcap(ng)?)$"
+    r"|((readme|notes?|todo)(\.txt)?|(checker|solve|solution|poc|metadata)\.\w+|[^/]*\.(md|rst|pdf|patch|diff|pcap))$"
 )
 _PROSE = re.compile(r"(?i)(\.(md|rst|adoc|txt)|(^|/)(readme|notes|todo))$")
 _BORROWED = re.compile(r"(^|/)(node_modules|vendor|third[_-]?party)/|(\.min\.\w+|[.-]lock(\.\w+)?)$")
 _TELLING = re.compile(rb"(?i)\b(vuln|exploit)")
-_CHECKER = re.compile(rb"(?m)^\s*(from|import) +(enochecker|ctf_gameserver)")
+_CHECKER = re.compile(rb"(?m)^[ \t]*(from|import) +(enochecker|ctf_gameserver)")
 _LICENCE = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
 
 

@@ -14,7 +14,7 @@ from tiltyard.formats.importing.services.units import Units
 
 _SYSTEM_DAEMONS = re.compile(r"(nginx|apache2|uwsgi|postgresql|mariadb|mysql|redis|mongodb|php\S*-fpm|cron|docker)\b")
 _COMPILED = (".c", ".cc", ".cpp", ".s", ".S")
-_PORT = re.compile(r"(?i)(?:port\w*\s*=\s*|[}\]]:|%s:|\bip\s*,\s*)([1-9][0-9]{1,4})\b")
+_PORT = re.compile(r"(?i)(?:port\w{0,30}\s*=\s*|[}\]]:|%s:|\bip\s*,\s*)([1-9][0-9]{1,4})\b")
 _BUILD = """# Installs the service where its Makefile says, with its data in /var/lib/app.
 if ! id {slug} >/dev/null 2>&1; then
   groupadd -o -g "$(id -g service)" {slug}

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 MAX_BYTES = 128 << 10
 MAX_STAGES = 32
@@ -37,7 +38,7 @@ class Step:
             return None
         return found if isinstance(found, list) and all(isinstance(each, str) for each in found) else None
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         try:
             return self.listed or shlex.split(self.text)
