@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tiltyard.core.errors import BadInput
 from tiltyard.formats.importing import archives
+from tiltyard.formats.importing.reading import is_inside
 
 
 def tar(*entries):
@@ -96,3 +97,16 @@ def test_a_spoilt_archive_is_unpacked_in_its_folder_or_refused(tmp_path_factory,
     except BadInput as error:
         assert str(error).startswith(f"{folder}/packed: ")
     assert sorted(os.listdir(folder)) == ["inside", "packed"]
+
+
+def test_a_link_too_long_to_follow_does_not_count_as_inside(tmp_path):
+    (tmp_path / "secret").write_text("mine")
+    long = "d" * 250
+    deep, rest = "/".join([long] * 10), "/".join([long] * 7)
+    (inside := tmp_path / "inside").mkdir()
+    (inside / deep).mkdir(parents=True)
+    (inside / "short").symlink_to(deep)
+    (inside / "short" / rest).mkdir(parents=True)
+    (inside / "short" / rest / "last").symlink_to(tmp_path / "secret")
+    assert (inside / "short" / rest / "last").read_text() == "mine"
+    assert not is_inside(inside / "short" / rest / "last", inside)

@@ -1,5 +1,6 @@
 """Reads a source's files. A link is followed only if it stays inside the source."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from tiltyard.store.trees import MAX_BYTES, read_file
 
 
 def is_inside(path: Path, root: Path) -> bool:
+    try:
+        os.path.realpath(path, strict=True)
+    except OSError as error:
+        # Past the longest path, Python stops following links, and the kernel does not.
+        if error.errno == errno.ENAMETOOLONG:
+            return False
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
 
 
