@@ -119,20 +119,21 @@ def environment(registries: Collection[str]) -> dict[str, str]:
 
 
 def layers(packages: Packages) -> list[Packages]:
-    """Debian's npm is some hundreds of packages, so it gets a layer of its own, which many images share."""
-    installer = [Packages(debian=("npm",))] if packages.npm and not packages.conda else []
-    return [*installer, packages] if packages != Packages() else []
+    """Debian's npm and pip each get a layer of their own, which many images share."""
+    own_node = any(name.partition("=")[0] == "nodejs" for name in packages.conda)
+    installers = {"npm": packages.npm and not own_node, "python3-pip": packages.pypi or packages.conda}
+    shared = [Packages(debian=(name,)) for name, needed in installers.items() if needed]
+    return [*shared, packages] if packages != Packages() else []
 
 
 def install_script(packages: Packages) -> str:
     """pip goes last, and takes only wheels, so that no package asked of PyPI or npm runs while there is a network."""
-    own_node = any(name.partition("=")[0] == "nodejs" for name in packages.conda)
-    installers = {"python3-pip": packages.pypi or packages.conda, "npm": packages.npm and not own_node}
-    debian = [*packages.debian, *(name for name, needed in installers.items() if needed)]
-    steps = [
-        "apt-get -qq --error-on=any update",
-        f"apt-get -qq install --no-install-recommends {shlex.join(debian)} >/dev/null",
-    ]
+    steps = []
+    if packages.debian:
+        steps += [
+            "apt-get -qq --error-on=any update",
+            f"apt-get -qq install --no-install-recommends {shlex.join(packages.debian)} >/dev/null",
+        ]
     if packages.conda:
         steps += [
             f"{_PIP} --target {_BORROWED}/rattler {_RATTLER}",
@@ -141,9 +142,11 @@ def install_script(packages: Packages) -> str:
             "rm -r /opt/conda/conda-meta",
         ]
     if packages.npm:
-        npm = "PATH=/opt/conda/bin:$PATH npm" if own_node else "npm"
         options = "--prefix /opt/npm --ignore-scripts --git=false --no-audit --no-fund --no-update-notifier"
-        steps += [f"{npm} install {options} {shlex.join(packages.npm)}", "ln -s /opt/npm/node_modules /node_modules"]
+        steps += [
+            f"PATH=/opt/conda/bin:$PATH npm install {options} {shlex.join(packages.npm)}",
+            "ln -s /opt/npm/node_modules /node_modules",
+        ]
     if packages.pypi:
         steps.append(f"{_PIP} --break-system-packages {shlex.join(packages.pypi)}")
     lock_files = "/opt/npm/package-lock.json /opt/npm/node_modules/.package-lock.json"
