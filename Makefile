@@ -2,7 +2,7 @@ BIN := .venv/bin
 # The matrices are small, so more threads only fight with whatever else is running.
 export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
-.PHONY: demo setup browser lint test test-slow bench
+.PHONY: demo setup browser ready lint test test-slow bench
 
 demo: setup
 	$(BIN)/tiltyard demo
@@ -13,20 +13,25 @@ setup: .venv/installed
 browser:
 	sh scripts/browser.sh
 
+ready: setup
+	$(MAKE) browser
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-test: setup browser lint
+# The linters run while the machine is made ready. Both of its steps use apt, so they take turns.
+test: .venv/installed
+	$(MAKE) --jobs 2 --output-sync ready lint
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
-test-slow: setup browser
+test-slow: ready
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 # make bench ONLY="scale duels"
-bench: setup browser
+bench: ready
 	$(BIN)/python -m benchmarks $(ONLY)
 
 .venv/installed: pyproject.toml scripts/bootstrap.sh
