@@ -71,6 +71,7 @@ def test_no_listing_yields_a_path_that_cannot_be_written_below_a_folder(listing)
     ("change", "reason"),
     [
         (lambda text: text.partition("flaws:")[0], "task.yaml: the task has no flaw"),
+        (lambda text: text.partition("flaws:")[0] + "unproved: true", "task.yaml: the task has no flaw"),
         (lambda text: text.replace("game: duel", "game: authoring"), "task.yaml:2: a duel task was asked for"),
         (lambda text: text.replace("no-key", "other"), "task.yaml:13: private/solutions/other.py is missing"),
         (lambda text: text + "packages: {pypi: ['-e .']}", 'task.yaml:15: pypi: "-e ." is not a PyPI package'),
