@@ -2,7 +2,7 @@ BIN := .venv/bin
 # The matrices are small, so more threads only fight with whatever else is running.
 export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
-.PHONY: demo setup browser ready lint test test-slow bench
+.PHONY: demo setup browser installs ready lint test test-slow bench
 
 demo: setup
 	$(BIN)/tiltyard demo
@@ -13,8 +13,12 @@ setup: .venv/installed
 browser:
 	sh scripts/browser.sh
 
-ready: setup
-	$(MAKE) browser
+# Chromium comes before `setup`, which may use apt too.
+ready: installs
+	$(MAKE) setup
+
+installs:
+	$(MAKE) --jobs 2 --output-sync .venv/installed browser
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -22,9 +26,8 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# The linters run while the machine is made ready. Both of its steps use apt, so they take turns.
-test: .venv/installed
-	$(MAKE) --jobs 2 --output-sync ready lint
+test: installs
+	$(MAKE) --jobs 2 --output-sync setup lint
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 test-slow: ready
