@@ -1,4 +1,4 @@
-"""The public API is enough to write a game with, and the docs list all of it."""
+"""The public API is enough to write a game or a deployer with, and the docs list all of it."""
 
 import ast
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tiltyard
+from tiltyard.core import deployer
 
 CHECKOUT = Path(__file__).parents[1]
 GAMES = {"src/tiltyard/games/readiness": "tiltyard.games.readiness", "examples/game": "tiltyard_lockdown"}
@@ -29,6 +30,14 @@ def test_the_game_imports_only_the_public_api(folder, package):
     ours = {name for name in names if name.split(".")[0] == "tiltyard" and not name.startswith(f"{package}.")}
     assert "tiltyard.Fact" in ours
     assert ours <= {f"tiltyard.{name}" for name in tiltyard.__all__}
+
+
+def test_every_class_that_a_deployer_must_provide_is_public():
+    classes = {
+        name for name, it in vars(deployer).items() if isinstance(it, type) and it.__module__ == deployer.__name__
+    }
+    assert "Isolation" in classes
+    assert classes <= set(tiltyard.__all__)
 
 
 def test_every_name_is_there_and_no_other_is_made_up():

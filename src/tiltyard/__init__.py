@@ -4,13 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tiltyard.core.agent import Agent, Seat, Tool
-from tiltyard.core.deployer import Check, Deployer, Host, Process
+from tiltyard.core.deployer import (
+    Check,
+    Completed,
+    ConnectionSeen,
+    Deployer,
+    FileFacts,
+    FileSeen,
+    Host,
+    Isolation,
+    Network,
+    Process,
+    ProcessSeen,
+)
 from tiltyard.core.episode import Result, RuleSet, Score
 from tiltyard.core.errors import BadInput, DamagedBundle, HostError, NotReady, PlatformError, TiltyardError, ToolError
 from tiltyard.core.events import Event, Fact, ToolCalled, ToolReplied
 from tiltyard.core.game import Brief, Context, Game, Offer, Plan, PlayEpisode
 from tiltyard.core.task import File, Task, TaskSpec
-from tiltyard.core.topology import Build, HostSpec, Image, Link, Packages, Subnet, Topology
+from tiltyard.core.topology import Build, Container, HostSpec, Image, Link, Packages, Subnet, Topology
 from tiltyard.core.values import Duration, Frozen, Name
 
 if TYPE_CHECKING:
@@ -33,6 +45,9 @@ __all__ = [
     "Brief",
     "Build",
     "Check",
+    "Completed",
+    "ConnectionSeen",
+    "Container",
     "Context",
     "DamagedBundle",
     "Deployer",
@@ -40,14 +55,18 @@ __all__ = [
     "Event",
     "Fact",
     "File",
+    "FileFacts",
+    "FileSeen",
     "Frozen",
     "Game",
     "Host",
     "HostError",
     "HostSpec",
     "Image",
+    "Isolation",
     "Link",
     "Name",
+    "Network",
     "NotReady",
     "Offer",
     "Packages",
@@ -55,6 +74,7 @@ __all__ = [
     "PlatformError",
     "PlayEpisode",
     "Process",
+    "ProcessSeen",
     "Result",
     "RuleSet",
     "Score",
