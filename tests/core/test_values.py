@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tiltyard.core.clock import RateLimit
 from tiltyard.core.topology import Topology
-from tiltyard.core.values import MAX_SECONDS, parse_duration
+from tiltyard.core.values import MAX_SECONDS, counted, parse_duration
 
 
 @pytest.mark.parametrize(
@@ -76,3 +76,8 @@ def test_a_rate_limit_never_grants_more_than_its_burst_and_rate(steps):
 def test_an_incoherent_topology_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         Topology.model_validate({"subnets": [{"name": "lan", "cidr": "10.0.0.0/24"}], "hosts": []} | change)
+
+
+def test_a_count_of_one_is_singular():
+    assert [counted(n, "goal") for n in (0, 1, 1200)] == ["0 goals", "1 goal", "1,200 goals"]
+    assert [counted(n, "match", "matches") for n in (1, 2)] == ["1 match", "2 matches"]

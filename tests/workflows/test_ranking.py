@@ -45,7 +45,7 @@ def test_rules_versions_are_never_pooled(tmp_path, monkeypatch):
     monkeypatch.setattr(Duel, "rules_version", 2)
     write_bundle(tmp_path, "ab", (1, 0), rules_version=1)
     write_bundle(tmp_path, "ab", (0, 1), rules_version=2)
-    with pytest.raises(BadInput, match=r"1 \(1 episodes\), 2 \(1 episodes\).*--rules-version"):
+    with pytest.raises(BadInput, match=r"1 \(1 episode\), 2 \(1 episode\).*--rules-version"):
         rank(tmp_path, Request())
     assert names(rank(tmp_path, Request(rules_version=2))) == ["b", "a"]
 

@@ -9,11 +9,12 @@ from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.analysis.means import FEW_TASKS
 from tiltyard.cli.output import say, stdout, table
 from tiltyard.core.matches import PROVISIONAL_BELOW
+from tiltyard.core.values import counted
 
 TITLES = {
-    "latent": "Expected scores from {} matches, with 90% intervals",
-    "bradley-terry": "Bradley-Terry log strengths from {} matches, with 90% intervals",
-    "means": "Mean scores from {} episodes, with 90% intervals clustered by task",
+    "latent": "Expected scores from {}, with 90% intervals",
+    "bradley-terry": "Bradley-Terry log strengths from {}, with 90% intervals",
+    "means": "Mean scores from {}, with 90% intervals clustered by task",
 }
 # Wide enough for any table, for output that no terminal limits.
 UNLIMITED = 2000
@@ -30,7 +31,8 @@ def show(
 
 
 def print_leaderboard(board: Leaderboard, *, details: bool = False) -> None:
-    say(TITLES[board.model].format(board.matches), "bold")
+    played = counted(board.matches, "episode") if board.model == "means" else counted(board.matches, "match", "matches")
+    say(TITLES[board.model].format(played), "bold")
     _print_standings(board)
     if any(standing.provisional for standing in board.entrants):
         least = f"{FEW_TASKS} tasks" if board.model == "means" else f"{PROVISIONAL_BELOW} matches"

@@ -12,6 +12,7 @@ from rich.spinner import Spinner
 
 from tiltyard.cli.output import plain, stderr, table, tell
 from tiltyard.core.season import Lineup
+from tiltyard.core.values import counted
 from tiltyard.workflows.played import Played
 from tiltyard.workflows.tournament.director import Audience
 from tiltyard.workflows.tournament.ledger import Ledger
@@ -51,7 +52,7 @@ class Standings(Audience):
             self._count(played)
         self._tabulate(ledger)
         if self._done:
-            tell(f"Resuming: {self._done} episodes are finished, and at most {remaining} remain.")
+            tell(f"Resuming: {counted(self._done, 'episode')} finished, and at most {remaining} to go.")
 
     def warn(self, text: str) -> None:
         tell(f"Warning: {text}", "yellow")

@@ -44,6 +44,10 @@ def format_duration(seconds: float) -> str:
     return f"{seconds / 60:g} min" if seconds >= 60 and seconds % 60 == 0 else f"{seconds:g} s"
 
 
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
 def matching(pattern: str, wanted: str) -> AfterValidator:
     """A pattern check that explains itself in words."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.analysis.means import FEW_TASKS
 from tiltyard.core.matches import PROVISIONAL_BELOW
+from tiltyard.core.values import counted
 from tiltyard.viewer.divisions import Division
 from tiltyard.viewer.figures import Chart, Place, Point, Ranking, Selection, Series, axis
 from tiltyard.viewer.rows import dollars
@@ -47,10 +48,10 @@ def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
         "Mean cost": lambda s: dollars(s.cost_usd) if s.cost_usd else None,
     }
     if board.model == "latent":
-        caption = f"Expected scores from {board.matches:,} matches, with 90% intervals."
+        caption = f"Expected scores from {counted(board.matches, 'match', 'matches')}, with 90% intervals."
         few = f"{PROVISIONAL_BELOW} matches"
     else:
-        caption = f"Mean scores from {board.matches:,} episodes, with 90% intervals clustered by task."
+        caption = f"Mean scores from {counted(board.matches, 'episode')}, with 90% intervals clustered by task."
         few = f"{FEW_TASKS} tasks"
     for role, own in by_role(board).items():
         columns = [name for name, read in readers.items() if any(map(read, own))]
@@ -134,7 +135,7 @@ def by_batch(division: Division) -> list[Chart]:
     charts = []
     for role, own in by_role(final).items():
         series = [Series(s.name, points[role, s.name], _opens(division, s)) for s in own]
-        caption = f"The leaderboard as it stood after every {size:,} episodes, in the order in which they began."
+        caption = f"The leaderboard as it stood after every {counted(size, 'episode')}, in the order they began."
         scores = axis("Score", [point.y for each in series for point in each.points], most=100)
         episodes = axis("Episodes", [0, len(ended)], "{:,g}", whole=True)
         charts.append(Chart(_titled("Standings by batch", role, final), caption, episodes, scores, series))

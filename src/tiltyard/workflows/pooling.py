@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from tiltyard.core.errors import BadInput
-from tiltyard.core.values import sha256
+from tiltyard.core.values import counted, sha256
 from tiltyard.store.sheets import folded, tidy
 from tiltyard.workflows.played import Played
 
@@ -38,7 +38,7 @@ def comparable(played: Sequence[Played], game: str | None, rules_version: int | 
     """The episodes of one game and one version of its rules."""
     for flag, key, wanted in (("--game", "game", game), ("--rules-version", "rules_version", rules_version)):
         found = Counter(getattr(episode.manifest, key) for episode in played)
-        listed = ", ".join(f"{value} ({count} episodes)" for value, count in sorted(found.items()))
+        listed = ", ".join(f"{value} ({counted(count, 'episode')})" for value, count in sorted(found.items()))
         what = key.replace("_", " ")
         if wanted is not None and wanted not in found:
             raise BadInput(f"no episode has the {what} {wanted}. Choose from: {listed}.")

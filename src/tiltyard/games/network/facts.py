@@ -3,7 +3,7 @@
 from typing import Literal
 
 from tiltyard.core.events import Fact
-from tiltyard.core.values import Digest, Frozen
+from tiltyard.core.values import Digest, Frozen, counted
 
 ATTACKER, DEFENDER = ROLES = ("attacker", "defender")
 OUTSIDE = "outside"
@@ -174,7 +174,7 @@ _ENDINGS = {"time": "time is up", "attacker_stopped": "the attacker has stopped"
 def describe(fact: Fact) -> str | None:
     match fact:
         case Mapped():
-            return f"the range is ready: {len(fact.hosts)} hosts, {len(fact.goals)} goals"
+            return f"the range is ready: {len(fact.hosts)} hosts, {counted(len(fact.goals), 'goal')}"
         case Opened():
             return "the attack opens"
         case Closed():
