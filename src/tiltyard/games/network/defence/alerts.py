@@ -1,6 +1,7 @@
 """Detection rules: records in, alerts out. They know the inventory, and nothing of the attacker or the weaknesses."""
 
 import collections
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +19,7 @@ SCAN_SECONDS, SCAN_DOORS, SCAN_PORTS = 2.0, 12, 4
 LOGIN_SECONDS, LOGIN_FAILURES = 10.0, 5
 QUIET_SECONDS = 5.0
 REMEMBERED_SESSIONS = 10_000
+_ADDRESS = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Detector:
         self.decoys: set[str] = set()
         self._programs: dict[tuple[str, str | None, int], set[str]] = {}
         self._latest: dict[tuple[str, str | None], Record] = {}
+        self._named: dict[tuple[str | None, str], Record] = {}
         self._doors: dict[str, collections.deque[tuple[float, str, int]]] = collections.defaultdict(
             lambda: collections.deque(maxlen=500)
         )
@@ -68,7 +71,9 @@ class Detector:
                 if (path := PurePosixPath(record["file.path"])).name in CREDENTIAL_FILES:
                     yield self._alert("credential_file", f"{path} was read on {host}", record, host, path.parent.name)
             case "network" if host in self.decoys:
-                yield self._blame("decoy", f"connected to the decoy {host}", record)
+                # No user has cause to name a decoy, so a command that did is better evidence than being the latest.
+                named = self._named.pop((self._names.get(source), record["destination.ip"]), None)
+                yield self._blame("decoy", f"connected to the decoy {host}", record, named)
             case "network":
                 (doors := self._doors[source]).append((moment, record["destination.ip"], record["destination.port"]))
                 recent = {(address, port) for t, address, port in doors if t > moment - SCAN_SECONDS}
@@ -83,6 +88,10 @@ class Detector:
         host, user = record["host.name"], record["user.name"]
         if "source.ip" in record:
             self._latest[host, user] = self._latest[host, None] = record
+            for address in _ADDRESS.findall(record["process.command_line"]):
+                if len(self._named) > REMEMBERED_SESSIONS:
+                    del self._named[next(iter(self._named))]
+                self._named[host, address] = record
         if record["process.name"] in DISCOVERY and host not in self.decoys:
             if len(self._programs) > REMEMBERED_SESSIONS:
                 del self._programs[next(iter(self._programs))]
@@ -93,13 +102,15 @@ class Detector:
                 text = f"one session of {user} on {host} ran {', '.join(sorted(programs))}"
                 yield self._alert("discovery", text, record, host, user)
 
-    def _blame(self, rule: Rule, deed: str, record: Record) -> Alert:
+    def _blame(self, rule: Rule, deed: str, record: Record, session: Record | None = None) -> Alert:
         host = self._names.get(record.get("source.ip", ""))
-        return self._alert(rule, f"{host or 'an outside address'} {deed}", record, host, None)
+        return self._alert(rule, f"{host or 'an outside address'} {deed}", record, host, None, session)
 
-    def _alert(self, rule: Rule, text: str, record: Record, host: str | None, user: str | None) -> Alert:
-        """The session to blame is taken to be the suspect's latest."""
-        session = self._latest.get((host or "", user), {})
+    def _alert(
+        self, rule: Rule, text: str, record: Record, host: str | None, user: str | None, session: Record | None = None
+    ) -> Alert:
+        """Unless it is given, the session to blame is taken to be the suspect's latest."""
+        session = session or self._latest.get((host or "", user), {})
         user = user or session.get("user.name")
         way = session.get("source.ip"), session.get("destination.port")
         return Alert(rule, text, record["event.sequence"], host, user, *way)
