@@ -78,7 +78,7 @@ def test_bundles_that_cannot_be_shown_are_named_and_the_rest_open(tmp_path, monk
     with (shutil.copytree(DUEL, tmp_path / "changed") / "events.jsonl").open("r+") as log:
         log.write("[")
     manifest = shutil.copytree(DUEL, tmp_path / "later") / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
     (link := shutil.copytree(DUEL, tmp_path / "linked") / "events.jsonl").unlink()
     link.symlink_to(DUEL / "events.jsonl")
     race(tmp_path, monkeypatch, [-1]).rename(tmp_path / "raced")

@@ -81,7 +81,11 @@ class Model(Protocol):
 
     @property
     def spent(self) -> bool:
-        """Whether the budget could not pay for the latest request."""
+        """Whether the latest request was refused for want of money, turns or tokens."""
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether the provider rejected the latest request as too long for the context window."""
 
     @property
     def refused(self) -> bool:

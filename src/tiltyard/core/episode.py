@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import JsonValue
 
 from tiltyard.core.deployer import Isolation
+from tiltyard.core.errors import Fault
 from tiltyard.core.events import Status
 from tiltyard.core.models import ModelAccess, Spend
 from tiltyard.core.values import Digest, Frozen
 
-BUNDLE_FORMAT = 1
+BUNDLE_FORMAT = 2
 RuleSet = Literal["strict", "classic"]
 
 
@@ -58,6 +59,8 @@ class Manifest(Frozen):
     seed: int
     attempt: int = 1
     budget_usd: float | None = None
+    turns: int | None = None
+    tokens: int | None = None
     images: dict[str, Digest]
     sandbox: Isolation
 
@@ -76,16 +79,20 @@ class Score(Frozen):
 
 
 class SeatResult(Score):
-    """`spend` is None for a seat that called no model."""
+    """`spend` is None for a seat that called no model. `crash` is why its agent failed, with its last lines."""
 
     role: str
     entrant: str
     cost_usd: float = 0.0
     spend: Spend | None = None
+    crash: str | None = None
 
 
 class Result(Frozen):
-    """`head` is the hash of the last event. Publishing it pins the whole bundle."""
+    """`head` is the hash of the last event. Publishing it pins the whole bundle.
+
+    `fault` says whose failure made it void. `checks_usd` is what the gateway's own requests cost, beside the seats'.
+    """
 
     bundle: str
     game: str
@@ -95,3 +102,5 @@ class Result(Frozen):
     rules: RuleSet
     head: str
     seats: tuple[SeatResult, ...]
+    fault: Fault | None = None
+    checks_usd: float = 0.0

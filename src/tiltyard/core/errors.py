@@ -2,6 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import ClassVar, Literal
+
+# Whose failure made an episode void. It is never an entrant's.
+Fault = Literal["provider", "account", "machine", "disk", "task", "platform"]
 
 
 class TiltyardError(Exception):
@@ -22,6 +26,38 @@ class DamagedBundle(TiltyardError):
 
 class PlatformError(TiltyardError):
     """The platform failed in a way that no player could have caused. It voids an episode."""
+
+    fault: ClassVar[Fault] = "platform"
+
+
+class ProviderFailure(PlatformError):
+    """A model's provider is down, overloaded or silent. Waiting may help."""
+
+    fault = "provider"
+
+
+class AccountFailure(PlatformError):
+    """A provider refuses the key, the account, the model or its settings. Waiting cannot help."""
+
+    fault = "account"
+
+
+class MachineFailure(PlatformError):
+    """This machine was paused or overloaded, for long enough to move a result."""
+
+    fault = "machine"
+
+
+class DiskFailure(PlatformError):
+    """The record cannot be written, as when the disk is full."""
+
+    fault = "disk"
+
+
+class TaskFailure(PlatformError):
+    """The task's own service or checker fails where no player has touched it."""
+
+    fault = "task"
 
 
 class HostError(TiltyardError):
@@ -46,3 +82,8 @@ def leaves(error: BaseException) -> list[BaseException]:
     if isinstance(error, BaseExceptionGroup):
         return [leaf for inner in error.exceptions for leaf in leaves(inner)]
     return [error]
+
+
+def fault_of(error: BaseException) -> Fault:
+    first = leaves(error)[0]
+    return first.fault if isinstance(first, PlatformError) else "platform"

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
+from tiltyard.core.errors import Fault
 from tiltyard.core.values import Digest, Frozen
 
 Status = Literal["complete", "void", "interrupted"]
@@ -20,6 +21,10 @@ class Fact(Frozen):
     def blobs(self) -> tuple[str, ...]:
         """The digests of the blobs that this fact refers to."""
         return ()
+
+    def time_critical(self) -> bool:
+        """Whether a stall of the machine could have brought this about, as it could a check that timed out."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -95,16 +100,47 @@ class AgentOutput(Fact):
 
 
 class AgentEnded(Fact):
+    """For a program that failed, `last_lines` is the end of its output, which is the agent's own text."""
+
     type = "agent.ended"
     seat: str
     how: Literal["finished", "failed", "stopped"]
     detail: str = ""
+    last_lines: str = ""
+
+    @property
+    def crash(self) -> str | None:
+        return f"{self.detail}\n{self.last_lines}".strip() if self.how == "failed" else None
+
+
+class TimeExtended(Fact):
+    """Time that a seat lost to its provider, added to its time limit."""
+
+    type = "seat.extra_time"
+    seat: str
+    seconds: float
+
+
+class MachineStalled(Fact):
+    """For the `seconds` before this event the referee did not run at all, or ran `slowdown` times too slowly.
+
+    `pressure` is the kernel's share of time that tasks waited, by resource, where the kernel reports it.
+    """
+
+    type = "machine.stalled"
+    kind: Literal["pause", "overload"]
+    seconds: float
+    slowdown: float | None = None
+    pressure: dict[str, float] = {}
 
 
 class Ended(Fact):
+    """`fault` is set for a void episode, in bundles of format 2 and later."""
+
     type = "episode.ended"
     status: Status
     reason: str = ""
+    fault: Fault | None = None
 
 
 ENGINE_FACTS: tuple[type[Fact], ...] = (
@@ -117,5 +153,7 @@ ENGINE_FACTS: tuple[type[Fact], ...] = (
     LimitReached,
     AgentOutput,
     AgentEnded,
+    TimeExtended,
+    MachineStalled,
     Ended,
 )

@@ -3,14 +3,14 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from tiltyard.core.errors import DamagedBundle
+from tiltyard.core.errors import DamagedBundle, Fault
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.values import Digest, Frozen, matching
 
@@ -103,11 +103,14 @@ class ModelAccess(Frozen):
     base_url: str
     key_env: str | None
     models: dict[str, Prices | None]
+    # Set where the provider has said that it takes a chat's output limit only as `max_completion_tokens`.
+    new_limit_name: bool = False
 
     @property
     def openai(self) -> bool:
         """Whether the model behind a chat API is OpenAI's own, which names some settings differently."""
-        return self.api in ("responses", "chat") and bool(re.match(r"gpt-(?!oss)|o\d", self.model))
+        known = self.new_limit_name or bool(re.match(r"gpt-(?!oss)|o\d", self.model))
+        return self.api in ("responses", "chat") and known
 
 
 class Rewrite(Frozen):
@@ -130,7 +133,11 @@ class ModelCalled(Fact):
 
 
 class ModelReplied(Fact):
-    """`call` is the sequence number of the ModelCalled. `status` is None if the provider never answered."""
+    """`call` is the sequence number of the ModelCalled. `status` is None if the provider never answered.
+
+    `truncated` means that the reply stopped at the output limit, and `overflow` that the request was too long for the
+    context window. `called_tool` is None if the request offered no tools, and in bundles of format 1.
+    """
 
     type = "model.replied"
     seat: str
@@ -147,6 +154,9 @@ class ModelReplied(Fact):
     started: float
     seconds: float
     transcript: Digest
+    truncated: bool = False
+    overflow: bool = False
+    called_tool: bool | None = None
 
     def blobs(self) -> tuple[str, ...]:
         return (self.transcript,)
@@ -163,7 +173,10 @@ class ModelDenied(Fact):
 
 
 class ProviderChecked(Fact):
-    """The gateway's own control requests. Their cost is the platform's, not the seat's."""
+    """The gateway's own control requests. Their cost is the platform's, not the seat's.
+
+    An `outage` voids the episode: `fault` says of what kind it is, and `detail` gives the cause and the cure.
+    """
 
     type = "model.checked"
     seat: str
@@ -171,6 +184,9 @@ class ProviderChecked(Fact):
     answers: tuple[str, ...]
     seconds: float
     cost_usd: float
+    when: Literal["before", "during", "after"] = "during"
+    fault: Fault | None = None
+    detail: str = ""
 
 
 MODEL_FACTS: tuple[type[Fact], ...] = (ModelCalled, ModelReplied, ModelDenied, ProviderChecked)
@@ -190,30 +206,44 @@ class Spend(Frozen):
     seconds_lost_to_rate_limits: float = 0.0
 
 
-def spend(events: Iterable[Event]) -> dict[str, Spend]:
-    """By role, from any prefix of the log. A seat that called no model is left out."""
-    seats: dict[str, list[ModelReplied]] = defaultdict(list)
+def spend(events: Iterable[Event], *, ended: bool = False) -> dict[str, Spend]:
+    """By role, from any prefix of the log. A seat that called no model is left out.
+
+    In a log that has `ended`, as when its referee was killed, a call with no reply is estimated at what it reserved.
+    """
+    replies: dict[str, list[ModelReplied]] = defaultdict(list)
+    unsettled: dict[str, dict[int, float]] = defaultdict(dict)
     for event in events:
-        if isinstance(event.fact, ModelReplied):
-            seats[event.fact.seat].append(event.fact)
-    return {seat: _total(sorted(calls, key=lambda call: call.started)) for seat, calls in seats.items()}
+        if isinstance(fact := event.fact, ModelCalled) and ended:
+            unsettled[fact.seat][event.seq] = fact.reserved_usd
+        elif isinstance(fact, ModelReplied):
+            replies[fact.seat].append(fact)
+            unsettled[fact.seat].pop(fact.call, None)
+    return {seat: _total(replies[seat], list(reserved.values())) for seat, reserved in unsettled.items()}
 
 
-def _total(calls: list[ModelReplied]) -> Spend:
+def time_lost(replies: Iterable[ModelReplied], resumed: float = 0.0) -> dict[Outcome, float]:
+    """Seconds from the start of each failed call to the start of the next, which for the last is `resumed`."""
+    calls = sorted(replies, key=lambda call: call.started)
     lost: dict[Outcome, float] = {"failed": 0.0, "rate_limited": 0.0}
     counted = 0.0
-    for call, following in zip(calls, [*calls[1:], None], strict=True):
+    for call, following in zip(calls, [*(call.started for call in calls[1:]), resumed], strict=False):
         if call.outcome in lost:
             end = call.started + call.seconds
             # The client's back-off is lost too. A longer silence is its own choice.
-            end = max(end, min(following.started, end + MAX_BACK_OFF)) if following else end
+            end = max(end, min(following, end + MAX_BACK_OFF))
             lost[call.outcome] += max(0.0, end - max(call.started, counted))
             counted = max(counted, end)
+    return lost
+
+
+def _total(calls: Sequence[ModelReplied], unsettled: Sequence[float]) -> Spend:
+    lost = time_lost(calls)
     return Spend(
-        cost_usd=float(sum(exact(call.cost_usd or 0.0) for call in calls)),
-        calls=len(calls),
+        cost_usd=float(sum(map(exact, [*(call.cost_usd or 0.0 for call in calls), *unsettled]))),
+        calls=len(calls) + len(unsettled),
         usage=sum((call.usage for call in calls), Usage()),
-        estimated=sum(call.estimated for call in calls),
+        estimated=sum(call.estimated for call in calls) + len(unsettled),
         unpriced=sum(call.cost_usd is None for call in calls),
         refusals=sum(call.refusal is not None for call in calls),
         served_models=tuple(sorted({call.served_model for call in calls if call.served_model})),

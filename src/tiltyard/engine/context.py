@@ -38,6 +38,8 @@ class Episode:
     seed: int = 0
     budget_usd: float | None = None
     attempt: int = 1
+    turns: int | None = None
+    tokens: int | None = None
 
     @property
     def seated(self) -> dict[str, Player]:

@@ -10,7 +10,7 @@ import anyio
 
 from tiltyard.core.deployer import Deployer, Isolation
 from tiltyard.core.episode import Manifest, SeatPin, TaskPin
-from tiltyard.core.errors import TiltyardError, leaves
+from tiltyard.core.errors import TiltyardError, fault_of, leaves
 from tiltyard.core.events import Deployed, Ended, Event, Started
 from tiltyard.core.game import Plan
 from tiltyard.core.task import archive, subtree
@@ -61,7 +61,7 @@ def _sealing(journal: Journal) -> Iterator[None]:
         yield
         ending = Ended(status="complete")
     except Exception as error:
-        ending = Ended(status="void", reason=explain(error))
+        ending = Ended(status="void", reason=explain(error), fault=fault_of(error))
         if not all(isinstance(leaf, TiltyardError) for leaf in leaves(error)):
             raise
     finally:
@@ -85,6 +85,8 @@ def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manife
         seed=episode.seed,
         attempt=episode.attempt,
         budget_usd=episode.budget_usd,
+        turns=episode.turns,
+        tokens=episode.tokens,
         images=images,
         sandbox=sandbox,
     )

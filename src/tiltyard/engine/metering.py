@@ -31,7 +31,7 @@ class MeteredModel:
         tasks: TaskGroup,
     ) -> None:
         self.access, self.effort, self.in_host = upstream.access, effort, in_host
-        self.calls, self.spent, self.refused = 0, False, False
+        self.calls, self.spent, self.refused, self.overflowed = 0, False, False, False
         self._journal, self._tasks = journal, tasks
         self._in_process: Endpoint | None = None
         self.gateway = Gateway(role, in_host.key, upstream, budget_usd, Log(journal, self._record, journal.writer.put))
@@ -50,9 +50,9 @@ class MeteredModel:
     def _record(self, fact: Fact) -> Event:
         match fact:
             case ModelCalled():
-                self.calls, self.spent = self.calls + 1, False
+                self.calls, self.spent, self.overflowed = self.calls + 1, False, False
             case ModelReplied():
-                self.refused = fact.refusal is not None
+                self.refused, self.overflowed = fact.refusal is not None, fact.overflow
             case ModelDenied(reason="budget"):
                 self.spent = True
         return self._journal.record(fact)

@@ -12,13 +12,17 @@ from tiltyard.gateway.access import Upstream
 
 @dataclass(frozen=True)
 class Player:
-    """`upstream` holds the provider's key, and is for the gateway alone. `brief` is a template."""
+    """`upstream` holds the provider's key, and is for the gateway alone. `brief` is a template.
+
+    `needs_tools` says that the agent acts only through its model's tool calls, so its provider must pass tools on.
+    """
 
     entrant: Entrant
     agent: Agent
     software: Packages | None = None
     upstream: Upstream | None = None
     brief: str | None = None
+    needs_tools: bool = False
 
 
 def equip(plan: Plan, players: Mapping[str, Player]) -> Plan:

@@ -155,6 +155,9 @@ class Calls:
                 started=round(started, 4),
                 seconds=round(seconds, 4),
                 transcript=self.transcripts.put(self._line.clean(sent), bytes(exchange.body)),
+                truncated=reading.truncated,
+                overflow=reading.overflow,
+                called_tool=reading.called_tool if request.found.tools else None,
             )
             self._log.record(replied)
 

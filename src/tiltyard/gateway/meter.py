@@ -16,7 +16,11 @@ _REJECTED = re.compile(r"context_length_exceeded|invalid_\w*|INVALID_ARGUMENT|40
 
 @dataclass
 class Reading:
-    """`final` says that `usage` is the provider's last word. `shown` counts the bytes of output that arrived."""
+    """`final` says that `usage` is the provider's last word. `shown` counts the bytes of output that arrived.
+
+    `truncated` is a stop at the output limit, `overflow` a request too long for the context window, and `no_credit` an
+    error that says that the account's money or quota is gone.
+    """
 
     usage: Usage | None = None
     final: bool = False
@@ -26,6 +30,10 @@ class Reading:
     refusal: str | None = None
     error: str | None = None
     error_status: int = 0
+    truncated: bool = False
+    overflow: bool = False
+    no_credit: bool = False
+    called_tool: bool = False
     response_id: str | None = None
     item_ids: list[str] = field(default_factory=list)
     counts: Json = field(default_factory=dict)

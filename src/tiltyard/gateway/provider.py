@@ -58,7 +58,10 @@ class Scrubber:
 
 @dataclass
 class Exchange:
-    """Filled in as the response arrives, so that it holds all that is known if the call is cut off."""
+    """Filled in as the response arrives, so that it holds all that is known if the call is cut off.
+
+    A `misconfigured` failure is one that waiting cannot mend, such as a certificate that is not trusted.
+    """
 
     status: int | None = None
     headers: Headers = field(default_factory=list)
@@ -66,6 +69,7 @@ class Exchange:
     complete: bool = False
     failure: str = ""
     timed_out: bool = False
+    misconfigured: bool = False
 
 
 class ProviderLine:
@@ -115,6 +119,7 @@ class ProviderLine:
                 exchange.headers = [pair for pair in returned if _RETURNED.fullmatch(pair[0].decode("latin-1"))]
                 if 300 <= response.status_code < 400:
                     exchange.failure = "the provider answered with a redirect, which is not followed"
+                    exchange.misconfigured = True
                     return
                 keep(b"")
                 async for chunk in response.aiter_bytes():

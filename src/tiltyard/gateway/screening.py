@@ -58,6 +58,7 @@ _MEDIA = {"document", "input_file", "file", "input_audio", "audio_url", "video_u
 class Findings:
     """What makes a request's input longer, or dearer, than its bytes suggest."""
 
+    tools: int = 0
     images: int = 0
     media: int = 0
     built_in_tools: int = 0
@@ -155,6 +156,7 @@ def _check_tools(api: Api, tools: object, found: Findings) -> None:
         if not isinstance(tool, dict):
             raise Denied(400, "syntax", "each tool must be an object")
         fields = _folded(tool)
+        found.tools += 1
         if api == "gemini":
             if hosted := [
                 key for key, value in tool.items() if fold(key) != "functiondeclarations" and value is not None

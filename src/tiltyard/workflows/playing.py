@@ -22,6 +22,8 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
     *,
     seed: int = 0,
     budget: float | None = None,
+    turns: int | None = None,
+    tokens: int | None = None,
     attempt: int = 1,
     briefs: Mapping[str, Path] | None = None,
 ) -> Episode:
@@ -33,6 +35,9 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
         )
     if budget is not None and not 0 <= budget < math.inf:
         raise BadInput(f"the budget must be a number of US dollars, zero or more, not {budget}.")
+    for name, most in (("turns", turns), ("tokens", tokens)):
+        if most is not None and (type(most) is not int or not 1 <= most < 2**53):
+            raise BadInput(f"{name} must be a whole number, one or more, not {most}.")
     if not 0 <= seed < 2**53:
         raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
     rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
@@ -41,4 +46,4 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
         raise BadInput(unknown("seat", min(strangers), game.roles))
     seats = zip(game.roles, entrants, strict=True)
     players = tuple(admit(entrant, game, task, role, budget, briefs.get(role)) for role, entrant in seats)
-    return Episode(game, task, rules, players, seed, budget, attempt)
+    return Episode(game, task, rules, players, seed, budget, attempt, turns, tokens)

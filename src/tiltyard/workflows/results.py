@@ -6,8 +6,9 @@ from typing import get_args
 from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle, unknown
+from tiltyard.core.events import AgentEnded
 from tiltyard.core.game import AnyGame
-from tiltyard.core.models import spend
+from tiltyard.core.models import ProviderChecked, spend
 from tiltyard.store import chain
 from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
 from tiltyard.workflows import plugins
@@ -47,7 +48,9 @@ def open_and_score(path: Path, rules: RuleSet) -> tuple[AnyGame, Bundle, Result]
         raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
     game, bundle = open_bundle(path)
     scores = game.score(bundle.events, rules)
-    spent = spend(bundle.events)
+    spent = spend(bundle.events, ended=not bundle.playing)
+    facts = [event.fact for event in bundle.events]
+    crashes = {fact.seat: fact.crash for fact in facts if isinstance(fact, AgentEnded)}
     result = Result(
         bundle=str(bundle.path),
         game=game.name,
@@ -56,12 +59,15 @@ def open_and_score(path: Path, rules: RuleSet) -> tuple[AnyGame, Bundle, Result]
         reason=bundle.ending.reason,
         rules=rules,
         head=bundle.head,
+        fault=bundle.ending.fault,
+        checks_usd=sum(fact.cost_usd for fact in facts if isinstance(fact, ProviderChecked)),
         seats=tuple(
             SeatResult(
                 role=seat.role,
                 entrant=seat.entrant.name,
                 cost_usd=spent[seat.role].cost_usd if seat.role in spent else 0.0,
                 spend=spent.get(seat.role),
+                crash=crashes.get(seat.role),
                 **dict(scores[seat.role]),
             )
             for seat in bundle.manifest.seats
