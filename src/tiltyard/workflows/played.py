@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tiltyard.core.episode import Manifest, Result, RuleSet
+from tiltyard.core.errors import Fault
 from tiltyard.core.events import Status
 from tiltyard.core.game import AnyGame
 from tiltyard.core.matches import Appearance, Match, Side, outcome_of
@@ -16,7 +17,10 @@ from tiltyard.workflows.results import open_and_score
 
 @dataclass(frozen=True)
 class Played:
-    """`rounds` has an item for each seat, or none if the game is not played in rounds."""
+    """The tuples have an item for each seat, except that `rounds` has none if the game is not played in rounds.
+
+    `estimated` says that a seat's cost includes an estimate, and `crashes` why its agent failed, if it did.
+    """
 
     bundle: Path
     manifest: Manifest
@@ -26,6 +30,10 @@ class Played:
     scores: tuple[float, ...]
     costs: tuple[float, ...]
     rounds: tuple[tuple[RoundOutcome, ...], ...]
+    fault: Fault | None = None
+    checks_usd: float = 0.0
+    estimated: tuple[bool, ...] = ()
+    crashes: tuple[str | None, ...] = ()
 
     @property
     def lineup(self) -> Lineup:
@@ -63,4 +71,8 @@ def as_played(game: AnyGame, bundle: Bundle, result: Result) -> Played:
         scores=tuple(seat.score for seat in result.seats),
         costs=tuple(seat.cost_usd for seat in result.seats),
         rounds=tuple(tuple(table[seat.role]) for seat in result.seats if table),
+        fault=result.fault,
+        checks_usd=result.checks_usd,
+        estimated=tuple(bool(seat.spend and seat.spend.estimated) for seat in result.seats),
+        crashes=tuple(seat.crash for seat in result.seats),
     )
