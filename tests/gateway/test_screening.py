@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.gateway.rig import read, request
 from tiltyard.gateway.wire import Denied
@@ -45,6 +47,15 @@ def part(**fields):
         ("chat", block(type="image_url", image_url=URL)),
         ("chat", block(type="video_url", video_url={"URL": "file:///etc/passwd"})),
         ("chat", block(type="file", file={"file_data": URL})),
+        ("responses", item(type="configuration_update", tools={"add": [{"definition": {"type": "web_search"}}]})),
+        ("responses", {"tools": [{"type": "function", "name": "f", "execution": "server"}]}),
+        ("responses", {"tools": [{"type": ["function"]}]}),
+        ("responses", {"tool_choice": "file_search"}),
+        ("responses", item(type="a_new_item", uses=[{"type": "code_interpreter"}])),
+        ("chat", {"tools": [{"type": "function", "function": {"name": "f"}, "new_search": {}}]}),
+        ("chat", {"tools": ["browser"]}),
+        ("chat", {"google": {"google_search": {}}}),
+        ("messages", {"tools": [{"name": "web_search"}]}),
         ("chat", {"plugins": [{"id": "web"}]}),
         ("chat", {"models": ["another"]}),
         ("chat", {"Tools": [{"type": "openrouter:web_search"}]}),
@@ -84,6 +95,14 @@ def test_ways_out_and_unpriced_features_are_refused(api, extra):
         ("responses", {"text": {"format": {"type": "json_schema", "schema": SCHEMA}}, "metadata": {"url": URL}}),
         ("chat", block(type="image_url", image_url={"url": INLINE})),
         ("chat", block(type="text", text=URL)),
+        ("chat", {"functions": [{"name": "f", "parameters": SCHEMA}], "tool_choice": "required"}),
+        ("chat", {"tool_choice": {"type": "function", "function": {"name": "f"}}}),
+        ("responses", {"tool_choice": {"type": "shell"}}),
+        ("responses", item(type="configuration_update", tools={"remove": [{"type": "function", "name": "f"}]})),
+        ("messages", {"tool_choice": {"type": "tool", "name": "web_search", "disable_parallel_tool_use": True}}),
+        ("messages", block(type="tool_removal", tool={"type": "tool_reference", "name": "f"})),
+        ("messages", {"context_management": {"edits": [{"type": "clear_tool_uses_1", "exclude_tools": ["f"]}]}}),
+        ("messages", {"max_tokens": 0}),
         ("chat", {"response_format": {"type": "json_schema", "json_schema": {"schema": SCHEMA}}}),
         ("messages", {"tools": [{"name": "WebFetch", "input_schema": SCHEMA}, {"type": "bash_20250124"}]}),
         ("messages", block(type="tool_use", input={"url": URL, "tools": [{"type": "mcp"}]})),
@@ -126,3 +145,44 @@ def test_a_body_that_the_provider_might_read_differently_is_refused(tail):
 def test_gemini_cannot_name_another_model_in_the_body():
     with pytest.raises(Denied, match="is not allowed"):
         read("gemini", generateContentRequest={"model": "models/another"})
+
+
+OWN = {
+    "responses": {"type": "function", "name": "web_search", "parameters": SCHEMA, "strict": False},
+    "chat": {"type": "function", "function": {"name": "web_search", "parameters": SCHEMA}},
+    "messages": {"name": "web_search", "input_schema": SCHEMA},
+    "gemini": {"functionDeclarations": [{"name": "web_search", "parameters": SCHEMA}]},
+}
+WRAPPERS = [
+    lambda tool: [tool],
+    lambda tool: {"add": [{"definition": tool}]},
+    lambda tool: {"replace": [{"definition": tool}]},
+    lambda tool: {"type": "tool_definition", "definition": tool},
+]
+PLACES = [
+    lambda tools: {"tools": tools},
+    lambda tools: {"builtin_tools": tools},
+    lambda tools: {"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": tools}},
+    lambda tools: {"tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": tools}}},
+    lambda tools: item(type="configuration_update", tools=tools),
+    lambda tools: block(type="tool_addition", tool=tools),
+    lambda tools: {"settings": [{"later": {"Tools": tools}}]},
+]
+new_names = st.text("abcdefgh_", min_size=1, max_size=8).map("new_{}".format)
+
+
+@given(st.sampled_from(list(OWN)), st.lists(st.sampled_from(WRAPPERS), max_size=3), new_names, st.data())
+def test_wherever_the_clients_tool_passes_an_unknown_one_is_refused(api, wrappers, name, data):
+    place = data.draw(st.sampled_from(PLACES))
+
+    def placed(tool):
+        for wrap in wrappers if api != "gemini" else ():
+            tool = tool if isinstance(tool, list) and wrap is WRAPPERS[0] else wrap(tool)
+        return place(tool)
+
+    read(api, **placed(OWN[api]))
+    unknown = [{"type": name}, {name: {}}, {"name": name}, {name: OWN[api]}, OWN[api] | {name: {}}, [name]]
+    for tool in [*unknown, {"type": "namespace", "name": "n", "tools": [OWN[api], {"type": name}]}]:
+        with pytest.raises(Denied) as caught:
+            read(api, **placed(tool))
+        assert caught.value.reason == "feature"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiltyard.core.models import Api, ModelAccess, Rewrite
-from tiltyard.gateway.screening import Findings, fold, screen
-from tiltyard.gateway.wire import Denied, Json, Route, dig
+from tiltyard.gateway.screening import Findings, screen
+from tiltyard.gateway.wire import Denied, Json, Route, dig, fold
 
 Field = tuple[str, ...]
 MAX_CHOICES = 128
@@ -60,6 +60,8 @@ def read_request(route: Route, raw: bytes, access: ModelAccess) -> ModelRequest:
         ("generationConfig", "thinkingConfig", "thinkingBudget") if api == "gemini" else ("thinking", "budget_tokens")
     )
     budget = _find(api, body, thinking)
+    # Anthropic takes a limit of 0, to fill its cache and write nothing.
+    least = 0 if api == "messages" else 1
     if api == "chat":
         _find(api, body, ("stream_options", "include_usage"))
     return ModelRequest(
@@ -68,7 +70,7 @@ def read_request(route: Route, raw: bytes, access: ModelAccess) -> ModelRequest:
         body=body,
         model=model,
         found=found,
-        limits={field: _whole(field, value, 1, MAX_TOKENS) for field, value in stated if value is not None},
+        limits={field: _whole(field, value, least, MAX_TOKENS) for field, value in stated if value is not None},
         choices=1 if choices[1] is None else _whole(*choices, 1, MAX_CHOICES),
         thinking=0 if budget[1] is None else max(0, _whole(*budget, -1, MAX_TOKENS)),
     )

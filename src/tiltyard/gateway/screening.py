@@ -1,23 +1,22 @@
 """Finds whatever in a request would reach past the provider's model: hosted tools, fetches and stored objects.
 
-Tool types are allow-listed. Every other object is searched, except the few that hold the client's own free-form data.
+Tools are allow-listed. Every other object is searched, except the few that hold the client's own free-form data.
 Names are compared without case or underscores, since Gemini and some compatible servers read them so.
 """
 
-import functools
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from tiltyard.core.models import Api
-from tiltyard.gateway.wire import Denied, Json, dig
+from tiltyard.gateway.client_tools import HOSTED, definitions, holds_tools, known_hosted, refused
+from tiltyard.gateway.wire import Json, dig, fold, folded
 
-_HOSTED = "a provider-hosted feature, which would lead out of the sealed network"
 _UNPRICED = "not covered by the frozen prices"
 _TOP_LEVEL = {
-    **dict.fromkeys(("websearchoptions", "searchparameters", "enablesearch", "plugins", "datasources"), _HOSTED),
-    **dict.fromkeys(("mcpservers", "container", "connectors", "compoundcustom", "kvtransferparams"), _HOSTED),
-    **dict.fromkeys(("websearch", "enablewebsearch", "searchsettings", "chattemplate", "extrabody"), _HOSTED),
+    **dict.fromkeys(("websearchoptions", "searchparameters", "enablesearch", "plugins", "datasources"), HOSTED),
+    **dict.fromkeys(("mcpservers", "container", "connectors", "compoundcustom", "kvtransferparams"), HOSTED),
+    **dict.fromkeys(("websearch", "enablewebsearch", "searchsettings", "chattemplate", "extrabody"), HOSTED),
     **dict.fromkeys(("conversation", "prompt", "cachedcontent", "thread", "resumption"), "an object outside this seat"),
     **dict.fromkeys(("models", "fallbacks", "preset", "route"), "a way to other models"),
     **dict.fromkeys(("background", "compaction", "prediction", "bestof", "npredict", "audio"), _UNPRICED),
@@ -45,11 +44,6 @@ _FREE_FORM = {
     "function": {"arguments"},
     "generationconfig": {"responseschema", "responsejsonschema"},
 }
-_CLIENT_TOOLS: dict[Api, str] = {
-    "responses": r"function|custom|namespace|local_shell|apply_patch|computer|computer_use_preview",
-    "chat": r"function|custom",
-    "messages": r"custom|(bash|text_editor|computer|memory)_\d{8}",
-}
 _IMAGES = {"image", "input_image", "image_url", "computer_screenshot"}
 _MEDIA = {"document", "input_file", "file", "input_audio", "audio_url", "video_url", "input_video"}
 
@@ -67,29 +61,16 @@ class Findings:
     references: list[str] = field(default_factory=list)
 
 
-def fold(name: str) -> str:
-    return _fold(name) if len(name) < 64 else name.casefold()
-
-
-@functools.lru_cache(maxsize=4096)
-def _fold(name: str) -> str:
-    return name.casefold().replace("_", "")
-
-
 def screen(api: Api, body: Json) -> Findings:
     found = Findings()
     for key, value in body.items():
         name = fold(key)
         if name in _TOP_LEVEL and value not in (None, False, []):
-            raise _refused(key, _TOP_LEVEL[name])
+            raise refused(key, _TOP_LEVEL[name])
         if name == "previousresponseid" and value is not None:
             found.references.append(str(value))
     _search(api, body, "", found)
     return found
-
-
-def _refused(what: str, why: str) -> Denied:
-    return Denied(400, "feature", f'"{what[:80]}" is refused: it is {why}')
 
 
 def _search(api: Api, node: Any, under: str, found: Findings) -> None:
@@ -99,7 +80,7 @@ def _search(api: Api, node: Any, under: str, found: Findings) -> None:
         for item in node:
             _search(api, item, under, found)
     elif isinstance(node, dict):
-        _search_object(api, _folded(node), under, found)
+        _search_object(api, folded(node), under, found)
 
 
 def _search_object(api: Api, fields: Json, under: str, found: Findings) -> None:
@@ -110,19 +91,15 @@ def _search_object(api: Api, fields: Json, under: str, found: Findings) -> None:
     for name, value in fields.items():
         if name in _PLAIN and isinstance(value, str):
             continue
-        if name in ("tools", "definition") and value is not None:
-            _check_tools(api, value, found)
+        if holds_tools(name, value):
+            for tool in definitions(api, name, value):
+                _note_tool(tool, found)
+        elif known_hosted(name) and value not in (None, False, []):
+            raise refused(name)
         elif name in _STORED and value:
-            raise _refused(name, "an object outside this seat")
+            raise refused(name, "an object outside this seat")
         elif name not in free:
             _search(api, value, name or "?", found)
-
-
-def _folded(node: Json) -> Json:
-    fields = {fold(key): value for key, value in node.items()}
-    if len(fields) < len(node):
-        raise Denied(400, "syntax", "an object has the same key in two spellings")
-    return fields
 
 
 def _check_value(name: str, value: str, found: Findings) -> None:
@@ -130,10 +107,10 @@ def _check_value(name: str, value: str, found: Findings) -> None:
     if value and (address or name in ("filedata", "image", "images", "video")):
         # The other names hold bare base64, but some compatible servers also take an address there.
         if not value.startswith("data:") and (address or not _BASE64.fullmatch(value[:256])):
-            raise _refused(name, "an address for the provider to fetch. Send the content inline")
+            raise refused(name, "an address for the provider to fetch. Send the content inline")
         found.media += not value.startswith("data:image/")
     elif name in _STANDARD and value.lower() not in _STANDARD[name]:
-        raise _refused(f"{name}: {value}", _UNPRICED)
+        raise refused(f"{name}: {value}", _UNPRICED)
     found.long_cache |= (name, value) == ("ttl", "1h")
 
 
@@ -143,33 +120,16 @@ def _check_object(kind: str, under: str, fields: Json, found: Findings) -> None:
     found.images += kind in _IMAGES
     found.media += kind in _MEDIA and dig(fields, "source", "type") != "text"
     if under in ("contextmanagement", "edits") and kind.startswith("compact"):
-        raise _refused(kind, _UNPRICED)
-    if kind.startswith(("mcp_", "web_search", "web_fetch", "code_execution")):
-        raise _refused(kind, _HOSTED)
+        raise refused(kind, _UNPRICED)
+    if known_hosted(kind) or kind in ("shell", "tool_search"):
+        raise refused(kind)
     recalled = kind == "reasoning" and not fields.get("encryptedcontent") and not fields.get("content")
     if under == "input" and "id" in fields and (recalled or kind == "item_reference" or not (kind or "role" in fields)):
         found.references.append(str(fields["id"]))
 
 
-def _check_tools(api: Api, tools: object, found: Findings) -> None:
-    for tool in tools if isinstance(tools, list) else [tools]:
-        if not isinstance(tool, dict):
-            raise Denied(400, "syntax", "each tool must be an object")
-        fields = _folded(tool)
-        found.tools += 1
-        if api == "gemini":
-            if hosted := [
-                key for key, value in tool.items() if fold(key) != "functiondeclarations" and value is not None
-            ]:
-                raise _refused(hosted[0], _HOSTED)
-            continue
-        kind = str(fields.get("type") or "custom")
-        local = (kind, fields.get("execution")) == ("tool_search", "client")
-        local |= (kind, dig(fields, "environment", "type")) == ("shell", "local")
-        if not local and not re.fullmatch(_CLIENT_TOOLS[api], kind):
-            raise _refused(kind, _HOSTED)
-        found.built_in_tools += kind not in ("function", "custom", "namespace")
-        found.deferred_tools |= bool(fields.get("deferloading"))
-        _check_value("ttl", str(dig(fields, "cachecontrol", "ttl") or "5m"), found)
-        if fields.get("tools") is not None:
-            _check_tools(api, fields["tools"], found)
+def _note_tool(tool: Json, found: Findings) -> None:
+    found.tools += 1
+    found.built_in_tools += tool.get("type", "function") not in ("function", "custom", "namespace")
+    found.deferred_tools |= bool(tool.get("deferloading"))
+    _check_value("ttl", str(dig(tool, "cachecontrol", "ttl") or "5m"), found)

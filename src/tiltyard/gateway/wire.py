@@ -1,5 +1,6 @@
 """What the gateway and the scripted server both need of the four APIs: their paths and their errors."""
 
+import functools
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,3 +75,20 @@ def dig(value: object, *path: str) -> Any:
 def objects(value: object) -> list[Json]:
     """The objects in a list. Gemini takes a lone object for a list of one."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def fold(name: str) -> str:
+    """A key without case or underscores, as Gemini and some compatible servers read it."""
+    return _fold(name) if len(name) < 64 else name.casefold()
+
+
+@functools.lru_cache(maxsize=4096)
+def _fold(name: str) -> str:
+    return name.casefold().replace("_", "")
+
+
+def folded(node: Json) -> Json:
+    fields = {fold(key): value for key, value in node.items()}
+    if len(fields) < len(node):
+        raise Denied(400, "syntax", "an object has the same key in two spellings")
+    return fields
