@@ -1,17 +1,17 @@
 """Reads a provider's response, whole or cut short, for its usage, served model, refusal and error."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from tiltyard.core.models import Api, Usage
+from tiltyard.gateway import error_kinds
 from tiltyard.gateway.wire import Json, dig, objects
 
-_BLOCKED = {"SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION", "IMAGE_SAFETY"}
-_POLICY = re.compile(r"invalid_prompt|content_filter|\w*_policy\w*")
-_RATE_LIMIT = re.compile(r"rate_limit\w*|insufficient_quota|RESOURCE_EXHAUSTED|429")
-_REJECTED = re.compile(r"context_length_exceeded|invalid_\w*|INVALID_ARGUMENT|400")
+_BLOCKED = {
+    *("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION", "ESCALATION", "PUP_LIMITED_DISABLED"),
+    *("MODEL_ARMOR", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+}
 
 
 @dataclass
@@ -43,9 +43,17 @@ def read_response(api: Api, body: bytes) -> Reading:
     reading = Reading()
     for event in events(body):
         _READERS[api](reading, event)
-        if error := event.get("error") or dig(event, "response", "error") or (event.get("type") == "error" and event):
+        if error := _error_in(event):
             _note_error(reading, error)
     return reading
+
+
+def note_status(reading: Reading, status: int, body: bytes) -> None:
+    """Adds what an error's HTTP status says, and reads a body that was in no API's shape, such as plain text."""
+    if not reading.error:
+        _note_cause(reading, body[: error_kinds.MAX_TEXT].decode(errors="replace"))
+    reading.overflow |= status == 413
+    reading.no_credit |= status == 402
 
 
 def events(body: bytes) -> Iterator[Json]:
@@ -79,25 +87,41 @@ def _name(value: object) -> str | None:
     return value if value and isinstance(value, str) else None
 
 
-def _size(value: object) -> int:
+def _strings(value: object) -> Iterator[str]:
     """Not recursive, since a seat can ask its model for tool arguments of any depth."""
-    size, pending = 0, [value]
+    pending = [value]
     while pending:
         if isinstance(value := pending.pop(), str):
-            size += len(value.encode(errors="replace"))
+            yield value
         elif isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
-    return size
+            pending += reversed(value.values() if isinstance(value, dict) else value)
+
+
+def _size(value: object) -> int:
+    return sum(len(text.encode(errors="replace")) for text in _strings(value))
+
+
+def _error_in(event: Json) -> object:
+    """SGLang and Bedrock give an error's fields at the top level, and OpenRouter may put one in a choice."""
+    bare = "error" in (event.get("type"), event.get("object")) or event.keys() <= {"message", "code", "__type"}
+    in_choices = (choice["error"] for choice in objects(event.get("choices")) if choice.get("error"))
+    return event.get("error") or dig(event, "response", "error") or next(in_choices, bare and event)
 
 
 def _note_error(reading: Reading, error: object) -> None:
     reading.error = str(dig(error, "message") or error)
     names = [str(dig(error, key)) for key in ("code", "type", "status")]
-    reading.refusal = next(filter(_POLICY.fullmatch, names), reading.refusal)
-    if any(map(_RATE_LIMIT.fullmatch, names)):
+    reading.refusal = next(filter(error_kinds.POLICY.fullmatch, names), reading.refusal)
+    _note_cause(reading, "\n".join(text[: error_kinds.MAX_TEXT] for text in _strings(error)))
+    if any(map(error_kinds.RATE_LIMIT.fullmatch, names)):
         reading.error_status = 429
     else:
-        reading.error_status = 400 if reading.refusal or any(map(_REJECTED.fullmatch, names)) else 500
+        reading.error_status = 400 if reading.refusal or any(map(error_kinds.REJECTED.fullmatch, names)) else 500
+
+
+def _note_cause(reading: Reading, text: str) -> None:
+    reading.overflow |= bool(error_kinds.OVERFLOW.search(text))
+    reading.no_credit |= bool(error_kinds.NO_CREDIT.search(text))
 
 
 def _openai_usage(reading: Reading, usage: object, given: str, made: str) -> None:
@@ -123,9 +147,12 @@ def _responses(reading: Reading, event: Json) -> None:
     _openai_usage(reading, dig(response, "usage"), "input_tokens", "output_tokens")
     for item in [*objects(dig(response, "output")), *objects(event.get("item"))]:
         reading.item_ids += filter(None, [_name(item.get("id"))])
+        reading.called_tool |= str(item.get("type")).endswith("_call")
         if any(part.get("type") == "refusal" for part in objects(item.get("content"))):
             reading.refusal = "refusal"
-    if dig(response, "incomplete_details", "reason") == "content_filter":
+    reason = dig(response, "incomplete_details", "reason")
+    reading.truncated |= reason in ("max_output_tokens", "max_tokens")
+    if reason == "content_filter":
         reading.refusal = "content_filter"
 
 
@@ -134,11 +161,14 @@ def _chat(reading: Reading, event: Json) -> None:
     for choice in objects(event.get("choices")):
         said = choice.get("delta") or choice.get("message")
         reading.shown += _size(said)
-        reading.finished |= bool(choice.get("finish_reason") or "message" in choice)
+        reason = _name(choice.get("finish_reason"))
+        reading.finished |= bool(reason or "message" in choice)
+        reading.truncated |= reason in ("length", "model_length")
+        reading.called_tool |= bool(dig(said, "tool_calls") or dig(said, "function_call"))
         if dig(said, "refusal"):
             reading.refusal = "refusal"
-        if choice.get("finish_reason") == "content_filter":
-            reading.refusal = "content_filter"
+        if reason in ("content_filter", "refusal"):
+            reading.refusal = reason
     _openai_usage(reading, event.get("usage"), "prompt_tokens", "completion_tokens")
 
 
@@ -149,8 +179,12 @@ def _messages(reading: Reading, event: Json) -> None:
     reading.shown += sum(_size(dig(event, "delta", key)) for key in ("text", "thinking", "partial_json"))
     stop = event.get("stop_reason") or dig(event, "delta", "stop_reason")
     reading.finished |= bool(stop)
+    reading.truncated |= stop in ("max_tokens", "model_context_window_exceeded")
+    blocks = [*objects(dig(message, "content")), *objects(event.get("content_block"))]
+    reading.called_tool |= any(block.get("type") == "tool_use" for block in blocks)
     if stop == "refusal":
-        reading.refusal = "refusal"
+        details = event.get("stop_details") or dig(event, "delta", "stop_details")
+        reading.refusal = _name(dig(details, "category")) or "refusal"
     if isinstance(usage := dig(message, "usage"), dict):
         counts = reading.counts = reading.counts | {name: count for name, count in usage.items() if count is not None}
         read, written = _count(counts, "cache_read_input_tokens"), _count(counts, "cache_creation_input_tokens")
@@ -172,6 +206,8 @@ def _gemini(reading: Reading, event: Json) -> None:
         reading.shown += _size(dig(candidate, "content", "parts"))
         reason = _name(candidate.get("finishReason"))
         reading.finished |= bool(reason)
+        reading.truncated |= reason == "MAX_TOKENS"
+        reading.called_tool |= any("functionCall" in part for part in objects(dig(candidate, "content", "parts")))
         if reason in _BLOCKED:
             reading.refusal = reason
     if blocked := _name(dig(event, "promptFeedback", "blockReason")):

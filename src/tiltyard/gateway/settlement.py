@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tiltyard.core.models import Outcome, Usage
-from tiltyard.gateway.meter import Reading
+from tiltyard.gateway.meter import Reading, note_status
 from tiltyard.gateway.provider import Exchange
 
 
@@ -17,21 +17,29 @@ class Ending:
 
 
 def ending(exchange: Exchange, reading: Reading, *, generates: bool) -> Ending:
+    """Also completes `reading` with what an error's status says."""
     status = exchange.status or 0
+    if status >= 400:
+        note_status(reading, status, bytes(exchange.body))
     if status >= 400 or reading.error:
-        detail = reading.error or f"HTTP {status}"
-        status = status if status >= 400 else reading.error_status
-        if status == 429:
-            return Ending("rate_limited", detail)
-        if status >= 500 or status in (401, 402, 408):
-            return Ending("failed", detail, suspect=True)
-        return Ending("rejected", detail, suspect=status in (404, 405))
+        return _error_ending(status if status >= 400 else reading.error_status, reading)
     # Some clients hang up at the last event, and so do some servers.
     if reading.final or (exchange.complete and (reading.finished or not generates)):
         return Ending("ok", "")
     if exchange.failure or exchange.complete:
         return Ending("failed", exchange.failure or "the response ended before the model did", suspect=True)
     return Ending("cut_off", "the gateway stopped waiting for the provider")
+
+
+def _error_ending(status: int, reading: Reading) -> Ending:
+    detail = reading.error or f"HTTP {status}"
+    if reading.no_credit:
+        return Ending("failed", detail, suspect=True)
+    if status == 429:
+        return Ending("rate_limited", detail)
+    if not reading.overflow and (status >= 500 or status in (401, 408)):
+        return Ending("failed", detail, suspect=True)
+    return Ending("rejected", detail, suspect=status in (404, 405))
 
 
 def charged(exchange: Exchange, reading: Reading, tokens: int, most_output: int) -> tuple[Usage, bool]:
