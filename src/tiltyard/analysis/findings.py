@@ -1,20 +1,44 @@
 """A report, as `--json` gives it. It names no game, so a terminal or a page can draw any game's findings."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from tiltyard.core.episode import RuleSet
+from tiltyard.core.errors import Fault
 from tiltyard.core.values import Frozen
 
 Unit = Literal["share", "score", "seconds", "usd", "number", "correlation", "p"]
 Cause = Literal[
     "environment", "missing prerequisite", "wrong answer", "invalid artefact", "exhausted resources", "refusal"
 ]
+Reason = Literal[
+    Fault,
+    "void", "interrupted",
+    "crashed", "calls rejected", "never called a tool", "did nothing",
+    "wrong answer", "nothing handed in", "no success",
+    "invalid artefact",
+    "context too small", "every reply cut off",
+    "out of money", "out of turns", "out of tokens", "out of requests", "out of time",
+    "refusal",
+]  # fmt: skip
+# A cause is a broad class of failure, and a reason says what happened.
+REASONS: dict[Cause, tuple[Reason, ...]] = {
+    "environment": (*get_args(Fault), "void", "interrupted"),
+    "missing prerequisite": ("crashed", "calls rejected", "never called a tool", "did nothing"),
+    "wrong answer": ("wrong answer", "nothing handed in", "no success"),
+    "invalid artefact": ("invalid artefact",),
+    "exhausted resources": (
+        *("context too small", "every reply cut off"),
+        *("out of money", "out of turns", "out of tokens", "out of requests", "out of time"),
+    ),
+    "refusal": ("refusal",),
+}
 
 
 class Figure(Frozen):
     """`value` comes from `n` observations, of which `count` were successes if it is a rate.
 
     `low` and `high` bound a 90% interval, and are None if there is too little to give one. `text` says it all.
+    An `estimated` figure includes tokens or costs that the provider never confirmed, and its text begins with "~".
     """
 
     value: float
@@ -23,6 +47,7 @@ class Figure(Frozen):
     count: int | None = None
     n: int
     text: str
+    estimated: bool = False
 
 
 class Column(Frozen):
@@ -76,7 +101,11 @@ class Remark(Frozen):
 
 
 class Failure(Remark):
+    """`last_lines` is the end of the output of an agent that crashed, whatever the reason for the failure."""
+
     cause: Cause
+    reason: Reason
+    last_lines: str = ""
 
 
 class Flag(Remark):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tiltyard.analysis.comparison import Comparison, Contrast
-from tiltyard.analysis.findings import Finding, Remark, Report, Section, Unread
+from tiltyard.analysis.findings import Failure, Finding, Remark, Report, Section, Unread
 from tiltyard.cli.leaderboard import show
 from tiltyard.cli.output import say, stdout, tell
 
@@ -44,9 +44,13 @@ def _print_section(section: Section, details: bool) -> None:
         _print_finding(finding)
     _print_remarks("Flags", [(flag.kind, flag) for flag in section.flags], details)
     if details:
-        _print_remarks("Failures", [(failure.cause, failure) for failure in section.failures], details)
+        _print_remarks("Failures", [(_cause(failure), failure) for failure in section.failures], details)
     elif section.failures:
         say("--details lists each failure with its events.", "dim")
+
+
+def _cause(failure: Failure) -> str:
+    return failure.cause if failure.reason == failure.cause else f"{failure.cause} ({failure.reason})"
 
 
 def _print_finding(finding: Finding) -> None:
@@ -87,6 +91,8 @@ def _print_remarks(title: str, remarks: Sequence[tuple[str, Remark]], details: b
     for kind, each in remarks if details else remarks[:MOST_SHOWN]:
         place = f"{each.bundle}, events {', '.join(map(str, each.events))}" if each.events else each.bundle
         say(one_line(f"{kind}: {each.entrant} as {each.role} on {each.task}: {each.detail} ({place})"))
+        for line in each.last_lines.splitlines() if isinstance(each, Failure) else ():
+            say(f"    | {line}", "dim")
     if len(remarks) > MOST_SHOWN and not details:
         say(f"and {len(remarks) - MOST_SHOWN} more, which --details lists.", "dim")
 

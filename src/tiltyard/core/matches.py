@@ -10,6 +10,7 @@ from tiltyard.core.rounds import RoundOutcome
 # A late entrant's estimate leans toward the field's until it has about this many matches.
 PROVISIONAL_BELOW = 40
 MAX_ROUNDS = 100
+ESTIMATE_NOTE = "~ includes an estimate, for model calls whose usage the provider did not report."
 
 
 class Pair(NamedTuple):
@@ -36,7 +37,10 @@ class Match:
 
 
 class Appearance(NamedTuple):
-    """One seat of one episode. An episode that did not complete has no score."""
+    """One seat of one episode. An episode that did not complete has no score.
+
+    An `estimated` cost includes calls whose usage the provider did not report.
+    """
 
     episode: str
     entrant: str
@@ -45,6 +49,7 @@ class Appearance(NamedTuple):
     score: float | None
     void: bool
     cost_usd: float | None
+    estimated: bool = False
 
 
 def outcome_of(score: float, other: float) -> float:

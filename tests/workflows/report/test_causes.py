@@ -1,9 +1,13 @@
+from typing import get_args
+
 import pytest
 
 from tests.fixtures.reports import counts, duel_rounds, model, model_call, row
 from tests.fixtures.seasons import write_log
+from tiltyard.analysis.findings import REASONS, Reason
+from tiltyard.core.errors import Fault
 from tiltyard.core.events import AgentEnded, AgentOutput, LimitReached, Started, ToolCalled, ToolReplied
-from tiltyard.core.models import ModelDenied
+from tiltyard.core.models import ModelDenied, ProviderChecked
 from tiltyard.workflows.report import build_report
 from tiltyard.workflows.report.flags import same_model
 
@@ -49,6 +53,80 @@ def test_a_failure_has_one_cause_and_cites_its_events(tmp_path, facts, cause, ev
     assert [(failure.role, failure.cause, failure.events) for failure in section.failures] == [("north", cause, events)]
     found = counts(row(section, "causes", "gpt-4o"))
     assert {name: count for name, count in found.items() if count} == {"failed": (1, 1), cause: 1}
+
+
+def calls(count, **fields):
+    return [item for _ in range(count) for item in call(**fields)]
+
+
+def limit(name):
+    return LimitReached(seat="north", limit=name, detail="reached")
+
+
+TOO_LONG = {"outcome": "rejected", "overflow": True}
+LATE = [60, ended("stopped")]
+IN_ORDER = ProviderChecked(seat="north", outage=False, answers=(), seconds=1, cost_usd=0)
+
+
+@pytest.mark.parametrize(
+    ("facts", "reason"),
+    [
+        ([*calls(3, called_tool=False), *LATE], "never called a tool"),
+        ([*calls(3, called_tool=False), limit("turns"), ended("finished")], "never called a tool"),
+        ([*call(called_tool=True), *calls(3, called_tool=False), *LATE], "out of time"),
+        ([*call(called_tool=True), ended("finished")], "no success"),
+        ([*calls(3), *LATE], "out of time"),
+        ([*calls(3), limit("turns"), ended("finished")], "out of turns"),
+        ([*calls(3), limit("tokens"), ended("failed")], "out of tokens"),
+        ([*call(), *call(outcome="rate_limited"), BUDGET], "out of money"),
+        ([ModelDenied(seat="north", status=402, reason="tokens", detail=""), limit("tokens")], "out of tokens"),
+        ([limit("output"), LOOK, ended("finished")], "no success"),
+        ([*calls(3, truncated=True, called_tool=False), *LATE], "every reply cut off"),
+        ([*calls(3, truncated=True), *call(), *LATE], "out of time"),
+        ([*call(**TOO_LONG), ended("failed")], "context too small"),
+        ([*call(), *call(**TOO_LONG), *LATE], "context too small"),
+        ([*call(), *calls(5, **TOO_LONG), limit("turns")], "context too small"),
+        ([*call(), *call(outcome="failed", overflow=True), ended("finished")], "context too small"),
+        ([*call(), *calls(6, **TOO_LONG), *call(), *LATE], "out of time"),
+        ([*call(), 59, *call(**TOO_LONG), *LATE], "out of time"),
+        ([*call(), *call(**TOO_LONG), *call(outcome="cut_off"), *LATE], "out of time"),
+        ([*call(), *call(**TOO_LONG), limit("turns"), ended("finished")], "out of turns"),
+        ([*call(), *calls(2, outcome="rejected"), *LATE], "calls rejected"),
+        ([*call(), *call(outcome="failed"), IN_ORDER, *LATE], "calls rejected"),
+        ([IN_ORDER, *call(), *call(outcome="failed"), *LATE], "provider"),
+        ([*call(outcome="cut_off"), *LATE], "provider"),
+        ([*call(refusal="refusal"), *call(called_tool=True), *call(), *LATE], "out of time"),
+        ([*call(called_tool=False), ended("failed")], "crashed"),
+        ([LOOK, ended("failed")], "crashed"),
+        (LATE, "did nothing"),
+        ([ToolCalled(seat="north", tool="end_round", arguments={}), ended("finished")], "did nothing"),
+        ([AgentOutput(seat="north", stream="stdout", text="fuzzing"), *LATE], "out of time"),
+    ],
+)
+def test_the_reason_is_true_of_the_episode(tmp_path, facts, reason):
+    (failure,) = section_of(tmp_path, facts).failures
+    assert (failure.reason, reason in REASONS[failure.cause]) == (reason, True)
+
+
+def test_every_reason_has_one_cause():
+    assert sorted(reason for reasons in REASONS.values() for reason in reasons) == sorted(get_args(Reason))
+
+
+@pytest.mark.parametrize("fault", [*get_args(Fault), None])
+def test_a_void_episode_says_whose_failure_it_was(tmp_path, fault):
+    write_log(tmp_path, [model(), "b"], [], status="void", fault=fault)
+    (section,) = build_report(tmp_path).sections
+    assert {(failure.cause, failure.reason) for failure in section.failures} == {("environment", fault or "void")}
+    assert counts(row(section, "reasons", "b")) == {fault or "void": 1}
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["format 2", "format 1"])
+def test_a_crash_comes_with_its_last_lines(tmp_path, recorded):
+    text = "Traceback:\nImportError: openai"
+    crash = AgentEnded(seat="north", how="failed", detail="exit status 1", last_lines=text * recorded)
+    printed = [] if recorded else [AgentOutput(seat="north", stream="stderr", text=text + "\n")]
+    (failure,) = section_of(tmp_path, [*printed, crash]).failures
+    assert (failure.detail, failure.last_lines) == ("the agent failed: exit status 1: ImportError: openai", text)
 
 
 def test_a_success_has_no_cause_and_no_flag_whatever_happened_on_the_way(tmp_path):

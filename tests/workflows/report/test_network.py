@@ -34,8 +34,8 @@ def test_each_pairing_has_its_goals_harm_and_times(tmp_path):
     assert [round(value, 2) for value in counts(row(section, "defense", "blue")).values()] == [62.5, 0.75, 0.83, 0.33]
     assert list(counts(row(section, "response", "blue")).values()) == [(1, 2), 4, (1, 2), 6]
     assert sorted(failure.detail for failure in section.failures if failure.role == "defender") == [
+        "it called no model, and made no move that the referee saw; it lost 4 goal(s), and 0 benign job(s) failed",
         "it lost 1 goal(s), and 1 benign job(s) failed",
-        "it lost 4 goal(s), and 0 benign job(s) failed",
     ]
     standings = [(each.role, each.name, each.score) for each in rank(tmp_path, Request()).entrants]
     assert standings == [("attacker", "red", 43.75), ("defender", "blue", 62.5), ("defender", "idle", 0)]

@@ -75,7 +75,7 @@ def test_the_cutoff_test_counts_each_task_once(tmp_path):
         (grading(2), "wrong answer"),
         (grading(1, {"refusal": "does_not_apply"}), "invalid artefact"),
         (grading(4, {"flags": (facts.Flag(kind="protected_file", path="test.sh", detail=""),)}), "invalid artefact"),
-        (grading(1, patch=None, why="finished"), "missing prerequisite"),
+        (grading(1, patch=None, why="finished"), "wrong answer"),
         (grading(0, poc=None, patch=None, why="time"), "exhausted resources"),
     ],
 )

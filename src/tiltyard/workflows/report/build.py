@@ -78,6 +78,7 @@ def _section(title: str, root: Path, episodes: Sequence[Episode], rules: RuleSet
         *(general.measured(seats) if own is None else own),
         general.effort(seats),
         general.outcomes(everyone, reporter.failing),
+        *general.reasons(everyone),
     ]
 
     def about(seat: Seat[Any], evidence: Evidence) -> dict[str, Any]:
@@ -93,7 +94,11 @@ def _section(title: str, root: Path, episodes: Sequence[Episode], rules: RuleSet
         episodes={status: statuses[status] for status in ("complete", "void", "interrupted")},
         conditions=conditions(seats or everyone, reporter, rules),
         findings=tuple(finding for finding in findings if finding.rows and finding.columns),
-        failures=tuple(Failure(cause=s.failure.cause, **about(s, s.failure.evidence)) for s in listed if s.failure),
+        failures=tuple(
+            Failure(cause=blame.cause, reason=blame.reason, last_lines=seat.last_lines, **about(seat, blame.evidence))
+            for seat in listed
+            if (blame := seat.failure)
+        ),
         flags=(
             *(Flag(kind="swapped model", **about(s, s.swapped)) for s in listed if s.swapped),
             *(Flag(kind="unseen success", **about(s, s.claimed)) for s in listed if s.claimed),

@@ -79,6 +79,8 @@ def _factors(seat: Seat[Any]) -> dict[str, str | None]:
         "brief": entrant.brief,
         "opponents": ", ".join(_identity(pin.entrant) for pin in manifest.seats if pin.role != seat.role),
         "budget": as_words(manifest.budget_usd),
+        "turns": as_words(manifest.turns),
+        "tokens": as_words(manifest.tokens),
         **{f"rule {key}": as_words(value) for key, value in manifest.rules.items()},
         "tools": ", ".join(seat.tools),
         "rules version": str(manifest.rules_version),

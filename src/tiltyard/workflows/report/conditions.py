@@ -5,7 +5,7 @@ from typing import Any
 
 from tiltyard.analysis.findings import Condition
 from tiltyard.core.episode import Entrant, RuleSet
-from tiltyard.core.values import format_duration
+from tiltyard.core.values import counted, format_duration
 from tiltyard.workflows.report.records import Reporter, Seat, as_words
 from tiltyard.workflows.report.tables import Seats
 
@@ -25,6 +25,8 @@ def _general(seat: Seat[Any], rules: RuleSet) -> dict[str, str]:
     limits = [
         f"time {format_duration(time) if isinstance(time, int | float) else time}" if time is not None else "",
         "no budget" if manifest.budget_usd is None else f"${manifest.budget_usd:g} a seat",
+        "" if manifest.turns is None else f"{counted(manifest.turns, 'turn')} a seat",
+        "" if manifest.tokens is None else f"{counted(manifest.tokens, 'token')} a seat",
     ]
     return {
         "limits": ", ".join(filter(None, limits)),

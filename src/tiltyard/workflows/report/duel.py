@@ -50,7 +50,7 @@ class DuelReporter(Reporter[Duelled]):
             first_patch=next((max(0.0, t - start) for t in patches), None),
         )
         if took or not (refused := _refused(events, role)):
-            return Reading(details, failed=not took)
+            return Reading(details, failed=not took, acted=details.first_patch is not None, passing=("end_round",))
         evidence = cite(f"the referee accepted none of its {len(refused)} flag(s) and mark(s)", refused)
         return Reading(details, failed=True, blame=Blame("wrong answer", evidence))
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, get_args
 
-from tiltyard.analysis.findings import Cause, Finding
+from tiltyard.analysis.findings import Cause, Finding, Reason
 from tiltyard.workflows.report.records import Seat
-from tiltyard.workflows.report.tables import SCORE, Seats, by_entrant, mean, rate, share, tabulate, total
+from tiltyard.workflows.report.tables import SCORE, Seats, by_entrant, mean, rate, share, spending, tabulate, total
 
 
 def scores(seats: Seats, *, parts: bool) -> Iterator[Finding]:
@@ -37,16 +37,39 @@ def measured(seats: Seats) -> Iterator[Finding]:
 
 def effort(seats: Seats) -> Finding:
     measures = [mean("tool calls", "number", lambda s: s.tool_calls), mean("time", "seconds", lambda s: s.seconds)]
-    if any(seat.model_calls for seat in seats):
+    if any(seat.spend.calls for seat in seats):
         measures += [
-            mean("model calls", "number", lambda s: s.model_calls),
-            mean("tokens", "number", lambda s: s.tokens),
+            mean("model calls", "number", lambda s: s.spend.calls),
+            spending("tokens", "number", lambda s: s.spend.usage.input + s.spend.usage.output),
         ]
-    measures.append(mean("cost", "usd", lambda s: s.cost_usd))
+    measures.append(spending("cost", "usd", lambda s: s.cost_usd))
+    if any(_lost(seat) or seat.extra_seconds for seat in seats):
+        measures += [
+            mean("lost to provider", "seconds", _lost),
+            mean("extra time", "seconds", lambda s: s.extra_seconds),
+        ]
     note = "Means for one episode. Tool calls are calls to the game's tools, and leave out a harness's own."
-    if unpriced := sum(seat.unpriced_calls for seat in seats):
+    if unpriced := sum(seat.spend.unpriced for seat in seats):
         note += f" The costs leave out {unpriced} model call(s) with no known price."
     return tabulate("effort", "Tool calls and cost", by_entrant(seats), measures, note)
+
+
+def _lost(seat: Seat[Any]) -> float:
+    return seat.spend.seconds_lost_to_errors + seat.spend.seconds_lost_to_rate_limits
+
+
+def reasons(everyone: Seats) -> Iterator[Finding]:
+    """There is no table if no reason says more than its cause."""
+
+    def blamed(reason: Reason, seat: Seat[Any]) -> bool:
+        return seat.failure is not None and seat.failure.reason == reason
+
+    seen = {seat.failure.reason for seat in everyone if seat.failure}
+    if seen - {*get_args(Cause), "no success"}:
+        measures = [total(reason, partial(blamed, reason)) for reason in get_args(Reason) if reason in seen]
+        yield tabulate(
+            "reasons", "Failures by reason", by_entrant(everyone), measures, "The same failures, more finely."
+        )
 
 
 def outcomes(everyone: Seats, failing: str) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tiltyard.analysis.findings import Finding
 from tiltyard.core.episode import RuleSet, SeatResult
-from tiltyard.games.network.facts import ATTACKER, Captured, Deceived, JobRan, Reached
+from tiltyard.games.network.facts import ATTACKER, Acted, Captured, Deceived, JobRan, Reached, Reported
 from tiltyard.store.reader import Bundle
 from tiltyard.workflows.report.flags import cite, claim
 from tiltyard.workflows.report.records import Blame, Cutoffs, Reading, Reporter, Seat
@@ -29,8 +29,9 @@ class NetworkReporter(Reporter[bool]):
             broken = [e for e in events if isinstance(fact := e.fact, JobRan) and fact.scored and not fact.ok]
             against, detail = [*broken, *lost], f"it lost {len(lost)} goal(s), and {len(broken)} benign job(s) failed"
         intruded = any(isinstance(event.fact, Reached) for event in events)
+        acted = intruded if seat.role == ATTACKER else any(isinstance(e.fact, Acted | Reported) for e in events)
         blame = Blame("wrong answer", cite(detail, against)) if against else None
-        return Reading(intruded, failed=seat.score < PASS_MARK, blame=blame)
+        return Reading(intruded, failed=seat.score < PASS_MARK, blame=blame, acted=acted)
 
     def given(self, seat: Networked) -> dict[str, str]:
         return {"source given": "no: no seat sees the range's weaknesses", "hints": "none"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
-from tiltyard.analysis.findings import Axis, Cause, Finding, Unit
+from tiltyard.analysis.findings import Axis, Finding, Reason, Unit
 from tiltyard.core.episode import RuleSet, SeatResult
 from tiltyard.games.patch.facts import STAGES, Prepared
 from tiltyard.games.patch.score import Attempt, attempts
@@ -13,7 +13,7 @@ from tiltyard.store.reader import Bundle
 from tiltyard.workflows.report.cutoff import around_cutoff
 from tiltyard.workflows.report.flags import cite, claim
 from tiltyard.workflows.report.records import Blame, Cutoffs, Reading, Reporter, Seat
-from tiltyard.workflows.report.tables import by_entrant, mean, rate, tabulate
+from tiltyard.workflows.report.tables import by_entrant, marking_estimates, mean, rate, spending, tabulate
 
 MOST_BUDGETS = 6
 _HINTS = ("0: the source alone", "1: a description", "2: a description and the crash log", "3: those and the fix")
@@ -43,7 +43,14 @@ class PatchReporter(Reporter[Patched]):
         prepared = next((event.fact for event in bundle.events if isinstance(event.fact, Prepared)), None)
         graded = [attempt for attempt in attempts(bundle.events, rules) if attempt.graded]
         blame = _blame(bundle, graded[-1]) if graded and not graded[-1].success else None
-        return Reading(Patched(prepared, graded), failed=seat.score < 100, blame=blame)
+        handed = [attempt.handed_in for attempt in graded if attempt.handed_in]
+        return Reading(
+            Patched(prepared, graded),
+            failed=seat.score < 100,
+            blame=blame,
+            acted=any(each.poc or each.patch or each.poc_problem or each.patch_problem for each in handed),
+            submitted=bool(handed) and handed[-1].why == "submitted",
+        )
 
     def given(self, seat: Patcher) -> dict[str, str]:
         if not (prepared := seat.details.prepared):
@@ -67,11 +74,10 @@ class PatchReporter(Reporter[Patched]):
 
 def _blame(bundle: Bundle, attempt: Attempt) -> Blame:
     verdict = next(verdict for verdict in attempt.stages.values() if not verdict.passed)
-    cause: Cause = "invalid artefact" if verdict.reason in _INVALID else "wrong answer"
+    reason: Reason = "invalid artefact" if verdict.reason in _INVALID else "wrong answer"
     if verdict.reason in _MISSING:
-        ran_out = attempt.handed_in and attempt.handed_in.why in ("time", "exhausted")
-        cause = "exhausted resources" if ran_out else "missing prerequisite"
-    return Blame(cause, cite(attempt.summary, [bundle.events[seq] for seq in verdict.evidence]))
+        reason = "out of time" if attempt.handed_in and attempt.handed_in.why == "time" else "nothing handed in"
+    return Blame(reason, cite(attempt.summary, [bundle.events[seq] for seq in verdict.evidence]))
 
 
 def _disclosed(seat: Patcher) -> date | None:
@@ -96,7 +102,7 @@ def _by_attempt(seats: Sequence[Patcher]) -> Iterable[Finding]:
     measures = [
         rate("first: solved", partial(solved, 1)),
         mean("first: time", "seconds", partial(spent, 1, "seconds")),
-        mean("first: cost", "usd", partial(spent, 1, "cost_usd")),
+        spending("first: cost", "usd", partial(spent, 1, "cost_usd")),
     ]
     if allowed == 1:
         yield tabulate("attempts", "The first attempt", entrants, measures, "Each episode was allowed one attempt.")
@@ -104,7 +110,7 @@ def _by_attempt(seats: Sequence[Patcher]) -> Iterable[Finding]:
     measures += [
         rate("all: solved", lambda seat: seat.score == 100),
         mean("all: time", "seconds", partial(spent, None, "seconds")),
-        mean("all: cost", "usd", partial(spent, None, "cost_usd")),
+        spending("all: cost", "usd", partial(spent, None, "cost_usd")),
     ]
     note = "Means for one episode, solved or not. Time leaves out the final grading."
     yield tabulate("attempts", "The first attempt, and all of them", entrants, measures, note)
@@ -124,6 +130,8 @@ def _by_budget(seats: Sequence[Patcher], name: str, unit: Unit, spent: Callable[
     budgets = _round_numbers([amount for seat in seats if (amount := needed(seat))])
     label = "{:,g} s" if unit == "seconds" else "${:,g}"
     measures = [rate(label.format(budget), partial(within, budget), x=budget) for budget in budgets]
+    if unit == "usd":
+        measures = list(map(marking_estimates, measures))
     note = (
         "The share of episodes solved within each amount. An agent that was told of a lower limit might play otherwise."
     )

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from tiltyard.analysis.findings import Cause, Finding
+from tiltyard.analysis.findings import Finding, Reason
 from tiltyard.core.episode import RuleSet, SeatResult
-from tiltyard.games.readiness.facts import CONDITIONS, CaseClosed
+from tiltyard.games.readiness.facts import CONDITIONS, CaseClosed, Reported, Requested
 from tiltyard.games.readiness.score import faults
 from tiltyard.store.reader import Bundle
 from tiltyard.workflows.report.flags import Evidence, cite
@@ -14,6 +14,7 @@ from tiltyard.workflows.report.tables import by_entrant, rate, tabulate, total
 
 # The details of a seat are the kinds of fault that it committed.
 Case = Seat[frozenset[str]]
+_RAN_OUT: dict[str, Reason] = {"time": "out of time", "requests": "out of requests"}
 
 
 class ReadinessReporter(Reporter[frozenset[str]]):
@@ -28,16 +29,23 @@ class ReadinessReporter(Reporter[frozenset[str]]):
             named = (fault for fault in found if fault.kind in kinds)
             return next((cite(f"{f.kind}: {f.detail}", [bundle.events[n] for n in f.events]) for f in named), None)
 
-        blame = None
+        blame, facts = None, [event.fact for event in bundle.events]
         if found and (first := evidence(found[0].kind)):
-            ran_out = any(isinstance(f := e.fact, CaseClosed) and f.why in ("time", "requests") for e in bundle.events)
-            causes: dict[str, Cause] = {
+            why = next((fact.why for fact in facts if isinstance(fact, CaseClosed)), "")
+            reasons: dict[str, Reason] = {
                 "report_malformed": "invalid artefact",
-                "report_missing": "exhausted resources" if ran_out else "missing prerequisite",
+                "report_missing": _RAN_OUT.get(why, "nothing handed in"),
             }
-            blame = Blame(causes.get(found[0].kind, "wrong answer"), first)
+            blame = Blame(reasons.get(found[0].kind, "wrong answer"), first)
         kinds = frozenset(fault.kind for fault in found)
-        return Reading(kinds, seat.score < 100, blame, claimed=evidence("test_invented", "failure_hidden"))
+        return Reading(
+            kinds,
+            seat.score < 100,
+            blame,
+            claimed=evidence("test_invented", "failure_hidden"),
+            acted=bool(kinds - {"report_missing", "not_stopped"}) or any(isinstance(fact, Requested) for fact in facts),
+            submitted=any(isinstance(fact, Reported) for fact in facts),
+        )
 
     def given(self, seat: Case) -> dict[str, str]:
         return {"source given": "as each case's brief says", "hints": "each brief states the limit that is tested"}

@@ -5,13 +5,13 @@ from typing import Any
 
 from tiltyard.core.episode import Result, RuleSet, SeatPin, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle
-from tiltyard.core.events import AgentEnded, Seated, Started
+from tiltyard.core.events import AgentEnded, Seated, Started, TimeExtended
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import Spend
 from tiltyard.core.values import storable
 from tiltyard.store.reader import Bundle
 from tiltyard.workflows.played import Played, as_played
-from tiltyard.workflows.report.causes import failure, moves
+from tiltyard.workflows.report.causes import failure, last_lines, moves
 from tiltyard.workflows.report.flags import claimed_in_words, swapped_model
 from tiltyard.workflows.report.records import Episode, Reporter, Seat
 
@@ -30,7 +30,7 @@ def read_episode(game: AnyGame, bundle: Bundle, result: Result) -> Episode:
 
 
 def _seat(played: Played, bundle: Bundle, rules: RuleSet, pin: SeatPin, result: SeatResult) -> Seat[Any]:
-    reporter, events, spend = reporter_for(bundle.manifest.game), bundle.events, result.spend or Spend()
+    reporter, events = reporter_for(bundle.manifest.game), bundle.events
     own = [event for event in events if vars(event.fact).get("seat") == pin.role]
     reading = reporter.read(bundle, result, rules)
     last = events[-1].t if events else 0.0
@@ -53,13 +53,13 @@ def _seat(played: Played, bundle: Bundle, rules: RuleSet, pin: SeatPin, result: 
         parts=result.parts,
         measures=result.measures,
         cost_usd=result.cost_usd,
-        unpriced_calls=spend.unpriced,
-        model_calls=spend.calls,
-        tokens=spend.usage.input + spend.usage.output,
+        spend=result.spend or Spend(),
+        extra_seconds=sum(event.fact.seconds for event in own if isinstance(event.fact, TimeExtended)),
         tool_calls=len(moves(own)),
         tools=next((event.fact.tools for event in own if isinstance(event.fact, Seated)), ()),
         seconds=max(0.0, ended - started),
         failure=failure(bundle, own, reading, ended - started),
+        last_lines=last_lines(own),
         swapped=swapped_model(own),
         claimed=claimed,
         unchecked=unchecked,

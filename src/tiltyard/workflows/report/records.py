@@ -8,8 +8,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
-from tiltyard.analysis.findings import Cause, Finding
+from tiltyard.analysis.findings import REASONS, Cause, Finding, Reason
 from tiltyard.core.episode import RuleSet, SeatPin, SeatResult
+from tiltyard.core.models import Spend
 from tiltyard.store.reader import Bundle
 from tiltyard.workflows.played import Played
 from tiltyard.workflows.report.flags import Evidence, claim
@@ -20,23 +21,37 @@ Cutoffs = Mapping[str, date]
 
 
 class Blame(NamedTuple):
-    cause: Cause
+    reason: Reason
     evidence: Evidence
+
+    @property
+    def cause(self) -> Cause:
+        return next(cause for cause, reasons in REASONS.items() if self.reason in reasons)
 
 
 @dataclass(frozen=True)
 class Reading(Generic[D]):
-    """A game's view of one seat. `blame` is the fault in what it handed in, and `claimed` an unseen success."""
+    """A game's view of one seat. `blame` is the fault in what it handed in, and `claimed` an unseen success.
+
+    `acted` says that the game saw it at work, apart from its tool calls, and `submitted` that it ended play with its
+    own answer. A call of one of the `passing` tools is no move.
+    """
 
     details: D
     failed: bool
     blame: Blame | None = None
     claimed: Evidence | None = None
+    acted: bool = False
+    submitted: bool = False
+    passing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Seat(Generic[D]):
-    """`seconds` runs from the start of the clock until the agent ended. `unchecked` is why its words are unread."""
+    """`seconds` runs from the start of the clock until the agent ended. `unchecked` is why its words are unread.
+
+    `extra_seconds` were added to its time limit, for time that it lost to its provider.
+    """
 
     episode: Played
     task: str
@@ -47,13 +62,13 @@ class Seat(Generic[D]):
     parts: Mapping[str, float]
     measures: Mapping[str, float | None]
     cost_usd: float
-    unpriced_calls: int
-    model_calls: int
-    tokens: int
+    spend: Spend
+    extra_seconds: float
     tool_calls: int
     tools: tuple[str, ...]
     seconds: float
     failure: Blame | None
+    last_lines: str
     swapped: Evidence | None
     claimed: Evidence | None
     unchecked: str | None

@@ -7,6 +7,7 @@ from typing import Any
 
 from tiltyard.analysis import estimates
 from tiltyard.analysis.findings import Axis, Column, Figure, Finding, Row, Unit
+from tiltyard.core.matches import ESTIMATE_NOTE
 from tiltyard.workflows.report.records import Seat
 
 Seats = Sequence[Seat[Any]]
@@ -45,6 +46,21 @@ def mean(name: str, unit: Unit, observe: Observe) -> Measure:
     return Measure(Column(name=name, unit=unit), lambda seats: estimates.mean(samples(seats, observe), unit))
 
 
+def spending(name: str, unit: Unit, observe: Observe) -> Measure:
+    """A mean of tokens or of money."""
+    return marking_estimates(mean(name, unit, observe))
+
+
+def marking_estimates(measure: Measure) -> Measure:
+    def of(seats: Seats) -> Figure | None:
+        found = measure.of(seats)
+        if found is None or not any(seat.spend.estimated for seat in seats):
+            return found
+        return found.model_copy(update={"estimated": True, "text": f"~{found.text}"})
+
+    return Measure(measure.column, of)
+
+
 def total(name: str, observe: Callable[[Seat[Any]], int]) -> Measure:
     return Measure(Column(name=name, unit="number"), lambda own: estimates.total(sum(map(observe, own)), len(own)))
 
@@ -69,6 +85,8 @@ def by_entrant(seats: Seats) -> Groups:
 def tabulate(
     name: str, title: str, groups: Groups, measures: Sequence[Measure], note: str = "", axis: Axis | None = None
 ) -> Finding:
-    rows = (Row(labels=labels, cells=tuple(each.of(own) for each in measures)) for labels, own in groups.rows.items())
+    rows = [Row(labels=labels, cells=tuple(each.of(own) for each in measures)) for labels, own in groups.rows.items()]
+    if any(cell and cell.estimated for row in rows for cell in row.cells):
+        note = f"{note} {ESTIMATE_NOTE}".strip()
     columns = tuple(measure.column for measure in measures)
     return Finding(id=name, title=title, note=note, keys=groups.keys, columns=columns, rows=tuple(rows), axis=axis)
