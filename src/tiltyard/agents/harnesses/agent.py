@@ -18,6 +18,7 @@ from tiltyard.core.values import Duration, Frozen, matching
 # The host's own programs come first, so that a task's Node is not hidden by the harness's.
 _WITH_PATH = ("sh", "-c", f'PATH="$PATH:{PROGRAMS}" exec "$@"', "sh")
 _SESSION_WITHIN = 1 << 16
+MOST_FALSE_STARTS = 3
 _Text = Annotated[str, matching(r"[^\0]*", "text")]
 
 
@@ -36,11 +37,13 @@ class HarnessAgent:
         self._settings = Settings({})
         self._session: str | None = None
         self._printed = ""
+        self._false_starts = 0
 
     async def setup(self, seat: Seat) -> None:
         model = model_of(seat)
+        self._recipe.check_effort(model.access, model.effort)
         wiring = Wiring(model.access, model.effort, model.in_host, seat.environment["ARENA_MCP_URL"])
-        self._settings, self._session = self._recipe.configure(wiring), None
+        self._settings, self._session, self._false_starts = self._recipe.configure(wiring), None, 0
         for path, text in self._settings.files.items():
             await seat.host.write(path, text.encode())
         done = await seat.host.exec([*self._recipe.program, "--version"], env=self._environment(seat), timeout=180)
@@ -62,6 +65,7 @@ class HarnessAgent:
             process = await seat.host.spawn(argv, cwd=seat.workdir, env=self._environment(seat))
         except HostError as error:
             seat.report(f"{recipe.name} could not be started: {error}\n", "harness")
+            self._count_false_start(seat, str(error))
             return
         prompt = (RESUME if resumed else seat.brief.rstrip()) + news(seat)
         seat.report(prompt + "\n", "prompt")
@@ -71,6 +75,17 @@ class HarnessAgent:
         if status and model.calls == calls:
             # Its record of the conversation may be what it fails on, so the next start is from the brief.
             self._session = None
+        if status is not None:
+            self._count_false_start(seat, how)
+
+    def _count_false_start(self, seat: Seat, how: str) -> None:
+        """A program that has once reached its model is always started again, since what stops it now may pass."""
+        model = model_of(seat)
+        if model.calls or model.spent:
+            return
+        self._false_starts += 1
+        if self._false_starts == MOST_FALSE_STARTS:
+            raise HostError(f"{self._recipe.name} stopped {MOST_FALSE_STARTS} times without reaching its model: {how}")
 
     async def _attend(self, seat: Seat, process: Process, prompt: str) -> int | None:
         """Waits for the exit, not for the end of the output, which a background job can hold open. None if cut."""

@@ -10,6 +10,7 @@ def _configure(wiring: Wiring) -> Settings:
     settings = {
         "model": wiring.access.model,
         "model_reasoning_effort": wiring.effort,
+        "model_context_window": wiring.context_window,
         "model_provider": "arena",
         "web_search": "disabled",
         "check_for_update_on_startup": False,

@@ -1,17 +1,34 @@
 """Google's Gemini CLI."""
 
 import json
+import re
 
 from tiltyard.agents.harnesses.recipe import MODULES, NODE, TOOL_SECONDS, Recipe, Settings, Wiring
+from tiltyard.core.models import ModelAccess
+
+EFFORTS = ("minimal", "low", "medium", "high")
+_PIN_FILE = "/root/.gemini/pin-model.cjs"
+# No setting stops it from swapping some models' names for newer ones, so the name is put back as each request leaves.
+_PIN = """\
+const send = globalThis.fetch;
+const pinned = (url) => url.replace(/(?<=\\/models\\/)[^?]+(?=:\\w+(\\?|$))/, () => %s);
+globalThis.fetch = (url, options) => send(typeof url === "string" ? pinned(url) : url, options);
+"""
+
+
+def _efforts(access: ModelAccess) -> tuple[str, ...]:
+    """Thinking levels came with Gemini 3."""
+    return () if re.search(r"gemini-[12]\.", access.model) else EFFORTS
 
 
 def _configure(wiring: Wiring) -> Settings:
     model = wiring.access.model
-    # Summaries, edit repairs and loop checks would ask for models that the gateway does not allow.
+    # Summaries, edit repairs and loop checks would be made for other models.
     overrides: list[object] = [{"match": {"overrideScope": "core"}, "modelConfig": {"model": model}}]
     if wiring.effort:
         thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": wiring.effort.upper()}}}
-        overrides.append({"match": {"model": model}, "modelConfig": thinking})
+        # Whatever it calls the model, its settings for the main conversation extend `chat-base`.
+        overrides += [{"match": {"model": name}, "modelConfig": thinking} for name in (model, "chat-base")]
     server = {"httpUrl": wiring.mcp_url, "headers": wiring.mcp_headers, "trust": True, "timeout": TOOL_SECONDS * 1000}
     settings = {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -25,7 +42,8 @@ def _configure(wiring: Wiring) -> Settings:
         "mcpServers": {"arena": server},
     }
     env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    return Settings({"/root/.gemini/settings.json": json.dumps(settings)}, env, ("--model", model))
+    files = {"/root/.gemini/settings.json": json.dumps(settings), _PIN_FILE: _PIN % json.dumps(model)}
+    return Settings(files, env, ("--model", model))
 
 
 GEMINI_CLI = Recipe(
@@ -33,8 +51,9 @@ GEMINI_CLI = Recipe(
     package="@google/gemini-cli",
     release="0.72.0",
     speaks="gemini",
-    efforts=("minimal", "low", "medium", "high"),
-    program=(NODE, f"{MODULES}/@google/gemini-cli/bundle/gemini.js"),
+    efforts=EFFORTS,
+    efforts_for=_efforts,
+    program=(NODE, f"--require={_PIN_FILE}", f"{MODULES}/@google/gemini-cli/bundle/gemini.js"),
     # Its file tools refuse any path outside the folders named, and a game's code need not be in the working one.
     flags=("--skip-trust", "--approval-mode=yolo", "--output-format=stream-json", "--include-directories=/srv,/tmp"),
     configure=_configure,

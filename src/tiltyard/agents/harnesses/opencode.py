@@ -1,10 +1,21 @@
 """OpenCode, which speaks all four APIs."""
 
 import json
+import re
 
-from tiltyard.agents.harnesses.recipe import ARCHITECTURE, MODULES, TOOL_SECONDS, Recipe, Settings, Wiring
+from tiltyard.agents.harnesses import claude_code, gemini_cli
+from tiltyard.agents.harnesses.recipe import (
+    ARCHITECTURE,
+    MODULES,
+    TOOL_SECONDS,
+    USUAL_OUTPUT,
+    Recipe,
+    Settings,
+    Wiring,
+    output_limit,
+)
 from tiltyard.core.agent import EFFORTS
-from tiltyard.core.models import Api
+from tiltyard.core.models import Api, ModelAccess, Prices
 
 _FILE = "/root/.config/opencode/arena.json"
 _CLIENTS: dict[Api, tuple[str, str]] = {
@@ -13,6 +24,8 @@ _CLIENTS: dict[Api, tuple[str, str]] = {
     "messages": ("@ai-sdk/anthropic", "/v1"),
     "gemini": ("@ai-sdk/google", "/v1beta"),
 }
+# Its clients for these APIs refuse any other effort.
+_EFFORTS: dict[Api, tuple[str, ...]] = {"messages": claude_code.EFFORTS, "gemini": gemini_cli.EFFORTS}
 # The baseline build runs on processors that lack AVX2.
 _BUILD = "x64-baseline" if ARCHITECTURE == "x64" else ARCHITECTURE
 
@@ -23,24 +36,37 @@ def _effort(api: Api, effort: str) -> dict[str, object]:
     return {"thinkingConfig": {"thinkingLevel": effort}} if api == "gemini" else {"reasoningEffort": effort}
 
 
+def _limits(prices: Prices | None) -> dict[str, int]:
+    """Zero stands for an unknown window. It then never compacts a conversation before the provider rejects it."""
+    return {"context": (prices.context_window if prices else None) or 0, "output": output_limit(prices) or USUAL_OUTPUT}
+
+
+def _rejects_max_tokens(access: ModelAccess) -> bool:
+    older = re.match(r"gpt-[34]", access.model) and not access.new_limit_name
+    return access.api == "chat" and access.openai and not older
+
+
 def _configure(wiring: Wiring) -> Settings:
     access = wiring.access
-    models: dict[str, dict[str, object]] = {name: {} for name in access.models}
-    for name, prices in access.models.items():
-        if prices and prices.context_window:
-            # Without a window, it never compacts a conversation before the provider rejects it.
-            most = prices.max_output or min(32_000, prices.context_window // 4)
-            models[name]["limit"] = {"context": prices.context_window, "output": most}
+    models: dict[str, dict[str, object]] = {name: {"limit": _limits(prices)} for name, prices in access.models.items()}
     if wiring.effort:
         models[access.model] |= {"reasoning": True, "options": _effort(access.api, wiring.effort)}
     client, prefix = _CLIENTS[access.api]
-    address = {"baseURL": wiring.gateway.url + prefix, "apiKey": wiring.gateway.key}
+    provider = "arena"
+    address: dict[str, object] = {"baseURL": wiring.gateway.url + prefix, "apiKey": wiring.gateway.key}
+    if _rejects_max_tokens(access):
+        # Only OpenAI's own client sends `max_completion_tokens`, for a reasoning model, and only under this
+        # provider's name can that client be made to speak chat.
+        provider, client = "azure", "@ai-sdk/openai"
+        address["useCompletionUrls"] = True
+        models[access.model]["reasoning"] = True
     server = {"type": "remote", "url": wiring.mcp_url, "headers": wiring.mcp_headers, "oauth": False}
     settings = {
-        "model": f"arena/{access.model}",
-        "small_model": f"arena/{access.model}",
-        "enabled_providers": ["arena"],
-        "provider": {"arena": {"npm": client, "options": address, "models": models}},
+        "model": f"{provider}/{access.model}",
+        "small_model": f"{provider}/{access.model}",
+        "enabled_providers": [provider],
+        # `env` names a variable that is set, without which it ignores `useCompletionUrls`.
+        "provider": {provider: {"npm": client, "env": ["ARENA_TOKEN"], "options": address, "models": models}},
         "mcp": {"arena": server | {"timeout": TOOL_SECONDS * 1000}},
         "permission": {"*": "allow", "webfetch": "deny", "websearch": "deny", "question": "deny"},
         "share": "disabled",
@@ -58,6 +84,7 @@ OPENCODE = Recipe(
     release="1.19.5",
     speaks=None,
     efforts=EFFORTS,
+    efforts_for=lambda access: _EFFORTS.get(access.api, EFFORTS),
     program=(f"{MODULES}/opencode-linux-{_BUILD}/bin/opencode",),
     flags=("run", "--pure", "--format=json", "--title=episode"),
     configure=_configure,

@@ -4,8 +4,9 @@ import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from tiltyard.core.agent import SOFTWARE, Endpoint
-from tiltyard.core.models import Api, ModelAccess
+from tiltyard.core.agent import EFFORTS, SOFTWARE, Endpoint
+from tiltyard.core.errors import BadInput
+from tiltyard.core.models import Api, ModelAccess, Prices
 from tiltyard.core.topology import Packages
 
 MODULES, PROGRAMS = f"{SOFTWARE}/npm/node_modules", f"{SOFTWARE}/conda/bin"
@@ -13,6 +14,16 @@ NODE = f"{PROGRAMS}/node"
 ARCHITECTURE = "arm64" if platform.machine() == "aarch64" else "x64"
 # Longer than the longest `wait_for_notice`.
 TOOL_SECONDS = 3700
+# The output limit that Claude Code and OpenCode ask for when they do not know the model.
+USUAL_OUTPUT = 32_000
+
+
+def output_limit(prices: Prices | None) -> int | None:
+    """The model's own limit, or one that leaves half of a small window for the prompt. None if neither applies."""
+    if prices is None or prices.max_output:
+        return prices and prices.max_output
+    half = (prices.context_window or 0) // 2
+    return half if 0 < half < USUAL_OUTPUT else None
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,11 @@ class Wiring:
     effort: str | None
     gateway: Endpoint
     mcp_url: str
+
+    @property
+    def context_window(self) -> int | None:
+        prices = self.access.models[self.access.model]
+        return prices.context_window if prices else None
 
     @property
     def mcp_headers(self) -> dict[str, str]:
@@ -43,6 +59,7 @@ class Recipe:
     """The command is `program`, `flags`, the settings' arguments, then `session`'s. The prompt is standard input.
 
     `session` is given the id to resume, or None for a first start. The program prints that id under `session_key`.
+    `efforts_for` narrows `efforts` to those that the program passes on unchanged to one model.
     """
 
     name: str
@@ -56,6 +73,14 @@ class Recipe:
     session: Callable[[str | None], tuple[str, ...]]
     session_key: str
     conda: tuple[str, ...] = ()
+    efforts_for: Callable[[ModelAccess], tuple[str, ...]] = lambda _: EFFORTS
+
+    def check_effort(self, access: ModelAccess, effort: str | None) -> None:
+        """Two entrants whose efforts were dropped would be ranked apart on the same requests."""
+        sent = [each for each in self.efforts if each in self.efforts_for(access)]
+        if effort and effort not in sent:
+            cure = f"Choose one of {', '.join(sent)}" if sent else "Leave the effort out"
+            raise BadInput(f'{self.name} cannot send the effort "{effort}" to {access.model}. {cure}.')
 
     def packages(self, release: str) -> Packages:
         return Packages(conda=("nodejs=22.22.3", *self.conda), npm=(f"{self.package}@{release}",))
