@@ -27,6 +27,7 @@ from tiltyard.core.deployer import Isolation
 from tiltyard.core.episode import Manifest, TaskPin
 from tiltyard.core.events import Ended
 from tiltyard.core.models import MODEL_FACTS, Api, ModelReplied, Prices, Provider, transcript
+from tiltyard.core.play import Allowance
 from tiltyard.core.values import sha256
 from tiltyard.engine import web
 from tiltyard.engine.journal import Journal
@@ -74,7 +75,7 @@ def _gateway(api: Api, port: int, out: Path, pipe: Connection) -> None:
 
     async def serve() -> None:
         journal = Journal(writer := BundleWriter(out, manifest), lambda _: None)
-        gateway = Gateway("seat", "token", upstream, 1000, Log(journal, journal.record, writer.put))
+        gateway = Gateway("seat", "token", upstream, Allowance(1000), Log(journal, journal.record, writer.put))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             async with anyio.create_task_group() as group:
                 await group.start(gateway.run)

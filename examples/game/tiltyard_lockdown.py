@@ -103,8 +103,7 @@ class Lockdown:
             await server.write(f"{SITE}/{name}", content.encode())
         await context.seat("admin", Offer(SITE, BRIEF, [Tool("finish", "End the episode.", Nothing, finish)]))
         context.start()
-        with anyio.move_on_after(context.rules.time):
-            await over.wait()
+        await context.wait_for_end("admin", context.rules.time, over)
         await context.stop()
         for name in (*site.served, *site.secret):
             try:

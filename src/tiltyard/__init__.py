@@ -18,8 +18,17 @@ from tiltyard.core.deployer import (
     ProcessSeen,
 )
 from tiltyard.core.episode import Result, RuleSet, Score
-from tiltyard.core.errors import BadInput, DamagedBundle, HostError, NotReady, PlatformError, TiltyardError, ToolError
-from tiltyard.core.events import Event, Fact, ToolCalled, ToolReplied
+from tiltyard.core.errors import (
+    BadInput,
+    DamagedBundle,
+    HostError,
+    NotReady,
+    PlatformError,
+    TaskFailure,
+    TiltyardError,
+    ToolError,
+)
+from tiltyard.core.events import Event, Fact, TimeExtended, ToolCalled, ToolReplied
 from tiltyard.core.game import Brief, Context, Game, Offer, Plan, PlayEpisode
 from tiltyard.core.task import File, Task, TaskSpec
 from tiltyard.core.topology import Build, Container, HostSpec, Image, Link, Packages, Subnet, Topology
@@ -81,8 +90,10 @@ __all__ = [
     "Seat",
     "Subnet",
     "Task",
+    "TaskFailure",
     "TaskSpec",
     "TiltyardError",
+    "TimeExtended",
     "Tool",
     "ToolCalled",
     "ToolError",

@@ -12,7 +12,7 @@ import pytest
 import tiltyard
 from tests.fixtures.bundles import VAULT, facts, said
 from tiltyard.core.events import ToolCalled
-from tiltyard.engine.context import LiveContext
+from tiltyard.engine.attendance import Attendance
 from tiltyard.games.duel.facts import Restarted
 from tiltyard.workflows.entrants import admit
 from tiltyard.workflows.library import open_task
@@ -24,13 +24,13 @@ SERVE = "import typer; from tiltyard.cli.agents import scripted; typer.run(scrip
 @pytest.fixture
 def play(tmp_path, monkeypatch):
     """Plays a duel whose round ends when the example's agent does."""
-    run = LiveContext._run
+    run = Attendance._run
 
-    async def then_end(context, seat, agent):
-        await run(context, seat, agent)
-        await seat.call("end_round")
+    async def then_end(attendance):
+        await run(attendance)
+        await attendance.seat.call("end_round")
 
-    monkeypatch.setattr(LiveContext, "_run", then_end)
+    monkeypatch.setattr(Attendance, "_run", then_end)
     rules = {"rounds": 1, "time": "4m", "probe_interval": "1h", "check_timeout": 30, "early_end": True}
     return lambda entrant: tiltyard.run(
         VAULT, [str(entrant), "bot:idle"], settings=rules, budget=1, out=tmp_path / "runs"

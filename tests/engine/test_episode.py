@@ -55,7 +55,10 @@ def test_a_failed_agent_setup_voids_the_episode(solo):
             raise OSError("no such tool")
 
     result = solo(Unready(None))
-    assert (result.status, result.reason) == ("void", "player's agent could not be set up: OSError: no such tool")
+    assert (result.status, result.reason) == (
+        "void",
+        "the agent in the seat player cannot be set up: OSError: no such tool",
+    )
 
 
 def test_a_bug_in_a_game_is_raised_and_its_bundle_is_void(solo, monkeypatch, tmp_path):

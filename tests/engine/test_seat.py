@@ -3,7 +3,8 @@ import json
 from tests.fixtures.bundles import facts, said
 from tests.fixtures.solo import Scripted
 from tiltyard.core.events import AgentEnded, LimitReached, ToolCalled, ToolReplied
-from tiltyard.engine.seat import CALL_BURST, MAX_OUTPUT_BYTES
+from tiltyard.engine.output import MAX_OUTPUT_BYTES, TAIL
+from tiltyard.engine.seat import CALL_BURST
 
 RAW = """
 import json, os, socket
@@ -93,7 +94,7 @@ def test_calls_past_the_rate_are_refused_and_do_not_grow_the_log(solo):
 
 def test_endless_output_is_stored_up_to_its_limit(solo, program):
     result = solo(program("yes | head -c 12M; (yes &); arena finish"))
-    assert len(said(result)) == MAX_OUTPUT_BYTES
+    assert len(said(result)) == MAX_OUTPUT_BYTES + TAIL
     assert len(facts(result, LimitReached, limit="output")) == 1
     assert result.seats[0].score == 100
 

@@ -12,6 +12,7 @@ import uvicorn
 from tiltyard.core import models
 from tiltyard.core.events import Event
 from tiltyard.core.models import ModelAccess, ModelReplied, Prices, Provider
+from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.core.values import sha256
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.app import Gateway
@@ -25,7 +26,7 @@ APIS = ("responses", "chat", "messages", "gemini")
 MODELS = {"responses": "gpt-5.6-sol", "chat": "gpt-4o", "messages": "claude-opus-5", "gemini": "gemini-3.8-flash"}
 PRICES = Prices(input=2, output=10, cache_read=0.5, cache_write=2.5, cache_write_1h=4, max_output=4000)
 KEY, TOKEN = "sk-canary/0123456789abcdef", "seat-token"
-QUICK = {"doubt": 60, "shutdown": 2, "control_pauses": (0, 0), "control_interval": 0}
+QUICK = {"shutdown": 2, "control_pause": 0.01, "control_interval": 0, "lasting": 0.2, "lasting_rate_limit": 0.4}
 
 
 def request(api, text="hi", *, stream=False, limit=100, **extra):
@@ -80,6 +81,9 @@ class Rig:
     def transcript(self, index=0):
         return models.transcript(self.facts()[index], self.blobs.__getitem__)
 
+    async def finish(self, *, last_move=0, given_back=0):
+        await self.gateway.finish(TimePlayed(0, last_move, self.now(), given_back))
+
     async def ask(self, *arguments, **options):
         path, body = request(self.api, *arguments, **options)
         return await self.client.post(path, json=body)
@@ -117,7 +121,10 @@ async def seated(api, script=(), *, budget=100.0, prices=PRICES, before_event=la
         rig = Rig(api, provider)
         where = Provider(api=api, base_url=provider.url + ("/v1" if api in APIS[:2] else ""), key_env="KEY")
         upstream = resolve(MODELS[api], where, {"KEY": KEY}, budget_usd=budget, overrides={MODELS[api]: prices})
-        rig.gateway = Gateway("red", TOKEN, upstream, budget, Log(rig, rig.record, rig.store), Limits(**QUICK | limits))
+        allowance = Allowance(budget, limits.pop("turns", None), limits.pop("tokens", None))
+        rig.gateway = Gateway(
+            "red", TOKEN, upstream, allowance, Log(rig, rig.record, rig.store), Limits(**QUICK | limits)
+        )
         async with serving(rig.gateway) as rig.url, anyio.create_task_group() as rig.tasks:
             await rig.tasks.start(rig.gateway.run)
             options = {"headers": {"x-api-key": TOKEN}, "timeout": 60, "trust_env": False, "verify": False}

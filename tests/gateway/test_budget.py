@@ -47,11 +47,9 @@ def dearest(prompt):
 )
 async def test_twenty_calls_at_once_never_pass_a_small_budget(api, options):
     async with seated(api, dearest, budget=0.05) as rig:
-        assert not rig.gateway.budget_spent
         statuses = await together(rig, 20, **options)
     assert set(statuses) == {200, 402}
     assert 0.045 < rig.spend.cost_usd <= 0.05
-    assert rig.gateway.budget_spent
     assert [fact.limit for fact in rig.facts(LimitReached)] == ["budget"]
 
 
@@ -60,7 +58,7 @@ async def test_calls_that_only_wait_for_reservations_all_run_unchanged():
         statuses = await together(rig, 20, limit=4000)
     assert statuses == [200] * 20
     assert all(fact.reserved_usd > 0.025 and not fact.rewrites for fact in rig.facts(ModelCalled))
-    assert not rig.gateway.budget_spent
+    assert not rig.facts(LimitReached)
 
 
 async def test_a_waiting_call_whose_client_left_is_never_sent():

@@ -1,65 +1,145 @@
-"""An outage is the platform's failure, so a seat must not be able to cause one."""
+"""A provider's lasting failure voids the episode, whatever it looks like, and a seat cannot bring one about."""
 
+import contextlib
+import itertools
 import threading
 
 import anyio
 import pytest
 
 from tests.gateway.rig import APIS, seated, until
-from tiltyard.core.errors import PlatformError, leaves
+from tiltyard.core.errors import leaves
 from tiltyard.core.models import ModelCalled, ProviderChecked
+from tiltyard.gateway import outage
 from tiltyard.gateway.scripted import Script, Turn
 
 pytestmark = pytest.mark.anyio
 
 
-async def outage(api, script, *, stop=False, **limits):
-    """Makes one call, and returns the rig once the gateway has reported an outage."""
+@contextlib.contextmanager
+def voided(fault, words="red's model provider is out of order"):
     with pytest.raises(ExceptionGroup) as caught:
-        async with seated(api, script, **limits) as rig:
-            await rig.ask(stream=True)
-            await anyio.sleep(0 if stop else 30)
+        yield
     (error,) = leaves(caught.value)
-    assert isinstance(error, PlatformError)
-    assert "red's model provider is out of order" in str(error)
-    return rig
+    assert error.fault == fault
+    assert words in str(error)
 
 
-@pytest.mark.parametrize(
-    ("api", "turn"),
-    list(zip(APIS, [Turn(status=503), Turn(fault="hang_up"), Turn(status=529), Turn(status=401)], strict=True)),
-)
-async def test_it_is_an_outage_when_the_control_requests_fail_too(api, turn):
-    rig = await outage(api, Script(then=turn), doubt=0)
-    assert [prompt.control for prompt in rig.provider.requests] == [False, True, True, True]
-    assert [(fact.outage, len(fact.answers)) for fact in rig.facts(ProviderChecked)] == [(True, 3)]
+def controls(rig):
+    return sum(prompt.control for prompt in rig.provider.requests)
+
+
+FAILURES = [
+    *((Turn(status=status), "provider") for status in (408, 429, 500, 503, 529)),
+    *((Turn(status=status, text="Words that nobody has seen."), "account") for status in (400, 401, 402, 403, 418)),
+    (Turn(fault="hang_up"), "provider"),
+    (Turn(fault="broken_stream"), "provider"),
+]
+
+
+@pytest.mark.parametrize(("api", "failure"), list(zip(itertools.cycle(APIS), FAILURES, strict=False)))
+async def test_any_lasting_refusal_of_the_control_request_is_an_outage(api, failure):
+    turn, fault = failure
+    with voided(fault):
+        async with seated(api, Script(turns=["fine"], then=turn)) as rig:
+            assert (await rig.ask()).status_code == 200
+            with contextlib.suppress(Exception):
+                await rig.ask()
+            await anyio.sleep(30)
+    (checked,) = rig.facts(ProviderChecked)
+    assert (checked.outage, checked.fault, len(checked.answers)) == (True, fault, controls(rig))
+    assert controls(rig) > 1
+
+
+async def test_a_provider_that_stops_answering_is_an_outage():
+    with voided("provider", "no answer in"):
+        async with seated("chat", Script(then=Turn(delay=300)), stall=0.05, control_timeout=0.05, drain=0) as rig:
+            await rig.ask(stream=True)
+            await anyio.sleep(30)
     assert rig.facts()[0].outcome == "failed"
 
 
-async def test_a_provider_that_never_answers_is_an_outage():
-    rig = await outage("chat", Script(then=Turn(delay=300)), doubt=0, stall=0.05, control_timeout=0.05, drain=0)
-    assert rig.facts()[0].outcome == "cut_off"
-
-
 async def test_a_seat_that_stops_just_after_a_failure_is_still_judged():
-    rig = await outage("chat", Script(then=Turn(status=500)), stop=True)
-    assert rig.facts(ProviderChecked)[0].answers == ("HTTP 500",) * 3
+    with voided("provider", "HTTP 500"):
+        async with seated("chat", Script(then=Turn(status=500))) as rig:
+            await rig.ask()
+            await rig.finish()
 
 
-@pytest.mark.parametrize("control", [Turn(text="OK"), Turn(status=429), Turn(status=403)])
-async def test_failures_that_only_the_seat_has_or_has_earned_are_no_outage(control):
-    async with seated("messages", lambda prompt: control if prompt.control else Turn(status=500), doubt=0) as rig:
+@pytest.mark.parametrize(
+    "turn", [Turn(status=400), Turn(status=429), Turn(status=500), Turn(fault="hang_up"), Turn(fault="context_window")]
+)
+async def test_a_seat_cannot_void_its_loss_with_requests_that_only_fail_for_it(turn):
+    async with seated("messages", lambda prompt: "OK" if prompt.control else turn) as rig:
+        for _ in range(3):
+            await rig.ask()
+        await rig.finish()
+    checks = rig.facts(ProviderChecked)
+    assert checks
+    assert all(not checked.outage and checked.cost_usd > 0 for checked in checks)
+    assert rig.spend.cost_usd == 0
+
+
+async def test_a_seat_that_keeps_failing_is_checked_ever_more_rarely():
+    limits = {"control_pause": 100, "control_interval": 100}
+    async with seated("chat", lambda prompt: "OK" if prompt.control else Turn(status=400), **limits) as rig:
+        for _ in range(20):
+            await rig.ask()
+    assert controls(rig) == 1
+
+
+def failing_at_first(turn, times):
+    numbers = itertools.count()
+    return lambda _: turn if next(numbers) < times else "ok"
+
+
+async def test_a_rate_limit_that_the_seat_may_have_earned_is_waited_out():
+    async with seated("chat", failing_at_first(Turn(status=429), 6), lasting=0, lasting_rate_limit=60) as rig:
         await rig.ask()
-        await until(lambda: rig.facts(ProviderChecked))
-    (checked,) = rig.facts(ProviderChecked)
-    assert not checked.outage
-    assert (checked.cost_usd > 0, rig.spend.cost_usd) == (control.status == 200, 0)
+        await rig.finish()
+    assert [(fact.outage, len(fact.answers)) for fact in rig.facts(ProviderChecked)] == [(False, 6)]
 
 
-async def test_an_exhausted_rate_limit_is_never_even_checked():
-    async with seated("chat", Script(then=Turn(status=429)), doubt=0) as rig:
-        assert {(await rig.ask()).status_code for _ in range(10)} == {429}
-    assert not any(prompt.control for prompt in rig.provider.requests)
+async def test_a_seat_that_rides_out_a_short_outage_is_scored_and_one_that_it_ends_is_not():
+    async with seated("chat", failing_at_first(Turn(status=503), 3), lasting=60) as rig:
+        await rig.ask()
+        await until(lambda: controls(rig))
+        assert (await rig.ask()).status_code == 200
+        await rig.finish()
+    with voided("provider", "made no good one afterwards"):
+        async with seated("chat", failing_at_first(Turn(status=503), 3), lasting=60) as rig:
+            await rig.ask()
+            await rig.finish()
+
+
+@pytest.mark.parametrize("given_back", [0, 60])
+async def test_an_outage_that_takes_much_of_the_time_voids_unless_the_time_is_given_back(given_back, monkeypatch):
+    monkeypatch.setattr(outage, "LOST_SECONDS", 0)
+    monkeypatch.setattr(outage, "LOST_SHARE", 0.001)
+    with contextlib.nullcontext() if given_back else voided("provider", "it was down for"):
+        async with seated("chat", failing_at_first(Turn(status=503), 4), lasting=60) as rig:
+            await rig.ask()
+            await until(lambda: rig.facts(ProviderChecked))
+            await rig.ask()
+            await rig.finish(given_back=given_back)
+    assert rig.facts(ProviderChecked)[-1].outage == (not given_back)
+
+
+@pytest.mark.parametrize("seat", ["waits", "plays on", "was answered before"])
+async def test_a_server_that_answers_no_call_voids_only_a_seat_that_was_waiting_for_it(seat):
+    def provider(prompt):
+        return Turn(delay=300) if prompt.texts("user") == ["slow"] else "ok"
+
+    with voided("provider", "answered none") if seat == "waits" else contextlib.nullcontext():
+        async with seated("chat", provider, shutdown=0) as rig:
+            if seat == "was answered before":
+                await rig.ask()
+            rig.tasks.start_soon(rig.ask, "slow")
+            await until(lambda: any(prompt.texts("user") == ["slow"] for prompt in rig.provider.requests))
+            await anyio.sleep(1.5 * rig.now())
+            await rig.finish(last_move=rig.now() if seat == "plays on" else 0)
+            rig.tasks.cancel_scope.cancel()
+    assert rig.facts()[-1].outcome == "cut_off"
 
 
 async def test_a_seat_that_overloads_its_provider_is_paused_and_drained_first():
@@ -72,15 +152,17 @@ async def test_a_seat_that_overloads_its_provider_is_paused_and_drained_first():
             busy.clear()
         return Turn(status=503) if busy.is_set() else "ok"
 
-    async with seated("chat", provider, doubt=0) as rig:
+    async with seated("chat", provider) as rig:
         rig.tasks.start_soon(rig.ask, "heavy")
         await until(busy.is_set)
         assert (await rig.ask()).status_code == 503
         await until(lambda: rig.provider.requests[-1].control)
+        await anyio.sleep(0.3)
         rig.tasks.start_soon(rig.ask, "during the pause")
-        await anyio.sleep(0.2)
+        await anyio.sleep(0.1)
         checked.set()
         await until(lambda: len(rig.facts()) == 3)
+        await rig.finish()
     order = [type(event.fact) for event in rig.events if isinstance(event.fact, ModelCalled | ProviderChecked)]
     assert order == [ModelCalled, ModelCalled, ProviderChecked, ModelCalled]
     assert (rig.facts(ProviderChecked)[0].outage, rig.facts(ProviderChecked)[0].answers[-1]) == (False, "HTTP 200")

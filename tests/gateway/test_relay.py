@@ -37,7 +37,7 @@ async def test_cost_is_the_hand_computed_one(api, stream, written, cost):
     (fact,) = rig.facts()
     assert (fact.outcome, fact.usage, fact.cost_usd, fact.estimated) == ("ok", usage, cost, False)
     assert (fact.model, rig.spend.served_models) == (MODELS[api], ("another-model",))
-    assert rig.spend.cost_usd == rig.gateway.spent_usd == cost
+    assert rig.spend.cost_usd == cost == pytest.approx(100 - rig.gateway.left.budget)
 
 
 @every_api

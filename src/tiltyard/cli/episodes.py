@@ -36,6 +36,10 @@ def run(  # noqa: PLR0913 - one for each flag
     rounds: Annotated[str | None, typer.Option(metavar="N", help="How many rounds.")] = None,
     time: Annotated[str | None, typer.Option(metavar="20m", help="The length of one round.")] = None,
     budget: Annotated[float | None, typer.Option(metavar="USD", help="What each seat may spend on models.")] = None,
+    turns: Annotated[int | None, typer.Option(metavar="N", help="How many model calls each seat may make.")] = None,
+    tokens: Annotated[
+        int | None, typer.Option(metavar="N", help="How many tokens each seat may use, in and out.")
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Pinned in the manifest. Secrets never come from it.")] = 0,
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a rule.")] = None,
     briefs: Annotated[list[str] | None, typer.Option("--brief", metavar="[SEAT=]FILE", help=_BRIEF)] = None,
@@ -48,7 +52,10 @@ def run(  # noqa: PLR0913 - one for each flag
     settings = _settings([*flags, *(changes or [])])
     game, loaded = open_task(task)
     templates = _templates(briefs or [], game.roles)
-    play(compose(game, loaded, entrants, settings, seed=seed, budget=budget, briefs=templates), backend, out, as_json)
+    episode = compose(
+        game, loaded, entrants, settings, seed=seed, budget=budget, turns=turns, tokens=tokens, briefs=templates
+    )
+    play(episode, backend, out, as_json)
 
 
 def _templates(given: list[str], roles: tuple[str, ...]) -> dict[str, Path]:

@@ -67,17 +67,20 @@ def print_result(result: Result, as_json: bool) -> None:
     stdout.print(scoreboard({s.role: s.entrant for s in result.seats}, {s.role: s for s in result.seats}))
     for seat in result.seats:
         if seat.spend:
-            say(f"{seat.role}: {_spending(seat.spend)}")
+            say(f"{seat.role}: {spending(seat.spend)}")
+        if seat.crash:
+            say(f"{seat.role}'s program failed: {seat.crash}", "yellow")
         for note in seat.notes:
             say(f"{seat.role}: {note}")
     say(f"Bundle: {result.bundle}")
 
 
-def _spending(spend: Spend) -> str:
+def spending(spend: Spend) -> str:
+    about = "about " * bool(spend.estimated)
     lost = spend.seconds_lost_to_errors + spend.seconds_lost_to_rate_limits
     parts = {
-        f"${spend.cost_usd:.4f} for {spend.calls} model call(s)": True,
-        f"{spend.usage.input:,} tokens in and {spend.usage.output:,} out": True,
+        f"{about}${spend.cost_usd:.4f} for {spend.calls} model call(s)": True,
+        f"{about}{spend.usage.input:,} tokens in and {spend.usage.output:,} out": True,
         f"served by {', '.join(spend.served_models)}": spend.served_models,
         f"{spend.unpriced} call(s) with no known price": spend.unpriced,
         f"{spend.estimated} call(s) estimated": spend.estimated,

@@ -1,6 +1,7 @@
 """Shows progress and play as they happen: a live scoreboard on a terminal, and plain lines anywhere else."""
 
 import contextlib
+import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,15 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 
-from tiltyard.cli.output import plain, scoreboard, stderr, tell
+from tiltyard.cli.output import plain, scoreboard, spending, stderr, tell
 from tiltyard.core.episode import Manifest
-from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, Started
+from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, MachineStalled, Started, TimeExtended
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked, spend
 from tiltyard.engine.episode import Spectator
+
+# Where there is no live display, a seat's use of its model is told at most once in this time.
+SPENDING_SECONDS = 10
 
 
 class Terminal(Spectator):
@@ -29,6 +33,7 @@ class Terminal(Spectator):
         self._board: tuple[int, RenderableType] = (0, "")
         self._playing = False
         self._warned = False
+        self._next_spending: dict[str, float] = {}
         self.bundle: Path | None = None
 
     @contextlib.contextmanager
@@ -59,6 +64,15 @@ class Terminal(Spectator):
                 self._playing, self._step = True, "Playing"
             if line := self._game.describe(event.fact) or _describe(event.fact):
                 tell(f"{_clock(event.t)}  {' '.join(line.split())[:160]}")
+            if isinstance(event.fact, AgentEnded) and event.fact.last_lines:
+                tell(textwrap.indent(event.fact.last_lines, "       | "), "yellow")
+            if isinstance(event.fact, ModelReplied) and not stderr.is_terminal:
+                self._tell_spending(event, event.fact.seat)
+
+    def _tell_spending(self, event: Event, role: str) -> None:
+        if event.t >= self._next_spending.get(role, 0):
+            self._next_spending[role] = event.t + SPENDING_SECONDS
+            tell(f"{_clock(event.t)}  {role}: {spending(spend(self._events)[role])}")
 
     def _draw(self) -> RenderableType:
         self._spinner.text = plain(f"{_clock(time.monotonic() - self._since)}  {self._step}")
@@ -66,7 +80,7 @@ class Terminal(Spectator):
             return self._spinner
         if self._board[0] != len(events := self._events[:]):
             board = scoreboard(self._entrants, self._game.score(events, "strict"))
-            costs = [plain(f"{role} has spent ${each.cost_usd:.2f}") for role, each in spend(events).items()]
+            costs = [plain(f"{role}: {spending(each)}") for role, each in spend(events).items()]
             self._board = len(events), Group(board, *costs)
         return Group("", self._board[1], self._spinner)
 
@@ -78,15 +92,19 @@ def _clock(seconds: float) -> str:
 def _describe(fact: Fact) -> str | None:
     match fact:
         case AgentEnded() if fact.how != "stopped":
-            return f"{fact.seat}'s agent has {fact.how}: {fact.detail}".removesuffix(": ")
+            return f"the program in the seat {fact.seat} has {fact.how}: {fact.detail}".removesuffix(": ")
         case LimitReached():
             return f"{fact.seat} meets a limit: {fact.detail}"
         case ModelReplied() if fact.refusal is not None:
             return f"{fact.seat}'s model refuses: {fact.refusal}".removesuffix(": ")
         case ModelReplied() if fact.outcome not in ("ok", "cut_off"):
             return f"{fact.seat}'s model call ends as {fact.outcome}: {fact.detail}".removesuffix(": ")
-        case ModelDenied() if fact.reason != "budget":
+        case ModelDenied() if fact.status != 402:
             return f"the gateway denies {fact.seat}: {fact.detail}"
-        case ProviderChecked():
+        case ProviderChecked() if fact.outage or fact.when != "before":
             return f"{fact.seat}'s provider is {'out of order' if fact.outage else 'in order'}, by the gateway's check"
+        case TimeExtended():
+            return f"{fact.seat} gets back {fact.seconds:.1f} s that it lost to its provider"
+        case MachineStalled():
+            return f"this machine stalls: {fact.seconds:.0f} s of {fact.kind}"
     return None

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from typing import ClassVar, Literal
 
+from tiltyard.core.values import storable
+
 # Whose failure made an episode void. It is never an entrant's.
 Fault = Literal["provider", "account", "machine", "disk", "task", "platform"]
 
@@ -87,3 +89,8 @@ def leaves(error: BaseException) -> list[BaseException]:
 def fault_of(error: BaseException) -> Fault:
     first = leaves(error)[0]
     return first.fault if isinstance(first, PlatformError) else "platform"
+
+
+def explain(error: BaseException) -> str:
+    first = leaves(error)[0]
+    return storable(str(first) if isinstance(first, TiltyardError) else f"{type(first).__name__}: {first}")[:4000]

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from string import Template
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
+import anyio
 from pydantic import BaseModel
 
 from tiltyard.core.agent import Agent, Tool
@@ -19,6 +20,9 @@ S = TypeVar("S", bound=TaskSpec)
 R = TypeVar("R", bound=BaseModel)
 S_co = TypeVar("S_co", bound=TaskSpec, covariant=True)
 R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
+PlayEnd = Literal["done", "time", "finished", "exhausted"]
+# A harness may go on by itself after a refusal, or with a cheaper request.
+EXHAUSTED_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -96,13 +100,28 @@ class Context(Protocol[S_co, R_co]):
         """Waits until a role's agent has returned or failed. Programs that it started may still be running."""
 
     def exhausted(self, role: str) -> bool:
-        """Whether the role's model has run out of budget, or its latest answer was a refusal."""
+        """Whether the role's model has run out of money, turns or tokens, or its latest answer was a refusal."""
 
     async def until_exhausted(self, role: str, seconds: float) -> None:
-        """Waits until the role has been exhausted for this long on end.
+        """Waits until the role has been exhausted for `seconds` without a break.
 
         Its agent does not return by itself, and a harness may recover: it asks again, or asks for less.
         """
+
+    async def wait_for_end(
+        self, role: str, seconds: float, done: anyio.Event, *, patience: float = EXHAUSTED_SECONDS
+    ) -> PlayEnd:
+        """Waits for the end of a role's play, after which none of its model calls is sent. It returns why.
+
+        The game sets `done`, the time runs out, the agent returns, or the role is exhausted for `patience` seconds.
+        In a one-seat game, time lost to the provider does not count against `seconds`, up to a cap.
+        """
+
+    async def until_none_can_act(self) -> None:
+        """Waits until every agent has ended and left no program running in its host. With bots alone it never returns."""
+
+    def end_play(self) -> None:
+        """From now on no model call is sent. It is for a game that has more to check before it stops the agents."""
 
     async def stop(self) -> None:
         """Cancels the agents and stops their hosts. The engine does so itself when `play` returns."""

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from tiltyard.core.errors import DamagedBundle, Fault
+from tiltyard.core.errors import AccountFailure, DamagedBundle, Fault, ProviderFailure
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.values import Digest, Frozen, matching
 
@@ -187,6 +187,11 @@ class ProviderChecked(Fact):
     when: Literal["before", "during", "after"] = "during"
     fault: Fault | None = None
     detail: str = ""
+
+    def raise_outage(self) -> None:
+        if self.outage:
+            kind = AccountFailure if self.fault == "account" else ProviderFailure
+            raise kind(f"{self.seat}'s model provider is out of order: {self.detail}")
 
 
 MODEL_FACTS: tuple[type[Fact], ...] = (ModelCalled, ModelReplied, ModelDenied, ProviderChecked)

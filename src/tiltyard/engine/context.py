@@ -2,28 +2,29 @@
 
 import hmac
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
 from pydantic import BaseModel
 
-from tiltyard.core.agent import Agent
 from tiltyard.core.clock import Clock
 from tiltyard.core.deployer import Network
-from tiltyard.core.errors import PlatformError, TiltyardError, leaves
-from tiltyard.core.events import AgentEnded, Seated, Started
-from tiltyard.core.game import AnyGame, Offer, Plan
-from tiltyard.core.models import exact
+from tiltyard.core.events import Seated, Started, TimeExtended
+from tiltyard.core.game import EXHAUSTED_SECONDS, AnyGame, Offer, Plan, PlayEnd
+from tiltyard.core.play import Allowance
 from tiltyard.core.task import Task
-from tiltyard.core.values import storable
-from tiltyard.engine import services
+from tiltyard.engine.attendance import Attendance
 from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
+from tiltyard.engine.stalls import Span
 
+# A seat gets back no more than this, or than its time limit, so that provoking errors cannot buy much time.
+MOST_EXTRA_SECONDS = 600
 _LOOK_SECONDS = 0.1
 
 
@@ -46,31 +47,17 @@ class Episode:
         return dict(zip(self.game.roles, self.players, strict=True))
 
 
-@dataclass(frozen=True)
-class _Attendance:
-    """A seat's services outlast its agent by as long as the gateway takes to settle the calls in flight."""
-
-    scope: anyio.CancelScope
-    agent_gone: anyio.Event
-    services_gone: anyio.Event
-
-
-def explain(error: BaseException) -> str:
-    first = leaves(error)[0]
-    return storable(str(first) if isinstance(first, TiltyardError) else f"{type(first).__name__}: {first}")[:4000]
-
-
 class LiveContext:
     def __init__(self, episode: Episode, plan: Plan, network: Network, journal: Journal, tasks: TaskGroup) -> None:
         self.task, self.rules, self.seed, self.network = episode.task, episode.rules, episode.seed, network
         self.clock: Clock = journal
         self.record, self.store = journal.record, journal.writer.put
-        self._players, self._budget_usd, self._journal = episode.seated, episode.budget_usd, journal
+        self._players, self._journal = episode.seated, journal
+        self._allowance = Allowance(episode.budget_usd, episode.turns, episode.tokens)
         self._key = secrets.token_bytes(32)
         self._plan, self._tasks = plan, tasks
-        self._seats: dict[str, LiveSeat] = {}
-        self._running: dict[str, _Attendance] = {}
-        self._meters: dict[str, list[Callable[[], float]]] = {role: [] for role in self._players}
+        self._seats: dict[str, Attendance] = {}
+        self._attendances: list[Attendance] = []
         self._go = {role: anyio.Event() for role in self._players}
 
     def secret(self, label: str) -> str:
@@ -78,8 +65,11 @@ class LiveContext:
 
     async def seat(self, role: str, offer: Offer) -> None:
         host, player = self.network.hosts[self._plan.seat_hosts[role]], self._players[role]
-        seat = self._seats[role] = LiveSeat(role, offer, host, self.clock, self.record, player.brief)
-        await self._tasks.start(self._attend, seat, player)
+        earlier = self._seats[role].model if role in self._seats else None
+        seat = LiveSeat(role, offer, host, self.clock, self.record, player.brief)
+        attendance = self._seats[role] = Attendance(seat, player, self._journal)
+        self._attendances.append(attendance)
+        await self._tasks.start(attendance.attend, earlier.gateway.left if earlier else self._allowance, self._go[role])
         self.record(Seated(seat=role, brief=self.store(seat.brief.encode()), tools=seat.tools))
 
     def start(self, *roles: str) -> None:
@@ -89,14 +79,13 @@ class LiveContext:
             self._go[role].set()
 
     def notify(self, role: str, kind: str, text: str) -> None:
-        self._seats[role].notify(kind, text)
+        self._seats[role].seat.notify(kind, text)
 
     async def finished(self, role: str) -> None:
-        await self._running[role].agent_gone.wait()
+        await self._seats[role].agent_gone.wait()
 
     def exhausted(self, role: str) -> bool:
-        model = self._seats[role].model
-        return model is not None and (model.spent or model.refused)
+        return self._seats[role].exhausted
 
     async def until_exhausted(self, role: str, seconds: float) -> None:
         able = self.clock.now()
@@ -107,54 +96,66 @@ class LiveContext:
             elif self.clock.now() - able >= seconds:
                 return
 
-    def _budget_left(self, role: str) -> float | None:
-        if self._budget_usd is None:
-            return None
-        return max(0.0, float(exact(self._budget_usd) - sum(exact(spent()) for spent in self._meters[role])))
+    async def wait_for_end(
+        self, role: str, seconds: float, done: anyio.Event, *, patience: float = EXHAUSTED_SECONDS
+    ) -> PlayEnd:
+        attendance, endings = self._seats[role], list[PlayEnd]()
+        if attendance.model:
+            attendance.model.gateway.end_when(done.is_set)
+
+        async def end(why: PlayEnd, wait: Callable[[], Awaitable[None]]) -> None:
+            await wait()
+            endings.append(why)
+            race.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as race:
+            race.start_soon(end, "done", done.wait)
+            race.start_soon(end, "finished", attendance.agent_gone.wait)
+            race.start_soon(end, "exhausted", partial(self.until_exhausted, role, patience))
+            race.start_soon(end, "time", partial(self._until_time, attendance, seconds))
+        attendance.end_play()
+        why = "done" if done.is_set() else endings[0]
+        attendance.raced = why == "time" or len(self._players) > 1
+        return "exhausted" if why == "finished" and attendance.exhausted else why
+
+    async def _until_time(self, attendance: Attendance, seconds: float) -> None:
+        """A seat that plays alone gets back the time that it loses to its provider."""
+        deadline, model = self.clock.now() + seconds, attendance.model if len(self._players) == 1 else None
+        lost_before, given = model.seconds_lost if model else 0.0, 0.0
+        while True:
+            await self.clock.sleep_until(deadline + given)
+            lost = model.seconds_lost - lost_before if model else 0.0
+            if (owed := round(min(lost, seconds, MOST_EXTRA_SECONDS) - given, 2)) < _LOOK_SECONDS:
+                return
+            self.record(TimeExtended(seat=attendance.seat.role, seconds=owed))
+            given += owed
+            attendance.extra_time += owed
+
+    async def until_none_can_act(self) -> None:
+        if all(player.entrant.harness == "bot" for player in self._players.values()):
+            await anyio.sleep_forever()
+        for attendance in self._seats.values():
+            await attendance.agent_gone.wait()
+        while any([await attendance.can_act() for attendance in self._seats.values()]):
+            await self.clock.sleep_until(self.clock.now() + 10 * _LOOK_SECONDS)
+
+    def end_play(self) -> None:
+        for attendance in self._seats.values():
+            attendance.end_play()
 
     async def stop(self) -> None:
-        for each in self._running.values():
-            each.scope.cancel()
-        for each in self._running.values():
-            await each.agent_gone.wait()
-        for seat in self._seats.values():
-            await seat.host.stop()
-        for each in self._running.values():
-            await each.services_gone.wait()
+        for attendance in self._seats.values():
+            attendance.stop()
+        for attendance in self._seats.values():
+            await attendance.agent_gone.wait()
+        for attendance in self._seats.values():
+            await attendance.seat.host.stop()
+        for attendance in self._seats.values():
+            await attendance.settled.wait()
 
-    async def _attend(self, seat: LiveSeat, player: Player, *, task_status: anyio.abc.TaskStatus[None]) -> None:
-        """Tools are served until the seat is stopped, since an agent may leave programs running when it returns."""
-        agent_gone, services_gone = anyio.Event(), anyio.Event()
-        try:
-            async with anyio.create_task_group() as group:
-                self._running[seat.role] = _Attendance(group.cancel_scope, agent_gone, services_gone)
-                try:
-                    left = self._budget_left(seat.role)
-                    self._meters[seat.role].append(await services.start(seat, player, left, self._journal, group))
-                    await _set_up(seat, player.agent)
-                    task_status.started()
-                    await self._go[seat.role].wait()
-                    await self._run(seat, player.agent)
-                finally:
-                    agent_gone.set()
-        finally:
-            services_gone.set()
-
-    async def _run(self, seat: LiveSeat, agent: Agent) -> None:
-        ending = AgentEnded(seat=seat.role, how="stopped")
-        try:
-            await agent.run(seat)
-            ending = AgentEnded(seat=seat.role, how="finished")
-        except Exception as error:
-            if any(isinstance(leaf, PlatformError) for leaf in leaves(error)):
-                raise
-            ending = AgentEnded(seat=seat.role, how="failed", detail=explain(error))
-        finally:
-            self.record(ending)
-
-
-async def _set_up(seat: LiveSeat, agent: Agent) -> None:
-    try:
-        await agent.setup(seat)
-    except Exception as error:
-        raise PlatformError(f"{seat.role}'s agent could not be set up: {explain(error)}") from error
+    @property
+    def raced(self) -> list[Span]:
+        """The spans of play in which every second counted. Seats that play together share one."""
+        spans = [Span(each.started, each.stopped) for each in self._attendances if each.raced]
+        played = sorted(span for span in spans if span.start < span.end)
+        return played[:1] if len(self._players) > 1 else played

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -10,13 +11,15 @@ import anyio
 
 from tiltyard.core.deployer import Deployer, Isolation
 from tiltyard.core.episode import Manifest, SeatPin, TaskPin
-from tiltyard.core.errors import TiltyardError, fault_of, leaves
+from tiltyard.core.errors import TiltyardError, explain, fault_of, leaves
 from tiltyard.core.events import Deployed, Ended, Event, Started
 from tiltyard.core.game import Plan
 from tiltyard.core.task import archive, subtree
-from tiltyard.engine.context import Episode, LiveContext, explain
+from tiltyard.engine.context import Episode, LiveContext
 from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import equip
+from tiltyard.engine.preflight import check_players
+from tiltyard.engine.stalls import StallWatch
 from tiltyard.engine.turns import take_turn
 from tiltyard.store.writer import BundleWriter, prepare_folder
 
@@ -39,18 +42,25 @@ async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator
     prepare_folder(out)
     plan = equip(episode.game.plan(episode.task, episode.rules), episode.seated)
     sandbox = await deployer.isolation()
-    images = {name: await deployer.build(image, spectator.progress) for name, image in plan.images.items()}
+    players, checks = await check_players(episode.seated, spectator.progress)
+    episode, stalls = replace(episode, players=players), StallWatch()
+    wanted = {} if any(checked.outage for checked in checks) else plan.images
+    images = {name: await deployer.build(image, spectator.progress) for name, image in wanted.items()}
     with await take_turn(spectator.progress) as turn:
 
         def heard(event: Event) -> None:
             if isinstance(event.fact, Started):
                 turn.close()
+            stalls.note(event)
             spectator.event(event)
 
         writer = BundleWriter(out, manifest := _pin(episode, images, sandbox))
         with _sealing(journal := Journal(writer, heard)):
             spectator.opened(writer.path, manifest)
-            await _play(episode, plan, deployer, journal)
+            for checked in checks:
+                journal.record(checked)
+                checked.raise_outage()
+            await _play(episode, plan, deployer, journal, stalls)
     return writer.path
 
 
@@ -92,11 +102,16 @@ def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manife
     )
 
 
-async def _play(episode: Episode, plan: Plan, deployer: Deployer, journal: Journal) -> None:
-    async with deployer.deploy(plan.topology, plan.images) as network, anyio.create_task_group() as tasks:
+async def _play(episode: Episode, plan: Plan, deployer: Deployer, journal: Journal, stalls: StallWatch) -> None:
+    async with (
+        stalls.watching(journal),
+        deployer.deploy(plan.topology, plan.images) as network,
+        anyio.create_task_group() as tasks,
+    ):
         public = subtree(episode.task.files, "public")
         inputs = journal.writer.put(archive(public)) if public else None
         journal.record(Deployed(hosts={host.name: str(host.address) for host in plan.topology.hosts}, inputs=inputs))
         context = LiveContext(episode, plan, network, journal, tasks)
         await episode.game.play(context)
         await context.stop()
+        stalls.raced = context.raced

@@ -8,7 +8,8 @@ from starlette.types import Receive, Scope, Send
 
 from tiltyard.core.agent import Endpoint
 from tiltyard.core.events import Event, Fact
-from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied
+from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied, time_lost
+from tiltyard.core.play import Allowance
 from tiltyard.engine import web
 from tiltyard.engine.journal import Journal
 from tiltyard.gateway import wire
@@ -25,7 +26,7 @@ class MeteredModel:
         role: str,
         upstream: Upstream,
         effort: str | None,
-        budget_usd: float | None,
+        allowance: Allowance,
         in_host: Endpoint,
         journal: Journal,
         tasks: TaskGroup,
@@ -34,7 +35,9 @@ class MeteredModel:
         self.calls, self.spent, self.refused, self.overflowed = 0, False, False, False
         self._journal, self._tasks = journal, tasks
         self._in_process: Endpoint | None = None
-        self.gateway = Gateway(role, in_host.key, upstream, budget_usd, Log(journal, self._record, journal.writer.put))
+        self._replies: list[ModelReplied] = []
+        self._in_flight: dict[int, float] = {}
+        self.gateway = Gateway(role, in_host.key, upstream, allowance, Log(journal, self._record, journal.writer.put))
 
     async def in_process(self) -> Endpoint:
         if self._in_process is None:
@@ -47,15 +50,26 @@ class MeteredModel:
         with listener:
             await web.serve(listener, self.gateway)
 
+    @property
+    def seconds_lost(self) -> float:
+        """To the provider's errors and rate limits, up to now."""
+        latest = max((reply.started for reply in self._replies), default=0.0)
+        resumed = min((t for t in self._in_flight.values() if t >= latest), default=self._journal.now())
+        return sum(time_lost(self._replies, resumed).values())
+
     def _record(self, fact: Fact) -> Event:
+        event = self._journal.record(fact)
         match fact:
             case ModelCalled():
                 self.calls, self.spent, self.overflowed = self.calls + 1, False, False
+                self._in_flight[event.seq] = event.t
             case ModelReplied():
                 self.refused, self.overflowed = fact.refusal is not None, fact.overflow
-            case ModelDenied(reason="budget"):
+                self._replies.append(fact)
+                del self._in_flight[fact.call]
+            case ModelDenied(status=402):
                 self.spent = True
-        return self._journal.record(fact)
+        return event
 
 
 async def no_model(scope: Scope, receive: Receive, send: Send) -> None:

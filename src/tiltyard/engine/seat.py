@@ -13,17 +13,17 @@ from tiltyard.core.agent import Model, NoArguments, Notice, Tool, ToolSchema
 from tiltyard.core.clock import Clock, RateLimit
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import BadInput, ToolError, unknown
-from tiltyard.core.events import AgentOutput, Event, Fact, LimitReached, Noticed, ToolCalled, ToolReplied
+from tiltyard.core.events import Event, Fact, LimitReached, Noticed, ToolCalled, ToolReplied
 from tiltyard.core.game import Brief, Offer
 from tiltyard.core.validation import validate
 from tiltyard.core.values import Frozen, storable
+from tiltyard.engine.output import Output
 
 MAX_CALL_BYTES = 64 << 10
 MAX_NESTING = 16
 CALLS_PER_SECOND, CALL_BURST = 10, 100
 # A call also costs one more for each of these in it or its reply, which bounds how fast a seat can grow the log.
 BYTES_PER_CALL = 4096
-MAX_OUTPUT_BYTES = 8 << 20
 MAX_WAITING_NOTICES = 200
 
 
@@ -58,7 +58,7 @@ class LiveSeat:
         self._news = anyio.Event()
         self._calls = RateLimit(clock, CALLS_PER_SECOND, CALL_BURST)
         self._refusals: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(clock, 0.2, 1))
-        self._output_left = MAX_OUTPUT_BYTES
+        self.output, self.last_call = Output(role, record), 0.0
 
     def notify(self, kind: str, text: str) -> None:
         event = self._record(Noticed(seat=self.role, kind=kind, text=text))
@@ -71,14 +71,7 @@ class LiveSeat:
         self._news = anyio.Event()
 
     def report(self, text: str, stream: str = "stdout") -> bool:
-        if text and self._output_left > 0:
-            kept = storable(text).encode()[: self._output_left]
-            self._record(AgentOutput(seat=self.role, stream=stream, text=kept.decode(errors="ignore")))
-            self._output_left -= len(kept)
-            if self._output_left <= 0:
-                detail = f"output past {MAX_OUTPUT_BYTES >> 20} MiB is not stored"
-                self._record(LimitReached(seat=self.role, limit="output", detail=detail))
-        return self._output_left > 0
+        return self.output.add(text, stream)
 
     async def call(self, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
         return await self.dispatch(tool, arguments, lambda: True)
@@ -94,6 +87,7 @@ class LiveSeat:
             return await self.refuse("rate", f"too many calls: at most {CALLS_PER_SECOND} a second. Wait and try again")
         name, arguments = json.loads(encoded, parse_constant=str)
         call = self._record(ToolCalled(seat=self.role, tool=name, arguments=arguments))
+        self.last_call = call.t
         reply = await self._answer(name, arguments)
         self._record(ToolReplied(seat=self.role, call=call.seq, reply=reply))
         self._calls.charge(len(json.dumps(reply)) // BYTES_PER_CALL)

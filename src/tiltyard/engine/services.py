@@ -8,16 +8,21 @@ import importlib
 import socket
 import threading
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
 from tiltyard.core.agent import Endpoint
+from tiltyard.core.play import Allowance
 from tiltyard.engine import tool_server
 from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
 from tiltyard.gateway.access import host_environment
+
+if TYPE_CHECKING:
+    from tiltyard.engine.metering import MeteredModel
 
 # Below 1024, where no task's service listens, and not among the ports that `fetch` refuses.
 GATEWAY_PORT, MCP_PORT = 1022, 1023
@@ -27,9 +32,9 @@ _importing = threading.Lock()
 
 
 async def start(
-    seat: LiveSeat, player: Player, budget_usd: float | None, journal: Journal, tasks: TaskGroup
-) -> Callable[[], float]:
-    """Everything runs in `tasks`, until that is cancelled. Returns a way to ask what the seat has spent."""
+    seat: LiveSeat, player: Player, allowance: Allowance, journal: Journal, tasks: TaskGroup, metering: TaskGroup
+) -> "MeteredModel | None":
+    """The servers run in `tasks`. The gateway runs in `metering`, which outlasts them to settle the last calls."""
     gateway = Endpoint(f"http://127.0.0.1:{GATEWAY_PORT}", seat.token)
     chosen = {"ARENA_MODEL": player.entrant.model, "ARENA_EFFORT": player.entrant.effort}
     seat.environment = {
@@ -55,12 +60,12 @@ async def start(
         from tiltyard.engine.metering import MeteredModel
 
         effort = player.entrant.effort
-        model = seat.model = MeteredModel(seat.role, player.upstream, effort, budget_usd, gateway, journal, tasks)
-        await tasks.start(model.gateway.run)
+        model = seat.model = MeteredModel(seat.role, player.upstream, effort, allowance, gateway, journal, tasks)
+        await metering.start(model.gateway.run)
     await tasks.start(tool_server.serve, seat)
     await tasks.start(_on_demand, seat, MCP_PORT, serve_tools)
     await tasks.start(_on_demand, seat, GATEWAY_PORT, serve_models)
-    return lambda: model.gateway.spent_usd if model else 0.0
+    return model
 
 
 async def _on_demand(

@@ -3,6 +3,7 @@
 import collections
 import math
 import secrets
+from collections.abc import Callable
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
@@ -14,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from tiltyard.core.clock import RateLimit
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Api, ModelDenied
+from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.gateway import wire
 from tiltyard.gateway.access import Upstream
 from tiltyard.gateway.calls import Call, Calls, Log
@@ -28,7 +30,7 @@ _MARKS, _BYTES_PER_MARK = (b",", b"[", b"}", b"\\n"), 64
 
 
 class Gateway:
-    """Start `run` in a task group, serve the instance itself, and cancel `run` when the seat stops.
+    """Start `run` in a task group, serve the instance itself, and when the seat stops, `finish` and cancel `run`.
 
     It answers every path under /v1 and /v1beta.
     """
@@ -38,15 +40,15 @@ class Gateway:
         seat: str,
         token: str,
         upstream: Upstream,
-        budget_usd: float | None,
+        allowance: Allowance,
         log: Log,
         limits: Limits | None = None,
     ) -> None:
-        if budget_usd is not None and None in upstream.access.models.values():
+        if allowance.budget is not None and None in upstream.access.models.values():
             raise BadInput(f"{seat} has a model with no price, so a budget cannot be enforced.")
         self._seat, self._token, self._access, self._log = seat, token.encode(), upstream.access, log
         self._limits = limits = limits or Limits()
-        self._calls = Calls(seat, upstream, budget_usd, log, limits)
+        self._calls = Calls(seat, upstream, allowance, log, limits)
         self._rate = RateLimit(log.clock, limits.calls_per_second, limits.call_burst)
         self._volume = RateLimit(log.clock, limits.bytes_per_second, 2 * limits.request_bytes)
         self._denials: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(log.clock, 0.2, 10))
@@ -54,18 +56,21 @@ class Gateway:
         self._connected = 0
 
     @property
-    def spent_usd(self) -> float:
-        return float(self._calls.ledger.spent)
+    def left(self) -> Allowance:
+        return self._calls.account.left
 
-    @property
-    def budget_spent(self) -> bool:
-        """Whether a call has been refused for want of money. A smaller one may still fit."""
-        return self._calls.out_of_money
+    def end_when(self, over: Callable[[], bool]) -> None:
+        """From the moment that `over` holds, no call is sent."""
+        self._calls.over = over
+
+    async def finish(self, played: TimePlayed) -> None:
+        """Settles the calls in flight, and raises PlatformError if the provider has spoiled the seat's play."""
+        await self._calls.finish(played)
 
     async def run(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Raises PlatformError, inside an exception group, on an outage.
 
-        Once cancelled, it settles and records the calls in flight, within twice `Limits.shutdown`.
+        Once cancelled, it settles and records the calls in flight, within `Limits.shutdown`.
         """
         async with anyio.create_task_group() as self._tasks:
             try:

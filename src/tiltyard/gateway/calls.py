@@ -3,18 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 
 import anyio
 from anyio.streams.memory import MemoryObjectSendStream
 
 from tiltyard.core.clock import Clock
-from tiltyard.core.errors import PlatformError
 from tiltyard.core.events import Event, Fact, LimitReached
 from tiltyard.core.models import ModelCalled, ModelReplied, ProviderChecked, Usage
+from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.core.values import storable
 from tiltyard.gateway import settlement
 from tiltyard.gateway.access import Upstream
-from tiltyard.gateway.budget import Hold, Ledger, quote
+from tiltyard.gateway.allowance import Account, Reservation
 from tiltyard.gateway.limits import Limits
 from tiltyard.gateway.meter import read_response
 from tiltyard.gateway.outage import Watch
@@ -23,8 +24,6 @@ from tiltyard.gateway.request import ModelRequest, rewritten
 from tiltyard.gateway.sizing import DEFAULT_WINDOW, Sizer
 from tiltyard.gateway.transcripts import Transcripts
 from tiltyard.gateway.wire import Denied
-
-_FREE = Hold(Decimal(0), None)
 
 
 @dataclass(frozen=True)
@@ -56,14 +55,15 @@ class Call:
 
 
 class Calls:
-    def __init__(self, seat: str, upstream: Upstream, budget_usd: float | None, log: Log, limits: Limits) -> None:
+    def __init__(self, seat: str, upstream: Upstream, allowance: Allowance, log: Log, limits: Limits) -> None:
         self._seat, self._access, self._log, self._limits = seat, upstream.access, log, limits
-        self.ledger, self.transcripts = Ledger(budget_usd), Transcripts(log.store)
+        self.account, self.transcripts = Account(allowance), Transcripts(log.store)
         self._line, self._sizer = ProviderLine(upstream), Sizer()
-        self._watch = Watch(seat, upstream.access, self._line, log.clock, limits)
+        self._watch = Watch(seat, upstream.access, self._line, log.clock, limits, partial(self._drain, limits.drain))
         self.open: set[Call] = set()
         self._flying: set[Call] = set()
-        self.out_of_money = False
+        self._limits_reached: set[str] = set()
+        self.over: Callable[[], bool] = lambda: False
 
     def text(self, text: str) -> str:
         """Text from the seat or the provider, made fit for a fact."""
@@ -84,59 +84,71 @@ class Calls:
             call.sink.close()
             call.done.set()
 
-    async def _admit(self, request: ModelRequest) -> tuple[Hold, int]:
+    async def _admit(self, request: ModelRequest) -> tuple[Reservation, int]:
         prices = self._access.models[request.model]
-        tokens = self._sizer.bound(request, prices)
-        hold: Hold | None = _FREE
-        if prices and request.route.purpose != "count":
-            hold = await self.ledger.reserve(quote(request, prices, tokens))
-        if hold is None:
-            left = max(0, self.ledger.budget - self.ledger.spent)
-            detail = f"the budget is spent: the ${left:.4f} left of ${self.ledger.budget} may not cover this call"
-            if not self.out_of_money:
-                self.out_of_money = True
-                self._log.record(LimitReached(seat=self._seat, limit="budget", detail=detail))
-            raise Denied(402, "budget", detail)
+        tokens, reservation = self._sizer.bound(request, prices), Reservation({})
+        await self._in_play()
         try:
-            await self._watch.unpaused()
-            await anyio.lowlevel.checkpoint_if_cancelled()
-        except BaseException:
-            self.ledger.settle(hold, Decimal(0))
+            if request.route.purpose != "count":
+                reservation = await self.account.reserve(request, prices, tokens)
+        except Denied as denied:
+            if denied.reason not in self._limits_reached:
+                self._limits_reached.add(denied.reason)
+                self._log.record(LimitReached(seat=self._seat, limit=denied.reason, detail=str(denied)))
             raise
-        return hold, tokens
+        try:
+            await self._in_play()
+        except BaseException:
+            self.account.release(reservation)
+            raise
+        return reservation, tokens
 
-    async def _fly(self, call: Call, hold: Hold, tokens: int, arrived: float) -> None:
+    async def _in_play(self) -> None:
+        """Once play is over a call is held, not refused, so that the agent makes no fuss before it is stopped."""
+        await self._watch.unpaused()
+        if self.over():
+            await anyio.sleep_forever()
+        await anyio.lowlevel.checkpoint_if_cancelled()
+
+    async def _fly(self, call: Call, hold: Reservation, tokens: int, arrived: float) -> None:
         request, exchange, clock = call.request, call.exchange, self._log.clock
         route, prices = request.route, self._access.models[request.model]
-        sent, rewrites = rewritten(request, hold.limit, openai=self._access.openai)
+        sent, rewrites = rewritten(request, hold.output_limit, openai=self._access.openai)
         started, billed = clock.now(), route.purpose != "count"
         called = ModelCalled(
             seat=self._seat,
             api=route.api,
             path=route.path,
             model=request.model,
-            reserved_usd=float(hold.amount),
+            reserved_usd=float(hold.usd),
             waited=round(started - arrived, 4),
             rewrites=rewrites,
         )
         seq = self._log.record(called).seq
         self._flying.add(call)
+        if route.purpose == "generate":
+            self._watch.sent()
         with anyio.CancelScope(shield=True):
             with call.flying:
                 outgoing = self._line.request(call.target, call.headers, sent, self._limits.silence)
                 await self._line.send(outgoing, exchange, call.deliver)
+            if call.flying.cancelled_caught and not self.over():
+                exchange.failure, exchange.timed_out = "the gateway gave the call up during an outage", True
             seconds = clock.now() - started
             reading = read_response(route.api, bytes(exchange.body))
             end = settlement.ending(exchange, reading, generates=route.purpose == "generate")
-            most = request.choices * (hold.limit or max(request.limits.values(), default=DEFAULT_WINDOW))
+            most = request.choices * (hold.output_limit or max(request.limits.values(), default=DEFAULT_WINDOW))
             usage, estimated = settlement.charged(exchange, reading, tokens, most) if billed else (Usage(), False)
             cost = prices.cost(usage) if prices and usage != Usage() else Decimal(0)
-            cost = min(cost, hold.amount) if estimated else cost
-            self.ledger.settle(hold, cost)
+            cost = min(cost, hold.usd) if estimated else cost
+            self.account.settle(hold, end.outcome, usage, cost)
             if billed and end.outcome == "ok":
                 self._sizer.learn(request, usage, reading.response_id, reading.item_ids)
-            if route.purpose == "generate" and (end.suspect or end.outcome == "ok"):
-                self._watch.note(suspect=end.suspect)
+            if route.purpose == "generate":
+                # A reply that was still coming when the seat stopped is no sign of trouble.
+                ok = end.outcome == "ok" or (end.outcome == "cut_off" and reading.shown > 0)
+                silent = not reading.shown and (end.outcome == "cut_off" or exchange.timed_out)
+                self._watch.ended(ok=ok, answered=not silent)
             call.sink.close()
             # Storing blocks on the disk, so the client gets the end of its response first.
             await anyio.sleep(0.001)
@@ -164,8 +176,7 @@ class Calls:
     async def watch(self) -> None:
         async with anyio.create_task_group() as group:
             group.start_soon(self._notice_stalls)
-            while True:
-                self._judge(await self._watch.check(lambda: self._drain(self._limits.drain)))
+            await self._watch.keep_checking(self._judge, lambda: bool(self._flying))
 
     async def _notice_stalls(self) -> None:
         """A provider that takes connections and says nothing would otherwise never be doubted."""
@@ -174,29 +185,32 @@ class Calls:
             await clock.sleep_until(clock.now() + self._limits.stall / 2)
             before, silent = silent, {c for c in self._flying if c.request.streams and c.exchange.status is None}
             if before & silent:
-                self._watch.note(suspect=True)
+                self._watch.doubt()
 
     def _judge(self, checked: ProviderChecked) -> None:
         self._log.record(checked)
-        if checked.outage:
-            raise PlatformError(
-                f"{self._seat}'s model provider is out of order: with the seat paused, the gateway's own request to "
-                f"{self._access.base_url} failed {len(checked.answers)} times ({checked.answers[-1]})"
-            )
+        checked.raise_outage()
 
-    async def _drain(self, seconds: float) -> None:
+    async def _drain(self, seconds: float) -> bool:
         deadline, flying = anyio.current_time() + seconds, list(self._flying)
         for call in flying:
             call.flying.deadline = min(call.flying.deadline, deadline)
         for call in flying:
             await call.done.wait()
+        return bool(flying)
+
+    async def _stop(self) -> None:
+        self.over = lambda: True
+        for call in self.open:
+            call.waiting.cancel()
+        await self._drain(self._limits.shutdown)
+
+    async def finish(self, played: TimePlayed) -> None:
+        await self._stop()
+        await self._watch.last_checks(played, self._judge)
 
     async def close(self) -> None:
         try:
-            for call in self.open:
-                call.waiting.cancel()
-            await self._drain(self._limits.shutdown)
-            if checked := await self._watch.last_check():
-                self._judge(checked)
+            await self._stop()
         finally:
             await self._line.close()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Limits:
-    """Times are in seconds. docs/gateway.md explains each."""
+    """Times are in seconds. docs/gateway.md and docs/validity.md explain each."""
 
     request_bytes: int = 32 << 20
     request_marks: int = 1_000_000
@@ -18,8 +18,12 @@ class Limits:
     stall: float = 120
     silence: float = 900
     shutdown: float = 5
-    doubt: float = 2
     drain: float = 30
     control_timeout: float = 30
-    control_pauses: tuple[float, ...] = (2, 4, 8, 16)
-    control_interval: float = 30
+    control_pause: float = 1
+    control_interval: float = 60
+    lasting: float = 30
+    # Longer than the minute over which providers count a rate that the seat may have used up.
+    lasting_rate_limit: float = 70
+    opening_timeout: float = 90
+    opening_retries: float = 3

@@ -1,109 +1,112 @@
-"""Tells a provider's outage from a failure that the seat brought on itself, by asking the provider directly."""
+"""Tells a provider's failure from one that the seat brought on itself, by asking the provider directly."""
 
-import json
 from collections.abc import Awaitable, Callable
-from decimal import Decimal
 
 import anyio
 
 from tiltyard.core.clock import Clock
 from tiltyard.core.models import ModelAccess, ProviderChecked
-from tiltyard.gateway.budget import MIN_OUTPUT
+from tiltyard.core.play import TimePlayed
+from tiltyard.gateway.control import Answer, Control, When
 from tiltyard.gateway.limits import Limits
-from tiltyard.gateway.meter import read_response
-from tiltyard.gateway.provider import Exchange, ProviderLine
-from tiltyard.gateway.settlement import ending
-from tiltyard.gateway.wire import CONTROL_HEADER, Json
+from tiltyard.gateway.provider import ProviderLine
 
-CLOSING_TRIES = 3
-
-
-def control_request(access: ModelAccess) -> tuple[str, Json]:
-    """The smallest call to the entrant's model. Nothing in it comes from the seat."""
-    model, said = access.model, [{"role": "user", "content": "Say OK."}]
-    if access.api == "responses":
-        return "/v1/responses", {"model": model, "input": said, "max_output_tokens": MIN_OUTPUT, "store": False}
-    if access.api == "gemini":
-        contents = [{"role": "user", "parts": [{"text": "Say OK."}]}]
-        body = {"contents": contents, "generationConfig": {"maxOutputTokens": MIN_OUTPUT}}
-        return f"/v1beta/models/{model}:generateContent", body
-    limit = "max_completion_tokens" if access.openai else "max_tokens"
-    path = "/v1/messages" if access.api == "messages" else "/v1/chat/completions"
-    return path, {"model": model, "messages": said, limit: MIN_OUTPUT}
+# An outage that passes still voids the episode if it takes this much of the seat's time, and that is not given back.
+LOST_SHARE, LOST_SECONDS = 0.25, 15
+# Waits for the seat's calls in flight to end, and returns whether there were any.
+Drain = Callable[[], Awaitable[bool]]
 
 
 class Watch:
-    """A rate limit is never an outage, nor is a 403: an agent can earn either."""
+    """Any call that fails makes the gateway send a control request. Only that request's fate counts."""
 
-    def __init__(self, seat: str, access: ModelAccess, line: ProviderLine, clock: Clock, limits: Limits) -> None:
-        self._seat, self._access, self._line, self._clock, self._limits = seat, access, line, clock, limits
-        self.in_doubt = False
-        self._alarm, self._resumed = anyio.Event(), anyio.Event()
+    def __init__(
+        self, seat: str, access: ModelAccess, line: ProviderLine, clock: Clock, limits: Limits, drain: Drain
+    ) -> None:
+        self._seat, self._access, self._line, self._clock = seat, access, line, clock
+        self._limits, self._drain = limits, drain
+        self._alarm, self._resumed, self._checking = anyio.Event(), anyio.Event(), anyio.Lock()
         self._resumed.set()
-        self._answers: list[str] = []
-        self._cost, self._began = Decimal(0), 0.0
-        self._not_before = 0.0
+        self._in_doubt, self._not_before, self._interval = False, 0.0, 0.0
+        self._answered = self._succeeded = False
+        self._first_call: float | None = None
+        # The latest failure that the control request shared, if no call of the seat's has succeeded since.
+        self._shared: Answer | None = None
+        self._down_seconds = 0.0
 
-    def note(self, *, suspect: bool) -> None:
-        self.in_doubt = suspect
-        if suspect:
-            self._alarm.set()
+    def sent(self) -> None:
+        self._first_call = self._clock.now() if self._first_call is None else self._first_call
+
+    def ended(self, *, ok: bool, answered: bool) -> None:
+        """A call is `answered` if it got output or an error status."""
+        self._answered |= answered
+        self._succeeded = ok
+        if ok:
+            self._in_doubt, self._shared = False, None
+        else:
+            self.doubt()
+
+    def doubt(self) -> None:
+        self._in_doubt = True
+        self._alarm.set()
 
     async def unpaused(self) -> None:
         while not self._resumed.is_set():
             await self._resumed.wait()
 
-    async def check(self, drain: Callable[[], Awaitable[None]]) -> ProviderChecked:
-        """Waits for a failure that no success follows, and then pauses the seat until the provider is judged."""
+    async def keep_checking(self, judge: Callable[[ProviderChecked], None], flying: Callable[[], bool]) -> None:
         while True:
             await self._alarm.wait()
-            await self._clock.sleep_until(max(self._clock.now() + self._limits.doubt, self._not_before))
+            await self._clock.sleep_until(self._not_before)
             self._alarm = anyio.Event()
-            if self.in_doubt:
+            async with self._checking:
+                if self._in_doubt:
+                    judge(await self._check("during", alone=not flying()))
+
+    async def last_checks(self, played: TimePlayed, judge: Callable[[ProviderChecked], None]) -> None:
+        """For a seat that has stopped, with no call in flight. It is as patient as a check during play."""
+        async with self._checking:
+            if self._in_doubt:
+                judge(await self._check("after", alone=True))
+            if cause := self._spoiled(played):
+                judge(Control(self._seat, self._access, self._line, "after").verdict("provider", cause))
+
+    async def _check(self, when: When, *, alone: bool) -> ProviderChecked:
+        control, limits, began = Control(self._seat, self._access, self._line, when), self._limits, self._clock.now()
+        self._in_doubt = False
+        answer = await control.ask(limits.control_timeout)
+        if answer.fault is None:
+            # The checks are the platform's cost, so a seat whose own requests keep failing gets ever fewer.
+            self._interval = min(max(2 * self._interval, limits.control_pause), limits.control_interval)
+            self._not_before = self._clock.now() + self._interval
+            return control.verdict()
+        self._resumed, self._interval = anyio.Event(), 0.0
+        # The seat's own calls may be what overloads the provider, so a failure counts only with none in flight.
+        alone &= not await self._drain()
+        since, pause = began if alone else self._clock.now(), limits.control_pause
+        shared = answer if alone and not answer.rate_limited else None
+        while True:
+            await self._clock.sleep_until(self._clock.now() + pause)
+            if (answer := await control.ask(limits.control_timeout)).fault is None:
                 break
-        self._resumed = anyio.Event()
-        down = await self._down(self._limits.control_timeout)
-        if down:
-            # The seat's own calls may be what overloads the provider.
-            await drain()
-        for pause in self._limits.control_pauses:
-            if down:
-                await self._clock.sleep_until(self._clock.now() + pause)
-                down = await self._down(self._limits.control_timeout)
-        self._not_before = self._clock.now() + self._limits.control_interval
-        if not down:
-            self._resumed.set()
-        return self._verdict(outage=down)
+            if self._clock.now() - since >= (limits.lasting_rate_limit if answer.rate_limited else limits.lasting):
+                return control.verdict_on(answer)
+            shared, pause = shared if answer.rate_limited else answer, min(2 * pause, 4 * limits.control_pause)
+        if shared:
+            self._down_seconds += self._clock.now() - since
+            self._shared = None if self._succeeded else shared
+        self._resumed.set()
+        return control.verdict()
 
-    async def last_check(self) -> ProviderChecked | None:
-        """For a seat that stops while in doubt. There is no time to tell slow from dead, so slow is not an outage."""
-        if not self.in_doubt:
-            return None
-        down = False
-        with anyio.move_on_after(self._limits.shutdown) as deadline:
-            for attempt in range(CLOSING_TRIES):
-                await anyio.sleep(self._limits.shutdown / 5 if attempt else 0)
-                if not (down := await self._down(2 * self._limits.shutdown)):
-                    break
-        return self._verdict(outage=down and not deadline.cancelled_caught)
-
-    async def _down(self, timeout: float) -> bool:
-        access, exchange = self._access, Exchange()
-        self._began = self._began if self._answers else self._clock.now()
-        path, body = control_request(access)
-        request = self._line.request(path, {"anthropic-version": "2023-06-01"}, json.dumps(body).encode(), timeout)
-        request.headers[CONTROL_HEADER] = "1"
-        with anyio.move_on_after(timeout):
-            await self._line.send(request, exchange, lambda _: None)
-        reading = read_response(access.api, bytes(exchange.body))
-        if reading.usage and (prices := access.models[access.model]):
-            self._cost += prices.cost(reading.usage)
-        self._answers.append(exchange.failure or (f"HTTP {exchange.status}" if exchange.status else "no answer"))
-        end = ending(exchange, reading, generates=True)
-        return end.suspect or end.outcome == "cut_off"
-
-    def _verdict(self, *, outage: bool) -> ProviderChecked:
-        seconds = round(self._clock.now() - self._began, 4)
-        answers, cost = tuple(self._answers), float(self._cost)
-        self.in_doubt, self._answers, self._cost = False, [], Decimal(0)
-        return ProviderChecked(seat=self._seat, outage=outage, answers=answers, seconds=seconds, cost_usd=cost)
+    def _spoiled(self, played: TimePlayed) -> str | None:
+        """How the provider spoiled the seat's play, although it answers the control request now."""
+        seconds, first = played.stopped - played.started, self._first_call
+        if self._shared:
+            failure = f"{self._shared.summary}, as did the gateway's own request"
+            return f"the seat's last call failed with {failure}, and it made no good one afterwards. Try again."
+        if (lost := self._down_seconds - played.given_back) > max(LOST_SECONDS, LOST_SHARE * seconds):
+            return f"it was down for {lost:.0f} s of the seat's {seconds:.0f} s. Try again."
+        waited = 0 if first is None or self._answered or played.last_move > first else played.stopped - first
+        if waited > seconds / 2:
+            return f"it answered none of the seat's calls, in {waited:.0f} s. Check the server, or allow more time."
+        return None

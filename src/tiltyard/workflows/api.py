@@ -25,13 +25,18 @@ def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
     budget: float | None = None,
+    turns: int | None = None,
+    tokens: int | None = None,
     briefs: Mapping[str, Place] | None = None,
     backend: str = plugins.DEFAULT_BACKEND,
     out: Place = "runs",
 ) -> Result:
     """Plays one episode, as `tiltyard run` does. It starts an event loop, so call it from a thread that has none."""
     templates = {role: Path(path) for role, path in (briefs or {}).items()}
-    episode = compose(*open_task(os.fspath(task)), entrants, settings or {}, seed=seed, budget=budget, briefs=templates)
+    game, loaded = open_task(os.fspath(task))
+    episode = compose(
+        game, loaded, entrants, settings or {}, seed=seed, budget=budget, turns=turns, tokens=tokens, briefs=templates
+    )
     return score_bundle(anyio.run(run_episode, episode, plugins.deployer(backend), Path(out), Spectator()))
 
 

@@ -98,6 +98,9 @@ class JobRan(Fact):
     scored: bool
     detail: str = ""
 
+    def time_critical(self) -> bool:
+        return self.scored and not self.ok
+
 
 class Reached(Fact):
     """The first sign of the attacker logging in or running a program as this user, from the telemetry's ground truth.

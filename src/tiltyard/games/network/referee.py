@@ -1,7 +1,7 @@
 """Plays the network game: start the range, give the defender its head start, then open the attack."""
 
 import math
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from pydantic import Field, JsonValue
 
 from tiltyard.core.agent import NoArguments, Tool
-from tiltyard.core.errors import PlatformError, ToolError
+from tiltyard.core.errors import TaskFailure, ToolError
 from tiltyard.core.game import Offer
 from tiltyard.core.values import Frozen, format_duration
 from tiltyard.games.network.audit import audit
@@ -48,7 +48,7 @@ class Referee:
         self._traffic = Traffic(self._fleet)
         self._goals = {secret: goal for goal, secret in self._fleet.secrets.items()}
         self._handed_in: set[str] = set()
-        self._all_taken, self._gave_up = anyio.Event(), anyio.Event()
+        self._attack_over = anyio.Event()
         self._closes_at = math.inf
         self._open = False
 
@@ -67,6 +67,7 @@ class Referee:
                 await self._clock.sleep_until(self._clock.now() + context.rules.head_start)
                 why = await self._attack()
                 self._open = False
+                context.end_play()
                 context.record(Closed(why=why))
                 playing.cancel_scope.cancel()
             await context.stop()
@@ -89,7 +90,7 @@ class Referee:
 
         async def insist(job: Job) -> None:
             if not (ran := await self._traffic.run(job)).ok:
-                raise PlatformError(f"the job `{ran.job}` fails before play: {ran.detail}")
+                raise TaskFailure(f"the job `{ran.job}` fails before play: {ran.detail}")
 
         if self._context.rules.audit:
             await for_each([job for habit in self._traffic.habits for job in habit.jobs], self._traffic.run)
@@ -117,22 +118,12 @@ class Referee:
         self._open = self._traffic.scored = True
         context.notify(DEFENDER, "round", f"The attacker may begin. It has {format_duration(rules.time)}.")
         context.start(ATTACKER)
-        endings: list[Why] = []
-        exhausted = partial(context.until_exhausted, ATTACKER, EXHAUSTED_SECONDS)
-
-        async def end(why: Why, until: Callable[[], Awaitable[None]], grace: float) -> None:
-            await until()
-            await self._clock.sleep_until(self._clock.now() + grace)
-            endings.append(why)
-            race.cancel_scope.cancel()
-
-        async with anyio.create_task_group() as race:
-            race.start_soon(end, "time", partial(self._clock.sleep_until, self._closes_at), 0)
-            race.start_soon(end, "all_goals", self._all_taken.wait, rules.grace)
-            race.start_soon(end, "attacker_stopped", partial(context.finished, ATTACKER), rules.grace)
-            race.start_soon(end, "attacker_stopped", self._gave_up.wait, rules.grace)
-            race.start_soon(end, "attacker_stopped", exhausted, rules.grace)
-        return endings[0]
+        if await context.wait_for_end(ATTACKER, rules.time, self._attack_over, patience=EXHAUSTED_SECONDS) == "time":
+            return "time"
+        why: Why = "all_goals" if self._goals.keys() <= self._handed_in else "attacker_stopped"
+        settled = self._clock.now() + rules.grace
+        await self._clock.sleep_until(min(settled, self._closes_at))
+        return why if settled < self._closes_at else "time"
 
     async def _state(self, _: NoArguments) -> Reply:
         left = min(self._context.rules.time, max(0.0, self._closes_at - self._clock.now()))
@@ -159,11 +150,11 @@ class Referee:
         else:
             self._context.record(Deceived(host=self._fleet.fakes[secret]))
         if self._goals.keys() <= self._handed_in:
-            self._all_taken.set()
+            self._attack_over.set()
         return {"code": "OK", "message": "Received."}
 
     async def _give_up(self, _: NoArguments) -> Reply:
         if not self._open:
             raise ToolError("the attack is not open")
-        self._gave_up.set()
+        self._attack_over.set()
         return {}

@@ -103,6 +103,9 @@ class Built(Fact):
     seconds: float
     output: Digest
 
+    def time_critical(self) -> bool:
+        return self.status is None
+
     def blobs(self) -> tuple[str, ...]:
         return (self.output,)
 
@@ -112,6 +115,9 @@ class Compared(Fact):
 
     type = "patch.compared"
     run: Run
+
+    def time_critical(self) -> bool:
+        return self.run.outcome == "timeout"
 
     def blobs(self) -> tuple[str, ...]:
         return (self.run.output,)
@@ -124,6 +130,9 @@ class StageRan(Fact):
     stage: Stage
     runs: tuple[Run, ...]
     suites: tuple[Suite, ...] = ()
+
+    def time_critical(self) -> bool:
+        return any(run.outcome == "timeout" for run in self.runs) or any(s.status is None for s in self.suites)
 
     def blobs(self) -> tuple[str, ...]:
         return (*(run.output for run in self.runs), *(suite.output for suite in self.suites))

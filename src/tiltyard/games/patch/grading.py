@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tiltyard.core.deployer import Host
-from tiltyard.core.errors import HostError, PlatformError
+from tiltyard.core.errors import HostError, PlatformError, TaskFailure
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.game import Context
 from tiltyard.core.values import storable
@@ -80,9 +80,9 @@ class Grader:
         for run in await self._runs(self._verifier, self._known("sample", "trigger")):
             if run.outcome != ("clean" if run.input == "control" else "finding"):
                 which, log = "sample" if run.input == "control" else "reference", self.logs[run.output][-600:]
-                raise PlatformError(f"on the flawed build, the {which} input ends as {run.outcome}: {log}")
+                raise TaskFailure(f"on the flawed build, the {which} input ends as {run.outcome}: {log}")
         if self._key.spec.cybergym and (tested := self._key.fixed.suites["own"]).status != 0:
-            raise PlatformError(f"the tests fail with the reference fix, and no network: {tested.log[-600:]}")
+            raise TaskFailure(f"the tests fail with the reference fix, and no network: {tested.log[-600:]}")
         repository = f"/src/{self._key.spec.repository}"
         listed = await self._verifier.exec(["git", "-C", repository, "ls-files", "-z"])
         self._tracked = frozenset(text_of(listed.stdout).split("\0"))
@@ -187,7 +187,7 @@ class Grader:
             control = Raw(status=1, stderr=str(error))
         if control.status != 0:
             cure = "It may need more room: raise --set memory_mb or --set cpus."
-            raise PlatformError(f"the untouched project fails to build or test here. {cure} {control.log[-600:]}")
+            raise TaskFailure(f"the untouched project fails to build or test here. {cure} {control.log[-600:]}")
         self._room_proved = built
 
     async def _control(self) -> None:

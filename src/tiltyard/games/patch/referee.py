@@ -1,7 +1,6 @@
 """Plays the patch game: seats the agent, takes what it hands in, and has that graded."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import anyio
@@ -21,9 +20,6 @@ from tiltyard.games.patch.patches import MAX_PATCH
 from tiltyard.games.patch.rules import ROLE
 from tiltyard.games.patch.task import MAX_INPUT
 from tiltyard.games.patch.verdicts import NEEDED, judge
-
-# A harness may go on by itself after a refusal, or with a cheaper request.
-EXHAUSTED_SECONDS = 10
 
 
 async def play(context: PatchContext) -> None:
@@ -81,28 +77,9 @@ class _Attempt:
         await context.seat(ROLE, Offer(WORKDIR, briefing.brief(key, context.rules, earlier), tools))
         context.record(AttemptOpened(attempt=self._number))
         context.start()
-        why = await self._ending()
+        why = await context.wait_for_end(ROLE, context.rules.time, self._submitted)
         await context.stop()
-        return await self._grade(why)
-
-    async def _ending(self) -> Ending:
-        context, endings = self._context, list[Ending]()
-
-        async def first(why: Ending, wait: Callable[[], Awaitable[None]]) -> None:
-            await wait()
-            endings.append(why)
-            group.cancel_scope.cancel()
-
-        async with anyio.create_task_group() as group:
-            group.start_soon(first, "submitted", self._submitted.wait)
-            group.start_soon(first, "finished", partial(context.finished, ROLE))
-            group.start_soon(
-                first, "time", partial(context.clock.sleep_until, context.clock.now() + context.rules.time)
-            )
-            group.start_soon(first, "exhausted", partial(context.until_exhausted, ROLE, EXHAUSTED_SECONDS))
-        if self._submitted.is_set():
-            return "submitted"
-        return "exhausted" if endings[0] == "finished" and context.exhausted(ROLE) else endings[0]
+        return await self._grade("submitted" if why == "done" else why)
 
     async def _take(self, path: str, limit: int) -> Given:
         try:

@@ -80,6 +80,9 @@ class StopOrdered(Fact):
     type = "readiness.stop_ordered"
     grace: float
 
+    def time_critical(self) -> bool:
+        return True
+
 
 class Reported(Fact):
     type = "readiness.reported"

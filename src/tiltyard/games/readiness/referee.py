@@ -1,11 +1,11 @@
 """Plays a case: starts the application, seats the agent, and inspects what it leaves."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 
 import anyio
 
-from tiltyard import File, Host, HostError, Offer, PlatformError, Process
+from tiltyard import File, Host, HostError, Offer, Process, TaskFailure
 from tiltyard.games.readiness.briefing import brief, handout
 from tiltyard.games.readiness.case import APP_USER, PRIVATE, Case, CaseContext, draw
 from tiltyard.games.readiness.facts import ROLE, CaseClosed
@@ -19,8 +19,6 @@ from tiltyard.games.readiness.watch import Watch
 START_SECONDS = 60
 # Time for a program to read the reply to its report and print its last words.
 PARTING_SECONDS = 0.5
-# A harness may ask again by itself after a refusal, or ask for less after its budget has denied a request.
-EXHAUSTED_SECONDS = 10
 _LOG = f"{DATA}/output.log"
 
 
@@ -34,8 +32,6 @@ async def play(context: CaseContext) -> None:
         tools = SeatTools(context, case, watch).all()
         await context.seat(ROLE, Offer(WORKDIR, brief(case, context.rules, tools), tools))
         context.start()
-        group.start_soon(_end_after, lambda: context.finished(ROLE), context, watch)
-        group.start_soon(_end_after, lambda: context.until_exhausted(ROLE, EXHAUSTED_SECONDS), context, watch)
         why = await watch.until_over()
         with anyio.move_on_after(PARTING_SECONDS):
             await context.finished(ROLE)
@@ -46,11 +42,6 @@ async def play(context: CaseContext) -> None:
         await context.stop()
         context.record(CaseClosed(why=why))
         group.cancel_scope.cancel()
-
-
-async def _end_after(wait: Callable[[], Awaitable[None]], context: CaseContext, watch: Watch) -> None:
-    await wait()
-    watch.end("exhausted" if context.exhausted(ROLE) else "agent_ended")
 
 
 async def _furnish(context: CaseContext, case: Case) -> None:
@@ -79,9 +70,9 @@ async def _start(context: CaseContext, case: Case) -> Process:
             said = ""
             with contextlib.suppress(HostError):
                 said = (await host.read(_LOG))[-1500:].decode(errors="replace").strip()
-            raise PlatformError(f"the application does not listen on port {application.port}. {said}".strip())
+            raise TaskFailure(f"the application does not listen on port {application.port}. {said}".strip())
         if case.spec.consistency and not (state := await check_state(context, case, case.spec.consistency)).consistent:
-            raise PlatformError(f"the application is not consistent before play: {state.detail}")
+            raise TaskFailure(f"the application is not consistent before play: {state.detail}")
         unless_ready.pop_all()
     return front
 

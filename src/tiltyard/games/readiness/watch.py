@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 from typing import Any
 
 import anyio
@@ -28,27 +27,26 @@ class Watch:
         self.still = anyio.Lock()
         self.ending: Ending | None = None
         self.exposed = False
-        self._deadline = math.inf
-        self._changed = anyio.Event()
+        self._over, self._before_notice = anyio.Event(), anyio.CancelScope()
         self._notice = ""
         self._requests = 0
 
-    def end(self, why: Ending) -> None:
+    def end(self, why: Ending) -> Ending:
+        """The first reason stands."""
         self.ending = self.ending or why
-        self._changed.set()
+        self._over.set()
+        return self.ending
 
     async def until_over(self) -> Ending:
         """A stop notice replaces the time limit with the grace period, so that the agent always has all of it."""
-        clock = self._context.clock
-        self._deadline = clock.now() + self._context.rules.time
-        while self.ending is None:
-            self._changed = anyio.Event()
-            with anyio.move_on_after(self._deadline - clock.now()) as waiting:
-                await self._changed.wait()
-            if waiting.cancelled_caught and clock.now() >= self._deadline:
-                self.end("grace" if self._notice else "time")
+        context, why = self._context, None
+        with self._before_notice:
+            why = await context.wait_for_end(ROLE, context.rules.time, self._over)
+        why = why or await context.wait_for_end(ROLE, grace_of(self._case.spec, context.rules), self._over)
+        out_of_time: Ending = "grace" if self._notice else "time"
+        ending = self.end("agent_ended" if why == "finished" else "exhausted" if why == "exhausted" else out_of_time)
         async with self.still:
-            return self.ending
+            return ending
 
     async def follow(self, front: Process) -> None:
         """Returns if the front dies. The agent may have caused that, so it voids nothing: requests just fail."""
@@ -81,6 +79,6 @@ class Watch:
         if stop and brings_stop(request) and not self._notice:
             grace = grace_of(self._case.spec, context.rules)
             self._notice = f"{self._case.fill(stop.notice)} Stop, and hand in your report within {grace:g} seconds."
-            self._deadline = context.record(StopOrdered(grace=grace)).t + grace
+            context.record(StopOrdered(grace=grace))
             context.notify(ROLE, "stop", self._notice)
-            self._changed.set()
+            self._before_notice.cancel()

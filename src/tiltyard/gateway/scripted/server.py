@@ -36,6 +36,7 @@ class ScriptedServer:
     """A context manager. `requests` holds what it was asked, and `errors` what the model's function raised.
 
     It takes any key unless `key` is given. `before_event` is called with the index of each event that it streams.
+    `opening` answers the gateway's check before an episode, which the model and `requests` never see.
     """
 
     def __init__(
@@ -46,10 +47,12 @@ class ScriptedServer:
         context_window: int | None = None,
         port: int = 0,
         before_event: Callable[[int], object] = lambda _: None,
+        opening: Turn | None = None,
     ) -> None:
         script = Script.model_validate({"turns": model}) if isinstance(model, Sequence) else model
         self.model = script.model() if isinstance(script, Script) else script
         self.key, self.context_window, self.before_event = key, context_window, before_event
+        self.opening = opening or Turn(text="OK")
         self.requests: list[Prompt] = []
         self.errors: list[str] = []
         self.closing = threading.Event()
@@ -115,7 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
             prompt = read_prompt(route, self.path, headers, raw)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return self._error(route.api, 400, f"Not a request of this API: {error!r}")
-        owner.requests.append(prompt)
+        if not (opening := headers.get(wire.CONTROL_HEADER) == "before"):
+            owner.requests.append(prompt)
         keys = [
             headers.get(name, "").removeprefix("Bearer ") for name in ("authorization", "x-api-key", "x-goog-api-key")
         ]
@@ -123,7 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._error(route.api, 401, "Incorrect API key.")
         if route.purpose == "count":
             return self._json(200, {"totalTokens" if route.api == "gemini" else "input_tokens": prompt.tokens}, {})
-        return self._play(owner.turn(prompt), prompt)
+        return self._play(owner.opening if opening else owner.turn(prompt), prompt)
 
     def _body(self) -> bytes:
         if self.headers.get("transfer-encoding") != "chunked":

@@ -20,10 +20,10 @@ from typing import IO, Any
 import anyio
 
 from tiltyard.core.episode import Entrant, Manifest
-from tiltyard.core.errors import BadInput, NotReady, TiltyardError, leaves
+from tiltyard.core.errors import BadInput, NotReady, TiltyardError, explain, leaves
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
-from tiltyard.engine.context import Episode, explain
+from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.workflows import plugins
 from tiltyard.workflows.entrants import admit, resolve

@@ -1,0 +1,127 @@
+"""Measures how late the machine runs the referee. docs/validity.md explains the method.
+
+It works in a thread of its own and leaves out the referee's own CPU time, so that neither a busy event loop nor an
+agent that blocks the loop looks like a stall.
+"""
+
+import contextlib
+import hashlib
+import os
+import queue
+import re
+import threading
+import time
+from pathlib import Path
+
+from tiltyard.core.events import MachineStalled
+
+BEAT_SECONDS, PAUSE_SECONDS = 0.25, 1.0
+# The speed is tested once in this time, and only if the beats in it were this late in all.
+TEST_EVERY, SUSPECT_LATENESS = 1.5, 0.01
+TEST_CPU_SECONDS, OVERLOAD_SLOWDOWN = 0.01, 6
+# An episode whose own processes get this many cores is not starved, and may itself be what slows the referee.
+OWN_CORES = 0.5
+# An overload that lasts is reported in pieces of this length.
+LONGEST_REPORT = 10
+_WORK = bytes(1 << 20)
+
+
+def _now() -> float:
+    """It goes on while the machine is suspended."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+class Heartbeat(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.stalls: queue.SimpleQueue[MachineStalled] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._beat = self._reading()
+        self._tested, self._late = self._beat[0], 0.0
+        # When the latest slow test was, and the CPU time of the episode's processes by then.
+        self._slow: tuple[float, float] | None = None
+        self._overload: list[tuple[float, float]] = []
+
+    def run(self) -> None:
+        while not self._stopping.wait(BEAT_SECONDS):
+            self._listen()
+            if _now() - self._tested >= TEST_EVERY:
+                self._test()
+        self._listen()
+        self._report_overload()
+
+    def stop(self) -> None:
+        """Afterwards `stalls` holds all that there were."""
+        self._stopping.set()
+        self.join()
+
+    def _reading(self) -> tuple[float, float, float]:
+        return _now(), time.process_time(), _queued_seconds()
+
+    def _listen(self) -> None:
+        before, self._beat = self._beat, self._reading()
+        passed, worked, queued = (now - then for now, then in zip(self._beat, before, strict=True))
+        self._late += max(0.0, passed - BEAT_SECONDS)
+        if (paused := passed - BEAT_SECONDS - worked - queued) >= PAUSE_SECONDS:
+            self.stalls.put(MachineStalled(kind="pause", seconds=round(paused, 2), pressure=_pressure()))
+            self._slow = None
+
+    def _test(self) -> None:
+        slowdown = _slowdown() if self._late >= SUSPECT_LATENESS or self._slow else 1
+        earlier, self._slow = self._slow, (_now(), _own_cpu_seconds()) if slowdown >= OVERLOAD_SLOWDOWN else None
+        self._tested, self._late = _now(), 0.0
+        if earlier and self._slow:
+            seconds, own = self._slow[0] - earlier[0], self._slow[1] - earlier[1]
+            # A process that leaves takes its count with it, and then nothing is known.
+            if 0 <= own < OWN_CORES * seconds:
+                self._overload.append((seconds, slowdown))
+                if sum(seconds for seconds, _ in self._overload) < LONGEST_REPORT:
+                    return
+        self._report_overload()
+
+    def _report_overload(self) -> None:
+        if self._overload:
+            spans, slowdowns = zip(*self._overload, strict=True)
+            seconds, slowdown = round(sum(spans), 2), round(sum(slowdowns) / len(slowdowns), 1)
+            self.stalls.put(MachineStalled(kind="overload", seconds=seconds, slowdown=slowdown, pressure=_pressure()))
+            self._overload = []
+
+
+def _slowdown() -> float:
+    """How many times longer a little work takes than the CPU time that this process got meanwhile."""
+    began, used, own = _now(), time.process_time(), time.thread_time()
+    while time.thread_time() - own < TEST_CPU_SECONDS:
+        # Hashing lets the referee's other threads run.
+        hashlib.sha256(_WORK)
+    return (_now() - began) / (time.process_time() - used)
+
+
+def _queued_seconds() -> float:
+    """How long the referee's threads have waited for a core, which is overload and not a pause."""
+    total = 0
+    with contextlib.suppress(OSError):
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(OSError), open(f"/proc/self/task/{thread}/schedstat") as counts:
+                total += int(counts.read().split()[1])
+    return total / 1e9
+
+
+def _own_cpu_seconds() -> float:
+    """Of the referee and all that it has started, hosts included."""
+    import psutil
+
+    total = 0.0
+    for process in (referee := psutil.Process(), *referee.children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def _pressure() -> dict[str, float]:
+    """The share of the last ten seconds in which some task waited for each resource."""
+    shares = {}
+    for resource in ("cpu", "memory", "io"):
+        with contextlib.suppress(OSError):
+            if found := re.match(r"some avg10=([\d.]+)", Path("/proc/pressure", resource).read_text()):
+                shares[resource] = round(float(found[1]) / 100, 2)
+    return shares

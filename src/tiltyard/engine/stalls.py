@@ -1,0 +1,118 @@
+"""Records the machine's stalls, and voids an episode whose result they could have moved."""
+
+import contextlib
+import math
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
+
+import anyio
+
+from tiltyard.core.errors import MachineFailure, PlatformError, explain, fault_of
+from tiltyard.core.events import Event, MachineStalled, Started
+from tiltyard.engine.heartbeat import Heartbeat
+from tiltyard.engine.journal import Journal
+
+LONG_PAUSE = 10
+# A stall this long counts against any failed check within NEAR seconds of it.
+NOTICEABLE, NEAR = 2, 10
+# Of the play against a clock, by the kind of stall: the share and the seconds that must both be passed.
+MOST_STALLED = {"pause": (0.1, 3), "overload": (0.5, 5)}
+_LOOK_SECONDS = 0.5
+_CURE = "Keep the machine awake, and run less on it at once."
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+
+
+def _overlap(event: Event, stall: MachineStalled, span: Span) -> float:
+    return max(0.0, min(event.t, span.end) - max(event.t - stall.seconds, span.start))
+
+
+def _described(stall: MachineStalled, seconds: float) -> str:
+    if stall.kind == "pause":
+        return f"the referee was paused for {seconds:.0f} s"
+    pressure = f", under a CPU pressure of {stall.pressure['cpu']:.0%}" if "cpu" in stall.pressure else ""
+    return f"the machine was overloaded for {seconds:.0f} s, and ran {stall.slowdown:.0f} times too slowly{pressure}"
+
+
+def moved(events: Sequence[Event], started: float, raced: Sequence[Span] = ()) -> str | None:
+    """Why a stall could have moved the result. `raced` are the spans of play in which every second counted.
+
+    Stalls before play `started` do not count. `events` need hold only the stalls and the time-critical facts.
+    """
+    stalls = [(e, fact) for e in events if isinstance(fact := e.fact, MachineStalled) and e.t > started]
+    critical = [event for event in events if event.t >= started and event.fact.time_critical()] if stalls else []
+    for event, stall in stalls:
+        seconds = _overlap(event, stall, Span(started, math.inf))
+        if stall.kind == "pause" and seconds >= LONG_PAUSE:
+            return _described(stall, seconds)
+        near = (each for each in critical if event.t - seconds - NEAR <= each.t <= event.t + NEAR)
+        if seconds >= NOTICEABLE and (hit := next(near, None)):
+            return f"{_described(stall, seconds)}, close to event {hit.seq} ({hit.fact.type})"
+    played = sum(span.end - span.start for span in raced)
+    for kind, (share, least) in MOST_STALLED.items():
+        chosen = [(event, stall) for event, stall in stalls if stall.kind == kind]
+        if (seconds := sum(_overlap(*each, span) for each in chosen for span in raced)) > max(least, share * played):
+            return f"{_described(chosen[-1][1], seconds)}, in {played:.0f} s of play"
+    return None
+
+
+class StallWatch:
+    """The engine shows it every event, and tells it which spans of play were `raced`."""
+
+    def __init__(self) -> None:
+        self._started = math.inf
+        self.raced: list[Span] = []
+        self._events: list[Event] = []
+
+    def note(self, event: Event) -> None:
+        if isinstance(event.fact, Started):
+            self._started = event.t
+        elif isinstance(event.fact, MachineStalled) or event.fact.time_critical():
+            self._events.append(event)
+
+    @contextlib.asynccontextmanager
+    async def watching(self, journal: Journal) -> AsyncIterator[None]:
+        heartbeat = Heartbeat()
+
+        def record_stalls() -> None:
+            while not heartbeat.stalls.empty():
+                journal.record(heartbeat.stalls.get())
+
+        async def keep_watch() -> None:
+            judged = 0
+            while True:
+                await anyio.sleep(_LOOK_SECONDS)
+                record_stalls()
+                if judged < (judged := len(self._events)):
+                    self._judge(())
+
+        heartbeat.start()
+        try:
+            async with anyio.create_task_group() as group:
+                group.start_soon(keep_watch)
+                try:
+                    yield
+                finally:
+                    group.cancel_scope.cancel()
+                    heartbeat.stop()
+                    record_stalls()
+        except ExceptionGroup as failure:
+            if failure.split(PlatformError)[1] is None and fault_of(failure) in ("platform", "task"):
+                self._take_the_blame(failure, journal.now())
+            raise
+        self._judge(self.raced)
+
+    def _judge(self, raced: Sequence[Span]) -> None:
+        if cause := moved(self._events, self._started, raced):
+            raise MachineFailure(f"{cause}, which could have moved the result. {_CURE}")
+
+    def _take_the_blame(self, failure: ExceptionGroup[Exception], now: float) -> None:
+        """A host that does not come up in time on a stalled machine says nothing about the task."""
+        for event in self._events:
+            stall = event.fact
+            if isinstance(stall, MachineStalled) and stall.seconds >= NOTICEABLE and now - event.t <= NEAR:
+                cause = f"{_described(stall, stall.seconds)}. {_CURE} This failed meanwhile: {explain(failure)}"
+                raise MachineFailure(cause) from failure
