@@ -118,7 +118,7 @@ class Context(Protocol[S_co, R_co]):
         """
 
     async def until_none_can_act(self) -> None:
-        """Waits until every agent has ended and left no program running in its host. With bots alone it never returns."""
+        """Waits until every agent has ended and left no program running. With bots alone it never returns."""
 
     def end_play(self) -> None:
         """From now on no model call is sent. It is for a game that has more to check before it stops the agents."""

@@ -38,7 +38,7 @@ class Account:
     def left(self) -> Allowance:
         return Allowance(
             **{
-                name: float(max(0, ledger.budget - ledger.spent))
+                name: max(0.0, float(ledger.budget - ledger.spent))
                 for name, ledger in self.ledgers.items()
                 if ledger.budget.is_finite()
             }

@@ -53,6 +53,7 @@ def control_request(access: ModelAccess, *, tool: bool = False, effort: str | No
     schema = {"type": "object", "properties": {"line": {"type": "string"}}, "required": ["line"]}
     function = named | {"parameters": schema}
     body: Json
+    definition: Json
     if access.api == "gemini":
         path, offered = f"/v1beta/models/{access.model}:generateContent", {"functionDeclarations": [function]}
         body = {
