@@ -2,10 +2,14 @@ BIN := .venv/bin
 # The matrices are small, so more threads only fight with whatever else is running.
 export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
-.PHONY: demo setup browser installs ready lint test test-slow bench
+.PHONY: demo demo-model setup browser installs ready lint test test-slow bench
 
 demo: setup
 	$(BIN)/tiltyard demo
+
+# make demo-model ARGS=--serve
+demo-model: setup
+	$(BIN)/python -m scripts.demo_model $(ARGS)
 
 setup: .venv/installed
 	$(BIN)/tiltyard setup --yes

@@ -1,0 +1,1 @@
+"""A small real model on loopback, for `make demo-model` and the slow tests."""
