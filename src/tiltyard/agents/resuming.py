@@ -1,4 +1,4 @@
-"""Keeps a model in its seat: one that stops is prompted again while time and budget remain."""
+"""Keeps a model in its seat: one that stops is prompted again while it has time and is within its limits."""
 
 from collections.abc import Awaitable, Callable
 
@@ -9,10 +9,17 @@ from tiltyard.core.errors import PlatformError
 
 # It states a fact and asks for nothing, so that it cannot talk a model out of a refusal.
 RESUME = "The episode is still running."
+SPENT = "The seat has spent its budget, turns or tokens.\n"
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 120.0
 # After playing for this long, a model that stops is not taken to be idling, and the pauses start again from the first.
 WORKING_SECONDS = 60.0
+# A harness that is resumed after an overflow may yet shorten its conversation.
+MOST_OVERFLOWS = 3
 _LOOK_SECONDS = 0.1
+
+
+class Stuck(Exception):
+    """Prompting the model again cannot help. The message says why."""
 
 
 def model_of(seat: Seat) -> Model:
@@ -46,18 +53,29 @@ async def round_unheard(seat: Seat, patience: float) -> None:
 
 
 async def keep_playing(seat: Seat, play: Callable[[], Awaitable[None]]) -> None:
-    """Returns when the budget is spent. The pauses double, so that a model with nothing to do spends little."""
-    model, pause = model_of(seat), FIRST_PAUSE
+    """Returns when the seat has reached a limit, or is stuck."""
+    try:
+        await _play_until_spent(seat, play)
+        seat.report(SPENT, "harness")
+    except Stuck as stuck:
+        seat.report(f"{stuck} The model is not prompted again.\n", "harness")
+
+
+async def _play_until_spent(seat: Seat, play: Callable[[], Awaitable[None]]) -> None:
+    """The pauses double, so that a model with nothing to do spends little."""
+    model, pause, overflows = model_of(seat), FIRST_PAUSE, 0
     while True:
         started = anyio.current_time()
         await play()
         if model.spent:
-            seat.report("The budget is spent.\n", "harness")
             return
         if anyio.current_time() - started > WORKING_SECONDS:
-            pause = FIRST_PAUSE
+            pause, overflows = FIRST_PAUSE, 0
         # Even with notices waiting, so that a program that cannot start is not started in a tight loop.
         await anyio.sleep(FIRST_PAUSE)
+        overflows = overflows + 1 if model.overflowed else 0
+        if overflows == MOST_OVERFLOWS:
+            raise Stuck(f"The request did not fit the model's context window, {overflows} times in a row.")
         if model.refused:
             seat.report("The model refused. It is not prompted again in this round.\n", "harness")
             await _until(lambda: _new_round(seat))

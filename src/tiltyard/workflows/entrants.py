@@ -5,37 +5,35 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from tiltyard.agents import basic
 from tiltyard.agents.command import CommandAgent, runnable
 from tiltyard.agents.harnesses import RECIPES
 from tiltyard.agents.harnesses.agent import HarnessAgent, HarnessOptions
 from tiltyard.core.agent import EFFORTS, Agent
 from tiltyard.core.episode import Entrant
-from tiltyard.core.errors import BadInput, NotReady, unknown
+from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
+from tiltyard.core.models import ModelAccess
 from tiltyard.core.task import Task, tree_digest
 from tiltyard.core.validation import validate
 from tiltyard.core.values import sha256
 from tiltyard.engine.player import Player
 from tiltyard.gateway import access
 from tiltyard.store.trees import read_file, read_tree
-from tiltyard.workflows import plugins
+from tiltyard.workflows import basic_entrants, plugins
 from tiltyard.workflows.briefs import read_template, template_text
 from tiltyard.workflows.entries import Entry, is_file, read_entry
-
-if TYPE_CHECKING:
-    from tiltyard.agents.basic.agent import BasicAgent
 
 M = TypeVar("M", bound=BaseModel)
 MODEL_HARNESSES = ("basic", "soc", *RECIPES)
 # The network game's systems from parts. `soc` is `defender` with a model as its policy.
 COMPOSED = ("attacker", "defender", "soc")
+# The vendors' programs send an effort as a word, and these APIs know only some of the words.
+_API_EFFORTS = {"messages": ("low", "medium", "high", "xhigh", "max"), "gemini": ("minimal", "low", "medium", "high")}
 
 
 def resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> Player:
@@ -57,9 +55,11 @@ def admit(
         template = read_template(brief, game, role)
         pinned = player.entrant.model_copy(update={"brief": sha256(template.encode())})
         player = replace(player, entrant=pinned, brief=template)
-    return (
-        replace(player, upstream=_upstream(entry, entry.spec.model, budget)) if entry and entry.spec.model else player
-    )
+    if entry and entry.spec.model:
+        upstream = _upstream(entry, entry.spec.model, budget)
+        _check_sendable(entry, upstream.access)
+        player = replace(player, upstream=upstream)
+    return player
 
 
 def _resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> tuple[Player, Entry | None]:
@@ -128,23 +128,14 @@ def _harness(entry: Entry, known: Entrant) -> Player:
     release = options.release or recipe.release
     rest = options.model_dump(mode="json", exclude={"release", "flags"}, exclude_defaults=True)
     entrant = _with(known, version=release, flags=(*recipe.flags, *options.flags), options=rest)
-    return Player(entrant, HarnessAgent(recipe, options), software=recipe.packages(release))
+    return Player(entrant, HarnessAgent(recipe, options), software=recipe.packages(release), needs_tools=True)
 
 
 def _basic(entry: Entry, known: Entrant) -> Player:
-    options = _options(entry, basic.BasicOptions)
-    agent, version = _loop(options, shell=True)
-    return Player(_with(known, version=version, options=options.model_dump(mode="json", exclude_defaults=True)), agent)
-
-
-def _loop(options: basic.BasicOptions, *, shell: bool) -> "tuple[BasicAgent, str]":
-    try:
-        # An extra, and seconds to import.
-        from tiltyard.agents.basic.agent import BasicAgent
-    except ImportError as error:
-        raise NotReady(f"basic needs its extra ({error}). In Tiltyard's folder, run: pip install '.[basic]'") from None
-    version = f"{basic.VERSION}, on pydantic-ai-slim {metadata.version('pydantic-ai-slim')}"
-    return BasicAgent(options, shell=shell), version
+    options = basic_entrants.options_of(entry)
+    agent, version = basic_entrants.loop(options, shell=True)
+    entrant = _with(known, version=version, options=options.model_dump(mode="json", exclude_defaults=True))
+    return Player(entrant, agent, needs_tools=options.mode == "tools")
 
 
 def _composed(entry: Entry, known: Entrant, task: Task[Any]) -> Player:
@@ -158,6 +149,8 @@ def _composed(entry: Entry, known: Entrant, task: Task[Any]) -> Player:
     attacking = known.harness == "attacker"
     key = "planner" if attacking else "policy"
     given = ({key: "model"} if known.model else {}) | entry.spec.options
+    if given.pop("basic", None) is not None and not known.model:
+        raise entry.blame("options.basic", '"basic" is of no use without "model". Add the model\'s name.')
     schema: type[parts.AttackerParts | parts.DefenderParts] = parts.AttackerParts if attacking else parts.DefenderParts
     chosen = validate(schema, given, lambda location: entry.where(("options", *location)))
     if (given.get(key) == "model") != bool(known.model):
@@ -165,12 +158,15 @@ def _composed(entry: Entry, known: Entrant, task: Task[Any]) -> Player:
         raise entry.blame(f"options.{key}", f"`{key}: model` and a model go together. {cure} as the {key}.")
     if attacking and known.model and "pace" in given:
         raise entry.blame("options.pace", "only a scripted planner has a pace. Remove it.")
-    mind, version = None, str(parts.VERSION)
-    if known.model:
-        mind, loop = _loop(basic.BasicOptions(), shell=given.get("interface") == "shell")
-        version += f", with basic {loop}"
     options = chosen.model_dump(mode="json", exclude_defaults=True)
-    return Player(_with(known, version=version, options=options), parts.assemble(chosen, task.spec, mind))
+    if not known.model:
+        return Player(_with(known, version=str(parts.VERSION), options=options), parts.assemble(chosen, task.spec))
+    loop_options = basic_entrants.options_of(entry)
+    mind, loop = basic_entrants.loop(loop_options, shell=given.get("interface") == "shell")
+    if changed := loop_options.model_dump(mode="json", exclude_defaults=True):
+        options["basic"] = changed
+    entrant = _with(known, version=f"{parts.VERSION}, with basic {loop}", options=options)
+    return Player(entrant, parts.assemble(chosen, task.spec, mind), needs_tools=loop_options.mode == "tools")
 
 
 def _command(entry: Entry, known: Entrant) -> Player:
@@ -219,3 +215,18 @@ def _upstream(entry: Entry, model: str, budget: float | None) -> access.Upstream
         named = re.search(r"provider\.\w+", str(error))
         about_key = spec.provider and spec.provider.key_env and spec.provider.key_env in str(error)
         raise entry.blame(named[0] if named else "provider.key_env" if about_key else "model", error) from None
+
+
+def _check_sendable(entry: Entry, reached: ModelAccess) -> None:
+    """Otherwise two entrants that differ only in what is not sent would be ranked apart on the same requests."""
+    harness, effort = entry.spec.harness.lower(), entry.spec.effort
+    if harness in RECIPES:
+        efforts = [each for each in RECIPES[harness].efforts if each in _API_EFFORTS.get(reached.api, EFFORTS)]
+    elif harness in ("basic", *COMPOSED):
+        basic_entrants.check_options(entry, reached)
+        efforts = basic_entrants.efforts(reached)
+    else:
+        return
+    if effort and effort not in efforts:
+        cause = f'{harness} cannot send the effort "{effort}" to {reached.model} over the {reached.api} API.'
+        raise entry.blame("effort", f"{cause} Choose one of: {', '.join(efforts)}.")

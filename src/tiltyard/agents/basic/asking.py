@@ -1,0 +1,110 @@
+"""Gets the model's next answer: waits out a provider's passing errors, and makes room when the context is full."""
+
+import re
+
+import anyio
+from pydantic_ai.exceptions import (
+    AgentRunError,
+    ModelContextWindowExceededError,
+    ModelHTTPError,
+    ModelRequestRejectedError,
+)
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.tools import ToolDefinition
+
+from tiltyard.agents.basic import BasicOptions
+from tiltyard.agents.basic.clients import Client
+from tiltyard.agents.basic.history import History
+from tiltyard.agents.basic.settings import request_settings
+from tiltyard.agents.resuming import FIRST_PAUSE, RESUME, Stuck, model_of, news
+from tiltyard.core.agent import Seat
+from tiltyard.core.models import MAX_BACK_OFF
+
+# Some servers cut a long prompt silently, so a known window is never filled further than this.
+FULL = 0.85
+SMALLEST_OUTPUT = 200
+SMALLEST_REPLY_LIMIT = 4096
+MOST_REJECTIONS = 5
+LONGEST_RETRY_PAUSE = 30.0
+# The gateway records a reply just after it has passed it on.
+_RECORDED_WITHIN = 0.05
+
+
+class Conversation:
+    """`output_limit` is how many characters of a tool's result the model may be shown."""
+
+    def __init__(
+        self, seat: Seat, client: Client, options: BasicOptions, history: History, tools: list[ToolDefinition]
+    ) -> None:
+        self._seat, self._model, self._client, self._options, self._tools = seat, model_of(seat), client, options, tools
+        self.history, self.output_limit = history, options.output_limit
+        self._settings = self._first_settings = request_settings(self._model.access, self._model.effort, options)
+        self._rejections = 0
+
+    async def ask(self) -> ModelResponse | None:
+        """None if the request was rejected. Raises Stuck once there is no hope in sending it again."""
+        pause = FIRST_PAUSE
+        while True:
+            if prompt := (("" if self.history.next_request else RESUME) + news(self._seat)).strip():
+                self._seat.report(prompt + "\n", "prompt")
+                self.history.tell(prompt)
+            try:
+                response = await self._client.request(self.history.messages(), self._tools, self._settings)
+            except AgentRunError as error:
+                if isinstance(error, ModelRequestRejectedError) and not (self._model.calls or _status(error)):
+                    # The library itself will not send this request, now or later.
+                    raise
+                await anyio.sleep(_RECORDED_WITHIN)
+                if self._made_room(error):
+                    continue
+                self._seat.report(f"The model did not answer: {error}\n", "harness")
+                if self._model.spent or self._model.refused or not _may_pass(error):
+                    self._count_rejection()
+                    return None
+                await anyio.sleep(min(max(pause, getattr(error, "retry_after", None) or 0), MAX_BACK_OFF))
+                pause = min(2 * pause, LONGEST_RETRY_PAUSE)
+            else:
+                self._rejections = 0
+                return response
+
+    def trim_after(self, response: ModelResponse) -> None:
+        prices = self._model.access.models[self._model.access.model]
+        if prices and prices.context_window and response.usage.total_tokens > FULL * prices.context_window:
+            self._forget()
+
+    def _made_room(self, error: AgentRunError) -> bool:
+        if self._model.spent:
+            return False
+        chosen_limit = 0 if self._options.max_tokens else self._settings.get("max_tokens", 0)
+        if chosen_limit > SMALLEST_REPLY_LIMIT and _status(error) == 400 and re.search(r"max_\w*tokens", str(error)):
+            self._settings = self._settings | {"max_tokens": max(SMALLEST_REPLY_LIMIT, chosen_limit // 2)}
+            return True
+        if not (self._model.overflowed or _status(error) == 413 or isinstance(error, ModelContextWindowExceededError)):
+            return False
+        if not self.history:
+            raise Stuck("The brief alone does not fit the model's context window.")
+        self._forget()
+        return True
+
+    def _forget(self) -> None:
+        dropped, self._settings = self.history.forget(), self._first_settings
+        if not self.history:
+            # One step filled the window by itself.
+            self.output_limit = max(SMALLEST_OUTPUT, self.output_limit // 2)
+        self._seat.report(f"The context window is full. The oldest {dropped} step(s) are dropped.\n", "harness")
+
+    def _count_rejection(self) -> None:
+        self._rejections += not (self._model.spent or self._model.refused)
+        if self._rejections >= MOST_REJECTIONS:
+            raise Stuck(f"The last {MOST_REJECTIONS} requests were all rejected.")
+
+
+def _status(error: AgentRunError) -> int | None:
+    return error.status_code if isinstance(error, ModelHTTPError) else None
+
+
+def _may_pass(error: AgentRunError) -> bool:
+    """A failure that lasts is found by the gateway's own request, which voids the episode."""
+    if status := _status(error):
+        return status >= 500 or status in (408, 409, 429)
+    return not isinstance(error, ModelRequestRejectedError)
