@@ -12,7 +12,7 @@ from pathlib import Path
 from scripts.demo_model.installing import MODELS
 from scripts.demo_model.serving import serve
 
-OPTIONS: dict[str, object] = {"max_tokens": 96}
+OPTIONS: dict[str, object] = {"max_tokens": 96, "mode": "text"}
 EPISODE = ["parcel", "MODEL", "--time", "2m"]
 
 

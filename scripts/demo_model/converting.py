@@ -57,7 +57,8 @@ def _add_vocabulary(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: 
 def _add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], source: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotated = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for key, tensor in sorted(safetensors.deserialize(source.read_bytes())):
+    tensors = safetensors.deserialize(source.read_bytes())  # type: ignore[no-untyped-call]
+    for key, tensor in sorted(tensors):
         name = names.get_name(key, try_suffixes=(".weight",))
         if name is None or tensor["dtype"] != "BF16":
             raise ValueError(f"{source}: {key} is not one of a Llama model's bfloat16 weights")

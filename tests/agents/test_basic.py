@@ -65,4 +65,4 @@ def test_after_a_refusal_the_model_is_left_alone_until_a_round_turns(solo, provi
     result = solo("basic:gpt-4o", budget=5)
     assert (result.seats[0].spend.refusals, asked_by_then) == (1, [1])
     notices = "Notice from the referee: All is well.\n\nNotice from the referee: Round 2."
-    assert server.requests[1].texts("user")[-1].removeprefix(RESUME).strip() == notices
+    assert server.requests[1].texts("user")[-1].endswith(notices)

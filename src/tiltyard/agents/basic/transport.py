@@ -26,7 +26,7 @@ class Transport(httpx2.AsyncHTTPTransport):
         body = json.loads(await request.aread())
         if self._extra_body:
             headers = {name: value for name, value in request.headers.items() if name != "content-length"}
-            content = json.dumps(_merged(body, self._extra_body))
+            content = json.dumps(_merged(body, self._extra_body)).encode()
             request = httpx2.Request(
                 "POST", request.url, headers=headers, content=content, extensions=request.extensions
             )
