@@ -28,6 +28,7 @@ def test_an_empty_account_voids_the_episode_before_anything_is_deployed(solo, pr
     assert not facts(result, Deployed)
 
 
+@pytest.mark.slow
 def test_a_server_that_answers_no_call_voids_the_episode(provider, model_program, tmp_path):
     provider([Turn(delay=300)])
     result = play(model_program("ask"), tmp_path, time=3)

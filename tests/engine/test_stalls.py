@@ -77,6 +77,7 @@ def duel_in_play(out, seconds):
         yield referee
 
 
+@pytest.mark.slow
 def test_a_paused_referee_voids_the_duel_and_says_why(tmp_path):
     with duel_in_play(tmp_path, 3) as referee:
         referee.send_signal(signal.SIGSTOP)
@@ -113,6 +114,7 @@ def test_a_seat_that_burns_its_own_quota_voids_nothing(solo, program):
     assert result.status == "complete"
 
 
+@pytest.mark.slow
 def test_an_agent_that_blocks_the_referee_is_no_stall(solo):
     async def block(seat):
         time.sleep(4)
