@@ -10,9 +10,16 @@ from tiltyard.workflows.results import verify_bundle
 
 
 def test_a_journal_is_written_as_the_golden_one_was(tmp_path):
-    with hold(tmp_path) as writer:
-        writer.append(*read_journal(GOLDEN)[1:])
-    assert (tmp_path / JOURNAL).read_text() == (GOLDEN / JOURNAL).read_text()
+    shutil.copy(golden := GOLDEN / "tournament-2.jsonl", tmp_path / JOURNAL)
+    with hold(tmp_path / "new") as writer:
+        writer.append(*read_journal(tmp_path)[1:])
+    assert (tmp_path / "new" / JOURNAL).read_text() == golden.read_text()
+
+
+def test_a_journal_of_format_1_keeps_its_lines_and_says_its_new_format(tmp_path):
+    shutil.copy(GOLDEN / JOURNAL, tmp_path)
+    with hold(tmp_path):
+        assert read_journal(tmp_path) == [Header(format=2), *read_journal(GOLDEN)[1:]]
 
 
 def test_a_line_cut_short_by_a_crash_is_dropped(tmp_path):
@@ -25,7 +32,7 @@ def test_a_line_cut_short_by_a_crash_is_dropped(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"type": "journal", "format": 2}\n', ":1: format 2 is newer.*Upgrade"),
+        ('{"type": "journal", "format": 3}\n', ":1: format 3 is newer.*Upgrade"),
         ('{"type": "journal", "format": 1}\n{"type": "begun"}\n', ":2: not a line of a tournament's journal"),
         ("my own notes\nwith no last newline", ":1: not a line"),
     ],
@@ -40,8 +47,9 @@ def test_a_journal_that_cannot_be_read_is_refused_and_left_alone(tmp_path, text,
 def test_a_folder_has_one_holder_at_a_time(tmp_path):
     with hold(tmp_path), pytest.raises(BadInput, match="another tournament is running"), hold(tmp_path):
         pass
-    with hold(tmp_path):
-        assert read_journal(tmp_path) == [Header()]
+    with hold(tmp_path) as writer:
+        writer.append()
+    assert read_journal(tmp_path) == [Header()]
 
 
 def test_a_bundle_survives_being_carried(tmp_path):

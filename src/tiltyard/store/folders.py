@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tiltyard.core.errors import BadInput, PlatformError
+from tiltyard.core.errors import BadInput, DiskFailure, PlatformError
 from tiltyard.store import chain
 
 MAX_DEPTH = 3
@@ -71,7 +71,8 @@ def unpack(parcel: Parcel, out: Path) -> Path:
                 os.fsync(target.fileno())
         return draft.rename(out / parcel.name).absolute()
     except OSError as error:
-        raise PlatformError(f"cannot write the bundle {out / parcel.name}: {error.strerror}") from error
+        shutil.rmtree(draft, ignore_errors=True)
+        raise DiskFailure(f"cannot write the bundle {out / parcel.name}: {error.strerror}") from error
 
 
 def sweep(out: Path) -> None:

@@ -1,6 +1,7 @@
-"""A tournament's journal: what its output folder is pinned to, and every attempt that it began.
+"""A tournament's journal: what its output folder is pinned to, every attempt that it began, and what it spent.
 
-Bundles alone say how episodes ended. The journal adds only what a missing bundle cannot: that it was begun.
+Bundles alone say how episodes ended. The journal adds only what a missing bundle cannot: that it was begun, and
+what it cost.
 """
 
 import contextlib
@@ -14,14 +15,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
 
-from tiltyard.core.errors import BadInput, PlatformError
+from tiltyard.core.errors import BadInput, DiskFailure
 from tiltyard.core.season import Lineup
 from tiltyard.core.values import Frozen
 from tiltyard.store.trees import read_file
-from tiltyard.store.writer import prepare_folder
+from tiltyard.store.writer import append_whole, prepare_folder
 
 JOURNAL = "tournament.jsonl"
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
 # How long the episodes of a killed tournament may take to seal their bundles.
 STRAGGLER_SECONDS = 90
 
@@ -38,16 +39,20 @@ class Pinned(Frozen):
 
 
 class Begun(Frozen):
-    """`at_risk_usd` is what the attempt counts as having cost for as long as it has no bundle."""
+    """`at_risk_usd` is what the attempt counts as having cost for as long as it has no bundle.
+
+    `checks_usd` is the most that one check of its providers can cost. A killed episode may have had one under way.
+    """
 
     type: Literal["begun"] = "begun"
     lineup: Lineup
     attempt: int
     at_risk_usd: float
+    checks_usd: float = 0.0
 
 
 class Failed(Frozen):
-    """An attempt that left no bundle."""
+    """An attempt that left no bundle that can be read. `charged_usd` is the most that it can have cost."""
 
     type: Literal["failed"] = "failed"
     lineup: Lineup
@@ -56,7 +61,28 @@ class Failed(Frozen):
     reason: str
 
 
-Line = Header | Pinned | Begun | Failed
+class Settled(Frozen):
+    """What an attempt cost, so that it stays counted if its bundle is damaged or removed."""
+
+    type: Literal["settled"] = "settled"
+    lineup: Lineup
+    attempt: int
+    charged_usd: float
+    estimated: bool
+    bundle: str
+
+
+class Checked(Frozen):
+    """A check of an entrant's provider. It is written twice: with its ceiling before it is sent, and with its cost."""
+
+    type: Literal["checked"] = "checked"
+    number: int
+    entrant: str
+    charged_usd: float
+    estimated: bool
+
+
+Line = Header | Pinned | Begun | Failed | Settled | Checked
 
 
 def read_journal(out: Path) -> list[Line]:
@@ -87,13 +113,15 @@ class JournalWriter:
         self._path, self._descriptor, self.lease = path, descriptor, lease
 
     def append(self, *lines: Line) -> None:
+        """The first lines of a journal get its header."""
+        if not os.fstat(self._descriptor).st_size:
+            lines = (Header(), *lines)
         content = "".join(json.dumps(line.model_dump(mode="json")) + "\n" for line in lines).encode()
         try:
-            if os.write(self._descriptor, content) < len(content):
-                raise OSError(0, "the disk is full")
+            append_whole(self._descriptor, content)
             os.fsync(self._descriptor)
         except OSError as error:
-            raise PlatformError(f"cannot write {self._path}: {error.strerror}") from error
+            raise DiskFailure(f"cannot write {self._path}: {error.strerror}") from error
 
 
 @contextlib.contextmanager
@@ -109,12 +137,21 @@ def hold(out: Path) -> Iterator[JournalWriter]:
             raise BadInput(f"{error.filename}: cannot open it: {error.strerror}. Choose another --out.") from None
         if not (_lock(descriptor, 0) and _lock(lease, STRAGGLER_SECONDS)):
             raise BadInput(f"{out}: another tournament is running there. Wait for it, or choose another --out.")
-        writer = JournalWriter(path, descriptor, lease)
-        begun = bool(read_journal(out))
+        lines = read_journal(out)
         os.ftruncate(descriptor, read_file(path).content.rfind(b"\n") + 1)
-        if not begun:
-            writer.append(Header())
-        yield writer
+        if lines[:1] == [Header(format=1)]:
+            _raise_format(path)
+        yield JournalWriter(path, descriptor, lease)
+
+
+def _raise_format(path: Path) -> None:
+    """Every line of format 1 is one of format 2. The digit changes in place, since the lock is on this very file."""
+    try:
+        with path.open("r+b") as target:
+            target.seek(target.readline().index(b"1"))
+            target.write(b"2")
+    except OSError as error:
+        raise DiskFailure(f"cannot write {path}: {error.strerror}") from error
 
 
 def _lock(descriptor: int, patience: float) -> bool:

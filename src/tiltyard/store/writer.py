@@ -1,18 +1,26 @@
 """The one writer of a bundle."""
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from tiltyard.core.episode import Manifest
-from tiltyard.core.errors import BadInput, PlatformError
+from tiltyard.core.errors import BadInput, DiskFailure, PlatformError
 from tiltyard.core.events import Ended, Event, Fact
-from tiltyard.core.values import sha256
+from tiltyard.core.values import sha256, storable
 from tiltyard.store import chain
+from tiltyard.store.reader import MAX_LINE
+
+_DRAFT = ".draft"
+# Held back from the start, beside the manifest's size, so that a bundle can still be sealed on a full disk.
+_SEAL_BYTES = 8 << 10
 
 
 def prepare_folder(out: Path) -> None:
@@ -25,64 +33,98 @@ def prepare_folder(out: Path) -> None:
         raise BadInput(f"{out}: cannot put bundles there: it is not writable. Choose another folder with --out.")
 
 
+def append_whole(descriptor: int, content: bytes) -> None:
+    """Appends all of it or none, so that a later line never follows half of one."""
+    if (written := os.write(descriptor, content)) < len(content):
+        os.ftruncate(descriptor, os.fstat(descriptor).st_size - written)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
 class BundleWriter:
-    """Until it is sealed the manifest says `interrupted`, so that a killed referee needs to write nothing more."""
+    """Until it is sealed the manifest says `interrupted`, so that a killed referee needs to write nothing more.
+
+    Once a write has failed the record has a gap, so the bundle is sealed as void, whoever caught the error.
+    """
 
     def __init__(self, out: Path, manifest: Manifest) -> None:
         stamp = "".join(filter(str.isdigit, manifest.created))
         self.path = out.absolute() / f"{stamp[:8]}-{stamp[8:14]}-{manifest.task.name}-{secrets.token_hex(4)}"
         self._manifest = manifest.model_dump(mode="json")
         self._head, self._count = chain.genesis(self._manifest), 0
-        with self._writing():
+        self._failure = ""
+        with self._writing(), contextlib.ExitStack() as unless_opened:
             self.path.mkdir()
+            unless_opened.callback(shutil.rmtree, self.path, ignore_errors=True)
             (self.path / chain.BLOBS).mkdir()
             self._log = os.open(self.path / chain.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
+            unless_opened.callback(os.close, self._log)
             # Tells readers that the episode is still being played.
             fcntl.flock(self._log, fcntl.LOCK_EX)
-            self._publish("interrupted", None)
+            pinned = self._manifest_with("interrupted", None)
+            self._reserve = unless_opened.enter_context(tempfile.TemporaryFile(dir=self.path))
+            os.posix_fallocate(self._reserve.fileno(), 0, len(pinned) + _SEAL_BYTES)
+            with self._drafted(pinned) as draft:
+                draft.replace(self.path / chain.MANIFEST)
+            unless_opened.pop_all()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise PlatformError(f"cannot write the bundle {self.path}: {error.strerror}") from error
+            self._failure = f"cannot write the bundle {self.path}: {error.strerror}"
+            raise DiskFailure(self._failure) from error
 
-    def _replace(self, name: str, content: bytes) -> None:
-        draft = self.path / ".draft"
-        with draft.open("wb") as target:
-            target.write(content)
-            target.flush()
-            os.fsync(target.fileno())
-        draft.replace(self.path / name)
+    @contextlib.contextmanager
+    def _drafted(self, content: bytes) -> Iterator[Path]:
+        draft = self.path / _DRAFT
+        try:
+            with draft.open("wb") as target:
+                target.write(content)
+                target.flush()
+                os.fsync(target.fileno())
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
 
-    def _publish(self, status: str, seal: dict[str, object] | None) -> None:
-        text = json.dumps(self._manifest | {"status": status, "seal": seal}, indent=2)
-        self._replace(chain.MANIFEST, text.encode() + b"\n")
+    def _manifest_with(self, status: str, seal: dict[str, object] | None) -> bytes:
+        return json.dumps(self._manifest | {"status": status, "seal": seal}, indent=2).encode() + b"\n"
 
-    def append(self, t: float, fact: Fact) -> Event:
+    def _encode(self, t: float, fact: Fact) -> tuple[Event, bytes, str]:
         event = Event(self._count, round(t, 4), fact)
         line, digest = chain.encode(event, self._head)
+        if len(line) > MAX_LINE:
+            raise PlatformError(
+                f"an event of type {fact.type} takes {len(line):,} bytes, and a bundle allows {MAX_LINE:,}. "
+                "Split it, or store its content as a blob."
+            )
+        return event, line, digest
+
+    def append(self, t: float, fact: Fact) -> Event:
+        event, line, digest = self._encode(t, fact)
         with self._writing():
-            if (written := os.write(self._log, line)) < len(line):
-                os.ftruncate(self._log, os.fstat(self._log).st_size - written)
-                raise OSError(0, "the disk is full")
+            append_whole(self._log, line)
         self._head, self._count = digest, self._count + 1
         return event
 
     def put(self, content: bytes) -> str:
         digest = sha256(content)
-        name = f"{chain.BLOBS}/{digest.removeprefix('sha256:')}"
-        if not (self.path / name).exists():
-            with self._writing():
-                self._replace(name, content)
+        blob = self.path / chain.BLOBS / digest.removeprefix("sha256:")
+        if not blob.exists():
+            with self._writing(), self._drafted(content) as draft:
+                draft.replace(blob)
         return digest
 
     def seal(self, t: float, ending: Ended) -> None:
+        """The manifest is written before the last event, so that a full disk cannot leave the two at odds."""
         try:
-            self.append(t, ending)
-            with self._writing():
+            self._reserve.close()
+            if self._failure and ending.status != "interrupted":
+                ending = Ended(status="void", reason=storable(self._failure), fault="disk")
+            seal = {"events": self._count + 1, "head": self._encode(t, ending)[2]}
+            with self._writing(), self._drafted(self._manifest_with(ending.status, seal)) as draft:
+                self.append(t, ending)
                 os.fsync(self._log)
-                self._publish(ending.status, {"events": self._count, "head": self._head})
+                draft.replace(self.path / chain.MANIFEST)
         finally:
             os.close(self._log)
