@@ -20,10 +20,17 @@ from tiltyard.workflows.tournament.ledger import Ledger
 MOST_SHOWN = 15
 
 
+def dollars(usd: float, *, estimated: bool) -> str:
+    return f"${usd:.2f}" + " (estimated)" * estimated
+
+
 def spending(ledger: Ledger) -> str:
-    return (
-        f"${ledger.spent_usd:.2f}" + ("" if ledger.budget_usd is None else f" of ${ledger.budget_usd:.2f}") + " spent"
-    )
+    budget = "" if ledger.budget_usd is None else f" of ${ledger.budget_usd:.2f}"
+    return f"{dollars(ledger.spent_usd, estimated=ledger.estimated)}{budget} spent"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:1000]
 
 
 class Standings(Audience):
@@ -34,6 +41,8 @@ class Standings(Audience):
         self._done = self._total = 0
         self._scores: dict[str, list[float]] = defaultdict(list)
         self._costs: dict[str, float] = defaultdict(float)
+        self._estimated: set[str] = set()
+        self._crashes: dict[str, str] = {}
         self._board: RenderableType = ""
         self._spent = ""
         self._spinner = Spinner("dots")
@@ -57,6 +66,12 @@ class Standings(Audience):
     def warn(self, text: str) -> None:
         tell(f"Warning: {text}", "yellow")
 
+    def paused(self, cause: str, seconds: float) -> None:
+        tell(f"Pausing for {seconds:.0f} s: {_one_line(cause)}", "yellow")
+
+    def resumed(self) -> None:
+        tell("The provider answers again. Playing on.")
+
     def ended(self, lineup: Lineup, attempt: int, played: Played | None, failure: str) -> None:
         assert self._ledger
         self._done += not self._ledger.is_open(lineup)
@@ -69,24 +84,40 @@ class Standings(Audience):
         start = f"[{self._done}/{self._total}] {lineup.task}:"
         if not played or played.status != "complete":
             what = "is void" if played and played.status == "void" else "failed"
-            cause = " ".join(failure.split())[:500]
+            cause = _one_line(failure)
             tell(f"{start} {' against '.join(lineup.entrants)}: attempt {attempt} {what}: {cause}", "yellow")
         elif not stderr.is_terminal:
             seats = ", ".join(f"{name} {score:.1f}" for name, score in zip(lineup.entrants, played.scores, strict=True))
             tell(f"{start} {seats} ({self._spent})")
+        if played and played.status == "complete":
+            for name, crash in zip(lineup.entrants, played.crashes, strict=True):
+                if crash:
+                    self._tell_crash(f"{start} {name} crashed, and keeps its score", name, crash)
+
+    def _tell_crash(self, heading: str, name: str, crash: str) -> None:
+        """The lines are the agent's own, so they are marked off from the tournament's."""
+        detail, *last_lines = crash.split("\n")
+        if self._crashes.get(name) == crash:
+            tell(f"{heading}: {detail}, as before", "yellow")
+        else:
+            tell("\n  | ".join([f"{heading}: {detail}", *last_lines]), "yellow")
+        self._crashes[name] = crash
 
     def _count(self, played: Played) -> None:
-        for seat in played.appearances(*played.lineup[:2]):
+        for seat, estimated in zip(played.appearances(*played.lineup[:2]), played.estimated, strict=True):
             by_role = not played.rounds and len(played.scores) > 1
             name = f"{seat.entrant} as {seat.role}" if by_role else seat.entrant
             self._costs[name] += seat.cost_usd or 0
+            if estimated:
+                self._estimated.add(name)
             if seat.score is not None:
                 self._scores[name].append(seat.score)
 
     def _tabulate(self, ledger: Ledger) -> None:
         """The display draws from another thread, so it is handed finished values."""
         best = sorted(self._scores.items(), key=lambda item: -fmean(item[1]))[:MOST_SHOWN]
-        rows = [[name, f"{fmean(own):.1f}", str(len(own)), f"${self._costs[name]:.2f}"] for name, own in best]
+        spent = {name: dollars(self._costs[name], estimated=name in self._estimated) for name, _ in best}
+        rows = [[name, f"{fmean(own):.1f}", str(len(own)), spent[name]] for name, own in best]
         self._board = table(["entrant", "mean so far", "episodes", "spent"], rows, numbers_from=1) if rows else ""
         self._spent = spending(ledger)
 

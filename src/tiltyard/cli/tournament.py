@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib.util
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +11,14 @@ import typer
 from tiltyard.cli.leaderboard import print_leaderboard
 from tiltyard.cli.output import print_json, say, tell
 from tiltyard.cli.running import Interrupted, complete
-from tiltyard.cli.standings import Standings, spending
+from tiltyard.cli.standings import Standings, dollars, spending
 from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.values import counted
 from tiltyard.workflows import plugins
 from tiltyard.workflows.ranking import Request, rank_played
-from tiltyard.workflows.tournament.director import MOST_FAILURES_IN_A_ROW, Summary, run_tournament
+from tiltyard.workflows.tournament.director import Summary, run_tournament
 from tiltyard.workflows.tournament.estimate import Estimate, estimate
+from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW
 from tiltyard.workflows.tournament.roster import enrol
 from tiltyard.workflows.tournament.season import open_season
 from tiltyard.workflows.tournament.venue import ThisMachine, Venue
@@ -26,7 +28,14 @@ ENDINGS = {
     "settled": "The scores have settled",
     "budget": "The budget does not cover another episode",
     "failing": f"Stopped after {MOST_FAILURES_IN_A_ROW} failures in a row",
+    "provider": "Stopped, as a provider keeps failing",
+    "account": "Stopped, as a provider refuses an entrant's account or settings",
+    "machine": "Stopped, as the machine keeps stalling",
+    "disk": "Stopped, as the record cannot be written",
+    "entrant": "Stopped, as an entrant never gets going",
 }
+# Any other ending gives 1.
+EXIT_STATUSES = {"finished": 0, "settled": 0, "budget": 0, "machine": 3, "disk": 3}
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,8 @@ def preview(path: Path, options: Options) -> None:
     if found.ceiling_usd is None:
         say("Cost: no budget is set, so no entrant may use a model that costs money")
     else:
-        say(f"Cost: at most ${found.ceiling_usd:.2f} with retries, on top of ${found.spent_usd:.2f} spent")
+        spent = dollars(found.spent_usd, estimated=found.spent_estimated)
+        say(f"Cost: at most ${found.ceiling_usd:.2f} with retries, on top of {spent} spent")
     if not found.within_budget:
         say("If seats spend all that they may, the budget ends before the schedule does.", "yellow")
 
@@ -112,25 +122,38 @@ def _conclude(summary: Summary, options: Options) -> None:
     counts = {status: ledger.statuses[status] for status in ("complete", "void", "interrupted")}
     counts |= {"lost": ledger.lost, "abandoned": summary.abandoned}
     if options.as_json:
-        ranking = board and board.model_dump(mode="json")
-        state = {"out": str(options.out.absolute()), "ending": summary.ending, "episodes": counts}
-        print_json(state | {"spent_usd": ledger.spent_usd, "ranking": ranking})
+        print_json(
+            {
+                "out": str(options.out.absolute()),
+                "ending": summary.ending,
+                "cause": summary.cause,
+                "cure": summary.cure,
+                "episodes": counts,
+                "set_aside": len(ledger.set_aside),
+                "damaged": [str(path.absolute()) for path in summary.damaged],
+                "spent_usd": ledger.spent_usd,
+                "spent_estimated": ledger.estimated,
+                "ranking": board and board.model_dump(mode="json"),
+            }
+        )
     else:
         if board:
             print_leaderboard(board)
+        counts["set aside"] = len(ledger.set_aside)
         tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count or status == "complete")
         say(f"{ENDINGS[summary.ending]}: {tally}; {spending(ledger)}.")
         say(f"Bundles: {options.out.absolute()}")
-    if advice := _advice(summary):
+    for advice in filter(None, _advice(summary)):
         tell(advice, "yellow")
-    raise typer.Exit(int(summary.ending == "failing" or summary.abandoned > 0))
+    raise typer.Exit(EXIT_STATUSES.get(summary.ending, 1) or int(bool(summary.abandoned or ledger.set_aside)))
 
 
-def _advice(summary: Summary) -> str:
-    if summary.ending == "budget":
-        return 'To go on, raise "budget" and run the same command.'
-    if summary.ending == "failing":
-        return "Mend the cause, and run the same command to resume."
+def _advice(summary: Summary) -> Iterator[str]:
+    if summary.ending != "entrant":
+        for name, causes in summary.ledger.false_starts.items():
+            yield f"{name} never got going in {counted(len(causes), 'episode')}, so its score says little about it."
     if summary.abandoned:
-        return f'{summary.abandoned} episode(s) failed on every attempt. Mend the cause, raise "attempts", and resume.'
-    return ""
+        failed = counted(summary.abandoned, "episode")
+        yield f'{failed} failed on every attempt. Mend the cause, raise "attempts", and resume.'
+    yield summary.cause.replace("\n", "\n  | ")
+    yield summary.cure

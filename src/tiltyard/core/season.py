@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from tiltyard.core.values import Frozen, sha256
+from tiltyard.core.values import Duration, Frozen, sha256
 
 MAX_EPISODES = 100_000
 MAX_ENTRANTS = 200
@@ -75,7 +75,11 @@ class SeasonSpec(Frozen):
     schedule: Annotated[ScheduleSpec | None, BeforeValidator(_spelled_out)] = None
     budget: Dollars | None = None
     seat_budget: Dollars | None = None
+    turns: Count | None = Field(default=None, ge=1, lt=2**53)
+    tokens: Count | None = Field(default=None, ge=1, lt=2**53)
     attempts: Count = Field(default=3, ge=1, le=20)
+    patience: Duration = 1800
+    false_starts: Count = Field(default=3, ge=0, le=MAX_EPISODES)
     seed: Count = Field(default=0, ge=0, lt=2**53)
     reserve: Reserve = Field(default_factory=Reserve)
 

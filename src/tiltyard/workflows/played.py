@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tiltyard.core.episode import Manifest, Result, RuleSet
+from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
 from tiltyard.core.errors import Fault
-from tiltyard.core.events import Status
+from tiltyard.core.events import Status, ToolCalled
 from tiltyard.core.game import AnyGame
 from tiltyard.core.matches import Appearance, Match, Side, outcome_of
+from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked
 from tiltyard.core.rounds import PlayedInRounds, RoundOutcome
 from tiltyard.core.season import Lineup
 from tiltyard.store.reader import Bundle
@@ -20,6 +21,7 @@ class Played:
     """The tuples have an item for each seat, except that `rounds` has none if the game is not played in rounds.
 
     `estimated` says that a seat's cost includes an estimate, and `crashes` why its agent failed, if it did.
+    `false_starts` says why an entrant never got going, if it did not.
     """
 
     bundle: Path
@@ -34,6 +36,7 @@ class Played:
     checks_usd: float = 0.0
     estimated: tuple[bool, ...] = ()
     crashes: tuple[str | None, ...] = ()
+    false_starts: tuple[str | None, ...] = ()
 
     @property
     def lineup(self) -> Lineup:
@@ -71,8 +74,32 @@ def as_played(game: AnyGame, bundle: Bundle, result: Result) -> Played:
         scores=tuple(seat.score for seat in result.seats),
         costs=tuple(seat.cost_usd for seat in result.seats),
         rounds=tuple(tuple(table[seat.role]) for seat in result.seats if table),
-        fault=result.fault,
+        fault=result.fault or _outage(bundle),
         checks_usd=result.checks_usd,
         estimated=tuple(bool(seat.spend and seat.spend.estimated) for seat in result.seats),
         crashes=tuple(seat.crash for seat in result.seats),
+        false_starts=tuple(_false_start(bundle, seat) for seat in result.seats),
     )
+
+
+def _outage(bundle: Bundle) -> Fault | None:
+    """Bundles of format 1 name no fault, but do record an outage."""
+    checks = (event.fact for event in bundle.events if isinstance(event.fact, ProviderChecked))
+    return "provider" if bundle.ending.status == "void" and any(check.outage for check in checks) else None
+
+
+def _false_start(bundle: Bundle, seat: SeatResult) -> str | None:
+    """It made no move, and either crashed or had no model call accepted. A move is a tool call, or a solo score."""
+    pins = bundle.manifest.seats
+    has_model = any(pin.access for pin in pins if pin.role == seat.role)
+    if not (seat.crash or has_model) or (len(pins) == 1 and seat.score > 0):
+        return None
+    own = [event.fact for event in bundle.events if getattr(event.fact, "seat", None) == seat.role]
+    replies = [fact for fact in own if isinstance(fact, ModelReplied)]
+    if any(isinstance(fact, ToolCalled) for fact in own) or any(reply.called_tool for reply in replies):
+        return None
+    if seat.crash or any(reply.outcome == "ok" for reply in replies):
+        return seat.crash
+    refusals = [fact.detail for fact in own if isinstance(fact, ModelDenied)]
+    refusals += [f"HTTP {reply.status}" for reply in replies if reply.status]
+    return ": ".join(["it had no model call accepted", *refusals[-1:]])

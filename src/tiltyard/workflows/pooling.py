@@ -84,7 +84,8 @@ def _telling_apart(kind: str, pins: Iterable[BaseModel]) -> tuple[Callable[[Base
 def _mixed_settings(played: Sequence[Played]) -> list[str]:
     values = defaultdict(set)
     for manifest in (episode.manifest for episode in played if episode.status == "complete"):
-        for key, value in (manifest.rules | {"budget": manifest.budget_usd}).items():
+        limits = {"budget": manifest.budget_usd, "turns": manifest.turns, "tokens": manifest.tokens}
+        for key, value in (*manifest.rules.items(), *limits.items()):
             values[key].add(json.dumps(value))
     mixed = "; ".join(f"{key}: {', '.join(sorted(seen)[:5])}" for key, seen in values.items() if len(seen) > 1)
     return [f"These episodes were played under different settings, and are pooled ({mixed})."] if mixed else []

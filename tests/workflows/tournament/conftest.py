@@ -1,8 +1,14 @@
+import dataclasses
 import subprocess
 
+import anyio
 import pytest
 
-from tests.fixtures.seasons import Gate, install_claims
+from tests.fixtures.seasons import Gate, install_claims, write_season
+from tiltyard.workflows.played import read_played
+from tiltyard.workflows.tournament import director, recovery, resuming, roster
+from tiltyard.workflows.tournament.estimate import estimate
+from tiltyard.workflows.tournament.season import open_season
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +35,31 @@ def start():
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def priced(tmp_path, monkeypatch):
+    def read(path):
+        played = read_played(path)
+        return dataclasses.replace(played, costs=(played.scores[0] / 100, 0))
+
+    monkeypatch.setattr(director, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(recovery, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(recovery, "LONGEST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(director, "read_played", read)
+    monkeypatch.setattr(resuming, "read_played", read)
+    (tmp_path / "agent").write_text("#!/bin/sh\n")
+
+
+@pytest.fixture
+def play(tmp_path, priced):
+    def play(venue, out=tmp_path / "runs", dry=False, audience=None, **keys):
+        async def work():
+            enrolled = await roster.enrol(open_season(write_season(tmp_path, **keys)), venue, "runc")
+            if dry:
+                return await estimate(enrolled, venue, out, None)
+            return await director.run_tournament(enrolled, venue, out, None, audience or director.Audience())
+
+        return anyio.run(work)
+
+    return play

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.fixtures.commands import COMMAND, tiltyard
 from tests.fixtures.seasons import eventually, has_ended, manifests, write_season
+from tiltyard.gateway.scripted import ScriptedServer
 from tiltyard.workflows.results import verify_bundle
 
 TLS = "DASK_DISTRIBUTED__COMM__TLS__"
@@ -78,6 +79,21 @@ def test_workers_need_none_of_the_callers_files_and_use_their_own_keys(tmp_path,
     assert found == {"cmd:agent.sh": (55, 2), "bot:keyed": (42, 2), "bot:gated": (50, 4)}
     assert [check.ok for bundle in (tmp_path / "runs").glob("*-one-*") for check in verify_bundle(bundle)] == [True] * 8
     assert not list(tmp_path.glob("dask-*/*/tiltyard-*"))
+
+
+@pytest.mark.slow
+def test_a_provider_is_checked_with_a_workers_key_before_any_episode(tmp_path, cluster):
+    season = write_season(tmp_path, tasks=["one"], seats={"attacker": ["keyed.yaml"], "defender": ["bot:low"]})
+    (tmp_path / "agent.sh").write_text("#!/bin/sh\n")
+    with ScriptedServer(key="the-right-key") as server:
+        provider = {"api": "chat", "base_url": f"{server.url}/v1", "key_env": "WORKERS_KEY"}
+        entrant = {"harness": "cmd", "command": "agent.sh", "model": "m", "provider": provider}
+        (tmp_path / "keyed.yaml").write_text(json.dumps(entrant))
+        cluster.worker(WORKERS_KEY="a-wrong-key")
+        running = cluster.tournament(season)
+        result = json.loads(running.communicate()[0])
+    assert (running.returncode, result["ending"], "401" in result["cause"]) == (1, "account", True)
+    assert not list((tmp_path / "runs").glob("*-one-*"))
 
 
 @pytest.mark.slow

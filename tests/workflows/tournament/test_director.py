@@ -1,7 +1,5 @@
 """The tournament's decisions, with a venue that writes bundles from a script. test_playing.py plays real episodes."""
 
-import dataclasses
-import itertools
 import shutil
 import tempfile
 from collections import Counter
@@ -13,75 +11,18 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.fixtures.bundles import VAULT
-from tests.fixtures.seasons import GOLDEN, manifests, write_bundle, write_season
+from tests.fixtures.seasons import GOLDEN, manifests, write_bundle
+from tests.fixtures.venues import Scripted
 from tiltyard.core.errors import BadInput
 from tiltyard.store.journal import JOURNAL
 from tiltyard.workflows.played import read_played
+from tiltyard.workflows.pooling import pooled
 from tiltyard.workflows.tournament import director, roster
-from tiltyard.workflows.tournament.capacity import Reading
-from tiltyard.workflows.tournament.estimate import estimate
-from tiltyard.workflows.tournament.job import Outcome, identify
+from tiltyard.workflows.tournament.job import assemble
 from tiltyard.workflows.tournament.season import open_season
-from tiltyard.workflows.tournament.venue import Worker
 
 GRID = {"tasks": ["one", "two"], "seats": {"attacker": ["bot:high", "bot:low"], "defender": ["bot:low"]}}
 PAID = {"tasks": ["one"], "seats": {"attacker": ["cmd:agent"], "defender": ["bot:low"]}, "seat_budget": 2}
-
-
-class Scripted:
-    """Ends each attempt as the next of `endings` says. The first seat's points are also its cost, in cents."""
-
-    remote = True
-
-    def __init__(self, endings=("complete",), points=(100,), machines=1):
-        self.endings, self.points, self.machines = itertools.cycle(endings), itertools.cycle(points), machines
-        self.jobs, self.playing, self.most_at_once, self.paid = [], 0, 0, 0
-
-    async def rehearse(self, tryout):
-        return identify(tryout)
-
-    async def workers(self):
-        return [Worker(f"w{n}", 9, Reading(f"m{n}", 4, 4, 1e6)) for n in range(self.machines)]
-
-    async def play(self, job, worker, out, lease):
-        self.jobs.append(job)
-        ending, points = next(self.endings), next(self.points)
-        self.paid += points / 100
-        self.playing += 1
-        self.most_at_once = max(self.most_at_once, self.playing)
-        await anyio.sleep(0)
-        self.playing -= 1
-        if ending == "lost":
-            return Outcome(failure="the worker was lost", lost=True)
-        names, task = [kit.text for kit in job.kits], job.task.spec
-        pinned = {"game": task.game, "task": task.name, "seed": job.seed, "attempt": job.attempt}
-        return Outcome(write_bundle(out, names, (points, 0), status=ending, **pinned))
-
-
-@pytest.fixture(autouse=True)
-def priced(tmp_path, monkeypatch):
-    def read(path):
-        played = read_played(path)
-        return dataclasses.replace(played, costs=(played.scores[0] / 100, 0))
-
-    monkeypatch.setattr(director, "POLL_SECONDS", 0.001)
-    monkeypatch.setattr(director, "read_played", read)
-    monkeypatch.setattr(roster, "read_played", read)
-    (tmp_path / "agent").write_text("#!/bin/sh\n")
-
-
-@pytest.fixture
-def play(tmp_path):
-    def play(venue, out=tmp_path / "runs", dry=False, **keys):
-        async def work():
-            enrolled = await roster.enrol(open_season(write_season(tmp_path, **keys)), venue, "runc")
-            if dry:
-                return await estimate(enrolled, venue, out, None)
-            return await director.run_tournament(enrolled, venue, out, None, director.Audience())
-
-        return anyio.run(work)
-
-    return play
 
 
 def seatings(venue):
@@ -173,7 +114,11 @@ def test_the_budget_is_never_passed_and_nothing_completes_twice(play, tmp_path, 
 
 @pytest.mark.parametrize(
     ("change", "what"),
-    [({"rules": {"time": 5}}, "the rule time"), ({"seed": 1}, "the seed"), ({"seat_budget": 3}, "seat_budget")],
+    [
+        ({"rules": {"time": 5}}, "the rule time"),
+        ({"seed": 1}, "the seed"),
+        *(({key: 3}, key) for key in roster.SEAT_LIMITS),
+    ],
 )
 def test_a_folder_refuses_a_season_that_has_changed(play, change, what):
     play(Scripted(), **PAID, budget=9)
@@ -201,8 +146,9 @@ def test_a_dry_run_estimates_what_remains_and_writes_nothing(play, tmp_path):
     assert (found.episodes, found.finished, found.ceiling_usd, found.within_budget) == (3, 2, 1, False)
 
 
-def test_the_golden_folder_resumes_where_it_stopped(tmp_path):
-    shutil.copy(GOLDEN / JOURNAL, tmp_path)
+@pytest.mark.parametrize(("name", "spent"), [(JOURNAL, 3), ("tournament-2.jsonl", 2.5)])
+def test_the_golden_folders_resume_where_they_stopped(tmp_path, priced, name, spent):
+    shutil.copy(GOLDEN / name, tmp_path / JOURNAL)
 
     async def work():
         enrolled = await roster.enrol(open_season(GOLDEN / "season.yaml"), venue, "runc")
@@ -210,4 +156,26 @@ def test_the_golden_folder_resumes_where_it_stopped(tmp_path):
 
     venue = Scripted(points=(0,))
     ledger = anyio.run(work).ledger
-    assert (ledger.spent_usd, ledger.lost, sorted(job.attempt for job in venue.jobs)) == (3, 2, [1, 1, 2, 2])
+    assert (ledger.spent_usd, ledger.lost, sorted(job.attempt for job in venue.jobs)) == (spent, 2, [1, 1, 2, 2])
+
+
+def test_a_season_begun_before_there_were_limits_of_turns_cannot_gain_one(play, tmp_path):
+    play(Scripted(), **PAID, budget=9)
+    lines = (path := tmp_path / "runs" / JOURNAL).read_text().splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if '"turns"' not in line and '"tokens"' not in line))
+    with pytest.raises(BadInput, match=r"turns has changed.*was not set, and is now 5"):
+        play(Scripted(), **PAID, budget=9, turns=5)
+    assert play(Scripted(), **PAID, budget=9).ending == "finished"
+
+
+def test_limits_of_turns_and_tokens_reach_the_episode(play):
+    play(venue := Scripted(), **PAID, budget=9, turns=5, tokens=7000)
+    episode = assemble(venue.jobs[0])
+    assert (episode.turns, episode.tokens) == (5, 7000)
+
+
+def test_pooling_notes_mixed_limits(tmp_path):
+    played = [read_played(write_bundle(tmp_path, "ab", (1, 0), turns=turns, tokens=9)) for turns in (5, None)]
+    assert pooled(played).notes == [
+        "These episodes were played under different settings, and are pooled (turns: 5, null)."
+    ]

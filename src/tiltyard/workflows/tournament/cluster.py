@@ -19,10 +19,11 @@ import anyio
 from distributed import Client, KilledWorker
 
 from tiltyard.core.episode import Entrant
-from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.errors import BadInput, DiskFailure, NotReady
+from tiltyard.core.models import ProviderChecked
 from tiltyard.store.folders import unpack
 from tiltyard.workflows.tournament import remote
-from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, rehearse
+from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, check_ceiling, rehearse
 from tiltyard.workflows.tournament.venue import Worker
 
 T = TypeVar("T")
@@ -97,18 +98,29 @@ class Cluster:
             raise
 
     async def rehearse(self, tryout: Tryout) -> Entrant:
+        entrant = await self._on_any(rehearse, tryout)
+        self._samples.append((tryout, entrant))
+        return entrant
+
+    async def check_ceiling(self, tryout: Tryout) -> float:
+        return await self._on_any(check_ceiling, tryout)
+
+    async def check(self, tryout: Tryout, worker: Worker) -> ProviderChecked | None:
+        try:
+            return await self._on(worker.name, remote.check_provider, tryout)
+        except _WorkerLost:
+            return None
+
+    async def _on_any(self, function: Callable[[Tryout], T], tryout: Tryout) -> T:
         while True:
             refusal = None
             for worker in await self.workers():
                 try:
-                    entrant = await self._on(worker.name, rehearse, tryout)
+                    return await self._on(worker.name, function, tryout)
                 except (BadInput, NotReady) as error:
                     refusal = refusal or error
                 except _WorkerLost:
                     continue
-                else:
-                    self._samples.append((tryout, entrant))
-                    return entrant
             if refusal:
                 raise refusal
             await anyio.sleep(WATCH_SECONDS)
@@ -166,7 +178,10 @@ class Cluster:
             return Outcome(failure=f"the worker {address} was lost", lost=True)
         if outcome.not_ready:
             self._pass_over(worker.name, address, outcome.failure)
-        bundle = await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
+        try:
+            bundle = await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
+        except DiskFailure as error:
+            return Outcome(failure=str(error), lost=True, fault="disk")
         return dataclasses.replace(outcome, bundle=bundle)
 
     async def _on(self, name: str, function: Callable[..., T], *arguments: object) -> T:

@@ -1,33 +1,35 @@
 """Runs a tournament: it admits episodes, records how they end, and asks the schedule for more."""
 
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
 
-from tiltyard.core.errors import DamagedBundle, PlatformError
+from tiltyard.core.errors import DamagedBundle, DiskFailure, Fault, PlatformError
 from tiltyard.core.season import Lineup
 from tiltyard.store import journal
 from tiltyard.store.folders import sweep
-from tiltyard.store.journal import Begun, Failed, JournalWriter
+from tiltyard.store.journal import Begun, Failed, JournalWriter, Line
 from tiltyard.workflows.played import Played, read_played
-from tiltyard.workflows.tournament import schedules
+from tiltyard.workflows.tournament import endings, schedules
 from tiltyard.workflows.tournament.capacity import Admission
-from tiltyard.workflows.tournament.ledger import Ledger
-from tiltyard.workflows.tournament.roster import Roster, new_pins, restore
-from tiltyard.workflows.tournament.schedules import Ending
+from tiltyard.workflows.tournament.endings import Stop
+from tiltyard.workflows.tournament.job import Outcome
+from tiltyard.workflows.tournament.ledger import EXCUSED, Ledger
+from tiltyard.workflows.tournament.providers import Providers
+from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, Attempt, Recovery
+from tiltyard.workflows.tournament.resuming import new_pins, restore, settle
+from tiltyard.workflows.tournament.roster import Roster
 from tiltyard.workflows.tournament.venue import Venue, Worker
 
 # One episode starts on a machine in this time, so that its load shows before the next is admitted.
 POLL_SECONDS = 0.5
-# So many failures in a row have a common cause, which would use up every other episode's attempts too.
-MOST_FAILURES_IN_A_ROW = 20
 
 
 class Audience:
-    """Told how a tournament goes. This one looks away."""
+    """Progress callbacks. The defaults do nothing."""
 
     def opened(self, ledger: Ledger, remaining: int) -> None:
         pass
@@ -35,28 +37,45 @@ class Audience:
     def ended(self, lineup: Lineup, attempt: int, played: Played | None, failure: str) -> None:
         """`failure` is empty if the attempt completed."""
 
+    def paused(self, cause: str, seconds: float) -> None:
+        """No episode begins for at least `seconds`."""
+
+    def resumed(self) -> None:
+        """The providers that were down answer again."""
+
     def warn(self, text: str) -> None:
         pass
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`abandoned` lineups failed on every attempt that they were allowed."""
+    """`abandoned` lineups failed on every attempt that they were allowed. `damaged` bundles cannot be read."""
 
-    ending: Ending
+    ending: endings.Ending
+    cause: str
+    cure: str
     ledger: Ledger
     abandoned: int
+    damaged: tuple[Path, ...]
 
 
 async def run_tournament(roster: Roster, venue: Venue, out: Path, jobs: int | None, audience: Audience) -> Summary:
     with journal.hold(out) as writer:
         lines = journal.read_journal(out)
-        writer.append(*new_pins(roster, lines, out))
+        pins = new_pins(roster, lines, out)
         sweep(out)
-        ledger = restore(roster, lines, out)
+        ledger = (restored := restore(roster, lines, out)).ledger
+        for problem in restored.damaged.values():
+            audience.warn(
+                f"{problem}. That damaged bundle is left where it is and gives no score. If its episode is one of this "
+                "season's, it is played again and its cost stays counted. Move it elsewhere to end this warning."
+            )
         audience.opened(ledger, schedules.remaining(roster, ledger))
-        ending = await _Director(roster, venue, out, roster.admission(jobs), ledger, writer, audience).run()
-        return Summary(ending, ledger, sum(map(ledger.is_abandoned, schedules.begun(roster, ledger))))
+        director = _Director(roster, venue, out, roster.admission(jobs), ledger, writer, audience)
+        director.write(*pins, *restored.charges)
+        stop = await director.run()
+        abandoned = sum(map(ledger.is_abandoned, schedules.begun(roster, ledger)))
+        return Summary(stop.ending, stop.cause, stop.cure, ledger, abandoned, tuple(restored.damaged))
 
 
 @dataclass
@@ -73,76 +92,145 @@ class _Director:
         self._waiting: deque[Lineup] = deque()
         self._on_worker: Counter[str] = Counter()
         self._on_machine: Counter[str] = Counter()
-        self._failures_in_a_row = 0
+        self._recovery = Recovery(self.roster.season.spec.patience)
+        self._providers = Providers(self.roster, self.venue, self.ledger, self.write)
         self._changed = anyio.Event()
 
-    async def run(self) -> Ending:
+    def write(self, *lines: Line) -> bool:
+        """Adds to the journal, or else stops the season."""
+        try:
+            self.writer.append(*lines)
+        except DiskFailure as error:
+            self._recovery.halt(endings.disk_failed(str(error)))
+            return False
+        return True
+
+    async def run(self) -> Stop:
         while (due := await anyio.to_thread.run_sync(schedules.due, self.roster, self.ledger)).lineups:
             self._waiting = deque(due.lineups)
+            self._providers.require(name for lineup in due.lineups for name in lineup.entrants)
+            self._stop_for_false_starts()
             async with anyio.create_task_group() as episodes:
                 while self._may_begin() or self.ledger.running:
                     self._changed = anyio.Event()
-                    if self._may_begin():
-                        await self._admit(episodes)
+                    if self._may_begin() and not self._paused():
+                        await (self._check_providers() if self._providers.to_check else self._admit(episodes))
                     with anyio.move_on_after(POLL_SECONDS):
                         await self._changed.wait()
-            if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-                return "failing"
             if self._waiting:
-                return "budget"
-        return due.ending
+                return self._recovery.stop or endings.BUDGET
+        return self._recovery.set_aside or Stop(due.ending)
 
     def _may_begin(self) -> bool:
         """Cheaper episodes do not jump the queue, or the end of the budget would favour the cheap entrants."""
-        if not self._waiting or self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
+        if not self._waiting or self._recovery.stop:
             return False
         return self.ledger.affords(self.roster.ceiling_usd(self._waiting[0].entrants))
+
+    def _paused(self) -> bool:
+        return anyio.current_time() < self._recovery.not_before
+
+    def _stop_for_false_starts(self) -> None:
+        most = self.roster.season.spec.false_starts
+        for name, causes in self.ledger.false_starts.items():
+            if 0 < most <= len(causes) and any(name in lineup.entrants for lineup in self._waiting):
+                self._recovery.halt(endings.never_started(name, causes))
+
+    async def _check_providers(self) -> None:
+        if not (workers := await self.venue.workers()):
+            return
+        recovery = self._recovery
+        trouble = await self._providers.check(max(workers, key=lambda each: each.slots - self._on_worker[each.name]))
+        if trouble and trouble.fault == "provider":
+            recovery.provider_down(trouble.cause, anyio.current_time())
+            self._tell_pause(trouble.cause)
+        elif trouble:
+            recovery.halt(endings.account_refused(trouble.cause))
+        elif recovery.down_since is not None and not recovery.stop:
+            recovery.down_since = None
+            self.audience.resumed()
+        self._changed.set()
+
+    def _tell_pause(self, cause: str) -> None:
+        if self._may_begin():
+            self.audience.paused(cause, max(0.0, self._recovery.not_before - anyio.current_time()))
 
     async def _admit(self, episodes: TaskGroup) -> None:
         served = set()
         for worker in sorted(await self.venue.workers(), key=lambda worker: self._on_worker[worker.name]):
-            machine = worker.reading.machine
+            machine, running = worker.reading.machine, self._on_machine[worker.reading.machine]
             free = machine not in served and self._on_worker[worker.name] < worker.slots
-            if free and self._may_begin() and self.admission.admits(worker.reading, self._on_machine[machine]):
+            fits = self._recovery.has_room(machine, running) and self.admission.admits(worker.reading, running)
+            if free and fits and self._may_begin() and not (self._paused() or self._providers.to_check):
                 served.add(machine)
-                self._begin(self._waiting.popleft(), worker, episodes)
+                self._begin(worker, episodes)
 
-    def _begin(self, lineup: Lineup, worker: Worker, episodes: TaskGroup) -> None:
-        ceiling = self.roster.ceiling_usd(lineup.entrants)
-        attempt = self.ledger.begin(lineup, ceiling)
-        self.writer.append(Begun(lineup=lineup, attempt=attempt, at_risk_usd=ceiling * self.venue.remote))
-        self._on_worker[worker.name] += 1
-        self._on_machine[worker.reading.machine] += 1
-        episodes.start_soon(self._attend, lineup, attempt, worker)
+    def _begin(self, worker: Worker, episodes: TaskGroup) -> None:
+        lineup = self._waiting[0]
+        ceiling, checks = self.roster.ceiling_usd(lineup.entrants), self.roster.checks_usd(lineup.entrants)
+        number, at_risk = self.ledger.next_attempt(lineup), ceiling * self.venue.remote + checks
+        if self.write(Begun(lineup=lineup, attempt=number, at_risk_usd=at_risk, checks_usd=checks)):
+            self.ledger.begin(self._waiting.popleft(), ceiling)
+            self._on_worker[worker.name] += 1
+            self._on_machine[worker.reading.machine] += 1
+            attempt = Attempt(lineup, number, worker.reading.machine, anyio.current_time())
+            episodes.start_soon(self._attend, attempt, worker)
 
-    async def _attend(self, lineup: Lineup, attempt: int, worker: Worker) -> None:
-        outcome = await self.venue.play(self.roster.job(lineup, attempt), worker, self.out, self.writer.lease)
-        played, failure = None, outcome.failure
-        if outcome.bundle:
-            played = await anyio.to_thread.run_sync(_read_back, outcome.bundle, lineup)
-            self.ledger.settle(played)
-            failure = {"complete": "", "void": played.reason}.get(played.status, failure)
+    async def _attend(self, attempt: Attempt, worker: Worker) -> None:
+        lineup, job = attempt.lineup, self.roster.job(attempt.lineup, attempt.number)
+        outcome = await self.venue.play(job, worker, self.out, self.writer.lease)
+        played, outcome = await anyio.to_thread.run_sync(_read_back, outcome, lineup)
+        line, not_before = self._charge(attempt, played, outcome), self._recovery.not_before
+        if played and played.status == "complete":
+            self._recovery.completed(attempt)
+        elif outcome.fault and outcome.fault in EXCUSED:
+            self._excuse(attempt, outcome.fault, outcome.failure)
         else:
-            charge = self.roster.ceiling_usd(lineup.entrants) * outcome.lost
-            self.writer.append(Failed(lineup=lineup, attempt=attempt, charged_usd=charge, reason=failure))
-            self.ledger.charge(lineup, attempt, charge)
-        # A worker that is not ready is passed over from now on, and says nothing about this episode.
-        if played.status == "interrupted" if played else not outcome.not_ready:
-            self.ledger.strike(lineup)
+            # A worker that is not ready is passed over from now on, and says nothing about this episode.
+            if played.status == "interrupted" if played else not outcome.not_ready:
+                self.ledger.strike(lineup)
+            self._recovery.failed(outcome.failure)
+        self.write(line)
         if self.ledger.is_open(lineup):
             self._waiting.append(lineup)
-        self._failures_in_a_row = 0 if played and played.status == "complete" else self._failures_in_a_row + 1
         self._on_worker[worker.name] -= 1
-        self._on_machine[worker.reading.machine] -= 1
-        self.audience.ended(lineup, attempt, played, failure)
+        self._on_machine[attempt.machine] -= 1
+        self._stop_for_false_starts()
+        self.audience.ended(lineup, attempt.number, played, outcome.failure)
+        if self._recovery.not_before > not_before:
+            self._tell_pause(f"the {outcome.fault} failed, which uses up no attempt")
         self._changed.set()
 
+    def _charge(self, attempt: Attempt, played: Played | None, outcome: Outcome) -> Line:
+        lineup, checks = attempt.lineup, self.roster.checks_usd(attempt.lineup.entrants)
+        if played:
+            return settle(self.ledger, played, checks)
+        usd = self.roster.ceiling_usd(lineup.entrants) * outcome.lost + checks
+        self.ledger.charge(lineup, attempt.number, usd, estimated=True)
+        return Failed(lineup=lineup, attempt=attempt.number, charged_usd=usd, reason=outcome.failure)
 
-def _read_back(bundle: Path, lineup: Lineup) -> Played:
+    def _excuse(self, attempt: Attempt, fault: Fault, cause: str) -> None:
+        lineup = attempt.lineup
+        if fault == "provider":
+            self._providers.doubt(lineup.entrants)
+        if not self._recovery.excuse(attempt, fault, cause, anyio.current_time(), self._on_machine[attempt.machine]):
+            self.ledger.set_aside.add(lineup)
+            self.audience.warn(
+                f"{' against '.join(lineup.entrants)} on {lineup.task} was void {MOST_EXCUSED_VOIDS} times, "
+                "and is set aside until the next run."
+            )
+
+
+def _read_back(outcome: Outcome, lineup: Lineup) -> tuple[Played | None, Outcome]:
+    """The episode, and its outcome as the bundle tells it."""
+    if not outcome.bundle:
+        return None, outcome
     try:
-        played = read_played(bundle)
+        played = read_played(outcome.bundle)
     except DamagedBundle as error:
-        raise DamagedBundle(f"{error}. Move that bundle out of the folder, and run the tournament again.") from None
+        return None, replace(outcome, failure=f"its bundle is damaged: {error}", lost=True)
     if played.lineup != lineup:
-        raise PlatformError(f"{bundle} is not the episode that was asked for: it holds {played.lineup}")
-    return played
+        raise PlatformError(f"{outcome.bundle} is not the episode that was asked for: it holds {played.lineup}")
+    if played.status == "interrupted":
+        return played, outcome
+    return played, replace(outcome, failure=played.reason if played.status == "void" else "", fault=played.fault)

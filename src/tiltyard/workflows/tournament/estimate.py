@@ -8,7 +8,8 @@ from typing import Any
 from tiltyard.core.values import Frozen
 from tiltyard.store.journal import read_journal
 from tiltyard.workflows.tournament import schedules
-from tiltyard.workflows.tournament.roster import Roster, new_pins, restore
+from tiltyard.workflows.tournament.resuming import new_pins, restore
+from tiltyard.workflows.tournament.roster import Roster
 from tiltyard.workflows.tournament.venue import Venue
 
 # An allowance for deploying an episode and tearing it down, once its images are built.
@@ -26,6 +27,7 @@ class Estimate(Frozen):
     at_once: int
     seconds: float | None
     spent_usd: float
+    spent_estimated: bool
     ceiling_usd: float | None
     within_budget: bool
 
@@ -33,7 +35,7 @@ class Estimate(Frozen):
 async def estimate(roster: Roster, venue: Venue, out: Path, jobs: int | None) -> Estimate:
     season, lines = roster.season, read_journal(out)
     new_pins(roster, lines, out)
-    ledger = restore(roster, lines, out)
+    ledger = restore(roster, lines, out).ledger
     episodes = schedules.remaining(roster, ledger)
     if season.schedule.kind == "adaptive":
         dearest = sorted(roster.kits, key=lambda name: roster.kits[name].free)[:2]
@@ -58,6 +60,7 @@ async def estimate(roster: Roster, venue: Venue, out: Path, jobs: int | None) ->
         at_once=at_once,
         seconds=None if length is None else math.ceil(episodes / max(at_once, 1)) * length,
         spent_usd=ledger.spent_usd,
+        spent_estimated=ledger.estimated,
         ceiling_usd=ceiling,
         within_budget=ledger.affords(one_pass),
     )

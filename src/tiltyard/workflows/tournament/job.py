@@ -20,11 +20,14 @@ from typing import IO, Any
 import anyio
 
 from tiltyard.core.episode import Entrant, Manifest
-from tiltyard.core.errors import BadInput, NotReady, TiltyardError, explain, leaves
+from tiltyard.core.errors import BadInput, DiskFailure, Fault, NotReady, TiltyardError, explain, fault_of, leaves
+from tiltyard.core.models import ProviderChecked
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
+from tiltyard.engine.player import Player
+from tiltyard.engine.preflight import check_ceiling_usd, check_player
 from tiltyard.workflows import plugins
 from tiltyard.workflows.entrants import admit, resolve
 from tiltyard.workflows.playing import compose
@@ -46,6 +49,8 @@ class Job:
     budget: float | None = None
     seed: int = 0
     attempt: int = 1
+    turns: int | None = None
+    tokens: int | None = None
 
 
 @dataclass(frozen=True)
@@ -61,20 +66,29 @@ class Tryout:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`lost` means that the attempt may have been played, and paid for, although no bundle came back."""
+    """`lost` means that the attempt may have been played, and paid for, although no bundle came back.
+
+    `fault` is whose the `failure` was, where the episode's process could tell.
+    """
 
     bundle: Path | None = None
     failure: str = ""
     not_ready: bool = False
     lost: bool = False
+    fault: Fault | None = None
 
 
 @contextlib.contextmanager
 def _laid_out(kits: Sequence[Kit]) -> Iterator[list[str]]:
     """The entrants as `tiltyard run` would take them. Errors name the original files and not the copies."""
-    with tempfile.TemporaryDirectory(prefix="tiltyard-entrants-") as root:
+    with contextlib.ExitStack() as stack:
         try:
-            yield [kit.lay_out(Path(root)) for kit in kits]
+            root = stack.enter_context(tempfile.TemporaryDirectory(prefix="tiltyard-entrants-"))
+            given = [kit.lay_out(Path(root)) for kit in kits]
+        except OSError as error:
+            raise DiskFailure(f"cannot copy the entrants' files to a temporary folder: {error.strerror}") from error
+        try:
+            yield given
         except BadInput as error:
             raise BadInput(str(error).replace(root, "")) from None
 
@@ -87,7 +101,17 @@ def _renamed(entrant: Entrant, given: str, kit: Kit) -> Entrant:
 def assemble(job: Job) -> Episode:
     game = plugins.game(job.task.spec.game)
     with _laid_out(job.kits) as given:
-        episode = compose(game, job.task, given, job.settings, seed=job.seed, budget=job.budget, attempt=job.attempt)
+        episode = compose(
+            game,
+            job.task,
+            given,
+            job.settings,
+            seed=job.seed,
+            budget=job.budget,
+            turns=job.turns,
+            tokens=job.tokens,
+            attempt=job.attempt,
+        )
     players = (
         dataclasses.replace(player, entrant=_renamed(player.entrant, text, kit))
         for player, text, kit in zip(episode.players, given, job.kits, strict=True)
@@ -111,14 +135,28 @@ def rehearse(tryout: Tryout) -> Entrant:
     """The entrant as this machine would pin it. Raises BadInput if it could not play here."""
     plugins.deployer(tryout.backend)
     entrant = identify(tryout)
-    with _laid_out([tryout.kit]) as (given,):
-        for role in tryout.roles:
-            admit(given, plugins.game(tryout.task.spec.game), tryout.task, role, tryout.budget)
+    for role in tryout.roles:
+        _admitted(tryout, role)
     return entrant
 
 
+def _admitted(tryout: Tryout, role: str) -> Player:
+    with _laid_out([tryout.kit]) as (given,):
+        return admit(given, plugins.game(tryout.task.spec.game), tryout.task, role, tryout.budget)
+
+
+def check_ceiling(tryout: Tryout) -> float:
+    """The most that `check` can cost. Both are for an entrant that has a model."""
+    return check_ceiling_usd(_admitted(tryout, tryout.roles[0]))
+
+
+async def check(tryout: Tryout) -> ProviderChecked:
+    return (await check_player(tryout.roles[0], _admitted(tryout, tryout.roles[0])))[1]
+
+
 async def play(job: Job, out: Path, inherited: Sequence[int] = ()) -> Outcome:
-    with tempfile.TemporaryFile() as report, tempfile.TemporaryFile() as log:
+    # In memory, so that the process can still report a full disk.
+    with open(os.memfd_create("report"), "w+b") as report, open(os.memfd_create("log"), "w+b") as log:
         # In a session of its own, so that Ctrl-C reaches the tournament alone.
         process = await anyio.open_process(
             [sys.executable, "-P", "-c", _BOOT, str(out.absolute()), str(report.fileno())],
@@ -147,6 +185,7 @@ def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> Outcome:
         bundle=Path(said["bundle"]) if "bundle" in said else None,
         failure=said.get("failure") or f"the episode's process ended with status {status}. {last_words}".strip(),
         not_ready=said.get("not_ready", False),
+        fault=said.get("fault"),
     )
 
 
@@ -178,4 +217,5 @@ def main() -> None:
     try:
         anyio.run(_play_until_abandoned, pickle.load(sys.stdin.buffer), out, reporter)
     except* TiltyardError as failures:
-        reporter.say(failure=explain(failures), not_ready=isinstance(leaves(failures)[0], NotReady))
+        not_ready = isinstance(leaves(failures)[0], NotReady)
+        reporter.say(failure=explain(failures), not_ready=not_ready, fault=fault_of(failures))

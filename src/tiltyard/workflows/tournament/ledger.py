@@ -3,11 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from tiltyard.core.errors import Fault
 from tiltyard.core.season import Lineup
 from tiltyard.workflows.played import Played
 
 # Sums of floats must not make an episode that exactly fits the budget seem a hair too dear.
 _ROUNDING_USD = 1e-9
+# These say nothing about the episode that they void, so they use up none of its attempts.
+EXCUSED: frozenset[Fault] = frozenset({"provider", "account", "machine", "disk"})
 
 
 @dataclass
@@ -18,12 +21,22 @@ class _History:
 
 
 class Ledger:
-    """An attempt is charged its ceiling when it begins, and what it really cost once that is known."""
+    """An attempt is charged its ceiling when it begins, and what it really cost once that is known.
+
+    `set_aside` holds the lineups that this run has given up on, and `false_starts` why each complete episode of an
+    entrant was one, for as long as all of them have been.
+    """
 
     def __init__(self, most_failures: int, budget_usd: float | None) -> None:
         self._most_failures, self.budget_usd = most_failures, budget_usd
         self._charges: dict[tuple[Lineup, int], float] = {}
         self._committed = 0.0
+        self._checks: dict[int, float] = {}
+        self._estimates: set[tuple[Lineup, int] | int] = set()
+        self._own_checks_usd = 0.0
+        self._got_going: set[str] = set()
+        self.false_starts: dict[str, list[str]] = {}
+        self.set_aside: set[Lineup] = set()
         self.histories: dict[Lineup, _History] = {}
         self.running: set[tuple[Lineup, int]] = set()
         self.played: list[Played] = []
@@ -34,47 +47,79 @@ class Ledger:
         return max(0.0, round(self._committed - sum(self._charges[key] for key in self.running), 6))
 
     @property
+    def estimated(self) -> bool:
+        """Whether any of the spend is an estimate or a ceiling, and not what a provider reported."""
+        return bool(self._estimates)
+
+    @property
+    def next_check(self) -> int:
+        return max(self._checks, default=0) + 1
+
+    @property
     def lost(self) -> int:
-        """Attempts that ended with no bundle."""
+        """Attempts that ended with no bundle that can be read."""
         return len(self._charges) - len(self.running) - len(self.played)
 
     def affords(self, ceiling_usd: float) -> bool:
+        """This run's own checks are left out, so that a budget of exactly one episode still plays it."""
         if self.budget_usd is None or not ceiling_usd:
             return True
-        return self._committed + ceiling_usd <= self.budget_usd + _ROUNDING_USD
+        return self._committed - self._own_checks_usd + ceiling_usd <= self.budget_usd + _ROUNDING_USD
 
     def is_open(self, lineup: Lineup) -> bool:
         """Whether it is still to be played."""
         history = self.histories.get(lineup, _History())
-        return not history.complete and history.failures < self._most_failures
+        return not history.complete and history.failures < self._most_failures and lineup not in self.set_aside
 
     def is_abandoned(self, lineup: Lineup) -> bool:
-        return not self.is_open(lineup) and not self.histories[lineup].complete
+        return not self.histories[lineup].complete and self.histories[lineup].failures >= self._most_failures
 
-    def knows(self, lineup: Lineup, attempt: int) -> bool:
-        return (lineup, attempt) in self._charges
-
-    def charge(self, lineup: Lineup, attempt: int, usd: float) -> None:
+    def charge(self, lineup: Lineup, attempt: int, usd: float, *, estimated: bool = False) -> None:
         """Sets what an attempt that is not running has cost."""
         history = self.histories.setdefault(lineup, _History())
         history.attempts = max(history.attempts, attempt)
         self._committed += usd - self._charges.get((lineup, attempt), 0.0)
         self._charges[lineup, attempt] = usd
         self.running.discard((lineup, attempt))
+        self._mark((lineup, attempt), estimated=estimated and usd > 0)
 
-    def begin(self, lineup: Lineup, ceiling_usd: float) -> int:
-        """Returns the attempt's number."""
-        attempt = self.histories.get(lineup, _History()).attempts + 1
-        self.charge(lineup, attempt, ceiling_usd)
+    def charge_check(self, number: int, usd: float, *, estimated: bool, this_run: bool) -> None:
+        """Sets what one of the season's own checks of a provider has cost."""
+        change, self._checks[number] = usd - self._checks.get(number, 0.0), usd
+        self._committed += change
+        self._own_checks_usd += change * this_run
+        self._mark(number, estimated=estimated and usd > 0)
+
+    def _mark(self, key: tuple[Lineup, int] | int, *, estimated: bool) -> None:
+        (self._estimates.add if estimated else self._estimates.discard)(key)
+
+    def next_attempt(self, lineup: Lineup) -> int:
+        return self.histories.get(lineup, _History()).attempts + 1
+
+    def begin(self, lineup: Lineup, ceiling_usd: float) -> None:
+        self.charge(lineup, attempt := self.next_attempt(lineup), ceiling_usd)
         self.running.add((lineup, attempt))
-        return attempt
 
-    def settle(self, played: Played) -> None:
-        self.charge(played.lineup, played.manifest.attempt, sum(played.costs))
+    def settle(self, played: Played, checks_usd: float) -> tuple[float, bool]:
+        """Returns the charge, and whether it is estimated. `checks_usd` stands for a check that was cut short."""
+        unrecorded = checks_usd * (played.status == "interrupted")
+        usd, estimated = sum(played.costs) + played.checks_usd + unrecorded, any(played.estimated) or unrecorded > 0
+        self.charge(played.lineup, played.manifest.attempt, usd, estimated=estimated)
         self.played.append(played)
         self.statuses[played.status] += 1
         self.histories[played.lineup].complete |= played.status == "complete"
-        self.histories[played.lineup].failures += played.status == "void"
+        self.histories[played.lineup].failures += played.status == "void" and played.fault not in EXCUSED
+        if played.status == "complete":
+            self._note_starts(played)
+        return usd, estimated
+
+    def _note_starts(self, played: Played) -> None:
+        for name, cause in zip(played.lineup.entrants, played.false_starts, strict=True):
+            if cause is None:
+                self._got_going.add(name)
+                self.false_starts.pop(name, None)
+            elif name not in self._got_going:
+                self.false_starts.setdefault(name, []).append(cause)
 
     def strike(self, lineup: Lineup) -> None:
         """Counts a crash or a lost worker against the retries of this run. A later run starts without it."""

@@ -9,9 +9,10 @@ from typing import Any
 import anyio
 from distributed import get_worker
 
+from tiltyard.core.models import ProviderChecked
 from tiltyard.store.folders import Parcel, pack
 from tiltyard.workflows.tournament.capacity import Gauge
-from tiltyard.workflows.tournament.job import Job, Outcome, play
+from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, check, play
 from tiltyard.workflows.tournament.venue import Worker
 
 WATCH_SECONDS = 0.5
@@ -22,6 +23,10 @@ _version = functools.cache(metadata.version)
 def survey(dask_worker: Any) -> tuple[str, Worker]:
     """A worker is named by its id, since one that restarts may come back at the same address."""
     return _version("tiltyard"), Worker(dask_worker.id, dask_worker.state.nthreads, _gauge().read())
+
+
+def check_provider(tryout: Tryout) -> ProviderChecked:
+    return anyio.run(check, tryout)
 
 
 def play_and_pack(job: Job, name: str) -> tuple[Outcome, Parcel | None]:

@@ -4,15 +4,13 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, product
-from typing import Literal
 
 from tiltyard.analysis.pairings import next_batch
 from tiltyard.core.rounds import PlayedInRounds
 from tiltyard.core.season import Lineup, episode_seed
+from tiltyard.workflows.tournament.endings import Ending
 from tiltyard.workflows.tournament.ledger import Ledger
 from tiltyard.workflows.tournament.roster import Roster
-
-Ending = Literal["finished", "settled", "budget", "failing"]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from typing import Protocol
 
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import NotReady
+from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import MAX_EPISODES
 from tiltyard.workflows.tournament.capacity import Gauge, Reading
-from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, play, rehearse
+from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, check, check_ceiling, play, rehearse
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Venue(Protocol):
     async def rehearse(self, tryout: Tryout) -> Entrant:
         """The entrant, as the venue pins it. Raises BadInput if it cannot play there."""
 
+    async def check_ceiling(self, tryout: Tryout) -> float:
+        """The most that `check` can cost. Both are for an entrant that has a model."""
+
+    async def check(self, tryout: Tryout, worker: Worker) -> ProviderChecked | None:
+        """Sends the provider the cheap check, with the worker's key. None means that the worker was lost."""
+
     async def workers(self) -> Sequence[Worker]: ...
 
     async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
@@ -43,6 +50,12 @@ class ThisMachine:
 
     async def rehearse(self, tryout: Tryout) -> Entrant:
         return rehearse(tryout)
+
+    async def check_ceiling(self, tryout: Tryout) -> float:
+        return check_ceiling(tryout)
+
+    async def check(self, tryout: Tryout, worker: Worker) -> ProviderChecked | None:
+        return await check(tryout)
 
     async def workers(self) -> Sequence[Worker]:
         return [Worker("this machine", MAX_EPISODES, self._gauge.read())]

@@ -1,0 +1,94 @@
+"""How a run of a season answers failures: when it pauses, eases off or stops. It decides, and does no I/O."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from tiltyard.core.errors import Fault
+from tiltyard.core.season import Lineup
+from tiltyard.workflows.tournament import endings
+from tiltyard.workflows.tournament.endings import Stop
+
+# A pause doubles with each setback, until an episode completes.
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 5.0, 120.0
+# A lineup that the provider or the machine has voided so many times is set aside until the next run.
+MOST_EXCUSED_VOIDS = 5
+# So many failures in a row have a common cause, which would use up every other episode's attempts too.
+MOST_FAILURES_IN_A_ROW = 20
+# A machine that was eased off takes one more episode at once after so many have completed there.
+COMPLETIONS_PER_SLOT = 5
+
+
+@dataclass(frozen=True)
+class Attempt:
+    lineup: Lineup
+    number: int
+    machine: str
+    began: float
+
+
+class Recovery:
+    """Nothing begins before `not_before`, or once there is a `stop`. `set_aside` is why a lineup was last given up."""
+
+    def __init__(self, patience: float) -> None:
+        self.stop: Stop | None = None
+        self.set_aside: Stop | None = None
+        self.not_before = -math.inf
+        self.down_since: float | None = None
+        self._patience = patience
+        self._next_pause = FIRST_PAUSE_SECONDS
+        self._last_setback = -math.inf
+        self._failures_in_a_row = 0
+        self._voids: Counter[Lineup] = Counter()
+        self._slots: dict[str, float] = {}
+        self._eased_at: dict[str, float] = {}
+
+    def halt(self, stop: Stop) -> None:
+        """The first cause stands, since later ones often follow from it."""
+        self.stop = self.stop or stop
+
+    def has_room(self, machine: str, running: int) -> bool:
+        return running + 1 <= self._slots.get(machine, math.inf) + 1e-9
+
+    def completed(self, attempt: Attempt) -> None:
+        self._failures_in_a_row, self._next_pause = 0, FIRST_PAUSE_SECONDS
+        if attempt.machine in self._slots:
+            self._slots[attempt.machine] += 1 / COMPLETIONS_PER_SLOT
+
+    def failed(self, cause: str) -> None:
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
+            self.halt(endings.failing(cause))
+
+    def excuse(self, attempt: Attempt, fault: Fault, cause: str, now: float, on_machine: int) -> bool:
+        """Answers a failure that uses up no attempt, and says whether this run should play the lineup again.
+
+        Episodes that were playing together fall to the same outage, so they count as one setback.
+        """
+        if fault not in ("provider", "machine"):
+            self.halt(endings.disk_failed(cause) if fault == "disk" else endings.account_refused(cause))
+            return True
+        if attempt.began > self._last_setback:
+            self._last_setback = now
+            self._pause(now)
+            self.failed(cause)
+        if fault == "machine" and attempt.began > self._eased_at.get(attempt.machine, -math.inf):
+            self._eased_at[attempt.machine], self._slots[attempt.machine] = now, max(1, on_machine // 2)
+        self._voids[attempt.lineup] += 1
+        if self._voids[attempt.lineup] < MOST_EXCUSED_VOIDS:
+            return True
+        self.set_aside = endings.kept_failing("provider" if fault == "provider" else "machine", cause)
+        return False
+
+    def provider_down(self, cause: str, now: float) -> None:
+        """A check has failed. The last one is made just as the patience runs out."""
+        self.down_since = now if self.down_since is None else self.down_since
+        if now >= (deadline := self.down_since + self._patience):
+            self.halt(endings.provider_down(cause))
+        else:
+            self._pause(now)
+            self.not_before = min(self.not_before, deadline)
+
+    def _pause(self, now: float) -> None:
+        self.not_before = max(self.not_before, now + self._next_pause)
+        self._next_pause = min(2 * self._next_pause, LONGEST_PAUSE_SECONDS)
