@@ -77,3 +77,31 @@ def test_frozen_prices_charge_what_genai_prices_does(model, tokens):
     )
     theirs = genai_prices.calc_price(usage, model, genai_request_timestamp=day).total_price
     assert frozen.cost(Usage(input=tokens, cache_read=300, cache_write=100, cache_write_1h=50, output=70)) == theirs
+
+
+def test_sizes_alone_keep_the_listed_prices():
+    sizes = Prices(max_output=777)
+    found = resolve("gpt-4o", None, KEYS, budget_usd=1, overrides={"gpt-4o": sizes}).access.models["gpt-4o"]
+    assert found == look_up("gpt-4o", LOCAL).model_copy(update={"max_output": 777})
+    with pytest.raises(BadInput, match="no price is known"):
+        resolve("mystery", Provider(base_url=LOCAL), KEYS, budget_usd=1, overrides={"mystery": sizes})
+    with pytest.raises(ValueError, match="output"):
+        Prices(input=1, max_output=777)
+
+
+@pytest.mark.parametrize(
+    ("model", "base_url", "api", "new_name"),
+    [
+        ("gpt-5.6-sol", LOCAL, "responses", True),
+        ("team-GPT6-prod", LOCAL, "responses", True),
+        ("blue", "https://example.openai.azure.com/openai/v1", "chat", True),
+        ("openai/gpt-5", LOCAL, "chat", False),
+        ("gpt-oss-20b", LOCAL, "chat", False),
+        ("gpt-6b", LOCAL, "chat", False),
+    ],
+)
+def test_gpt_5_and_later_get_responses_and_the_new_name_for_a_limit(model, base_url, api, new_name):
+    access = resolve(
+        model, Provider(base_url=base_url), {}, budget_usd=1, overrides={model: Prices(input=1, output=1)}
+    ).access
+    assert (access.api, access.new_limit_name) == (api, new_name)

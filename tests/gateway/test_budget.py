@@ -106,10 +106,11 @@ def test_a_thinking_budget_must_be_affordable():
     assert (gemini.within(Decimal("0.02")), gemini.within(Decimal("0.03")).limit) == (None, 1000)
 
 
-def test_no_limit_is_added_that_the_model_would_reject():
+def test_a_model_with_no_known_output_limit_gets_what_the_money_buys():
     asked = read("chat", limit=None)
     assert quote(asked, Prices(input=0, output=10, max_output=16_384), 1).within(Decimal(1)).limit is None
-    assert quote(asked, Prices(input=0, output=10), 1).within(Decimal(1)).limit == 16_384
+    assert quote(asked, Prices(input=0, output=10), 1).within(Decimal(1)).limit == 100_000
+    assert quote(asked, Prices(input=0, output=10), 1).within(Decimal(5)).limit == 128_000
 
 
 def test_a_continued_conversation_is_bounded_by_what_the_provider_counted():

@@ -134,9 +134,9 @@ async def test_a_stream_without_its_final_usage_is_charged_an_estimate(api, faul
             await rig.ask(stream=True)
     (fact,) = rig.facts()
     assert (fact.outcome, fact.estimated) == ("ok" if fault == "no_usage" else "failed", True)
-    assert fact.usage.input >= rig.provider.requests[0].tokens
-    assert fact.usage.output >= 50
-    assert 0 < fact.cost_usd <= rig.facts(ModelCalled)[0].reserved_usd
+    assert 0 < fact.usage.input < 50
+    assert 10 < fact.usage.output < 60
+    assert 0 < fact.cost_usd < round(100 - rig.gateway.left.budget, 9) <= rig.facts(ModelCalled)[0].reserved_usd
     assert b"word" in rig.transcript().response
 
 

@@ -2,13 +2,15 @@
 
 import json
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from tiltyard.core.errors import AccountFailure, DamagedBundle, Fault, ProviderFailure
 from tiltyard.core.events import Event, Fact
@@ -18,6 +20,7 @@ Api = Literal["responses", "chat", "messages", "gemini"]
 Outcome = Literal["ok", "rejected", "rate_limited", "failed", "cut_off"]
 MAX_BACK_OFF = 60.0
 MAX_TRANSCRIPT = 256 << 20
+SIZES_ONLY = "sizes only"
 _API_NAMES = {
     "openai": "chat",
     "openai-chat": "chat",
@@ -28,12 +31,30 @@ _API_NAMES = {
 }
 
 
+def _as_written(value: object) -> object:
+    """YAML reads `api-version: 2024-10-21` as a date."""
+    return str(value) if type(value) in (int, date) else value
+
+
+def _words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+_Setting = Annotated[str, BeforeValidator(_as_written)]
+
+
 class Provider(Frozen):
     """As an entrant's file gives it. What is left out follows from the model and the environment."""
 
     api: Annotated[Api, BeforeValidator(lambda name: _API_NAMES.get(str(name), name))] | None = None
     base_url: str | None = None
     key_env: str | None = None
+    key_command: Annotated[tuple[_Setting, ...], BeforeValidator(_words)] = ()
+    key_header: str | None = None
+    headers: dict[str, _Setting] = Field(default_factory=dict)
+    query: dict[str, _Setting] = Field(default_factory=dict)
+    proxy: str | None = None
+    ca_file: str | None = None
 
 
 class Usage(Frozen):
@@ -73,6 +94,10 @@ class Rates(Frozen):
         rates = (self.input, read, write, long_write, self.output)
         return sum((count * exact(rate) for count, rate in zip(counts, rates, strict=True)), Decimal(0)) / 10**6
 
+    def times(self, factor: Decimal) -> Self:
+        rates = {name: rate for name in Rates.model_fields if (rate := getattr(self, name)) is not None}
+        return self.model_copy(update={name: float(exact(rate) * factor) for name, rate in rates.items()})
+
 
 class Tier(Rates):
     """The rates for the whole of a call whose input is longer than `above` tokens."""
@@ -80,14 +105,39 @@ class Tier(Rates):
     above: NonNegativeInt
 
 
-class Prices(Rates):
-    """One model's prices, and the sizes that bound a call. An override is the same thing, written by the user."""
-
+class TieredRates(Rates):
     tiers: tuple[Tier, ...] = ()
+
+    def times(self, factor: Decimal) -> Self:
+        return super().times(factor).model_copy(update={"tiers": tuple(tier.times(factor) for tier in self.tiers)})
+
+
+class Prices(TieredRates):
+    """One model's prices, and the sizes that bound a call. An override is the same thing, written by the user.
+
+    `variants` are the rates of a reply that names a service tier or a region, such as `priority` or `us`.
+    """
+
+    variants: dict[str, TieredRates] = Field(default_factory=dict)
     per_call: NonNegativeFloat = 0.0
     context_window: PositiveInt | None = None
     max_output: PositiveInt | None = None
     source: str = "override"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sizes_need_no_rates(cls, given: object) -> object:
+        if isinstance(given, dict) and given and given.keys() <= {"context_window", "max_output"}:
+            return given | {"input": 0, "output": 0, "source": SIZES_ONLY}
+        return given
+
+    @property
+    def priced(self) -> bool:
+        """False if only sizes were given. The rates then mean nothing."""
+        return self.source != SIZES_ONLY
+
+    def served(self, tier: str | None) -> Self:
+        return self.model_copy(update=dict(self.variants[tier])) if tier in self.variants else self
 
     def cost(self, usage: Usage) -> Decimal:
         reached = [tier for tier in self.tiers if usage.input > tier.above]
@@ -103,8 +153,10 @@ class ModelAccess(Frozen):
     base_url: str
     key_env: str | None
     models: dict[str, Prices | None]
-    # Set where the provider has said that it takes a chat's output limit only as `max_completion_tokens`.
+    # Set where the model is known to take a chat's output limit only as `max_completion_tokens`.
     new_limit_name: bool = False
+    # The service tier or region that the provider serves unasked, if it has named one.
+    served_tier: str | None = None
 
     @property
     def openai(self) -> bool:
@@ -157,6 +209,7 @@ class ModelReplied(Fact):
     truncated: bool = False
     overflow: bool = False
     called_tool: bool | None = None
+    served_tier: str | None = None
 
     def blobs(self) -> tuple[str, ...]:
         return (self.transcript,)

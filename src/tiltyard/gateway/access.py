@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Api, ModelAccess, Prices, Provider, Usage
 from tiltyard.core.validation import validate
+from tiltyard.gateway.connection import Connection, read_connection
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Upstream:
 
     access: ModelAccess
     key: str = field(repr=False)
+    connection: Connection = field(default_factory=Connection, repr=False)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ _VENDORS: dict[Api, _Vendor] = {
     ),
 }
 _SEARCHING = re.compile(r":online\b|-search-(preview|api)|(^|/)sonar\b|groq/compound")
+# Also inside a longer name, such as an Azure deployment's. A size such as "gpt-6b" is no version.
+_NEW_GPT = re.compile(r"(?<![a-z])gpt-?[5-9](?![\d.]*b\b)", re.IGNORECASE)
+_AZURE_OPENAI = re.compile(r"https://[^/]+\.(openai|cognitiveservices)\.azure\.(com|us|cn)\b", re.IGNORECASE)
 _MAKERS: dict[str | None, Api] = {"openai": "responses", "anthropic": "messages", "google": "gemini"}
 
 
@@ -60,13 +65,14 @@ def resolve(
     else:
         base_url = _checked_url(environment.get(vendor.url_variable) or vendor.base_url, vendor.url_variable)
     # An address from a file gets only the key that the file names, never the vendor's by default.
-    variables = (provider.key_env,) if provider.key_env else () if provider.base_url else vendor.key_variables
-    key_env, key = _key(model, variables, environment)
-    models = {name: (overrides or {}).get(name) or catalogue.look_up(name, base_url) for name in (model, *also)}
+    usual = () if provider.base_url or provider.key_command else vendor.key_variables
+    connection = read_connection(provider, environment)
+    key_env, key = _key(model, (provider.key_env,) if provider.key_env else usual, environment)
+    models = {name: _prices((overrides or {}).get(name), catalogue.look_up(name, base_url)) for name in (model, *also)}
     for name, prices in models.items():
         if _SEARCHING.search(name):
             raise BadInput(f'the model "{name[:80]}" searches the web, which a sealed network forbids. Choose another.')
-        if prices is None and budget_usd is not None:
+        if (prices is None or not prices.priced) and budget_usd is not None:
             raise BadInput(
                 f'no price is known for the model "{name[:80]}", so a budget cannot be enforced. '
                 "Check its name, or give its prices in an entrant file."
@@ -74,7 +80,16 @@ def resolve(
         if prices is not None and budget_usd is None and prices.cost(Usage(input=10**6, output=10**6)):
             raise BadInput(f'the model "{name[:80]}" costs money. Give each seat a limit with --budget USD.')
     fields = {"model": model, "api": api, "base_url": base_url, "key_env": key_env, "models": models}
-    return Upstream(validate(ModelAccess, fields, lambda _: "entrant"), key)
+    # A name with a slash is a router's, and a router takes the older name for every model.
+    new_gpt = "/" not in model and (_NEW_GPT.search(model) or re.match(r"o\d", model))
+    renames = api in ("responses", "chat") and bool(new_gpt or _AZURE_OPENAI.match(base_url))
+    return Upstream(validate(ModelAccess, fields | {"new_limit_name": renames}, lambda _: "entrant"), key, connection)
+
+
+def _prices(given: Prices | None, listed: Prices | None) -> Prices | None:
+    if given is None or given.priced or listed is None:
+        return given or listed
+    return listed.model_copy(update=given.model_dump(include={"context_window", "max_output"}, exclude_none=True))
 
 
 def _api(model: str, maker: str | None, provider: Provider, environment: Mapping[str, str], speaks: Api | None) -> Api:
@@ -85,6 +100,9 @@ def _api(model: str, maker: str | None, provider: Provider, environment: Mapping
     native = _MAKERS.get(maker)
     wanted = speaks or native or "chat"
     if provider.base_url or environment.get(_VENDORS[wanted].url_variable):
+        if not speaks and "/" not in model and _NEW_GPT.search(model):
+            # These take tools and an effort together only over Responses.
+            return "responses"
         # Nearly every OpenAI-compatible server has chat completions, and far fewer have Responses.
         return "chat" if wanted == "responses" and not speaks else wanted
     if native is None:
@@ -108,7 +126,10 @@ def _checked_url(url: str, origin: str) -> str:
     except ValueError:
         sound = False
     if not sound or "@" in parts.netloc or re.search(r"[^!-~]|[?#]", url):
-        raise BadInput(f"{origin} must be an http or https address with no password or query, such as https://host/v1.")
+        raise BadInput(
+            f"{origin} must be an http or https address with no password or query, such as https://host/v1. "
+            "A query goes under the provider's `query`, in an entrant file."
+        )
     return url.rstrip("/")
 
 

@@ -11,8 +11,9 @@ from tiltyard.gateway.sizing import DEFAULT_WINDOW
 
 # The least output limit that the Responses API takes.
 MIN_OUTPUT = 16
-# The highest limit that the gateway adds to a request when it does not know the model's own.
-SAFE_OUTPUT = 16_384
+# The highest limit that the gateway adds to a request when it does not know the model's own. Few models
+# write more, and a higher one would make each call reserve all that is left.
+LONG_OUTPUT = 128_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def quote(request: ModelRequest, prices: Prices, tokens: int) -> Quote:
         # Providers differ on whether the output limit covers a thinking budget. Anthropic's does, and must exceed it.
         fixed += per_token * request.thinking
     least = min(most, max(MIN_OUTPUT, request.thinking + 1 if api == "messages" else 0))
-    lowered_most = most if request.limits or prices.max_output else max(least, min(most, SAFE_OUTPUT))
+    lowered_most = most if request.limits or prices.max_output else max(least, min(most, LONG_OUTPUT))
     return Quote(fixed, per_token, least, most, lowered_most)
 
 

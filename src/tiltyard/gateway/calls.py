@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import partial
 
 import anyio
@@ -16,11 +15,13 @@ from tiltyard.core.values import storable
 from tiltyard.gateway import settlement
 from tiltyard.gateway.access import Upstream
 from tiltyard.gateway.allowance import Account, Reservation
+from tiltyard.gateway.billing import Billing
+from tiltyard.gateway.dispatch import Dispatch
 from tiltyard.gateway.limits import Limits
 from tiltyard.gateway.meter import read_response
 from tiltyard.gateway.outage import Watch
 from tiltyard.gateway.provider import Exchange, ProviderLine
-from tiltyard.gateway.request import ModelRequest, rewritten
+from tiltyard.gateway.request import ModelRequest
 from tiltyard.gateway.sizing import DEFAULT_WINDOW, Sizer
 from tiltyard.gateway.transcripts import Transcripts
 from tiltyard.gateway.wire import Denied
@@ -59,6 +60,7 @@ class Calls:
         self._seat, self._access, self._log, self._limits = seat, upstream.access, log, limits
         self.account, self.transcripts = Account(allowance), Transcripts(log.store)
         self._line, self._sizer = ProviderLine(upstream), Sizer()
+        self._billing, self._ceilings = Billing(upstream.access), dict[str, int]()
         self._watch = Watch(seat, upstream.access, self._line, log.clock, limits, partial(self._drain, limits.drain))
         self.open: set[Call] = set()
         self._flying: set[Call] = set()
@@ -85,7 +87,7 @@ class Calls:
             call.done.set()
 
     async def _admit(self, request: ModelRequest) -> tuple[Reservation, int]:
-        prices = self._access.models[request.model]
+        prices = self._billing.reserved_at(request.model)
         tokens, reservation = self._sizer.bound(request, prices), Reservation({})
         await self._in_play()
         try:
@@ -112,8 +114,7 @@ class Calls:
 
     async def _fly(self, call: Call, hold: Reservation, tokens: int, arrived: float) -> None:
         request, exchange, clock = call.request, call.exchange, self._log.clock
-        route, prices = request.route, self._access.models[request.model]
-        sent, rewrites = rewritten(request, hold.output_limit, openai=self._access.openai)
+        route, dispatch = request.route, Dispatch(request, hold.output_limit, self._access, self._ceilings)
         started, billed = clock.now(), route.purpose != "count"
         called = ModelCalled(
             seat=self._seat,
@@ -122,7 +123,7 @@ class Calls:
             model=request.model,
             reserved_usd=float(hold.usd),
             waited=round(started - arrived, 4),
-            rewrites=rewrites,
+            rewrites=dispatch.rewrites,
         )
         seq = self._log.record(called).seq
         self._flying.add(call)
@@ -130,8 +131,9 @@ class Calls:
             self._watch.sent()
         with anyio.CancelScope(shield=True):
             with call.flying:
-                outgoing = self._line.request(call.target, call.headers, sent, self._limits.silence)
-                await self._line.send(outgoing, exchange, call.deliver)
+                await dispatch.send(
+                    self._line, (call.target, call.headers, self._limits.silence), exchange, call.deliver
+                )
             if call.flying.cancelled_caught and not self.over():
                 exchange.failure, exchange.timed_out = "the gateway gave the call up during an outage", True
             seconds = clock.now() - started
@@ -139,9 +141,8 @@ class Calls:
             end = settlement.ending(exchange, reading, generates=route.purpose == "generate")
             most = request.choices * (hold.output_limit or max(request.limits.values(), default=DEFAULT_WINDOW))
             usage, estimated = settlement.charged(exchange, reading, tokens, most) if billed else (Usage(), False)
-            cost = prices.cost(usage) if prices and usage != Usage() else Decimal(0)
-            cost = min(cost, hold.usd) if estimated else cost
-            self.account.settle(hold, end.outcome, usage, cost)
+            bill = self._billing.bill(request, reading, usage, hold.usd, bound=estimated)
+            self.account.settle(hold, end.outcome, bill.usage, bill.taken)
             if billed and end.outcome == "ok":
                 self._sizer.learn(request, usage, reading.response_id, reading.item_ids)
             if route.purpose == "generate":
@@ -161,12 +162,13 @@ class Calls:
                 outcome=end.outcome,
                 detail=self.text(end.detail),
                 refusal=reading.refusal and self.text(reading.refusal),
-                usage=usage,
+                usage=bill.usage,
                 estimated=estimated,
-                cost_usd=float(cost) if prices else None,
+                cost_usd=None if bill.cost is None else float(bill.cost),
                 started=round(started, 4),
                 seconds=round(seconds, 4),
-                transcript=self.transcripts.put(self._line.clean(sent), bytes(exchange.body)),
+                transcript=self.transcripts.put(self._line.clean(dispatch.body), bytes(exchange.body)),
+                served_tier=reading.tier and self.text(reading.tier),
                 truncated=reading.truncated,
                 overflow=reading.overflow,
                 called_tool=reading.called_tool if request.found.tools else None,

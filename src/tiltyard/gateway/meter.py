@@ -12,6 +12,9 @@ _BLOCKED = {
     *("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION", "ESCALATION", "PUP_LIMITED_DISABLED"),
     *("MODEL_ARMOR", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
 }
+# Anthropic bills only these refusals if they come before any output.
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+_STANDARD_TIERS = ("default", "auto", "standard", "on_demand", "global", "not_available", "unspecified")
 
 
 @dataclass
@@ -19,7 +22,8 @@ class Reading:
     """`final` says that `usage` is the provider's last word. `shown` counts the bytes of output that arrived.
 
     `truncated` is a stop at the output limit, `overflow` a request too long for the context window, and `no_credit` an
-    error that says that the account's money or quota is gone.
+    error that says that the account's money or quota is gone. `tier` is a service tier or region other than the
+    standard one, `cost` the provider's own figure in dollars, and `unbilled` a refusal that it does not charge for.
     """
 
     usage: Usage | None = None
@@ -34,6 +38,10 @@ class Reading:
     overflow: bool = False
     no_credit: bool = False
     called_tool: bool = False
+    tier: str | None = None
+    cost: float | None = None
+    unbilled: bool = False
+    blocks: int = 0
     response_id: str | None = None
     item_ids: list[str] = field(default_factory=list)
     counts: Json = field(default_factory=dict)
@@ -124,6 +132,21 @@ def _note_cause(reading: Reading, text: str) -> None:
     reading.no_credit |= bool(error_kinds.NO_CREDIT.search(text))
 
 
+def _note_tier(reading: Reading, *named: object) -> None:
+    """A stream's first event may name the tier that was asked for, so the last that names one holds."""
+    if names := [name.lower().removeprefix("on_demand_") for name in filter(None, map(_name, named))]:
+        reading.tier = next((name for name in names if not name.endswith(_STANDARD_TIERS)), None)
+
+
+def _note_cost(reading: Reading, usage: object) -> None:
+    """OpenRouter's. With the user's own key for the model's maker, `cost` is only OpenRouter's fee."""
+    parts = [dig(usage, "cost")]
+    if dig(usage, "is_byok"):
+        parts.append(dig(usage, "cost_details", "upstream_inference_cost"))
+    if all(type(part) in (int, float) and 0 <= part < 10**6 for part in parts):
+        reading.cost = float(sum(parts))
+
+
 def _openai_usage(reading: Reading, usage: object, given: str, made: str) -> None:
     if isinstance(dig(usage, given), int | float):
         reading.usage = Usage(
@@ -134,6 +157,7 @@ def _openai_usage(reading: Reading, usage: object, given: str, made: str) -> Non
             output=max(_count(usage, made), _count(usage, "total_tokens") - _count(usage, given)),
             reasoning=_count(usage, f"{made}_details", "reasoning_tokens"),
         )
+        _note_cost(reading, usage)
         reading.final = reading.finished
 
 
@@ -144,6 +168,7 @@ def _responses(reading: Reading, event: Json) -> None:
     reading.finished |= kind in ("", "response.completed", "response.incomplete", "response.failed")
     reading.model = _name(dig(response, "model")) or reading.model
     reading.response_id = _name(dig(response, "id")) or reading.response_id
+    _note_tier(reading, dig(response, "service_tier"))
     _openai_usage(reading, dig(response, "usage"), "input_tokens", "output_tokens")
     for item in [*objects(dig(response, "output")), *objects(event.get("item"))]:
         reading.item_ids += filter(None, [_name(item.get("id"))])
@@ -169,6 +194,7 @@ def _chat(reading: Reading, event: Json) -> None:
             reading.refusal = "refusal"
         if reason in ("content_filter", "refusal"):
             reading.refusal = reason
+    _note_tier(reading, event.get("service_tier"))
     _openai_usage(reading, event.get("usage"), "prompt_tokens", "completion_tokens")
 
 
@@ -181,12 +207,16 @@ def _messages(reading: Reading, event: Json) -> None:
     reading.finished |= bool(stop)
     reading.truncated |= stop in ("max_tokens", "model_context_window_exceeded")
     blocks = [*objects(dig(message, "content")), *objects(event.get("content_block"))]
+    reading.blocks += len(blocks)
     reading.called_tool |= any(block.get("type") == "tool_use" for block in blocks)
     if stop == "refusal":
         details = event.get("stop_details") or dig(event, "delta", "stop_details")
         reading.refusal = _name(dig(details, "category")) or "refusal"
+        reading.unbilled = not reading.blocks and not reading.shown and reading.refusal not in _BILLED_REFUSALS
     if isinstance(usage := dig(message, "usage"), dict):
         counts = reading.counts = reading.counts | {name: count for name, count in usage.items() if count is not None}
+        _note_tier(reading, counts.get("inference_geo"), counts.get("service_tier"))
+        _note_cost(reading, counts)
         read, written = _count(counts, "cache_read_input_tokens"), _count(counts, "cache_creation_input_tokens")
         long = min(written, _count(counts, "cache_creation", "ephemeral_1h_input_tokens"))
         reading.usage = Usage(
@@ -213,6 +243,7 @@ def _gemini(reading: Reading, event: Json) -> None:
     if blocked := _name(dig(event, "promptFeedback", "blockReason")):
         reading.refusal, reading.finished = blocked, True
     if _count(usage := event.get("usageMetadata"), "promptTokenCount"):
+        _note_tier(reading, dig(usage, "serviceTier"), dig(usage, "trafficType"))
         thoughts = _count(usage, "thoughtsTokenCount")
         reading.usage = Usage(
             input=_count(usage, "promptTokenCount") + _count(usage, "toolUsePromptTokenCount"),

@@ -1,14 +1,17 @@
-"""The line to the provider. Only this module holds the real key, and it takes the key out of all that comes back."""
+"""The line to the provider. Only this module sends the real key, and it takes every secret out of what comes back."""
 
 import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, quote_plus
 
 import httpx
 
 from tiltyard.gateway.access import Upstream
+from tiltyard.gateway.addressing import addressed
+from tiltyard.gateway.keys import KeyCommandFailed, Keys
+from tiltyard.gateway.transport import explain, open_client
 
 # A shorter key is a placeholder such as "EMPTY", and removing it would damage ordinary text.
 MIN_SECRET = 8
@@ -22,16 +25,20 @@ _RETURNED = re.compile(
     r"content-type|retry-after(-ms)?|(x-)?request-id|x-should-retry|openai-model|x-reasoning-included"
     r"|x-(ratelimit|codex)-[\w-]+|anthropic-ratelimit-[\w-]+"
 )
+_KEY_HEADERS = {"messages": "x-api-key", "gemini": "x-goog-api-key"}
 Headers = list[tuple[bytes, bytes]]
 
 
 class Scrubber:
-    """Takes a secret out of a stream. It holds back only an ending that could be the secret's beginning."""
+    """Takes secrets out of a stream. It holds back only an ending that could be a secret's beginning."""
 
-    def __init__(self, secret: str) -> None:
-        escaped = json.dumps(secret)[1:-1]
-        forms = {secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe="")}
-        self._forms = sorted((form.encode() for form in forms if len(secret) >= MIN_SECRET), key=len, reverse=True)
+    def __init__(self, *secrets: str) -> None:
+        forms = set[str]()
+        for secret in secrets:
+            if len(secret) >= MIN_SECRET:
+                escaped = json.dumps(secret)[1:-1]
+                forms |= {secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe=""), quote_plus(secret)}
+        self._forms = sorted((form.encode() for form in forms), key=len, reverse=True)
         self._held = b""
 
     def clean(self, content: bytes) -> bytes:
@@ -71,73 +78,95 @@ class Exchange:
     timed_out: bool = False
     misconfigured: bool = False
 
+    def clear(self) -> None:
+        vars(self).update(vars(Exchange()))
+
 
 class ProviderLine:
     def __init__(self, upstream: Upstream) -> None:
-        self._api, self._base, self._key = upstream.access.api, upstream.access.base_url, upstream.key
-        self._scrubber = Scrubber(upstream.key)
-        address = urlsplit(self._base)
-        local = address.hostname in ("localhost", "127.0.0.1", "::1")
-        # Certificates take tens of milliseconds to load. The proxy variables apply to any provider but a local one.
-        self._client = httpx.AsyncClient(
-            verify=not (local and address.scheme == "http"),
-            trust_env=not local,
-            follow_redirects=False,
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
-        )
+        self._access, self._connection = upstream.access, upstream.connection
+        self._keys = Keys(upstream.key, self._connection.key_command)
+        usual = None if self._connection.key_command else _KEY_HEADERS.get(self._access.api)
+        self._key_header = self._connection.key_header or usual or "authorization"
+        self._client: httpx.AsyncClient | None = None
+        self._unusable = ""
+        try:
+            self._client = open_client(self._access.base_url, self._connection)
+        except (ValueError, OSError) as error:
+            self._unusable = str(error)
+
+    def _scrubber(self) -> Scrubber:
+        return Scrubber(*self._keys.used, *self._connection.secrets)
 
     def clean(self, content: bytes) -> bytes:
-        return self._scrubber.clean(content)
+        return self._scrubber().clean(content)
 
     def request(self, target: str, headers: Mapping[str, str], body: bytes, timeout: float) -> httpx.Request:
-        """`target` is an allowed path and its query. `timeout` is the longest silence."""
+        """`target` is an allowed path and its query. `timeout` is the longest silence. `send` adds the key."""
         sent = {"content-type": "application/json", "accept-encoding": "identity"}
         sent |= {name: value for name, value in headers.items() if _SENT.fullmatch(name) and _printable(value)}
-        if self._api in ("responses", "chat"):
-            url, credential = self._base + target.removeprefix("/v1"), {"authorization": f"Bearer {self._key}"}
-        else:
-            url = re.sub(r"/v1(beta)?$", "", self._base) + target
-            credential = {"x-api-key" if self._api == "messages" else "x-goog-api-key": self._key}
+        address, body = addressed(self._access.api, self._access.base_url, target, body, sent.get("anthropic-version"))
+        url = httpx.URL(address).copy_merge_params(self._connection.query)
         limits = {"timeout": httpx.Timeout(timeout, connect=min(timeout, 15)).as_dict()}
-        return httpx.Request(
-            "POST", url, headers=sent | (credential if self._key else {}), content=body, extensions=limits
-        )
+        return httpx.Request("POST", url, headers={**sent, **self._connection.headers}, content=body, extensions=limits)
 
     async def send(self, request: httpx.Request, exchange: Exchange, deliver: Callable[[bytes], None]) -> None:
         """`deliver` gets an empty chunk when the headers are in, and then each chunk as it comes."""
-        scrubber = Scrubber(self._key)
+        if self._client is None:
+            exchange.failure, exchange.misconfigured = self._unusable, True
+            return
+        try:
+            response = await self._open(self._client, request)
+            try:
+                await self._read(response, exchange, deliver)
+            finally:
+                await response.aclose()
+        except KeyCommandFailed as error:
+            exchange.failure, exchange.misconfigured = str(error), error.lasting
+        except (httpx.HTTPError, OSError) as error:
+            exchange.failure, exchange.misconfigured = explain(error)
+            exchange.timed_out = isinstance(error, httpx.ReadTimeout)
+
+    async def _open(self, client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
+        """A token that has expired is renewed once, and the seat never hears of it."""
+
+        async def with_key(key: str) -> httpx.Response:
+            if key:
+                request.headers[self._key_header] = f"Bearer {key}" if self._key_header == "authorization" else key
+            return await client.send(request, stream=True)
+
+        response = await with_key(key := await self._keys.current())
+        if response.status_code != 401 or not self._connection.key_command:
+            return response
+        await response.aclose()
+        return await with_key(await self._keys.current(rejected=key))
+
+    async def _read(self, response: httpx.Response, exchange: Exchange, deliver: Callable[[bytes], None]) -> None:
+        scrubber = self._scrubber()
 
         def keep(chunk: bytes) -> None:
             exchange.body += chunk
             deliver(chunk)
 
-        try:
-            response = await self._client.send(request, stream=True)
-            try:
-                exchange.status = response.status_code
-                returned = ((name.lower(), self.clean(value)) for name, value in response.headers.raw)
-                exchange.headers = [pair for pair in returned if _RETURNED.fullmatch(pair[0].decode("latin-1"))]
-                if 300 <= response.status_code < 400:
-                    exchange.failure = "the provider answered with a redirect, which is not followed"
-                    exchange.misconfigured = True
-                    return
-                keep(b"")
-                async for chunk in response.aiter_bytes():
-                    keep(scrubber.feed(chunk))
-                    if len(exchange.body) > MAX_RESPONSE_BYTES:
-                        exchange.failure = f"the response is larger than {MAX_RESPONSE_BYTES >> 20} MiB"
-                        return
-                keep(scrubber.flush())
-                exchange.complete = True
-            finally:
-                await response.aclose()
-        except (httpx.HTTPError, OSError) as error:
-            # The error's own words can quote the provider's bytes, and so part of a key.
-            exchange.failure = f"the connection to the provider failed: {type(error).__name__}"
-            exchange.timed_out = isinstance(error, httpx.ReadTimeout)
+        exchange.status = response.status_code
+        returned = ((name.lower(), scrubber.clean(value)) for name, value in response.headers.raw)
+        exchange.headers = [pair for pair in returned if _RETURNED.fullmatch(pair[0].decode("latin-1"))]
+        if 300 <= response.status_code < 400:
+            exchange.failure = "the provider answered with a redirect, which is not followed"
+            exchange.misconfigured = True
+            return
+        keep(b"")
+        async for chunk in response.aiter_bytes():
+            keep(scrubber.feed(chunk))
+            if len(exchange.body) > MAX_RESPONSE_BYTES:
+                exchange.failure = f"the response is larger than {MAX_RESPONSE_BYTES >> 20} MiB"
+                return
+        keep(scrubber.flush())
+        exchange.complete = True
 
     async def close(self) -> None:
-        await self._client.aclose()
+        if self._client:
+            await self._client.aclose()
 
 
 def _printable(value: str) -> bool:

@@ -1,4 +1,4 @@
-"""A seat's request: read strictly, checked against what the entrant may do, and rewritten in two ways at most."""
+"""A seat's request: read strictly, checked against what the entrant may do, and rewritten in three ways at most."""
 
 import json
 from dataclasses import dataclass
@@ -122,27 +122,33 @@ def _whole(field: Field, value: object, least: int, most: int) -> int:
     return int(value)
 
 
-def rewritten(request: ModelRequest, limit: int | None, *, openai: bool) -> tuple[bytes, tuple[Rewrite, ...]]:
+def rewritten(request: ModelRequest, limit: int | None, access: ModelAccess) -> tuple[bytes, tuple[Rewrite, ...]]:
     """The bytes to send, which are the seat's own unless something had to change. `limit` None lowers nothing."""
     api, body = request.route.api, request.body
     changes: dict[Field, int | bool] = {}
+    limits, renamed = request.limits, []
+    if api == "chat" and access.new_limit_name and "max_tokens" in body:
+        renamed = [_logged(("max_tokens",), body["max_tokens"], None)]
+        body = {key: value for key, value in body.items() if key != "max_tokens"}
+        limits = {_LIMITS[api][0]: min(limits.values())} if limits else {}
+        changes |= limits
     if api == "chat" and request.streams and dig(body, "stream_options", "include_usage") is not True:
         changes["stream_options", "include_usage"] = True
     if limit is not None:
-        changes |= {field: limit for field, stated in request.limits.items() if stated > limit}
-        if not request.limits:
+        changes |= {field: limit for field, stated in limits.items() if stated > limit}
+        if not limits:
             # OpenAI's reasoning models reject the older name, and some compatible servers ignore the newer.
-            changes[_find(api, body, _LIMITS[api][0 if openai else -1])[0]] = limit
-    if not changes:
+            changes[_find(api, body, _LIMITS[api][0 if access.openai else -1])[0]] = limit
+    if not changes and not renamed:
         return request.raw, ()
-    rewrites = tuple(_logged(field, dig(body, *field), value) for field, value in changes.items())
+    rewrites = (*renamed, *(_logged(field, dig(body, *field), value) for field, value in changes.items()))
     for field, value in changes.items():
         body = _with(body, field, value)
     # A lone surrogate can only be inside a string, where its backslash escape is also JSON's.
     return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace"), rewrites
 
 
-def _logged(field: Field, before: object, after: int | bool) -> Rewrite:
+def _logged(field: Field, before: object, after: int | bool | None) -> Rewrite:
     stated = before if isinstance(before, int | float) and abs(before) <= MAX_TOKENS else None
     return Rewrite(field=".".join(field), before=stated, after=after)
 

@@ -43,7 +43,7 @@ def _error_ending(status: int, reading: Reading) -> Ending:
 
 
 def charged(exchange: Exchange, reading: Reading, tokens: int, most_output: int) -> tuple[Usage, bool]:
-    """The usage, and whether it is an estimate: the bound `tokens` for input, and a token for each byte of output."""
+    """The usage, and whether it is only a bound: `tokens` for input, and a token for each byte of output."""
     if reading.usage and reading.final:
         return reading.usage, False
     never_ran = exchange.failure and not exchange.timed_out if exchange.status is None else exchange.status >= 300
