@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import tiltyard
 from benchmarks.bundles import write_season
+from tests.fixtures.reports import write_troubled
 from tests.fixtures.seasons import eventually
 from tests.viewer.foreign import race
 from tests.viewer.samples import DUEL, GAMES, SPELLED_OUT, golden, marked_up, rewritten, season_of
@@ -209,3 +210,27 @@ def test_every_page_fits_a_narrow_dark_screen(visit, tmp_path):
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 19, 23)")
     page.get_by_role("button", name="light and dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 243)")
+
+
+@slow
+@pytest.mark.parametrize("way", ["served", "exported"])
+def test_estimates_lost_time_crashes_and_whose_failure_a_void_was_are_shown(visit, tmp_path, way):
+    played, void = write_troubled(tmp_path / "season")
+    page = visit(tmp_path / "season", way)
+    main, home = page.locator("main"), page.url.partition("#")[0]
+    expected = {
+        "": ["~$0.50", "~ includes an estimate", "what failed: account (1)"],
+        "episodes": ["~$0.50", "refused the account"],
+        "findings": ["~330", "40 turns a seat", "environment (account)", "(crashed)", "<b>KeyError</b>"],
+        f"episode/{played.name}": [
+            *("~$0.50 for 3 model calls, 1 estimated", "~100 tokens in, ~10 out", "stopped at the output limit"),
+            *("paused for 3.0 s", "7.0 s of extra time", "8.0 s to rate limits", "90,000", "<b>KeyError</b>"),
+            "during play, and it is in order",
+        ],
+        f"episode/{void.name}": ["mean nothing: the provider refused the account", "before play", "Add credit."],
+    }
+    for place, texts in expected.items():
+        page.goto(f"{home}#/{place}")
+        for text in texts:
+            expect(main).to_contain_text(text)
+        expect(main).not_to_contain_text("~$0.25 for" if "/" in place else "~$0.25")

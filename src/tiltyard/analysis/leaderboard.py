@@ -17,7 +17,10 @@ class Speciality(Frozen):
 
 
 class Standing(Frozen):
-    """`low` and `high` bound a 90% interval. A value that the input or the model does not give is None."""
+    """`low` and `high` bound a 90% interval. A value that the input or the model does not give is None.
+
+    `cost_estimated` says that the cost includes calls whose usage the provider did not report.
+    """
 
     name: str
     role: str | None = None
@@ -32,6 +35,7 @@ class Standing(Frozen):
     provisional: bool
     win_rate: float | None = None
     cost_usd: float | None = None
+    cost_estimated: bool = False
     parts: dict[str, float] | None = None
     abilities: dict[str, float] | None = None
     specialities: tuple[Speciality, ...] = ()

@@ -95,4 +95,5 @@ def _standing(own: Sequence[Appearance], by_task: Sequence[Sequence[float]]) -> 
         void=sum(appearance.void for appearance in own),
         provisional=len(by_task) < FEW_TASKS,
         cost_usd=fmean(costs) if costs else None,
+        cost_estimated=any(each.estimated for each in own if each.score is not None),
     )

@@ -110,6 +110,7 @@ def _counted(
         voids[appearance.entrant] += appearance.void
         if appearance.score is not None and appearance.cost_usd is not None:
             costs[appearance.entrant].append(appearance.cost_usd)
+    estimated = {each.entrant for each in appearances if each.estimated and each.score is not None}
     return {
         name: {
             "matches": matches,
@@ -117,6 +118,7 @@ def _counted(
             "win_rate": win_rates.get(name),
             "void": voids[name] if appearances else None,
             "cost_usd": fmean(costs[name]) if costs[name] else None,
+            "cost_estimated": name in estimated,
         }
         for name, matches in Counter(name for meeting in meetings for name in meeting).items()
     }

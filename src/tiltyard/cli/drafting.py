@@ -10,6 +10,7 @@ from tiltyard.cli.output import print_json, say, stdout, table, tell
 from tiltyard.cli.running import Interrupted, complete
 from tiltyard.cli.watching import Terminal
 from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.matches import ESTIMATE_NOTE
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import validate
 from tiltyard.workflows import plugins
@@ -72,7 +73,9 @@ def _print(summary: Summary) -> None:
     if any(played.reviews for played in summary.rounds):
         say("The reviews and rulings are model-written.")
     say(f"{summary.status.capitalize()}: {summary.task or summary.reason}", "bold")
-    say(f"Spent: ${summary.cost_usd:.4f}. Drafts and bundles: {summary.out}")
+    say(f"Spent: {'~' * summary.cost_estimated}${summary.cost_usd:.4f}. Drafts and bundles: {summary.out}")
+    if summary.cost_estimated:
+        say(ESTIMATE_NOTE)
 
 
 def _row(played: Round) -> list[str]:

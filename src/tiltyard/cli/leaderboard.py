@@ -8,7 +8,7 @@ from rich.console import Console
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.analysis.means import FEW_TASKS
 from tiltyard.cli.output import say, stdout, table
-from tiltyard.core.matches import PROVISIONAL_BELOW
+from tiltyard.core.matches import ESTIMATE_NOTE, PROVISIONAL_BELOW
 from tiltyard.core.values import counted
 
 TITLES = {
@@ -37,6 +37,8 @@ def print_leaderboard(board: Leaderboard, *, details: bool = False) -> None:
     if any(standing.provisional for standing in board.entrants):
         least = f"{FEW_TASKS} tasks" if board.model == "means" else f"{PROVISIONAL_BELOW} matches"
         say(f"* provisional: fewer than {least}")
+    if any(standing.cost_estimated for standing in board.entrants):
+        say(ESTIMATE_NOTE)
     if (check := board.cross_check) and check.kendall_tau is not None:
         regularised = " (regularised)" * check.regularised
         say(f"Cross-check: Kendall's tau with the Bradley-Terry order{regularised} is {check.kendall_tau:.2f}.")
@@ -65,7 +67,7 @@ def _print_standings(board: Leaderboard) -> None:
         ("won", lambda s: s.win_rate, ".0%"),
         ("valid", lambda s: s.matches, ""),
         ("void", lambda s: s.void, ""),
-        ("$/match", lambda s: s.cost_usd, ".2f"),
+        ("$/match", lambda s: None if s.cost_usd is None else f"{'~' * s.cost_estimated}{s.cost_usd:.2f}", ""),
     ]
     columns = [column for column in columns if any(column[1](standing) is not None for standing in board.entrants)]
     rows = [

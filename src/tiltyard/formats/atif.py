@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from tiltyard.core.episode import Result
-from tiltyard.core.models import Spend
+from tiltyard.core.events import Event, MachineStalled, TimeExtended
+from tiltyard.core.models import ProviderChecked, Spend
 from tiltyard.formats.destination import Destination
 from tiltyard.formats.steps import Step, Story
 from tiltyard.store.reader import Bundle
@@ -22,12 +23,21 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _is_incident(story: Story, event: Event) -> bool:
+    own = isinstance(fact := event.fact, ProviderChecked | TimeExtended) and fact.seat == story.seat.role
+    return own or isinstance(fact, MachineStalled)
+
+
 def _trajectory(story: Story) -> dict[str, Any]:
     entrant, spend, steps = story.pin.entrant, story.seat.spend or Spend(), story.steps()
     written = [_step(story, number, step) for number, step in enumerate(steps, 1)]
     # A trajectory must have a step, and an episode can end before a seat is ready.
     written = written or [{"step_id": 1, "source": "system", "message": story.result.reason}]
     extra = story.provenance()
+    if incidents := [event for event in story.bundle.events if _is_incident(story, event)]:
+        extra["incidents"] = [
+            {"event": e.seq, "type": e.fact.type, **e.fact.model_dump(mode="json")} for e in incidents
+        ]
     if any(step.turn for step in steps):
         seen = ((step.event.seq, call) for step in story.as_seen() for call in step.calls)
         extra["referee_calls"] = [
@@ -45,6 +55,7 @@ def _trajectory(story: Story) -> dict[str, Any]:
             total_cached_tokens=spend.usage.cache_read,
             total_cost_usd=None if spend.unpriced else spend.cost_usd,
             total_steps=len(written),
+            extra={"estimated": True} if spend.estimated else None,
         ),
         "extra": extra,
     }
@@ -66,11 +77,13 @@ def _step(story: Story, number: int, step: Step) -> dict[str, Any]:
         return written
     fact = step.turn.fact
     written["extra"] |= _given(outcome=fact.outcome, refusal=fact.refusal, detail=fact.detail or None)
+    written["extra"] |= _given(truncated=fact.truncated or None, overflow=fact.overflow or None)
     metrics = _given(
         prompt_tokens=fact.usage.input,
         completion_tokens=fact.usage.output,
         cached_tokens=fact.usage.cache_read,
         cost_usd=fact.cost_usd,
+        extra={"estimated": True} if fact.estimated else None,
     )
     effort = story.pin.entrant.effort
     return written | _given(model_name=fact.served_model or fact.model, reasoning_effort=effort, metrics=metrics)

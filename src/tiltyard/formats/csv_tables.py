@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from tiltyard.core.errors import BadInput
-from tiltyard.core.matches import pairs_of
+from tiltyard.core.matches import Appearance, pairs_of
 from tiltyard.formats.destination import Destination
 from tiltyard.store.sheets import Shape, as_cell
 from tiltyard.store.tables import PAIRS, ROUNDS, SCORES
 from tiltyard.workflows.played import Played
 from tiltyard.workflows.pooling import Named, pooled
+from tiltyard.workflows.ranking import appearances_in
 
 Row = Sequence[str | float | None]
 
@@ -25,12 +26,14 @@ def write_tables(everything: Sequence[Played], destination: Destination) -> list
         pool = pooled(own)
         notes += pool.notes
         if not any(played.rounds for played in own):
-            _write(destination, f"{stem}-scores", SCORES, _scores(pool.episodes))
+            _write(destination, f"{stem}-scores", SCORES, _scores(pool.episodes), ("cost_estimated", "fault"))
             continue
         if solitary := len(pool.episodes) - len(pool.contests):
             notes.append(f"{solitary} match(es) of an entrant against itself are left out, as in a ranking.")
         if pool.contests:
-            _write(destination, f"{stem}-rounds", ROUNDS, _rounds(pool.contests))
+            _write(
+                destination, f"{stem}-rounds", ROUNDS, _rounds(pool.contests), ("match_cost_estimated", "match_fault")
+            )
         if pool.contests and not destination.single:
             _write(destination, f"{stem}-pairs", PAIRS, _pairs(pool.contests))
     if not destination.names:
@@ -38,26 +41,49 @@ def write_tables(everything: Sequence[Played], destination: Destination) -> list
     return notes
 
 
-def _write(destination: Destination, stem: str, shape: Shape, rows: Iterable[Row]) -> None:
+def _write(destination: Destination, stem: str, shape: Shape, rows: Iterable[Row], more: Sequence[str] = ()) -> None:
     with destination.file(stem, ".csv").open("w", encoding="utf-8", newline="") as target:
         writer = csv.writer(target)
-        writer.writerow((*shape.required, *shape.optional))
+        writer.writerow(dict.fromkeys((*shape.required, *shape.optional, *more)))
         writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def _remarks(played: Played, seat: Appearance) -> Row:
+    return int(seat.estimated), played.fault
 
 
 def _scores(episodes: Sequence[Named]) -> Iterator[Row]:
     for played, task, names in episodes:
-        for seat in played.appearances(task, names):
-            yield played.head, task, seat.role, seat.entrant, seat.score, played.status, seat.cost_usd
+        for seat in appearances_in(played, task, names):
+            yield (
+                played.head,
+                task,
+                seat.role,
+                seat.entrant,
+                seat.score,
+                played.status,
+                seat.cost_usd,
+                *_remarks(played, seat),
+            )
 
 
 def _rounds(episodes: Sequence[Named]) -> Iterator[Row]:
     for played, task, names in episodes:
-        for seat, opponent, rounds in zip(played.appearances(task, names), names[::-1], played.rounds, strict=True):
+        for seat, opponent, rounds in zip(appearances_in(played, task, names), names[::-1], played.rounds, strict=True):
             whole = "+".join(played.manifest.task.mechanisms), played.status, seat.score, seat.cost_usd
             for number, captured, available in rounds if rounds and seat.score is not None else [(1, None, None)]:
                 taken = None if captured is None else int(captured)
-                yield played.head, number, task, seat.entrant, opponent, taken, available, *whole
+                yield (
+                    played.head,
+                    number,
+                    task,
+                    seat.entrant,
+                    opponent,
+                    taken,
+                    available,
+                    *whole,
+                    *_remarks(played, seat),
+                )
 
 
 def _pairs(episodes: Sequence[Named]) -> Iterator[Row]:

@@ -75,6 +75,7 @@ def _log(entries: Sequence[_Entry]) -> log.EvalLog:
         model=(models.pop() if len(models) == 1 else None) or NO_MODEL,
         config=log.EvalConfig(epochs=max(each.epoch for each in samples)),
         packages={"tiltyard": manifest.tiltyard},
+        metadata={"estimated_calls": sum(each.metadata["estimated_calls"] for each in samples)},
     )
     stats = log.EvalStats(started_at=started, completed_at=max(each.completed_at or "" for each in samples))
     for model, usage in (item for each in samples for item in each.model_usage.items()):

@@ -8,7 +8,7 @@ from inspect_ai import log, model
 from inspect_ai.scorer import Score
 from inspect_ai.tool import ToolCall
 
-from tiltyard.core.events import Event, ToolReplied
+from tiltyard.core.events import Event, MachineStalled, ToolReplied
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelCalled, Usage
 from tiltyard.core.values import storable
@@ -38,7 +38,8 @@ def sample(game: AnyGame, story: Story) -> log.EvalSample:
             made.output, before = event.output, made.model_usage.get(event.model)
             made.model_usage[event.model] = before + usage if before else usage
     if result.status != "complete":
-        made.error = log.EvalError(message=f"{result.status}: {result.reason}", traceback="", traceback_ansi="")
+        status = f"{result.status} ({result.fault})" if result.fault else result.status
+        made.error = log.EvalError(message=f"{status}: {result.reason}", traceback="", traceback_ansi="")
         return made
     parts = {
         name: Score(value=share, metadata={"events": seat.evidence.get(name)}) for name, share in seat.parts.items()
@@ -77,7 +78,7 @@ def _heard(message: Message) -> model.ChatMessage:
 
 
 def _events(game: AnyGame, story: Story, answered: Sequence[Step]) -> list[events.Event]:
-    """Its own events, those that its score cites, and those that the game tells spectators."""
+    """Its own events, those that its score cites, those that the game tells spectators, and the machine's stalls."""
     found: dict[int, events.Event] = {}
     # Each request repeats those before it, so a message is made once and shared.
     heard: dict[Message, model.ChatMessage] = {}
@@ -92,7 +93,7 @@ def _events(game: AnyGame, story: Story, answered: Sequence[Step]) -> list[event
     own, cited = {event.seq for event in story.own}, set[int]().union(*story.seat.evidence.values())
     for event in story.bundle.events:
         fact = event.fact
-        told = isinstance(fact, game.facts) and game.describe(fact)
+        told = isinstance(fact, MachineStalled) or (isinstance(fact, game.facts) and game.describe(fact))
         inside_a_call = isinstance(fact, ToolReplied | ModelCalled)
         if event.seq not in found and (told or event.seq in cited or (event.seq in own and not inside_a_call)):
             data = {"type": fact.type, **fact.model_dump(mode="json")}
@@ -107,11 +108,13 @@ def _placed(story: Story, event: Event) -> dict[str, Any]:
 def _model_event(story: Story, step: Step, turn: Turn, prompt: list[model.ChatMessage]) -> events.ModelEvent:
     fact = turn.fact
     stop: model.StopReason = "content_filter" if fact.refusal else "tool_calls" if step.calls else "unknown"
+    stop = "model_length" if fact.overflow else "max_tokens" if fact.truncated and not fact.refusal else stop
     output = model.ModelOutput(
         model=fact.served_model or fact.model,
         choices=[model.ChatCompletionChoice(message=_said(step), stop_reason=stop)],
         usage=_usage(fact.usage, fact.cost_usd),
         time=fact.seconds,
+        metadata={"estimated": True} if fact.estimated else None,
     )
     return events.ModelEvent(
         model=fact.model,

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from tiltyard.core.episode import Result, SeatResult
 from tiltyard.core.errors import DamagedBundle
-from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, ToolCalled, ToolReplied
+from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, TimeExtended, ToolCalled, ToolReplied
+from tiltyard.core.models import Spend
 from tiltyard.core.values import as_text, storable
 from tiltyard.gateway.messages import Message
 from tiltyard.store.reader import Bundle, read_blob
@@ -61,12 +62,19 @@ class Story:
     def provenance(self) -> dict[str, Any]:
         """What ties an exported seat to the bundle that proves it."""
         manifest, scored = self.bundle.manifest, self.result.status == "complete"
+        spend, ended = self.seat.spend or Spend(), {"reason": self.result.reason, "fault": self.result.fault}
         return {
             "bundle": storable(self.bundle.path.name),
             "head": self.result.head,
             **manifest.model_dump(mode="json", include={"game", "rules_version", "rules", "task", "seed", "images"}),
+            **manifest.model_dump(mode="json", include={"budget_usd", "turns", "tokens"}),
             "rule_set": self.result.rules,
             "status": self.result.status,
+            **({} if scored else ended),
+            "crash": self.seat.crash,
+            "estimated_calls": spend.estimated,
+            "seconds_lost_to_provider": round(spend.seconds_lost_to_errors + spend.seconds_lost_to_rate_limits, 4),
+            "extra_seconds": sum(fact.seconds for event in self.own if isinstance(fact := event.fact, TimeExtended)),
             "role": self.seat.role,
             "entrant": self.seat.entrant,
             "opponents": [other.entrant for other in self.result.seats if other is not self.seat],

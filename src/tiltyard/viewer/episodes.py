@@ -6,7 +6,7 @@ from pathlib import Path
 from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
 from tiltyard.store.reader import Bundle
-from tiltyard.viewer.rows import dollars
+from tiltyard.viewer.rows import dollars, why_ended
 from tiltyard.viewer.shelf import episode_id
 from tiltyard.workflows.played import Played, as_played
 
@@ -54,6 +54,7 @@ def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> Episode:
 
 def listed(episode: Episode) -> Listed:
     played = episode.played
+    seats = zip(played.manifest.seats, played.scores, played.costs, played.estimated, strict=True)
     return Listed(
         id=episode.id,
         division=episode.division,
@@ -61,15 +62,15 @@ def listed(episode: Episode) -> Listed:
         task=played.manifest.task.name,
         condition=episode.condition,
         status=episode.status,
-        reason="" if episode.playing else played.reason,
+        reason="" if episode.playing else why_ended(played.reason, played.fault),
         created=played.manifest.created,
         seats=[
             (
                 seat.role,
                 seat.entrant.name,
                 f"{score:.1f}" if played.status == "complete" else "–",
-                dollars(cost) if cost and not episode.playing else "",
+                dollars(cost, estimated=estimated) if cost and not episode.playing else "",
             )
-            for seat, score, cost in zip(played.manifest.seats, played.scores, played.costs, strict=True)
+            for seat, score, cost, estimated in seats
         ],
     )

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import get_args
 
 from tiltyard.core.episode import Manifest, RuleSet, Score
+from tiltyard.core.events import TimeExtended
 from tiltyard.core.game import AnyGame
-from tiltyard.core.models import ModelReplied, exact
+from tiltyard.core.models import ModelReplied, exact, spend
+from tiltyard.core.values import counted
 from tiltyard.store.reader import Bundle, read_bundle
 from tiltyard.viewer.attachments import Attachments
 from tiltyard.viewer.panels import panel
 from tiltyard.viewer.panels.shapes import Log, Panel, Track, Widget
-from tiltyard.viewer.rows import dollars, row
+from tiltyard.viewer.rows import dollars, row, why_ended
 from tiltyard.viewer.timeline import Timeline, timeline
 from tiltyard.workflows.results import open_bundle
 
@@ -113,11 +115,11 @@ class Replay:
             game=self.game.name,
             task=bundle.manifest.task.name,
             status="playing" if bundle.playing else bundle.ending.status,
-            reason="" if bundle.playing else bundle.ending.reason,
+            reason="" if bundle.playing else why_ended(bundle.ending.reason, bundle.ending.fault),
             rules=self._rules,
             created=bundle.manifest.created,
             page=PAGE,
-            conditions=[*_conditions(bundle.manifest), ("Head of the log", bundle.head)],
+            conditions=[*_conditions(bundle.manifest), *_time_lost(log), ("Head of the log", bundle.head)],
             seats=[
                 Seat(
                     role=seat.role,
@@ -166,13 +168,32 @@ def _evidence(score: Score, count: int) -> list[tuple[str, list[int]]]:
 
 
 def _spend(log: Log, role: str) -> Track:
-    track, total, calls, unpriced = Track(), Decimal(0), 0, 0
+    """It ends at the score's own figure, which counts the calls that a killed referee never settled."""
+    track, total, calls, unpriced, estimated = Track(), Decimal(0), 0, 0, 0
     for event, reply in log.of(ModelReplied):
         if reply.seat == role:
             total, calls, unpriced = total + exact(reply.cost_usd or 0), calls + 1, unpriced + (reply.cost_usd is None)
-            words = f"{dollars(float(total))} for {calls:,} model call{'s' * (calls > 1)}"
-            track.set(event, "none", words + f", {unpriced:,} with no known price" * bool(unpriced))
+            estimated += reply.estimated
+            track.set(event, "none", _spent(float(total), calls, unpriced, estimated))
+    if (final := spend(log.bundle.events, ended=not log.bundle.playing).get(role)) and final.calls > calls:
+        track.set(log.bundle.events[-1], "none", _spent(final.cost_usd, final.calls, final.unpriced, final.estimated))
     return track
+
+
+def _spent(cost: float, calls: int, unpriced: int, estimated: int) -> str:
+    words = f"{dollars(cost, estimated=bool(estimated))} for {counted(calls, 'model call')}"
+    return (
+        words + f", {estimated:,} estimated" * bool(estimated) + f", {unpriced:,} with no known price" * bool(unpriced)
+    )
+
+
+def _time_lost(log: Log) -> Iterator[tuple[str, str]]:
+    for role, spent in spend(log.bundle.events).items():
+        errors, limits = spent.seconds_lost_to_errors, spent.seconds_lost_to_rate_limits
+        extra = sum(fact.seconds for _, fact in log.of(TimeExtended) if fact.seat == role)
+        if errors or limits or extra:
+            words = f"{errors:,.1f} s to errors and {limits:,.1f} s to rate limits; {extra:,.1f} s of extra time given"
+            yield f"Time that {role} lost to its provider", words
 
 
 def _conditions(manifest: Manifest) -> list[tuple[str, str]]:
@@ -184,6 +205,8 @@ def _conditions(manifest: Manifest) -> list[tuple[str, str]]:
         ("Task", f"{manifest.task.name} {manifest.task.digest}"),
         (f"Rules, version {manifest.rules_version}", listed(dict(manifest.rules))),
         ("Budget for a seat", "none" if manifest.budget_usd is None else dollars(manifest.budget_usd)),
+        ("Turns for a seat", "no limit" if manifest.turns is None else f"{manifest.turns:,}"),
+        ("Tokens for a seat", "no limit" if manifest.tokens is None else f"{manifest.tokens:,}"),
         ("Seed", f"{manifest.seed}, attempt {manifest.attempt}"),
         ("Images", listed(dict(manifest.images))),
         ("Sandbox", listed(manifest.sandbox.model_dump(exclude_defaults=True))),

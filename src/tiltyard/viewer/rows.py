@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from tiltyard.core.errors import Fault
 from tiltyard.core.events import (
     AgentEnded,
     AgentOutput,
@@ -11,9 +12,11 @@ from tiltyard.core.events import (
     Event,
     Fact,
     LimitReached,
+    MachineStalled,
     Noticed,
     Seated,
     Started,
+    TimeExtended,
     ToolCalled,
     ToolReplied,
 )
@@ -25,7 +28,15 @@ MAX_SUMMARY = 1200
 SEEN_BY_SEAT = frozenset(
     {Seated, ToolCalled, ToolReplied, Noticed, LimitReached, AgentOutput, ModelCalled, ModelReplied, ModelDenied}
 )
-ABOUT_SEAT = SEEN_BY_SEAT | {AgentEnded, ProviderChecked}
+ABOUT_SEAT = SEEN_BY_SEAT | {AgentEnded, ProviderChecked, TimeExtended}
+_FAILED: dict[Fault, str] = {
+    "provider": "the provider failed",
+    "account": "the provider refused the account or its settings",
+    "machine": "the machine stalled",
+    "disk": "the disk failed",
+    "task": "the task failed",
+    "platform": "the platform failed",
+}
 
 
 @dataclass(frozen=True)
@@ -57,8 +68,17 @@ def spelled_out(fact: Fact) -> str:
     return _pairs({name: value for name, value in fact.model_dump(mode="json").items() if value not in (None, "", [])})
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+def dollars(amount: float, *, estimated: bool = False) -> str:
+    return "~" * estimated + (f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}")
+
+
+def why_ended(reason: str, fault: Fault | None) -> str:
+    return f"{_FAILED[fault]}: {reason}".removesuffix(": ") if fault else reason
+
+
+def stall(fact: MachineStalled) -> str:
+    slower = f", and ran {fact.slowdown:.1f} times too slowly" if fact.slowdown else ""
+    return f"the machine was {'paused' if fact.kind == 'pause' else 'overloaded'} for {fact.seconds:,.1f} s{slower}"
 
 
 def _text(value: object, indent: int | None = None) -> str:
@@ -82,12 +102,35 @@ def _words(fact: Fact) -> str | None:
         case ModelCalled():
             return f"asks {fact.model}"
         case ModelReplied():
-            cost = "price unknown" if fact.cost_usd is None else dollars(fact.cost_usd)
-            trouble = "".join(
-                f"; {text}" for text in (fact.refusal and f"refused: {fact.refusal}", fact.detail) if text
-            )
-            return f"{fact.outcome}: {fact.usage.input:,} tokens in, {fact.usage.output:,} out, {cost}{trouble}"
-    return _milestone(fact)
+            return _reply(fact)
+    return _milestone(fact) or _incident(fact)
+
+
+def _reply(fact: ModelReplied) -> str:
+    about = "~" * fact.estimated
+    cost = "price unknown" if fact.cost_usd is None else dollars(fact.cost_usd, estimated=fact.estimated)
+    parts = (
+        f"{fact.outcome}: {about}{fact.usage.input:,} tokens in, {about}{fact.usage.output:,} out, {cost}",
+        "estimated, as the provider did not report its usage" * fact.estimated,
+        "stopped at the output limit" * fact.truncated,
+        "too long for the context window" * fact.overflow,
+        fact.refusal and f"refused: {fact.refusal}",
+        fact.detail,
+    )
+    return "; ".join(filter(None, parts))
+
+
+def _incident(fact: Fact) -> str | None:
+    match fact:
+        case MachineStalled():
+            return stall(fact)
+        case TimeExtended():
+            return f"gets {fact.seconds:,.1f} s of extra time, for time lost to its provider"
+        case ProviderChecked():
+            found = _FAILED[fact.fault or "provider"] if fact.outage else "it is in order"
+            detail = fact.detail or "; ".join(fact.answers[-1:]) * fact.outage
+            return f"the gateway checks the provider {fact.when} play, and {found}: {detail}".removesuffix(": ")
+    return None
 
 
 def _milestone(fact: Fact) -> str | None:
@@ -101,7 +144,7 @@ def _milestone(fact: Fact) -> str | None:
         case LimitReached():
             return f"{fact.limit}: {fact.detail}"
         case AgentEnded():
-            return f"{fact.how}: {fact.detail}".removesuffix(": ")
+            return f"{fact.how}: {fact.crash or fact.detail}".removesuffix(": ")
         case Ended():
-            return f"{fact.status}: {fact.reason}".removesuffix(": ")
+            return f"{fact.status}: {why_ended(fact.reason, fact.fault)}".removesuffix(": ")
     return None

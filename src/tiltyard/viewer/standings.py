@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.analysis.means import FEW_TASKS
-from tiltyard.core.matches import PROVISIONAL_BELOW
+from tiltyard.core.matches import ESTIMATE_NOTE, PROVISIONAL_BELOW
 from tiltyard.core.values import counted
 from tiltyard.viewer.divisions import Division
 from tiltyard.viewer.figures import Chart, Place, Point, Ranking, Selection, Series, axis
@@ -36,6 +36,14 @@ def _scored(x: float, standing: Standing, prefix: str) -> Point:
     return Point(x, standing.score, text, standing.low, standing.high)
 
 
+def _cost(standing: Standing) -> str:
+    return dollars(standing.cost_usd or 0, estimated=standing.cost_estimated)
+
+
+def _estimate_note(own: Sequence[Standing]) -> str:
+    return f" {ESTIMATE_NOTE}" * any(standing.cost_estimated for standing in own if standing.cost_usd)
+
+
 def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
     def part(name: str) -> Callable[[Standing], str | None]:
         return lambda standing: f"{standing.parts[name]:.0%}" if standing.parts else None
@@ -45,7 +53,7 @@ def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
         "Won": lambda s: None if s.win_rate is None else f"{s.win_rate:.0%}",
         "Valid": lambda s: f"{s.matches:,}",
         "Void": lambda s: None if s.void is None else f"{s.void:,}",
-        "Mean cost": lambda s: dollars(s.cost_usd) if s.cost_usd else None,
+        "Mean cost": lambda s: _cost(s) if s.cost_usd else None,
     }
     if board.model == "latent":
         caption = f"Expected scores from {counted(board.matches, 'match', 'matches')}, with 90% intervals."
@@ -72,7 +80,7 @@ def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
         ]
         note = f" * Provisional: fewer than {few}." * any(standing.provisional for standing in own)
         scale = axis("Score", [bound for s in own for bound in (s.low, s.high)], most=100)
-        yield Ranking(_titled("Leaderboard", role, board), caption + note, scale, columns, rows)
+        yield Ranking(_titled("Leaderboard", role, board), caption + note + _estimate_note(own), scale, columns, rows)
 
 
 def _rank(standing: Standing, field: Sequence[Standing]) -> str:
@@ -108,13 +116,10 @@ def score_against_cost(division: Division, board: Leaderboard) -> Iterator[Chart
     """There is nothing to draw for a field that cost nothing."""
     for role, own in by_role(board).items():
         if any(standing.cost_usd for standing in own):
-            series = [
-                Series(s.name, [_scored(s.cost_usd or 0, s, dollars(s.cost_usd or 0))], _opens(division, s))
-                for s in own
-            ]
+            series = [Series(s.name, [_scored(s.cost_usd or 0, s, _cost(s))], _opens(division, s)) for s in own]
             yield Chart(
                 _titled("Score against cost", role, board),
-                "Each line is a 90% interval. Calls with no known price are not in the cost.",
+                "Each line is a 90% interval. Calls with no known price are not in the cost." + _estimate_note(own),
                 axis("Mean cost of an episode", [0, *(s.cost_usd or 0 for s in own)], "${:g}"),
                 axis("Score", [bound for s in own for bound in (s.low, s.high)], most=100),
                 series,

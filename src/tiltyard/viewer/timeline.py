@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tiltyard.core.events import AgentEnded, Ended, LimitReached
-from tiltyard.core.models import ModelReplied
+from tiltyard.core.events import AgentEnded, Ended, LimitReached, MachineStalled, TimeExtended
+from tiltyard.core.models import ModelReplied, ProviderChecked
 from tiltyard.viewer.panels.shapes import Log, Mark, Panel, Span, State
-from tiltyard.viewer.rows import ABOUT_SEAT, SEEN_BY_SEAT
+from tiltyard.viewer.rows import ABOUT_SEAT, SEEN_BY_SEAT, stall
 
 BINS = 160
 REFEREE = -1
@@ -77,6 +77,9 @@ def _engine_marks(log: Log) -> list[Mark]:
         *(Mark(e.seq, "warn", f"reaches a limit: {fact.limit}", fact.seat) for e, fact in log.of(LimitReached)),
         *(Mark(e.seq, "warn", "its model refuses", f.seat) for e, f in log.of(ModelReplied) if f.refusal is not None),
         *(Mark(e.seq, "bad", "the agent fails", fact.seat) for e, fact in log.of(AgentEnded) if fact.how == "failed"),
+        *(Mark(e.seq, "bad", "its provider fails the check", f.seat) for e, f in log.of(ProviderChecked) if f.outage),
+        *(Mark(e.seq, "note", "gets extra time", fact.seat) for e, fact in log.of(TimeExtended)),
+        *(Mark(e.seq, "warn", stall(fact)) for e, fact in log.of(MachineStalled)),
         *(Mark(e.seq, "bad", f"the episode is {f.status}") for e, f in log.of(Ended) if f.status != "complete"),
     ]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -15,7 +15,7 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.matches import Appearance, Match, Pair, pairs_of
 from tiltyard.store.tables import read_table
 from tiltyard.workflows.played import Played, as_played
-from tiltyard.workflows.pooling import comparable, pooled
+from tiltyard.workflows.pooling import Named, comparable, pooled
 from tiltyard.workflows.survey import survey
 
 MODELS = ("latent", "bradley-terry")
@@ -68,7 +68,7 @@ def rank_played(everything: Sequence[Played], request: Request) -> Leaderboard:
     matches, appearances = [], []
     for episode, task, names in pool.contests:
         matches += [match] if (match := episode.match(task, names)) else []
-        appearances += episode.appearances(task, names)
+        appearances += appearances_in(episode, task, names)
     solitary = len(pool.episodes) - len(pool.contests)
     if all(appearance.score is None for appearance in appearances):
         cause = "is a complete match between two different entrants" if solitary else "is complete"
@@ -82,9 +82,26 @@ def rank_played(everything: Sequence[Played], request: Request) -> Leaderboard:
     notes = list(pool.notes)
     if counts := ", ".join(f"{cause} ({count})" for cause, count in left_out.items() if count):
         notes.append(f"Episodes left out: {counts}.")
+    notes += _troubles(pool.episodes)
     if unranked := {appearance.entrant for appearance in appearances} - {each.name for each in board.entrants}:
         notes.append(f"Not ranked, for want of a complete episode: {', '.join(sorted(unranked))}.")
     return _noted(board, notes)
+
+
+def appearances_in(played: Played, task: str, names: Sequence[str]) -> list[Appearance]:
+    seats = zip(played.appearances(task, names), played.estimated, strict=True)
+    return [seat._replace(estimated=estimated) for seat, estimated in seats]
+
+
+def _troubles(episodes: Sequence[Named]) -> Iterator[str]:
+    """Whose failure each void was, and the scores that are those of a program that crashed."""
+    if faults := Counter(each.played.fault for each in episodes if each.played.fault):
+        yield f"Void, by what failed: {', '.join(f'{fault} ({count})' for fault, count in sorted(faults.items()))}."
+    complete = (each for each in episodes if each.played.status == "complete")
+    seats = (seat for each in complete for seat in zip(each.entrants, each.played.crashes, strict=False))
+    if crashes := Counter(name for name, crash in seats if crash is not None):
+        listed = ", ".join(f"{name} ({count})" for name, count in sorted(crashes.items()))
+        yield f"Agents that crashed, and keep their scores: {listed}. `tiltyard report --details` has their last lines."
 
 
 def _rank_results(

@@ -42,7 +42,7 @@ function drawFinding(finding, chart) {
 }
 
 function drawRemarks(title, caption, remarks, episodes) {
-  const drawRow = ({ bundle, task, role, entrant, cause, kind, detail, events }) =>
+  const drawRow = ({ bundle, task, role, entrant, cause, reason, kind, detail, events, last_lines: lines }) =>
     el(
       "tr",
       el(
@@ -51,8 +51,8 @@ function drawRemarks(title, caption, remarks, episodes) {
         el("a", { href: address(`episode/${episodes.get(bundle)}`, { event: events[0] }) }, task),
       ),
       el("td", `${entrant} as ${role}`),
-      el("td", toned(kind ? "warn" : "bad", kind ?? cause)),
-      el("td.detail", detail),
+      el("td", toned(kind ? "warn" : "bad", kind ?? (cause === reason ? cause : `${cause} (${reason})`))),
+      el("td.detail", detail, lines && el("pre.claim", lines)),
     );
   const body = el("tbody");
   const more = showMore(body, remarks, drawRow, REMARK_ROWS);

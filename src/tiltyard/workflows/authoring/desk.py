@@ -27,6 +27,7 @@ from tiltyard.workflows.authoring.facts import (
     StoredFile,
     Verdict,
 )
+from tiltyard.workflows.authoring.verifying import Undecided
 
 HOST = "desk"
 MOST_TRIALS = 8
@@ -124,6 +125,9 @@ class Desk:
                 checks = await self._trial(await collect(self._host, DRAFT))
             except NotReady as error:
                 raise PlatformError(str(error)) from error
+            except Undecided as error:
+                self._trials -= 1
+                raise ToolError(f"{error}. Try again") from error
         results: list[JsonValue] = [check.model_dump() for check in checks]
         return {"passes": all(c.ok for c in checks), "checks": results, "checks_left": MOST_TRIALS - self._trials}
 

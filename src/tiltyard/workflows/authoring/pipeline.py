@@ -15,14 +15,14 @@ from tiltyard.workflows.authoring.facts import Decision, Reviewed, Ruled, Topic
 from tiltyard.workflows.authoring.folder import ACCEPTED, Pin, hold, round_folder, write_draft
 from tiltyard.workflows.authoring.record import Evidence, Outcome, Record, Review, Round, Ruling, Work, findings
 from tiltyard.workflows.authoring.steps import Commission, Steps, Stopped, draft_in, facts
-from tiltyard.workflows.authoring.verifying import Verifier
+from tiltyard.workflows.authoring.verifying import Undecided, Verifier
 
 Status = Literal["accepted", "rejected", "exhausted", "refused", "stalled"]
 _OUTCOMES: dict[Decision, Outcome] = {"accept": "accepted", "revise": "returned", "reject": "rejected"}
 
 
 class Summary(Frozen):
-    """`task` is the accepted draft's folder."""
+    """`task` is the accepted draft's folder. `cost_estimated` says that the cost includes an estimate."""
 
     status: Status
     reason: str
@@ -30,6 +30,7 @@ class Summary(Frozen):
     task: str | None
     cost_usd: float
     rounds: tuple[Round, ...]
+    cost_estimated: bool = False
 
 
 class Pipeline:
@@ -54,12 +55,16 @@ class Pipeline:
                 status, reason = await self._rounds_played(out)
             except Stopped as stop:
                 status, reason = "refused" if stop.refused else "stalled", str(stop)
+            except Undecided as error:
+                status, reason = "stalled", f"round {len(self._rounds) + 1}: {error}"
+            cost_usd, estimated = self._steps.cost()
             return Summary(
                 status=status,
                 reason=reason,
                 out=str(out),
                 task=str(out / ACCEPTED) if status == "accepted" else None,
-                cost_usd=self._steps.cost_usd(),
+                cost_usd=cost_usd,
+                cost_estimated=estimated,
                 rounds=tuple(self._rounds),
             )
 

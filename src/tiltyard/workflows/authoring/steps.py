@@ -10,7 +10,7 @@ from typing import TypeVar
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.core.events import AgentEnded, Fact, LimitReached
-from tiltyard.core.models import ModelReplied, exact, spend
+from tiltyard.core.models import ModelReplied, ProviderChecked, exact, spend
 from tiltyard.core.task import File, Task, TaskSpec, Tree, tree_digest
 from tiltyard.core.topology import Packages
 from tiltyard.engine.context import Episode
@@ -34,7 +34,7 @@ from tiltyard.workflows.authoring.folder import round_folder
 from tiltyard.workflows.authoring.game import GAME, Authoring
 from tiltyard.workflows.authoring.record import Work
 from tiltyard.workflows.authoring.source import Source
-from tiltyard.workflows.authoring.verifying import Verifier
+from tiltyard.workflows.authoring.verifying import NOT_THE_AUTHORS, Verifier
 from tiltyard.workflows.playing import compose
 
 F = TypeVar("F", bound=Fact)
@@ -117,11 +117,15 @@ class Steps:
         episode = replace(episode, game=Authoring(trial), attempt=attempt)
         return read_bundle(await run_episode(episode, self._deployer, folder, self._spectator), FACTS)
 
-    def cost_usd(self) -> float:
-        """Of every attempt, whether or not it came to anything."""
+    def cost(self) -> tuple[float, bool]:
+        """Of every attempt and its checks of the provider, and whether that includes an estimate."""
         folders = (round_folder(self._commission.out, number + 1) for number in range(MOST_ROUNDS))
-        seats = (each for folder in folders for bundle in _bundles(folder) for each in spend(bundle.events).values())
-        return float(sum(exact(each.cost_usd) for each in seats))
+        amounts, estimated = [], False
+        for bundle in (bundle for folder in folders for bundle in _bundles(folder)):
+            seats = spend(bundle.events, ended=True).values()
+            amounts += [seat.cost_usd for seat in seats] + [check.cost_usd for check in facts(bundle, ProviderChecked)]
+            estimated |= any(seat.estimated for seat in seats)
+        return float(sum(map(exact, amounts))), estimated
 
 
 def _bundles(folder: Path) -> Iterator[Bundle]:
@@ -147,13 +151,15 @@ def draft_in(bundle: Bundle) -> Draft:
 def _delivered(bundle: Bundle) -> bool:
     """What was handed in stands, even if the episode was then cut short while it was torn down.
 
-    So does what an author left behind, unless it refused, or could not even begin.
+    So does what an author left behind, unless it refused, could not even begin, or was failed by its provider or
+    the machine.
     """
     if any(isinstance(event.fact, Reviewed | Ruled) for event in bundle.events):
         return True
     hindered = _out_of_money(bundle) or any(ended.how == "failed" for ended in facts(bundle, AgentEnded))
     left = facts(bundle, Drafted)
-    return any(each.submitted or (not _refusal(bundle) and (each.files or not hindered)) for each in left)
+    cut_short = _refusal(bundle) or bundle.ending.fault in NOT_THE_AUTHORS
+    return any(each.submitted or (not cut_short and (each.files or not hindered)) for each in left)
 
 
 def _out_of_money(bundle: Bundle) -> bool:
@@ -167,6 +173,8 @@ def _refusal(bundle: Bundle) -> str:
 
 
 def _silence(bundle: Bundle) -> str:
+    if bundle.ending.fault in NOT_THE_AUTHORS:
+        return f"is not at fault: its episode is void ({bundle.ending.fault}): {bundle.ending.reason}"
     if bundle.ending.status != "complete":
         return f"played a {bundle.ending.status} episode: {bundle.ending.reason}"
     if _out_of_money(bundle):
@@ -174,4 +182,4 @@ def _silence(bundle: Bundle) -> str:
     ended = facts(bundle, AgentEnded)[-1]
     if ended.how == "stopped":
         return "ran out of time and gave no result. Raise --time."
-    return f"{ended.how} and gave no result. {ended.detail}".strip()
+    return f"{ended.how} and gave no result. {ended.crash or ended.detail}".strip()

@@ -8,13 +8,14 @@ from typing import Any, Literal
 import anyio
 
 from tiltyard.core.deployer import Check, Deployer, Progress
-from tiltyard.core.errors import BadInput
+from tiltyard.core.errors import BadInput, Fault, PlatformError
 from tiltyard.core.game import AnyGame
 from tiltyard.core.task import UNPROVED, File, Task, TaskSpec, Tree, tree_digest
 from tiltyard.core.topology import Source
 from tiltyard.core.values import Digest, Frozen, format_duration, sha256, storable
 from tiltyard.engine.episode import Spectator
 from tiltyard.games.patch.task import REPOSITORY, PatchSpec, Upstream
+from tiltyard.store.reader import read_bundle
 from tiltyard.store.tasks import TASK_FILE, from_files
 from tiltyard.store.writer import prepare_folder
 from tiltyard.workflows import recipes
@@ -25,6 +26,12 @@ from tiltyard.workflows.checking import check_task
 
 CHECK_SECONDS = 3600
 MAX_DETAIL = 4000
+# No draft and no agent can be the cause of a void with one of these faults.
+NOT_THE_AUTHORS: tuple[Fault, ...] = ("provider", "account", "machine", "disk")
+
+
+class Undecided(PlatformError):
+    """A check was void for a cause that says nothing about the draft."""
 
 
 class Verified(Frozen):
@@ -92,7 +99,7 @@ class Verifier:
         return load(draft, self._game, self._releases)
 
     async def verify(self, draft: Draft, folder: Path) -> Verified:
-        """The episodes' bundles go into `folder`."""
+        """The episodes' bundles go into `folder`. Raises Undecided if the machine or the disk failed."""
         failure = Check(name="the checks end", ok=False, detail=f"they took over {format_duration(CHECK_SECONDS)}")
         with anyio.move_on_after(CHECK_SECONDS):
             try:
@@ -103,6 +110,11 @@ class Verifier:
                 failure = Check(name="the draft is a task", ok=False, detail=str(error))
             else:
                 report = await check_task(self._game, task, self._deployer, folder, self._spectator)
+                for path in () if report.ok else report.bundles:
+                    if (ending := read_bundle(Path(path), self._game.facts).ending).fault in NOT_THE_AUTHORS:
+                        raise Undecided(
+                            f"the check is void ({ending.fault}), which is no fault of the draft: {ending.reason}"
+                        )
                 bundles = tuple(os.path.relpath(bundle, self._out) for bundle in report.bundles)
                 evidence = Evidence(digest=task.digest, checks=_bounded(report.checks), bundles=bundles)
                 written = task.files[TASK_FILE]
