@@ -86,7 +86,7 @@ def test_bundles_that_cannot_be_shown_are_named_and_the_rest_open(tmp_path, monk
     get = documents(tmp_path)
     assert [problem.removeprefix(f"{tmp_path}/") for problem in get("index")["problems"]] == [
         "changed/events.jsonl:1: the event was changed: it does not match its hash",
-        "later/manifest.json: bundle format 2 is newer than this Tiltyard. Upgrade Tiltyard.",
+        "later/manifest.json: bundle format 99 is newer than this Tiltyard. Upgrade Tiltyard.",
         "linked/events.jsonl: missing, or not a regular file",
         "raced: cannot show it: ArithmeticError('a lap was run backwards')",
         "short/manifest.json: its seats are not those of the game duel",

@@ -93,8 +93,8 @@ IN_ORDER = ProviderChecked(seat="north", outage=False, answers=(), seconds=1, co
         ([*call(), *call(**TOO_LONG), limit("turns"), ended("finished")], "out of turns"),
         ([*call(), *calls(2, outcome="rejected"), *LATE], "calls rejected"),
         ([*call(), *call(outcome="failed"), IN_ORDER, *LATE], "calls rejected"),
-        ([IN_ORDER, *call(), *call(outcome="failed"), *LATE], "provider"),
-        ([*call(outcome="cut_off"), *LATE], "provider"),
+        ([IN_ORDER, *call(2), *call(4, outcome="failed"), *LATE], "provider"),
+        ([*call(outcome="cut_off"), *LATE], "out of time"),
         ([*call(refusal="refusal"), *call(called_tool=True), *call(), *LATE], "out of time"),
         ([*call(called_tool=False), ended("failed")], "crashed"),
         ([LOOK, ended("failed")], "crashed"),
@@ -106,6 +106,12 @@ IN_ORDER = ProviderChecked(seat="north", outage=False, answers=(), seconds=1, co
 def test_the_reason_is_true_of_the_episode(tmp_path, facts, reason):
     (failure,) = section_of(tmp_path, facts).failures
     assert (failure.reason, reason in REASONS[failure.cause]) == (reason, True)
+
+
+def test_format_1_shows_a_silent_provider_and_an_outage(tmp_path):
+    silent = section_of(tmp_path / "silent", [*call(outcome="cut_off"), *LATE], format=1)
+    down = section_of(tmp_path / "down", [IN_ORDER.model_copy(update={"outage": True})], status="void", format=1)
+    assert {failure.reason for failure in (*silent.failures, *down.failures)} == {"provider"}
 
 
 def test_every_reason_has_one_cause():

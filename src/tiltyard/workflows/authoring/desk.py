@@ -64,18 +64,8 @@ class Desk:
         await self._host.exec(["mkdir", "-p", DRAFT])
         await context.seat(ROLE, Offer(WORK, briefing.brief(context.task, context.rules, tools), tools))
         context.start()
-        async with anyio.create_task_group() as group:
-
-            async def end_after(wait: Callable[[], Awaitable[None]]) -> None:
-                await wait()
-                group.cancel_scope.cancel()
-
-            deadline = context.clock.now() + context.rules.time
-            group.start_soon(end_after, lambda: context.clock.sleep_until(deadline))
-            group.start_soon(end_after, lambda: context.finished(ROLE))
-            # A model that has refused waits for a new round, and a step has none.
-            group.start_soon(end_after, lambda: context.until_exhausted(ROLE, 0))
-            await end_after(self._over.wait)
+        # A model that has refused waits for a new round, and a step has none.
+        await context.wait_for_end(ROLE, context.rules.time, self._over, patience=0)
         if context.rules.step == "author" and not self._over.is_set():
             self._hand_in(await collect(self._host, DRAFT), submitted=False)
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from tiltyard.analysis.findings import Reason
+from tiltyard.core.episode import Manifest
+from tiltyard.core.errors import Fault
 from tiltyard.core.events import AgentEnded, AgentOutput, Event, Fact, LimitReached, MachineStalled, ToolCalled
 from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied, ProviderChecked
 from tiltyard.store.reader import Bundle
@@ -25,21 +27,23 @@ def moves(own: Sequence[Event]) -> list[Event]:
     return [event for event in own if isinstance(event.fact, ToolCalled) and event.fact.tool not in _HOUSEKEEPING]
 
 
-def failure(bundle: Bundle, own: Sequence[Event], reading: Reading[object], seconds: float) -> Blame | None:
+def failure(
+    bundle: Bundle, fault: Fault | None, own: Sequence[Event], reading: Reading[object], seconds: float
+) -> Blame | None:
     """`own` are the events of one seat, which played for `seconds`."""
     if bundle.ending.status != "complete":
-        return _of_environment(bundle)
+        return _of_environment(bundle, fault)
     if not reading.failed:
         return None
     if reading.submitted and reading.blame:
         return reading.blame
-    seat = _Play(own, reading, seconds, bundle.manifest.rules.get("time"))
+    seat = _Play(own, reading, seconds, bundle.manifest)
     return next(filter(None, (rule(seat) for rule in _RULES)), None) or _of_ending(seat)
 
 
-def _of_environment(bundle: Bundle) -> Blame:
+def _of_environment(bundle: Bundle, fault: Fault | None) -> Blame:
     ending, events = bundle.ending, bundle.events
-    reason: Reason = "interrupted" if ending.status == "interrupted" else ending.fault or "void"
+    reason: Reason = "interrupted" if ending.status == "interrupted" else fault or "void"
     outages = [event for event, checked in _of(events, ProviderChecked) if checked.outage]
     stalls = [event for event, _ in _of(events, MachineStalled) if reason == "machine"]
     return Blame(
@@ -54,8 +58,9 @@ def _of(events: Sequence[Event], kind: type[F]) -> list[tuple[Event, F]]:
 class _Play:
     """What the referee saw of one seat. It does not see the commands that a seat runs in its own host."""
 
-    def __init__(self, own: Sequence[Event], reading: Reading[object], seconds: float, time: object) -> None:
+    def __init__(self, own: Sequence[Event], reading: Reading[object], seconds: float, manifest: Manifest) -> None:
         self.own, self.blame, self.seconds = own, reading.blame, seconds
+        self.format, time = manifest.format, manifest.rules.get("time")
         self.moves, self.replies = moves(own), _of(own, ModelReplied)
         self.acted = reading.acted or any(vars(move.fact)["tool"] not in reading.passing for move in self.moves)
         self.answered = [(event, reply) for event, reply in self.replies if reply.outcome == "ok"]
@@ -101,13 +106,14 @@ def _overflow(seat: _Play) -> Blame | None:
 
 
 def _provider(seat: _Play) -> Blame | None:
-    if seat.replies and not seat.settled and not seat.acted and seat.how != "failed":
+    # Since format 2 a silent provider voids the episode, so a call that is still open is the model's own long reply.
+    if seat.format == 1 and seat.replies and not seat.settled and not seat.acted and seat.how != "failed":
         return Blame("provider", cite("its provider finished none of its calls", [e for e, _ in seat.replies]))
     if not seat.settled or seat.limits:
         return None
     event, last = seat.settled[-1]
     # If the gateway's own request then went through, the provider was in order.
-    cleared = any(check.seq > event.seq for check, _ in _of(seat.own, ProviderChecked))
+    cleared = any(check.seq > last.call for check, _ in _of(seat.own, ProviderChecked))
     if last.outcome == "rate_limited" or (last.outcome == "failed" and not cleared):
         return Blame("provider", cite(f"its provider failed at the last call: {last.detail}", [event]))
     return None

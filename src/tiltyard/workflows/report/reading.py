@@ -58,7 +58,7 @@ def _seat(played: Played, bundle: Bundle, rules: RuleSet, pin: SeatPin, result: 
         tool_calls=len(moves(own)),
         tools=next((event.fact.tools for event in own if isinstance(event.fact, Seated)), ()),
         seconds=max(0.0, ended - started),
-        failure=failure(bundle, own, reading, ended - started),
+        failure=failure(bundle, played.fault, own, reading, ended - started),
         last_lines=last_lines(own),
         swapped=swapped_model(own),
         claimed=claimed,
