@@ -10,15 +10,15 @@ import tempfile
 from pathlib import Path
 
 from scripts.demo_model.installing import MODELS
-from scripts.demo_model.serving import serve
+from scripts.demo_model.serving import OPTIONS, serve
 
-OPTIONS: dict[str, object] = {"max_tokens": 96, "mode": "text"}
-EPISODE = ["parcel", "MODEL", "--time", "2m"]
+EPISODE = ["parcel", "MODEL", "--turns", "6"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m scripts.demo_model", description=__doc__)
     parser.add_argument("--size", choices=MODELS, default="135M")
+    parser.add_argument("--mode", choices=OPTIONS, default="text", help="how the model gives its commands")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--own-template", action="store_true", help="use the model's chat template, which drops tools")
     parser.add_argument("--serve", action="store_true", help="only serve, and print an entrant file's path")
@@ -29,7 +29,7 @@ def main() -> int:
         serve(MODELS[given.size], threads=given.threads, own_template=given.own_template) as server,
         tempfile.TemporaryDirectory() as folder,
     ):
-        (entrant := Path(folder, "model.yaml")).write_text(json.dumps(server.entrant(**OPTIONS), indent=2))
+        (entrant := Path(folder, "model.yaml")).write_text(json.dumps(server.entrant(given.mode), indent=2))
         print(f"{server.model} is served at {server.url}, and logs to {server.log}", file=sys.stderr)
         if given.serve:
             print(entrant, flush=True)

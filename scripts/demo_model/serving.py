@@ -17,6 +17,12 @@ from tiltyard.core.errors import NotReady
 
 CONTEXT_WINDOW = 8192
 START_SECONDS = 120
+# Left alone, so small a model mostly writes prose. This holds it to one command in a block, and the command is its own.
+_ONE_COMMAND = r'root ::= "```bash\n" [a-z] [ -_a-~]{1,60} "\n```"'
+OPTIONS: dict[str, dict[str, object]] = {
+    "text": {"mode": "text", "extra_body": {"grammar": _ONE_COMMAND}},
+    "tools": {"tool_choice": "required", "system_prompt": "Answer only with a <tool_call>."},
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Server:
     url: str
     log: Path
 
-    def entrant(self, **options: object) -> dict[str, object]:
+    def entrant(self, mode: str) -> dict[str, object]:
         """The keys of an entrant file in which `basic` plays with this model."""
         return {
             "name": self.model,
@@ -33,7 +39,7 @@ class Server:
             "model": self.model,
             "provider": {"api": "chat", "base_url": f"{self.url}/v1"},
             "prices": {"input": 0, "output": 0, "context_window": CONTEXT_WINDOW},
-            "options": options,
+            "options": {"max_tokens": 96, "output_limit": 600, "shell_timeout": "5s", "seed": 1, **OPTIONS[mode]},
         }
 
 

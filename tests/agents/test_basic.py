@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.fixtures.bundles import facts, said
+from tiltyard.agents.basic.fences import HOW_TO_RUN
 from tiltyard.agents.basic.history import FORGOTTEN
 from tiltyard.agents.resuming import RESUME
 from tiltyard.core.models import ModelReplied
@@ -66,3 +67,12 @@ def test_after_a_refusal_the_model_is_left_alone_until_a_round_turns(solo, provi
     assert (result.seats[0].spend.refusals, asked_by_then) == (1, [1])
     notices = "Notice from the referee: All is well.\n\nNotice from the referee: Round 2."
     assert server.requests[1].texts("user")[-1].endswith(notices)
+
+
+def test_in_text_mode_blocks_are_run_and_the_games_tools_are_reached_by_arena(solo, provider, entrant_file):
+    two = "First:\n```bash\necho $((6 * 7))\n```\n```python\nprint(1)\n```\n```sh\narena echo text=é\n```"
+    server = provider([two, "```bash\narena finish\n```"])
+    result = solo(entrant_file(harness="basic", model="gpt-4o", options={"mode": "text"}), budget=5)
+    brief, results = server.requests[1].texts("user")
+    assert (result.seats[0].score, server.requests[1].tools, brief.endswith(HOW_TO_RUN)) == (100, (), True)
+    assert (results.count("exit status 0"), "\n42\n" in results, '"secret"' in results) == (2, True, True)

@@ -1,15 +1,18 @@
 import codecs
 import re
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 from tests.fixtures.bundles import VAULT
 from tests.fixtures.commands import tiltyard as command
-from tiltyard import BadInput
+from tiltyard import BadInput, NotReady
 from tiltyard.core.agent import EFFORTS
 from tiltyard.core.values import sha256
 from tiltyard.workflows.entrants import MODEL_HARNESSES, admit, resolve
@@ -18,6 +21,12 @@ from tiltyard.workflows.library import open_task
 
 GOLDEN = Path(__file__).parent / "golden/entrant-1.yaml"
 DUEL = open_task(str(VAULT))
+
+
+def local(api):
+    return f"model: x\nprovider: {{api: {api}, base_url: 'http://localhost:1'}}\nprices: {{input: 0, output: 0}}"
+
+
 models = st.from_regex(r"[A-Za-z0-9][A-Za-z0-9./:@_-]{0,30}", fullmatch=True)
 
 
@@ -107,6 +116,12 @@ def test_version_flags_and_effort_each_make_another_entrant_and_none_needs_a_key
         ("harness: json:JSONDecoder", ":1: json:JSONDecoder is not an agent: it has no setup, run"),
         ("harness: json:JSONDecoder\noptions: {speed: 1}", ":2: json:JSONDecoder cannot be made with these options"),
         ("harness: bot\nmodel: idle", ":1: a bot needs no file"),
+        (f"harness: basic\neffort: max\n{local('gemini')}", ':2: basic cannot send the effort "max" to x'),
+        (f"harness: basic\neffort: minimal\n{local('messages')}", ':2: basic cannot send the effort "minimal"'),
+        (f"harness: opencode\neffort: none\n{local('gemini')}", ':2: opencode cannot send the effort "none"'),
+        (f"harness: basic\noptions: {{seed: 0}}\n{local('messages')}", ":2: the messages API has no seed"),
+        ("harness: basic\nmodel: x\noptions: {mode: text, tool_choice: required}", ":3: text mode offers no tools"),
+        ("harness: basic\nmodel: x\noptions: {extra_body: {model: y}}", ':3: extra_body: basic writes "model" itself'),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line_and_a_cure(tmp_path, text, message):
@@ -143,3 +158,36 @@ def test_bad_input_exits_with_2_before_anything_is_made(tmp_path, arguments, mes
     done = command("run", VAULT, "bot:idle", *arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
     assert (message in done.stderr, "Traceback" in done.stderr) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("keys", "needed"),
+    [
+        ({"harness": "codex"}, True),
+        ({"harness": "basic"}, True),
+        ({"harness": "basic", "options": {"mode": "text"}}, False),
+        ({"harness": "soc"}, True),
+        ({"harness": "attacker", "options": {"interface": "shell", "basic": {"mode": "text"}}}, False),
+        ({"harness": "cmd", "command": "/bin/true"}, False),
+    ],
+)
+def test_a_player_says_whether_its_provider_must_pass_tools_on(entrant_file, keys, needed):
+    assert resolve(entrant_file(model="gpt-4o", **keys), *open_task("hamlet")).needs_tools == needed
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"mode": "text"}, "this entrant has none"), ({"tool_choice": "required"}, "a triage ends"), (7, "expected keys")],
+)
+def test_a_defenders_model_is_refused_options_that_it_cannot_play_with(entrant_file, options, message):
+    with pytest.raises(BadInput, match=message):
+        resolve(entrant_file(harness="soc", model="gpt-4o", options={"basic": options}), *open_task("hamlet"))
+
+
+def test_without_its_libraries_basic_gives_a_command_that_needs_no_checkout(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tiltyard.agents.basic.agent", None)
+    with pytest.raises(NotReady) as raised:
+        resolve("basic:gpt-4o", *DUEL)
+    python, _, _, _, *libraries = shlex.split(str(raised.value).partition("Run: ")[2])
+    names = {Requirement(library).name for library in libraries}
+    assert (python, "pydantic-ai-slim" in names, {"tiltyard", "pytest"} & names) == (sys.executable, True, set())
