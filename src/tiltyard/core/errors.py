@@ -8,6 +8,8 @@ from tiltyard.core.values import storable
 
 # Whose failure made an episode void. It is never an entrant's.
 Fault = Literal["provider", "account", "machine", "disk", "task", "platform"]
+# These say nothing about a task, or about whoever wrote it.
+OUTSIDE_FAULTS: tuple[Fault, ...] = ("provider", "account", "machine", "disk")
 
 
 class TiltyardError(Exception):

@@ -11,7 +11,6 @@ from tiltyard.store.sheets import Shape, as_cell
 from tiltyard.store.tables import PAIRS, ROUNDS, SCORES
 from tiltyard.workflows.played import Played
 from tiltyard.workflows.pooling import Named, pooled
-from tiltyard.workflows.ranking import appearances_in
 
 Row = Sequence[str | float | None]
 
@@ -26,14 +25,12 @@ def write_tables(everything: Sequence[Played], destination: Destination) -> list
         pool = pooled(own)
         notes += pool.notes
         if not any(played.rounds for played in own):
-            _write(destination, f"{stem}-scores", SCORES, _scores(pool.episodes), ("cost_estimated", "fault"))
+            _write(destination, f"{stem}-scores", SCORES, _scores(pool.episodes), ("fault",))
             continue
         if solitary := len(pool.episodes) - len(pool.contests):
             notes.append(f"{solitary} match(es) of an entrant against itself are left out, as in a ranking.")
         if pool.contests:
-            _write(
-                destination, f"{stem}-rounds", ROUNDS, _rounds(pool.contests), ("match_cost_estimated", "match_fault")
-            )
+            _write(destination, f"{stem}-rounds", ROUNDS, _rounds(pool.contests), ("match_fault",))
         if pool.contests and not destination.single:
             _write(destination, f"{stem}-pairs", PAIRS, _pairs(pool.contests))
     if not destination.names:
@@ -54,7 +51,7 @@ def _remarks(played: Played, seat: Appearance) -> Row:
 
 def _scores(episodes: Sequence[Named]) -> Iterator[Row]:
     for played, task, names in episodes:
-        for seat in appearances_in(played, task, names):
+        for seat in played.appearances(task, names):
             yield (
                 played.head,
                 task,
@@ -69,7 +66,7 @@ def _scores(episodes: Sequence[Named]) -> Iterator[Row]:
 
 def _rounds(episodes: Sequence[Named]) -> Iterator[Row]:
     for played, task, names in episodes:
-        for seat, opponent, rounds in zip(appearances_in(played, task, names), names[::-1], played.rounds, strict=True):
+        for seat, opponent, rounds in zip(played.appearances(task, names), names[::-1], played.rounds, strict=True):
             whole = "+".join(played.manifest.task.mechanisms), played.status, seat.score, seat.cost_usd
             for number, captured, available in rounds if rounds and seat.score is not None else [(1, None, None)]:
                 taken = None if captured is None else int(captured)

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from tiltyard.core.models import Outcome, Prices, Usage
 from tiltyard.core.play import Allowance
+from tiltyard.gateway.billing import BYTES_PER_TOKEN
 from tiltyard.gateway.budget import Hold, Ledger, quote
 from tiltyard.gateway.request import ModelRequest
 from tiltyard.gateway.wire import Denied
@@ -12,7 +13,6 @@ from tiltyard.gateway.wire import Denied
 _A_TURN = Prices(input=0, output=0, per_call=1)
 # Where nothing says how long a reply can be, no output limit is added until fewer tokens than this are left.
 _USUAL_OUTPUT = 16_384
-_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Account:
             quotes["turns"] = quote(request, _A_TURN, 0)
         if self._allowance.tokens is not None:
             # The bound is about four times too high, and would stop a seat far short of its tokens.
-            likely = min(most_input, len(request.raw) // _BYTES_PER_TOKEN + 1)
+            likely = min(most_input, len(request.raw) // BYTES_PER_TOKEN + 1)
             quotes["tokens"] = quote(request, _by_the_token(prices), likely)
         reservation = Reservation({})
         try:

@@ -11,6 +11,7 @@ import anyio
 from tiltyard.core.errors import Fault
 from tiltyard.core.models import ModelAccess, ProviderChecked, Usage
 from tiltyard.core.values import storable
+from tiltyard.gateway.billing import cost_of
 from tiltyard.gateway.budget import MIN_OUTPUT
 from tiltyard.gateway.meter import Reading, read_response
 from tiltyard.gateway.provider import Exchange, ProviderLine
@@ -91,8 +92,9 @@ class Control:
         with anyio.move_on_after(timeout):
             await self._line.send(request, exchange, lambda _: None)
         reading = read_response(access.api, bytes(exchange.body))
-        if reading.usage and (prices := access.models[access.model]):
-            self._cost += prices.cost(reading.usage)
+        self._cost += cost_of(access.models[access.model], reading, reading.usage or Usage()) or 0
+        if reading.tier:
+            self.access = access.model_copy(update={"served_tier": self._text(reading.tier)[:100]})
         answer = _judged(exchange, reading, timeout)
         self._answers.append(answer.summary)
         return answer
@@ -106,8 +108,11 @@ class Control:
             cost_usd=float(self._cost),
             when=self._when,
             fault=fault,
-            detail=self._line.clean(storable(cause).encode()).decode(),
+            detail=self._text(cause),
         )
+
+    def _text(self, text: str) -> str:
+        return self._line.clean(storable(text).encode()).decode()
 
     def verdict_on(self, answer: Answer) -> ProviderChecked:
         if answer.fault is None:

@@ -9,11 +9,8 @@ from tiltyard.gateway.provider import Exchange
 
 @dataclass(frozen=True)
 class Ending:
-    """`suspect` means that the provider, or the account, may be out of order."""
-
     outcome: Outcome
     detail: str
-    suspect: bool = False
 
 
 def ending(exchange: Exchange, reading: Reading, *, generates: bool) -> Ending:
@@ -27,19 +24,19 @@ def ending(exchange: Exchange, reading: Reading, *, generates: bool) -> Ending:
     if reading.final or (exchange.complete and (reading.finished or not generates)):
         return Ending("ok", "")
     if exchange.failure or exchange.complete:
-        return Ending("failed", exchange.failure or "the response ended before the model did", suspect=True)
+        return Ending("failed", exchange.failure or "the response ended before the model did")
     return Ending("cut_off", "the gateway stopped waiting for the provider")
 
 
 def _error_ending(status: int, reading: Reading) -> Ending:
     detail = reading.error or f"HTTP {status}"
     if reading.no_credit:
-        return Ending("failed", detail, suspect=True)
+        return Ending("failed", detail)
     if status == 429:
         return Ending("rate_limited", detail)
     if not reading.overflow and (status >= 500 or status in (401, 408)):
-        return Ending("failed", detail, suspect=True)
-    return Ending("rejected", detail, suspect=status in (404, 405))
+        return Ending("failed", detail)
+    return Ending("rejected", detail)
 
 
 def charged(exchange: Exchange, reading: Reading, tokens: int, most_output: int) -> tuple[Usage, bool]:

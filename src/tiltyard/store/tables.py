@@ -14,10 +14,10 @@ from tiltyard.store.sheets import Shape, folded, open_sheet
 
 ROUNDS = Shape(
     ("match", "round", "task", "entrant", "opponent", "captured", "available"),
-    ("mechanism", "match_status", "match_score", "match_cost_usd"),
+    ("mechanism", "match_status", "match_score", "match_cost_usd", "match_cost_estimated"),
 )
 PAIRS = Shape(("a", "b", "winner"))
-SCORES = Shape(("episode", "task", "role", "entrant", "score"), ("status", "cost_usd"))
+SCORES = Shape(("episode", "task", "role", "entrant", "score"), ("status", "cost_usd", "cost_estimated"))
 
 _TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
 _FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar")
@@ -131,7 +131,11 @@ def _appearance(row: Row, prefix: str, episode: str, entrant: str, role: str, ta
         raise ValueError(unknown("status", status, get_args(Status)))
     score = _amount(row, prefix + "score", 100, "a number from 0 to 100")
     cost = _amount(row, prefix + "cost_usd", 1e9, "a number of dollars")
-    return Appearance(episode, entrant, role, task, score if status == "complete" else None, status == "void", cost)
+    marked = prefix + "cost_estimated"
+    estimated = marked in row and bool(_share(row, marked, "1 or 0"))
+    return Appearance(
+        episode, entrant, role, task, score if status == "complete" else None, status == "void", cost, estimated
+    )
 
 
 def _add_score(row: Row, seats: dict[tuple[str, str], Appearance], names: _Spellings) -> None:

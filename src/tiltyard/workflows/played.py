@@ -51,11 +51,11 @@ class Played:
         return Match(task, self.manifest.task.mechanisms, (one, other), outcome_of(*self.scores))
 
     def appearances(self, task: str, entrants: Sequence[str]) -> list[Appearance]:
-        seats = zip(entrants, self.manifest.seats, self.scores, self.costs, strict=True)
+        seats = zip(entrants, self.manifest.seats, self.scores, self.costs, self.estimated, strict=True)
         complete, void = self.status == "complete", self.status == "void"
         return [
-            Appearance(self.head, name, seat.role, task, score if complete else None, void, cost)
-            for name, seat, score, cost in seats
+            Appearance(self.head, name, seat.role, task, score if complete else None, void, cost, estimated)
+            for name, seat, score, cost, estimated in seats
         ]
 
 

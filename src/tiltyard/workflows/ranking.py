@@ -68,7 +68,7 @@ def rank_played(everything: Sequence[Played], request: Request) -> Leaderboard:
     matches, appearances = [], []
     for episode, task, names in pool.contests:
         matches += [match] if (match := episode.match(task, names)) else []
-        appearances += appearances_in(episode, task, names)
+        appearances += episode.appearances(task, names)
     solitary = len(pool.episodes) - len(pool.contests)
     if all(appearance.score is None for appearance in appearances):
         cause = "is a complete match between two different entrants" if solitary else "is complete"
@@ -86,11 +86,6 @@ def rank_played(everything: Sequence[Played], request: Request) -> Leaderboard:
     if unranked := {appearance.entrant for appearance in appearances} - {each.name for each in board.entrants}:
         notes.append(f"Not ranked, for want of a complete episode: {', '.join(sorted(unranked))}.")
     return _noted(board, notes)
-
-
-def appearances_in(played: Played, task: str, names: Sequence[str]) -> list[Appearance]:
-    seats = zip(played.appearances(task, names), played.estimated, strict=True)
-    return [seat._replace(estimated=estimated) for seat, estimated in seats]
 
 
 def _troubles(episodes: Sequence[Named]) -> Iterator[str]:

@@ -13,7 +13,8 @@ from tiltyard.workflows import plugins
 from tiltyard.workflows.authoring.collecting import Draft
 from tiltyard.workflows.authoring.facts import Drafted
 from tiltyard.workflows.authoring.steps import _delivered
-from tiltyard.workflows.authoring.verifying import Undecided, Verifier
+from tiltyard.workflows.authoring.verifying import Verifier
+from tiltyard.workflows.checking import Undecided
 
 
 @pytest.mark.parametrize("fault", ["provider", "account", "machine", "disk", "platform"])

@@ -21,6 +21,7 @@ class Attempt:
     graded: bool
     seconds: float
     cost_usd: float
+    estimated: bool
     handed_in: HandedIn | None
 
     @property
@@ -56,6 +57,7 @@ def _attempt(number: int, events: Sequence[Event], mode: Mode, rule_set: RuleSet
         graded=any(isinstance(event.fact, Graded) for event in events[at:]),
         seconds=round(events[min(at, len(events) - 1)].t - events[0].t, 4),
         cost_usd=spent.cost_usd if spent else 0.0,
+        estimated=bool(spent and spent.estimated),
         handed_in=handed,
     )
 
@@ -70,8 +72,11 @@ def score(events: Sequence[Event], rule_set: RuleSet) -> dict[str, Score]:
     seconds, cost = sum(each.seconds for each in played), sum(each.cost_usd for each in played)
     notes = [] if all(verdict.passed for verdict in last.stages.values()) else [last.summary]
     if len(played) > 1:
-        notes = [f"attempt {a.number} ({a.seconds:.0f} s, ${a.cost_usd:.4f}): {a.summary}" for a in played]
-        notes.append(f"{len(played)} attempts took {seconds:.0f} s and ${cost:.4f} in all")
+        notes = [
+            f"attempt {a.number} ({a.seconds:.0f} s, {'~' * a.estimated}${a.cost_usd:.4f}): {a.summary}" for a in played
+        ]
+        about = "~" * any(each.estimated for each in played)
+        notes.append(f"{len(played)} attempts took {seconds:.0f} s and {about}${cost:.4f} in all")
     firsts = {f"first_{stage}": float(verdict.passed) for stage, verdict in first.stages.items()}
     result = Score(
         score=100.0 * last.success,

@@ -27,7 +27,7 @@ from tiltyard.workflows.authoring.facts import (
     StoredFile,
     Verdict,
 )
-from tiltyard.workflows.authoring.verifying import Undecided
+from tiltyard.workflows.checking import Undecided
 
 HOST = "desk"
 MOST_TRIALS = 8

@@ -15,7 +15,8 @@ from tiltyard.workflows.authoring.facts import Decision, Reviewed, Ruled, Topic
 from tiltyard.workflows.authoring.folder import ACCEPTED, Pin, hold, round_folder, write_draft
 from tiltyard.workflows.authoring.record import Evidence, Outcome, Record, Review, Round, Ruling, Work, findings
 from tiltyard.workflows.authoring.steps import Commission, Steps, Stopped, draft_in, facts
-from tiltyard.workflows.authoring.verifying import Undecided, Verifier
+from tiltyard.workflows.authoring.verifying import Verifier
+from tiltyard.workflows.checking import Undecided
 
 Status = Literal["accepted", "rejected", "exhausted", "refused", "stalled"]
 _OUTCOMES: dict[Decision, Outcome] = {"accept": "accepted", "revise": "returned", "reject": "rejected"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tiltyard.core.deployer import Check, Deployer
-from tiltyard.core.errors import BadInput, DamagedBundle
+from tiltyard.core.errors import OUTSIDE_FAULTS, BadInput, DamagedBundle
 from tiltyard.core.events import AgentEnded, Fact, LimitReached
 from tiltyard.core.models import ModelReplied, ProviderChecked, exact, spend
 from tiltyard.core.task import File, Task, TaskSpec, Tree, tree_digest
@@ -34,7 +34,7 @@ from tiltyard.workflows.authoring.folder import round_folder
 from tiltyard.workflows.authoring.game import GAME, Authoring
 from tiltyard.workflows.authoring.record import Work
 from tiltyard.workflows.authoring.source import Source
-from tiltyard.workflows.authoring.verifying import NOT_THE_AUTHORS, Verifier
+from tiltyard.workflows.authoring.verifying import Verifier
 from tiltyard.workflows.playing import compose
 
 F = TypeVar("F", bound=Fact)
@@ -158,7 +158,7 @@ def _delivered(bundle: Bundle) -> bool:
         return True
     hindered = _out_of_money(bundle) or any(ended.how == "failed" for ended in facts(bundle, AgentEnded))
     left = facts(bundle, Drafted)
-    cut_short = _refusal(bundle) or bundle.ending.fault in NOT_THE_AUTHORS
+    cut_short = _refusal(bundle) or bundle.ending.fault in OUTSIDE_FAULTS
     return any(each.submitted or (not cut_short and (each.files or not hindered)) for each in left)
 
 
@@ -173,7 +173,7 @@ def _refusal(bundle: Bundle) -> str:
 
 
 def _silence(bundle: Bundle) -> str:
-    if bundle.ending.fault in NOT_THE_AUTHORS:
+    if bundle.ending.fault in OUTSIDE_FAULTS:
         return f"is not at fault: its episode is void ({bundle.ending.fault}): {bundle.ending.reason}"
     if bundle.ending.status != "complete":
         return f"played a {bundle.ending.status} episode: {bundle.ending.reason}"

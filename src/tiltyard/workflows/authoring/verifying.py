@@ -8,14 +8,13 @@ from typing import Any, Literal
 import anyio
 
 from tiltyard.core.deployer import Check, Deployer, Progress
-from tiltyard.core.errors import BadInput, Fault, PlatformError
+from tiltyard.core.errors import BadInput
 from tiltyard.core.game import AnyGame
 from tiltyard.core.task import UNPROVED, File, Task, TaskSpec, Tree, tree_digest
 from tiltyard.core.topology import Source
 from tiltyard.core.values import Digest, Frozen, format_duration, sha256, storable
 from tiltyard.engine.episode import Spectator
 from tiltyard.games.patch.task import REPOSITORY, PatchSpec, Upstream
-from tiltyard.store.reader import read_bundle
 from tiltyard.store.tasks import TASK_FILE, from_files
 from tiltyard.store.writer import prepare_folder
 from tiltyard.workflows import recipes
@@ -26,12 +25,6 @@ from tiltyard.workflows.checking import check_task
 
 CHECK_SECONDS = 3600
 MAX_DETAIL = 4000
-# No draft and no agent can be the cause of a void with one of these faults.
-NOT_THE_AUTHORS: tuple[Fault, ...] = ("provider", "account", "machine", "disk")
-
-
-class Undecided(PlatformError):
-    """A check was void for a cause that says nothing about the draft."""
 
 
 class Verified(Frozen):
@@ -110,11 +103,6 @@ class Verifier:
                 failure = Check(name="the draft is a task", ok=False, detail=str(error))
             else:
                 report = await check_task(self._game, task, self._deployer, folder, self._spectator)
-                for path in () if report.ok else report.bundles:
-                    if (ending := read_bundle(Path(path), self._game.facts).ending).fault in NOT_THE_AUTHORS:
-                        raise Undecided(
-                            f"the check is void ({ending.fault}), which is no fault of the draft: {ending.reason}"
-                        )
                 bundles = tuple(os.path.relpath(bundle, self._out) for bundle in report.bundles)
                 evidence = Evidence(digest=task.digest, checks=_bounded(report.checks), bundles=bundles)
                 written = task.files[TASK_FILE]
