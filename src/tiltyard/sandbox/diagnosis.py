@@ -12,6 +12,8 @@ from tiltyard.core.topology import HostSpec, Image, Link, Subnet, Topology
 
 # Where process limits became per user namespace. Unprivileged overlayfs is a little older.
 OLDEST_KERNEL = (5, 14)
+PROCESSORS = ("x86_64", "aarch64")
+_USE_LINUX = "Use a machine or VM with Linux 5.14 or later."
 Probes = Mapping[str, Callable[[], Awaitable[str]]]
 
 
@@ -34,10 +36,19 @@ async def _attempt(name: str, probe: Callable[[], Awaitable[str]]) -> Check:
     return check
 
 
+def require_linux() -> None:
+    """A deployer asks this when it is made, since all that follows calls on Linux."""
+    system = os.uname()
+    if system.sysname != "Linux":
+        raise NotReady(f"this is {system.sysname} {system.release}. {_USE_LINUX}")
+    if system.machine not in PROCESSORS:
+        raise NotReady(f"this machine's processor is {system.machine}. Use a machine or VM with x86-64 or arm64.")
+
+
 async def kernel() -> str:
     system = os.uname()
-    if system.sysname != "Linux" or tuple(map(int, re.findall(r"\d+", system.release)[:2])) < OLDEST_KERNEL:
-        raise NotReady(f"this is {system.sysname} {system.release}. Use a machine or VM with Linux 5.14 or later.")
+    if tuple(map(int, re.findall(r"\d+", system.release)[:2])) < OLDEST_KERNEL:
+        raise NotReady(f"this is Linux {system.release}. {_USE_LINUX}")
     return f"Linux {system.release}"
 
 

@@ -1,12 +1,14 @@
 """How packages are fetched: the machine's own mirrors, proxies and certificates are honoured, and none is kept."""
 
+import contextlib
 import os
 import re
 import shlex
 import ssl
 import subprocess
 import sys
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Iterator
 from importlib import resources
 from pathlib import Path
 
@@ -18,7 +20,11 @@ BASE_PACKAGES = (
     "ca-certificates,catatonit,curl,git,iproute2,jq,less,nano,netcat-openbsd,openssh-client,openssh-server,patch,procps,"
     "python3,rsync,sqlite3"
 )
-KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_DEBIAN_SOURCES = (
+    f"deb http://deb.debian.org/debian {RELEASE} main",
+    f"deb http://deb.debian.org/debian {RELEASE}-updates main",
+    f"deb http://security.debian.org/debian-security {RELEASE}-security main",
+)
 _BORROWED = "/run/downloads"
 _APT_SETTINGS = r"Acquire::(https?::Proxy\S*|Check-Valid-Until|Check-Date) "
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
@@ -44,7 +50,7 @@ def _output(*argv: str) -> str:
 
 
 def debian_mirror() -> str:
-    """Empty when the machine has no Debian mirror of its own, which leaves the choice to mmdebstrap."""
+    """Empty when the machine has no Debian mirror of its own."""
     listed = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Component: main")
     own = [uri.rstrip("/") for uri in listed.split() if uri.startswith(("http://", "https://"))]
     return os.environ.get("TILTYARD_DEBIAN_MIRROR") or next(iter(own), "")
@@ -58,7 +64,26 @@ def proxies() -> dict[str, str]:
     return {name: os.environ[name] for name in _PROXIES if name in os.environ}
 
 
-def bootstrap_command() -> list[str]:
+def _sources() -> list[str]:
+    """Whole lines, since to a bare address mmdebstrap adds a `signed-by` that names the machine's keyring."""
+    if not (mirror := debian_mirror()):
+        return list(_DEBIAN_SOURCES)
+    return [f"deb {mirror} {RELEASE} main" if re.fullmatch(r"\S+://\S*", mirror) else mirror]
+
+
+@contextlib.contextmanager
+def debian_keys() -> Iterator[Path]:
+    """A copy of the shipped keys. mmdebstrap reads them as another user, who may not enter a home folder."""
+    with tempfile.TemporaryDirectory(prefix="tiltyard-keys-", dir="/tmp") as name:
+        (folder := Path(name)).chmod(0o755)
+        for key in (resources.files(__package__) / "keys").iterdir():
+            if key.name.endswith(".asc"):
+                (folder / key.name).write_bytes(key.read_bytes())
+                (folder / key.name).chmod(0o644)
+        yield folder
+
+
+def bootstrap_command(keys: Path) -> list[str]:
     """Writes a tar file of the base system to standard output."""
     forget = "etc/ssh/ssh_host_* etc/apt/apt.conf.d/99mmdebstrap etc/resolv.conf etc/hostname"
     return [
@@ -66,6 +91,7 @@ def bootstrap_command() -> list[str]:
         "--mode=unshare",
         "--variant=minbase",
         "--format=tar",
+        f"--keyring={keys}",
         f"--include={BASE_PACKAGES}",
         *(f"--aptopt={line}" for line in apt_settings().splitlines()),
         "--dpkgopt=path-exclude=/usr/share/man/*",
@@ -74,7 +100,7 @@ def bootstrap_command() -> list[str]:
         f'--customize-hook=cd "$1" && rm -f {forget}',
         RELEASE,
         "-",
-        *filter(None, [debian_mirror()]),
+        *_sources(),
     ]
 
 

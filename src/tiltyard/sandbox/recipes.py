@@ -108,14 +108,15 @@ async def bootstrap(target: IO[bytes], progress: Progress) -> None:
     log = ""
     progress("Building the base image")
     os.fchmod(target.fileno(), 0o644)
-    process = await anyio.open_process(
-        downloads.bootstrap_command(), stdin=subprocess.DEVNULL, stdout=target, env=environment, cwd="/"
-    )
-    assert process.stderr
-    async for text in TextReceiveStream(process.stderr, errors="replace"):
-        log += text
-        for step in re.findall(r"^I: ([a-z -]+)\.\.\.$", text, re.MULTILINE):
-            progress(f"Building the base image: {step}")
+    with downloads.debian_keys() as keys:
+        process = await anyio.open_process(
+            downloads.bootstrap_command(keys), stdin=subprocess.DEVNULL, stdout=target, env=environment, cwd="/"
+        )
+        assert process.stderr
+        async for text in TextReceiveStream(process.stderr, errors="replace"):
+            log += text
+            for step in re.findall(r"^I: ([a-z -]+)\.\.\.$", text, re.MULTILINE):
+                progress(f"Building the base image: {step}")
     if await process.wait():
         raise NotReady(
             f"cannot build the base image:\n{log[-1500:].strip()}\n"

@@ -16,6 +16,9 @@ from tiltyard.sandbox.network import KeptNetwork
 
 
 class DockerDeployer:
+    def __init__(self) -> None:
+        diagnosis.require_linux()
+
     async def isolation(self) -> Isolation:
         await diagnosis.kernel()
         engine = client.find()

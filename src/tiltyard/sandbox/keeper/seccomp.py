@@ -5,8 +5,6 @@ entering namespaces, mounting, keyrings, BPF, io_uring, userfaultfd, perf, modul
 cannot read.
 """
 
-import errno
-import socket
 from typing import Any
 
 _FILES = """
@@ -48,7 +46,9 @@ setsockopt shutdown socketpair
 """
 _NAMESPACE_FLAGS = 0x7E020000
 # Other families can bypass a network namespace: vsock reaches a virtual machine's hypervisor.
-_FAMILIES = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
+# Linux's own numbers, since this module must import on any system.
+_FAMILIES = {"AF_UNIX": 1, "AF_INET": 2, "AF_INET6": 10, "AF_NETLINK": 16}
+_ENOSYS = 38
 
 
 def _allow(names: str, **first_argument: object) -> dict[str, Any]:
@@ -58,10 +58,10 @@ def _allow(names: str, **first_argument: object) -> dict[str, Any]:
 
 PROFILE: dict[str, Any] = {
     "defaultAction": "SCMP_ACT_ERRNO",
-    "defaultErrnoRet": errno.ENOSYS,
+    "defaultErrnoRet": _ENOSYS,
     "syscalls": [
         _allow(_FILES + _MEMORY + _PROCESSES + _SIGNALS_AND_TIME + _WAITING_AND_IPC + _SOCKETS),
         _allow("clone", op="SCMP_CMP_MASKED_EQ", value=_NAMESPACE_FLAGS, valueTwo=0),
-        *(_allow("socket", op="SCMP_CMP_EQ", value=int(family)) for family in _FAMILIES),
+        *(_allow("socket", op="SCMP_CMP_EQ", value=family) for family in _FAMILIES.values()),
     ],
 }

@@ -18,6 +18,9 @@ DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
 
 
 class RuncDeployer:
+    def __init__(self) -> None:
+        diagnosis.require_linux()
+
     async def isolation(self) -> Isolation:
         await diagnosis.kernel()
         installer.require_packages()

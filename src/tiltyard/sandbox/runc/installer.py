@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from tiltyard.core.errors import NotReady
-from tiltyard.sandbox import downloads, system
+from tiltyard.sandbox import system
 from tiltyard.sandbox.runc import machine
 
 _TO_PLAY = {"runc": "runc", "ip": "iproute2", "nft": "nftables", "newuidmap": "uidmap"}
@@ -15,8 +15,7 @@ _TO_PLAY = {"runc": "runc", "ip": "iproute2", "nft": "nftables", "newuidmap": "u
 
 def missing_packages(*, to_build_base: bool) -> list[str]:
     programs = _TO_PLAY | ({"mmdebstrap": "mmdebstrap"} if to_build_base else {})
-    missing = [package for program, package in programs.items() if not system.which(program)]
-    return missing + (["debian-archive-keyring"] if to_build_base and not downloads.KEYRING.exists() else [])
+    return [package for program, package in programs.items() if not system.which(program)]
 
 
 def require_packages() -> None:
