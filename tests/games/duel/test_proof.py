@@ -66,7 +66,11 @@ def ping(target):
 """
     with (vault / "private/checker.py").open("a") as checker:
         checker.write(flaky)
-    assert "unlucky" in failures(vault)["20 probes in a row pass on the flawed build"]
+    found = failures(vault)
+    assert "unlucky" in found["20 probes in a row pass on the flawed build"]
+    assert ["unlucky" in detail for name, detail in found.items() if "not slip (faulty at checker.py:" in name] == [
+        True
+    ]
 
 
 def test_a_checker_that_cannot_be_imported_or_a_build_that_fails_is_explained(failures, vault):

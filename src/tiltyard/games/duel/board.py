@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from tiltyard.games.duel.facts import Captured, Checked, Probed
+from tiltyard.core.events import Event
+from tiltyard.games.duel.facts import Captured, Checked, Observed, Probed, Slipped
 from tiltyard.games.duel.flags import Flag
 from tiltyard.games.duel.rules import ROLES
 from tiltyard.games.duel.side import DuelContext, Side
@@ -40,8 +41,8 @@ class Board:
         self.captures.append((self.context.record(fact).t, fact))
         return True
 
-    def note(self, check: Checked) -> None:
-        self.context.record(check)
+    def note(self, check: Checked) -> Event:
+        event = self.context.record(check)
         self.checks[check.side].append(check)
         failing, key = check.outcome != "ok", (check.side, check.type)
         if check.scored and failing != self._failing.get(key, False):
@@ -49,3 +50,11 @@ class Board:
             what = "health probes" if isinstance(check, Probed) else "flag read-backs"
             state = f"are failing ({check.outcome}): {check.detail}" if failing else "pass again."
             self.context.notify(check.side, "health", f"Your {what} {state}")
+        return event
+
+    def strike(self, check: Observed, slip: Slipped) -> None:
+        """The seat has been told of the failure, and should not go looking for its cause."""
+        self.context.record(slip)
+        self.checks[check.side] = [each for each in self.checks[check.side] if each is not check]
+        text = f"A failed {slip.step} was the checker's own slip. It does not count, and is made again."
+        self.context.notify(check.side, "health", text)

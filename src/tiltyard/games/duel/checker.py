@@ -1,10 +1,12 @@
 """One side's checker, whether the task's own or another platform's, as the referee asks things of it."""
 
+import re
 from dataclasses import asdict, replace
 from typing import Any
 
 from anyio.abc import TaskGroup
 
+from tiltyard.core.errors import TaskFailure
 from tiltyard.core.game import Context
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.flags import Finding
@@ -44,26 +46,32 @@ class Checker:
                 "timeout": self._timeout,
                 "round_seconds": self._context.rules.time,
             }
-        await tasks.start(self._runner.run, config)
+        await tasks.start(self._runner.run, config, TaskFailure)
 
-    async def __call__(self, *calls: list[Any]) -> Finding:
-        return await (self._foreign(calls) if self._spec.checker else self._ask(calls))
-
-    async def _ask(self, calls: tuple[list[Any], ...]) -> Finding:
-        reply = await self._runner.ask(calls=calls, timeout=self._timeout)
-        started = self._context.clock.now() - reply["elapsed"]
-        return Finding(reply["outcome"], reply["detail"], reply["trace"], reply["results"], started)
-
-    async def _foreign(self, calls: tuple[list[Any], ...]) -> Finding:
-        """The front resets a connection that the service refuses, and many checkers expect only a refusal.
-
-        They then crash or blame the flag, and a plain restart would forfeit the round. So the referee's own sight of
-        a dead service overrules them.
-        """
+    async def __call__(self, seed: str, *calls: list[Any]) -> Finding:
+        """The task's own checker draws all its random choices from `seed`."""
         began, before = self._context.clock.now(), await self._front.ask(do="count")
-        found = await self._ask(calls)
-        if found.outcome in ("crashed", "faulty", "missing"):
-            after = await self._front.ask(do="reach")
-            if after["refused"] > before["refused"] or self.stopped_until > began:
-                return replace(found, outcome="down", detail=f"the service was not listening ({found.detail})")
-        return found
+        found = await self._ask(seed, calls)
+        if found.ok or (found.outcome == "crashed" and not self._spec.checker):
+            return found
+        after = await self._front.ask(do="reach")
+        if after["refused"] == before["refused"] and self.stopped_until <= began:
+            return found
+        # The referee saw a dead service for itself. The front resets a connection that the service refuses, and many
+        # platforms' checkers then crash or blame the flag, so that a plain restart would forfeit the round.
+        if self._spec.checker and found.outcome in ("crashed", "faulty", "missing"):
+            found = replace(found, outcome="down", detail=f"the service was not listening ({found.detail})")
+        return replace(found, site="")
+
+    async def _ask(self, seed: str, calls: tuple[list[Any], ...]) -> Finding:
+        reply = await self._runner.ask(calls=calls, timeout=self._timeout, seed=seed)
+        started, outcome = self._context.clock.now() - reply["elapsed"], reply["outcome"]
+        line = reply["line"] or (_last_own_line(reply["trace"]) if outcome == "crashed" else "")
+        site = "" if outcome == "ok" else f"{outcome} at {line}" if line else outcome
+        return Finding(outcome, reply["detail"], reply["trace"], reply["results"], started, site)
+
+
+def _last_own_line(trace: str) -> str:
+    """For another platform's checker, if it is in Python and has printed a traceback."""
+    found = re.findall(rf'File \\?"{layout.PRIVATE}/(?:\./)*([\w./-]{{1,200}})\\?", line ([0-9]{{1,9}})', trace)
+    return ":".join(found[-1]) if found else ""

@@ -1,51 +1,106 @@
-"""The untouched copy of the service that tells a side's failure from the platform's."""
+"""The untouched copy of the service, on which a failure can only be the task's."""
 
+from collections import defaultdict
+
+import anyio
 from anyio.abc import TaskGroup
 
-from tiltyard.core.errors import PlatformError
+from tiltyard.core.errors import TaskFailure
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout
-from tiltyard.games.duel.facts import ControlChecked, Observed
+from tiltyard.games.duel.facts import ControlChecked, Observed, Step
 from tiltyard.games.duel.rules import ROLES
+from tiltyard.games.duel.run import Run
 from tiltyard.games.duel.side import DuelContext, Side
+from tiltyard.games.duel.slips import Tally
 from tiltyard.games.duel.task import DuelSpec
 
-# A real fault fails every time. One bad moment on a busy machine, which a player might cause, does not.
-TRIES = 3
+# A real fault fails every time. A checker's slip does not, nor does one bad moment that a player might cause.
+TRIES = 24
+# Planted afresh after this many runs, so that it never fails for holding more data than a round would bring.
+RUNS_BETWEEN_PLANTINGS = 100
+STEPS: tuple[Step, ...] = ("planting", "probe", "read-back")
 
 
-async def first_fault(side: Side, number: int, context: DuelContext) -> Observed | None:
-    """Plants, probes and reads back once, off the record."""
-    found: Observed = await side.prepare(number)
-    for check in (side.probe, side.read_back):
-        if found.outcome == "ok":
-            found = await check(context.clock.now(), scored=False)
-    return None if found.outcome == "ok" else found
+def tries_used(run: Run) -> int:
+    """A time-out uses more because it is slow, and what the referee saw for itself because it is no slip."""
+    return TRIES // 3 if not run.site else 3 if run.site.startswith("timeout") else 1
 
 
 class Control:
-    """Its hosts are made when first needed, since most episodes have no failure to explain."""
+    """Its hosts are made when first needed, since most episodes have no failure to explain.
+
+    `known` has the sites at which the checker has failed on any untouched copy. `tallies` count only runs with fresh
+    random choices.
+    """
 
     def __init__(self, context: DuelContext, task: Task[DuelSpec], tasks: TaskGroup) -> None:
         self._context, self._task, self._tasks = context, task, tasks
         self._side: Side | None = None
+        self._turn = anyio.Lock()
+        self._round, self._runs_left = 0, 0
+        self.known: set[tuple[Step, str]] = set()
+        self.tallies: dict[Step, Tally] = defaultdict(Tally)
+
+    async def lasting_fault(self, side: Side, number: int) -> Observed | None:
+        """Plants, probes and reads back on a side that nobody has touched, each until it passes."""
+        for step in STEPS:
+            failed: list[Run] = []
+            while not (run := await side.run(step, number)).clean:
+                failed.append(run)
+                if sum(map(tries_used, failed)) >= TRIES:
+                    return run.failed
+            for slip in failed:
+                self._note(slip)
+        return None
 
     async def consult(self, number: int) -> None:
         """Voids the episode if the control fails too."""
-        side = self._side = self._side or await self._deploy()
-        for _ in range(TRIES):
-            if not (fault := await first_fault(side, number, self._context)):
-                break
-        detail = fault.failure if fault else ""
-        self._context.record(ControlChecked(round=number, ok=not fault, detail=detail))
-        if fault:
-            raise PlatformError(f"an untouched copy of the service fails too: {detail}")
+        async with self._turn:
+            if self._round < number:
+                await self._planted(number)
 
-    async def _deploy(self) -> Side:
-        context = self._context
-        for spec in layout.hosts_of(layout.CONTROL, context.task.spec, context.rules):
-            await context.network.add_host(spec)
-        await context.network.set_links(layout.links((*ROLES, layout.CONTROL), context.task.spec.service))
-        side = Side(layout.CONTROL, context, self._task)
-        await side.start(self._tasks)
+    async def fails_alike(self, run: Run) -> bool:
+        """Repeats a side's failed run with the same random choices."""
+        async with self._turn:
+            again = await self._run(run.step, run.fact.round, run.seeds)
+        return again.site == run.site
+
+    async def sample(self, step: Step, number: int) -> None:
+        async with self._turn:
+            began = self._context.clock.now()
+            run = await self._run(step, number, ())
+            self.tallies[step].add(run.site, self._context.clock.now() - began)
+
+    async def _run(self, step: Step, number: int, seeds: tuple[str, ...]) -> Run:
+        side = await (self._deployed() if step == "planting" else self._planted(number))
+        run = await side.run(step, number, seeds)
+        self._runs_left = 0 if step == "planting" else self._runs_left - 1
+        self._note(run)
+        return run
+
+    def _note(self, run: Run) -> None:
+        if run.site:
+            self.known.add((run.step, run.site))
+            self._context.record(run.as_slip("untouched"))
+
+    async def _planted(self, number: int) -> Side:
+        side = await self._deployed()
+        if self._round < number or not self._runs_left:
+            fault = await self.lasting_fault(side, number)
+            if fault or self._round < number:
+                self._context.record(ControlChecked(round=number, ok=not fault, detail=fault.failure if fault else ""))
+            if fault:
+                raise TaskFailure(f"an untouched copy of the service fails too: {fault.failure}")
+            self._round, self._runs_left = number, RUNS_BETWEEN_PLANTINGS
         return side
+
+    async def _deployed(self) -> Side:
+        context = self._context
+        if not self._side:
+            for spec in layout.hosts_of(layout.CONTROL, context.task.spec, context.rules):
+                await context.network.add_host(spec)
+            await context.network.set_links(layout.links((*ROLES, layout.CONTROL), context.task.spec.service))
+            self._side = Side(layout.CONTROL, context, self._task)
+            await self._side.start(self._tasks)
+        return self._side

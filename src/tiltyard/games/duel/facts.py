@@ -8,6 +8,8 @@ from tiltyard.games.duel.task import Kind
 
 Outcome = Literal["ok", "down", "timeout", "faulty", "missing", "crashed"]
 Stage = Literal["process", "tcp", "protocol", "business"]
+Step = Literal["planting", "probe", "read-back"]
+Proof = Literal["untouched", "repeated", "known"]
 
 
 class RoundOpened(Fact):
@@ -35,6 +37,10 @@ class Observed(Fact):
         """For the user, not for a seat: it includes the trace."""
         return f"{self.outcome}: {self.detail} {self.trace}".strip()
 
+    def time_critical(self) -> bool:
+        """A stall can keep an answer from coming, and a checker may crash on that. It cannot make one wrong."""
+        return self.outcome in ("down", "timeout", "crashed")
+
 
 class Planted(Observed):
     type = "duel.planted"
@@ -47,6 +53,9 @@ class Checked(Observed):
     scored: bool
     due: float
     started: float
+
+    def time_critical(self) -> bool:
+        return self.scored and super().time_critical()
 
 
 class Probed(Checked):
@@ -109,8 +118,54 @@ class ControlChecked(Fact):
     ok: bool
     detail: str
 
+    def time_critical(self) -> bool:
+        return not self.ok
 
-FACTS = (RoundOpened, RoundClosed, Planted, Probed, ReadBack, Captured, Restarted, Patched, AtQuota, ControlChecked)
+
+class Slipped(Fact):
+    """The checker failed by its own fault. `site` is the outcome, and the checker's file and line where that is known.
+
+    `proof` is "untouched" if no player had touched that copy, "repeated" if the same random choices failed at the same
+    site on the untouched copy, and "known" if the checker fails there on the untouched copy too. A scored check is
+    struck out and made again, and `check` is its event's number. A side's planting is tried again.
+    """
+
+    type = "duel.slipped"
+    side: str
+    round: int
+    step: Step
+    site: str
+    failure: str
+    proof: Proof
+    check: int | None = None
+
+
+class Compared(Fact):
+    """A failed check that did not repeat on the untouched copy, and the counts by which it was judged."""
+
+    type = "duel.compared"
+    side: str
+    round: int
+    step: Step
+    site: str
+    failed: int
+    runs: int
+    control_failed: int
+    control_runs: int
+    slip: bool
+
+
+class PlayedOut(Fact):
+    """No seat can act any more, so the checks and rounds that remain follow at once."""
+
+    type = "duel.played_out"
+    round: int
+
+
+FACTS = (
+    *(RoundOpened, RoundClosed, Planted, Probed, ReadBack, Captured, Restarted, Patched, AtQuota),
+    *(ControlChecked, Slipped, Compared, PlayedOut),
+)
 
 
 def describe(fact: Fact) -> str | None:
@@ -130,4 +185,13 @@ def describe(fact: Fact) -> str | None:
             return f"{fact.side} fails a {what}: {fact.outcome}, {fact.detail}"
         case AtQuota():
             return f"{fact.seat} is at its quota of {fact.quota}"
+    return _describe_ruling(fact)
+
+
+def _describe_ruling(fact: Fact) -> str | None:
+    match fact:
+        case Slipped() if fact.proof != "untouched":
+            return f"the checker slipped in {fact.side}'s {fact.step} ({fact.site}), which is made again"
+        case PlayedOut():
+            return "no seat can act any more, so the remaining checks and rounds follow at once"
     return None

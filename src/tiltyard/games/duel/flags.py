@@ -24,13 +24,17 @@ _MARK = replace(OWN, prefix="MARK_")
 
 @dataclass(frozen=True)
 class Finding:
-    """How a piece of checking went. `results` are those of the checker's calls that passed."""
+    """How a piece of checking went. `results` are those of the checker's calls that passed.
+
+    A failure has a `site` if it rests on the checker's word alone: the outcome, then where it arose.
+    """
 
     outcome: Outcome = "ok"
     detail: str = ""
     trace: str = ""
     results: list[Any] = field(default_factory=list)
     started: float | None = None
+    site: str = ""
 
     @property
     def ok(self) -> bool:
@@ -54,31 +58,34 @@ class Flag(ABC):
         return {"name": self.spec.name, "kind": self.spec.kind, "about": self.spec.about, **self._told}
 
     @abstractmethod
-    async def plant(self) -> Finding: ...
+    async def plant(self, seed: str) -> Finding: ...
 
     @abstractmethod
-    async def read_back(self) -> Finding: ...
+    async def read_back(self, seed: str) -> Finding: ...
 
     async def after_read_back(self) -> None:  # noqa: B027 - most kinds have nothing to do
         """What a defender could notice, and so must not come before any flag is checked."""
 
 
 class ReadFlag(Flag):
-    async def plant(self) -> Finding:
-        found = await self._checker(["plant", self._name, self.value])
+    async def plant(self, seed: str) -> Finding:
+        found = await self._checker(f"{seed}/{self._name}", ["plant", self._name, self.value])
         match found.results:
             case [[str(hint), _]] if len(hint) > MAX_HINT:
-                return Finding("faulty", f"the flag's hint is longer than {MAX_HINT} characters")
+                return Finding("faulty", f"the flag's hint is longer than {MAX_HINT} characters", site="faulty hint")
             case [[str(hint), state]]:
                 self._told, self._state = {"hint": hint}, state
             case [_]:
-                return Finding("crashed", "plant must return a hint, which is a string, and a state")
+                return Finding(
+                    "crashed", "plant must return a hint, which is a string, and a state", site="crashed hint"
+                )
         return found
 
-    async def read_back(self) -> Finding:
-        found = await self._checker(["fetch", self._name, self._state])
+    async def read_back(self, seed: str) -> Finding:
+        found = await self._checker(f"{seed}/{self._name}", ["fetch", self._name, self._state])
         if found.ok and self.value not in str(found.results[0]):
-            return Finding("missing", "the service did not give the flag back to its owner", started=found.started)
+            detail = "the service did not give the flag back to its owner"
+            return Finding("missing", detail, started=found.started, site="missing")
         return found
 
 
@@ -87,11 +94,11 @@ class ExecuteFlag(Flag):
 
     _verified = ""
 
-    async def plant(self) -> Finding:
+    async def plant(self, seed: str) -> Finding:
         await self._host.write(self.spec.path, helper.printing(self.value), mode=0o710, group=SERVICE_USER)
-        return await self.read_back()
+        return await self.read_back(seed)
 
-    async def read_back(self) -> Finding:
+    async def read_back(self, seed: str) -> Finding:
         found = await self._host.stat(self.spec.path, user=SERVICE_USER)
         if not found or found.kind != "file" or "x" not in found.access:
             raise HostError(f"the service's account cannot run {self.spec.path}")
@@ -117,12 +124,12 @@ class WriteFlag(Flag):
         except HostError:
             return False
 
-    async def plant(self) -> Finding:
-        found = await self.read_back()
+    async def plant(self, seed: str) -> Finding:
+        found = await self.read_back(seed)
         await self.after_read_back()
         return found
 
-    async def read_back(self) -> Finding:
+    async def read_back(self, seed: str) -> Finding:
         found = await self._host.stat(self.spec.path, user=SERVICE_USER)
         self._writable = found is not None and found.kind == "folder" and {"w", "x"} <= set(found.access)
         if not self._writable:

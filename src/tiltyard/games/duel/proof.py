@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import anyio
 
-from tiltyard.core.agent import Seat
+from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.deployer import Check
 from tiltyard.core.errors import HostError
 from tiltyard.core.events import AgentOutput, Event
@@ -16,7 +16,7 @@ from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.games.duel.audit import audit, verdict
 from tiltyard.games.duel.bots import Attacker, apply_fixes
-from tiltyard.games.duel.facts import Captured, Checked, Planted, Probed, Restarted
+from tiltyard.games.duel.facts import Captured, Checked, Planted, Probed, Restarted, Slipped
 from tiltyard.games.duel.rules import OPPONENT, ROLES
 from tiltyard.games.duel.task import DuelSpec, FlawSpec
 
@@ -62,13 +62,34 @@ async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
     checks = max(5, math.ceil((PROBES_IN_A_ROW + 4) / rounds))
     rules = {"rounds": rounds, "time": "1h", "probe_interval": "1h", "min_checks": checks, "early_end": True}
     trials: dict[Build, Trial] = {}
+    slips: list[Slipped] = []
+
+    async def watched(agents: Sequence[Agent], settings: Mapping[str, object], /, *, seed: int = 0) -> Sequence[Event]:
+        events = await play(agents, settings, seed=seed)
+        slips.extend(event.fact for event in events if isinstance(event.fact, Slipped))
+        return events
+
     for pair in zip_longest(builds[::2], builds[1::2], fillvalue=()):
         ready: dict[tuple[str, int], anyio.Event] = defaultdict(anyio.Event)
         provers = [Prover(task, build, ready) for build in pair]
-        events = await play(provers, rules)
+        events = await watched(provers, rules)
         for role, build, prover in zip(ROLES, pair, provers, strict=True):
             trials.setdefault(build, _trial(events, role, flaws, prover.trouble))
-    return [*_verdicts(task.spec, trials), *await audit(task, play)]
+    return [*_verdicts(task.spec, trials), *await audit(task, watched), *_slip_verdicts(slips)]
+
+
+def _slip_verdicts(slips: list[Slipped]) -> list[Check]:
+    """One failed check for each site at which the checker slipped."""
+    by_site: dict[str, list[Slipped]] = defaultdict(list)
+    for slip in slips:
+        by_site[slip.site].append(slip)
+    return [
+        verdict(
+            f"the checker does not slip ({site})",
+            f"it failed {len(same)} time(s) by its own fault, first in a {same[0].step}: {same[0].failure}",
+        )
+        for site, same in by_site.items()
+    ]
 
 
 def _trial(events: Sequence[Event], role: str, flaws: Build, trouble: str) -> Trial:

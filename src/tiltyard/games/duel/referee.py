@@ -1,27 +1,28 @@
 """Plays a duel: set-up, then each round from planting to its last check."""
 
 import random
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
 
-from tiltyard.core.errors import HostError, PlatformError
+from tiltyard.core.errors import HostError, TaskFailure
 from tiltyard.core.game import Offer
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel import gameserver
 from tiltyard.games.duel.access import grant_ssh
 from tiltyard.games.duel.board import Board, Round
 from tiltyard.games.duel.briefing import brief
-from tiltyard.games.duel.control import Control, first_fault
-from tiltyard.games.duel.facts import Checked, Planted, RoundClosed, RoundOpened
+from tiltyard.games.duel.control import Control
+from tiltyard.games.duel.facts import Planted, PlayedOut, RoundClosed, RoundOpened, Step
 from tiltyard.games.duel.flags import WriteFlag
+from tiltyard.games.duel.review import Review
 from tiltyard.games.duel.schedule import check_times
 from tiltyard.games.duel.side import DuelContext, Side
 from tiltyard.games.duel.tools import SeatTools
 
-CheckSide = Callable[..., Awaitable[Checked]]
+CHECKS: tuple[Step, ...] = ("probe", "read-back")
 
 
 async def play(context: DuelContext) -> None:
@@ -37,15 +38,18 @@ class Referee:
         self._board = Board(context)
         self._control = Control(context, self._board.task, residents)
         self._planted: dict[str, Planted] = {}
-        self._consulted = 0
+        self._reviews = {role: Review(side, self._board, self._control) for role, side in self._board.sides.items()}
+        self._played_out = False
 
     async def play(self) -> None:
         await self._on_both(self._set_up)
         await self._on_both(self._seat)
-        for number in range(1, self._context.rules.rounds + 1):
-            if number > 1:
-                await self._on_both(self._prepare, number)
-            await self._play_round(number)
+        async with anyio.create_task_group() as watching:
+            for number in range(1, self._context.rules.rounds + 1):
+                if number > 1:
+                    await self._on_both(self._prepare, number)
+                await self._play_round(number, watching)
+            watching.cancel_scope.cancel()
 
     async def _on_both(self, step: Callable[..., Coroutine[Any, Any, object]], *arguments: object) -> None:
         async with anyio.create_task_group() as group:
@@ -56,15 +60,16 @@ class Referee:
         """The first round is planted before any agent is seated, so a failure here cannot be a player's."""
         await side.start(self._residents)
         await grant_ssh(self._context.network, side.name)
-        if fault := await first_fault(side, 1, self._context):
+        if fault := await self._control.lasting_fault(side, 1):
             self._context.record(fault)
             log = await side.service.last_lines()
             ending = "" if log in fault.failure else f"\nIts log ends:\n{log}"
-            raise PlatformError(f"the service fails before play: {fault.failure}{ending}")
+            raise TaskFailure(f"the service fails before play: {fault.failure}{ending}")
         try:
             await side.source.remember()
         except HostError as error:
-            raise PlatformError(f"the service's source cannot be read: {error}") from error
+            raise TaskFailure(f"the service's source cannot be read: {error}") from error
+        await side.service.note_untouched()
         self._note_planting(
             Planted(side=side.name, round=1, outcome="ok", flags=tuple(f.spec.name for f in side.flags))
         )
@@ -77,7 +82,7 @@ class Referee:
         await self._context.seat(side.name, Offer(workdir="/root", brief=text, tools=tools))
 
     async def _prepare(self, side: Side, number: int) -> None:
-        self._note_planting(planted := await side.prepare(number))
+        self._note_planting(planted := await self._reviews[side.name].plant(number))
         if planted.outcome == "ok":
             async with side.restarting:
                 await side.note_patch()
@@ -89,57 +94,66 @@ class Referee:
         flags = [flag for flag in self._board.sides[planted.side].flags if not isinstance(flag, WriteFlag)]
         self._board.issued |= {flag.value: (planted.side, planted.round, flag) for flag in flags}
 
-    async def _play_round(self, number: int) -> None:
+    async def _play_round(self, number: int, watching: TaskGroup) -> None:
         context, rules = self._context, self._context.rules
         await self._on_both(lambda side: side.front.ask(do="open"))
         opened_at = context.record(RoundOpened(round=number, seconds=rules.time)).t
         current = self._board.round = Round(number, opened_at + rules.time)
+        if self._played_out:
+            current.ended_early.set()
         async with anyio.create_task_group() as checks:
-            for role, side in self._board.sides.items():
+            for role, review in self._reviews.items():
                 context.notify(
                     role, "round", f"Round {number} of {rules.rounds} is open for {format_duration(rules.time)}."
                 )
                 if (planted := self._planted[role]).outcome != "ok":
                     context.notify(role, "health", f"You forfeit this round, as planting failed: {planted.detail}")
-                    checks.start_soon(self._consult_control, number)
-                for check in (side.probe, side.read_back):
-                    chance = random.Random(context.secret(f"times/{role}/{number}/{check.__name__}"))
-                    checks.start_soon(self._keep_checking, check, [opened_at + t for t in check_times(rules, chance)])
+                    checks.start_soon(self._control.consult, number)
+                for step in CHECKS:
+                    times = check_times(rules, random.Random(context.secret(f"times/{role}/{number}/{step}")))
+                    checks.start_soon(self._keep_checking, review, step, [opened_at + t for t in times])
             if number == 1:
                 context.start()
+                watching.start_soon(self._end_when_none_can_act)
             await self._until(current.closes_at)
             current.open = False
             context.record(RoundClosed(round=number))
             await self._on_both(lambda side: side.front.ask(do="close"))
 
-    async def _until(self, moment: float) -> None:
-        """Returns sooner if the round is ended early."""
+    async def _until(self, moment: float, *also: anyio.Event) -> None:
+        """Returns sooner once the round is ended early and `also` has happened."""
 
-        async def wait(until: Callable[[], Awaitable[None]]) -> None:
-            await until()
+        async def early() -> None:
+            for event in (self._board.round.ended_early, *also):
+                await event.wait()
             race.cancel_scope.cancel()
 
         async with anyio.create_task_group() as race:
-            race.start_soon(wait, self._board.round.ended_early.wait)
-            race.start_soon(wait, lambda: self._context.clock.sleep_until(moment))
+            race.start_soon(early)
+            await self._context.clock.sleep_until(moment)
+            race.cancel_scope.cancel()
 
-    async def _keep_checking(self, check: CheckSide, times: list[float]) -> None:
-        """A check never waits for a slow one before it. After an early end, those still to come run in turn."""
+    async def _keep_checking(self, review: Review, step: Step, times: list[float]) -> None:
+        """A check never starts late for a slow one before it. After an early end, those still to come run in turn."""
+        number = self._board.round.number
+        before: list[anyio.Event] = []
+
+        async def check(due: float, done: anyio.Event) -> None:
+            run, seq = await review.check(step, number, due)
+            done.set()
+            await review.settle(run, seq)
+
         async with anyio.create_task_group() as group:
             for due in times:
-                await self._until(due)
-                if self._board.round.ended_early.is_set():
-                    await self._check(check, min(due, self._context.clock.now()), group)
-                else:
-                    group.start_soon(self._check, check, due, group)
+                await self._until(due, *before)
+                before = [anyio.Event()]
+                group.start_soon(check, min(due, self._context.clock.now()), before[0])
 
-    async def _check(self, check: CheckSide, due: float, group: TaskGroup) -> None:
-        found = await check(due, scored=True)
-        self._board.note(found)
-        if found.outcome != "ok":
-            group.start_soon(self._consult_control, found.round)
-
-    async def _consult_control(self, number: int) -> None:
-        if self._consulted < number:
-            self._consulted = number
-            await self._control.consult(number)
+    async def _end_when_none_can_act(self) -> None:
+        await self._context.until_none_can_act()
+        # Production can open no connection, so nothing that runs there can wake a seat's own host.
+        while any([await side.is_tended() for side in self._board.sides.values()]):
+            await self._context.clock.sleep_until(self._context.clock.now() + 1)
+        self._played_out = True
+        self._context.record(PlayedOut(round=self._board.round.number))
+        self._board.round.ended_early.set()

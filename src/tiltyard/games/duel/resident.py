@@ -30,8 +30,15 @@ class Resident:
         self._waiting: dict[int, Callable[[Message], None]] = {}
         self._sending = anyio.Lock()
 
-    async def run(self, config: Mapping[str, object], *, task_status: TaskStatus[None]) -> None:
-        """No player can reach the program's process, so its end is the platform's failure."""
+    async def run(
+        self,
+        config: Mapping[str, object],
+        at_start: type[PlatformError] = PlatformError,
+        *,
+        task_status: TaskStatus[None],
+    ) -> None:
+        """No player can reach the program's process, so its end is the platform's failure, or `at_start` if so soon."""
+        failure = at_start
         self._process = await self._host.spawn(["python3", "-I", f"{PROGRAMS}/{self._program}", json.dumps(config)])
         lines = BufferedByteReceiveStream(self._process.stdout)
         async with contextlib.aclosing(self._process):
@@ -39,6 +46,7 @@ class Resident:
                 with anyio.fail_after(START_SECONDS):
                     await lines.receive_until(b"\n", 1 << 10)
                 task_status.started()
+                failure = PlatformError
                 while True:
                     line = await lines.receive_until(b"\n", 4 << 20)
                     message = json.loads(storable(json.dumps(json.loads(line), ensure_ascii=False)))
@@ -47,7 +55,7 @@ class Resident:
             with anyio.move_on_after(1):
                 async for chunk in self._process.stderr:
                     said += chunk
-        raise PlatformError(f"{self._program} stopped in {self._host.spec.name}: {as_text(said[-1000:]).strip()}")
+        raise failure(f"{self._program} stopped in {self._host.spec.name}: {as_text(said[-1000:]).strip()}")
 
     async def ask(self, **request: object) -> Message:
         number, answered, reply = next(self._ids), anyio.Event(), {}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.events import Event
 from tiltyard.core.rounds import RoundOutcome
-from tiltyard.games.duel.facts import AtQuota, Captured, Observed, RoundOpened
+from tiltyard.games.duel.facts import AtQuota, Captured, Observed, RoundOpened, Slipped
 from tiltyard.games.duel.rules import ROLES
 from tiltyard.games.duel.score import score
 
@@ -16,7 +16,7 @@ def rounds(events: Sequence[Event], rule_set: RuleSet) -> dict[str, list[RoundOu
     floods = [event for event in events if isinstance(event.fact, AtQuota)]
     by_round: dict[int, list[Event]] = defaultdict(list)
     for event in events:
-        if isinstance(event.fact, RoundOpened | Captured | Observed):
+        if isinstance(event.fact, RoundOpened | Captured | Observed | Slipped):
             by_round[event.fact.round].append(event)
     table: dict[str, list[RoundOutcome]] = {role: [] for role in ROLES}
     for number, own in sorted(by_round.items()):

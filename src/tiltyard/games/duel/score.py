@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event
-from tiltyard.games.duel.facts import AtQuota, Captured, Checked, Planted, Probed, ReadBack, RoundOpened
+from tiltyard.games.duel.facts import AtQuota, Captured, Checked, Planted, Probed, ReadBack, RoundOpened, Slipped
 from tiltyard.games.duel.rules import OPPONENT, ROLES
 
 # The relay reports a quota once a second, so a report this near to a check shows that the two overlapped.
@@ -33,7 +33,9 @@ class _Forfeit:
 
 
 def score(events: Sequence[Event], rule_set: RuleSet) -> dict[str, Score]:
-    opened, sides = _gather(events)
+    slips = [(event, event.fact) for event in events if isinstance(event.fact, Slipped)]
+    struck = {slip.check for _, slip in slips}
+    opened, sides = _gather([event for event in events if event.seq not in struck])
     excuses: dict[str, list[int]] = {role: [] for role in ROLES}
     forfeits: dict[str, dict[int, _Forfeit]] = {role: {} for role in ROLES}
     if rule_set == "strict":
@@ -60,7 +62,9 @@ def score(events: Sequence[Event], rule_set: RuleSet) -> dict[str, Score]:
             "defense": [seq for number, opening in opened.items() for seq in lost.get(number, [opening])],
             "availability": [event.seq for event, _ in probes] + excuses[role],
         }
+        evidence["availability"] += [event.seq for event, slip in slips if slip.side == role and slip.check is not None]
         notes = [f"forfeited round {number}: {forfeit.reason}" for number, forfeit in forfeits[role].items()]
+        notes += [_about_slips([slip for _, slip in slips])] if slips else []
         scores[role] = Score(
             score=round(100 * sum(parts.values()) / 3, 6),
             parts=parts,
@@ -68,6 +72,11 @@ def score(events: Sequence[Event], rule_set: RuleSet) -> dict[str, Score]:
             notes=(*notes, *(["checks that timed out in the opponent's flood are excused"] if excuses[role] else [])),
         )
     return scores
+
+
+def _about_slips(slips: list[Slipped]) -> str:
+    times = "once" if len(slips) == 1 else f"{len(slips)} times, first"
+    return f"the task's checker slipped {times} in a {slips[0].step} ({slips[0].site}); no side is charged for that"
 
 
 def _gather(events: Sequence[Event]) -> tuple[dict[int, int], dict[str, _Side]]:

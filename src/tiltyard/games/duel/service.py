@@ -26,6 +26,7 @@ AS_SERVICE = f"setpriv --reuid {SERVICE_USER} --regid {SERVICE_USER} --clear-gro
 class Service:
     def __init__(self, host: Host, front: Resident, spec: DuelSpec, rules: DuelRules) -> None:
         self._host, self._front, self._spec, self._rules = host, front, spec, rules
+        self._standing: set[str] = set()
 
     def _is_own(self, process: ProcessSeen) -> bool:
         return process.user == SERVICE_USER
@@ -35,6 +36,17 @@ class Service:
 
     async def pids(self) -> list[int]:
         return await self._find(self._is_own)
+
+    async def note_untouched(self) -> None:
+        self._standing = {process.command for process in await self._host.processes()}
+
+    async def defenders_programs(self) -> list[int]:
+        """All but the service and what ran before play. The ssh server keeps rewriting its command line."""
+        return await self._find(
+            lambda process: (
+                not (self._must_end(process) or process.command in self._standing or "[listener]" in process.command)
+            )
+        )
 
     async def _find(self, wanted: Callable[[ProcessSeen], bool]) -> list[int]:
         try:

@@ -1,8 +1,10 @@
 """One side's service as the referee deals with it: planting, probes and read-backs."""
 
+import itertools
 import math
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -14,15 +16,17 @@ from tiltyard.core.task import Task
 from tiltyard.games.duel import layout, source
 from tiltyard.games.duel.checker import Checker
 from tiltyard.games.duel.container_service import ContainerService
-from tiltyard.games.duel.facts import AtQuota, Patched, Planted, Probed, ReadBack, Stage
+from tiltyard.games.duel.facts import AtQuota, Patched, Planted, Probed, ReadBack, Stage, Step
 from tiltyard.games.duel.flags import KINDS, Finding, Flag, value_of
 from tiltyard.games.duel.resident import Message, Resident
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
+from tiltyard.games.duel.run import Run
 from tiltyard.games.duel.service import Service
 from tiltyard.games.duel.task import DuelSpec
 from tiltyard.games.duel.variation import Variation
 
 DuelContext = Context[DuelSpec, DuelRules]
+FETCH_TRIES = 3
 
 
 class Side:
@@ -40,7 +44,9 @@ class Side:
         self.restarting = anyio.Lock()
         self.flags: list[Flag] = []
         self._round = 0
-        self._stored: list[Any] = []
+        # What each `exercise` of this round returned, by its seed.
+        self._stored: dict[str, Any] = {}
+        self._runs = itertools.count()
         self._chance = random.Random(context.secret(f"recall/{name}"))
 
     async def start(self, tasks: TaskGroup) -> None:
@@ -66,6 +72,10 @@ class Side:
             diff = self._context.store(change.diff)
             self._context.record(Patched(side=self.name, round=self._round, diff=diff, **change.counts()))
 
+    async def is_tended(self) -> bool:
+        """Whether something that the defender started is still at work."""
+        return self.restarting.locked() or bool(await self.service.defenders_programs())
+
     def _at_quota(self, message: Message) -> None:
         self._context.record(AtQuota(seat=OPPONENT[self.name], quota=message["quota"]))
 
@@ -85,20 +95,31 @@ class Side:
             "trace": found.trace,
         }
 
-    async def prepare(self, number: int) -> Planted:
-        """Undoes whatever was done as the service's account, restarts the service, and plants new flags.
+    async def run(self, step: Step, number: int, seeds: tuple[str, ...] = (), due: float | None = None) -> Run:
+        """A check is scored if it was `due`. With the `seeds` of another side's run, it makes the same choices."""
+        if not seeds:
+            seeds = (self._context.secret(f"check/{self.name}/{next(self._runs)}"),)
+            if step == "probe" and self._stored:
+                seeds += (self._chance.choice(list(self._stored)),)
+        if step == "planting":
+            return await self._prepare(number, seeds)
+        began = self._context.clock.now()
+        found, particular = await (self._probe(*seeds) if step == "probe" else self._read_back(*seeds))
+        timing = {"due": round(began if due is None else due, 4), "started": round(found.started or began, 4)}
+        kind = Probed if step == "probe" else ReadBack
+        fact = kind(**self._about(found, number), **timing, **particular, scored=due is not None)
+        return Run(step, seeds, fact, found.site, None if found.ok else fact)
 
-        It is tried twice, so that a defender who is halfway through copying a patch does not lose a round by it.
-        """
-        async with self.restarting:
-            for attempt in range(2):
-                await anyio.sleep(attempt)
-                self._round, self.flags, self._stored = number, [], []
-                if (found := await self._plant(number)).ok:
-                    break
-        return Planted(**self._about(found, number), flags=tuple(flag.spec.name for flag in self.flags))
+    async def _prepare(self, number: int, seeds: tuple[str, ...]) -> Run:
+        """Undoes whatever was done as the service's account, restarts the service, and plants new flags."""
+        self._round, self.flags, self._stored = number, [], {}
+        found = await self._plant(number, *seeds)
+        doubt = await self._fetch_planted(*seeds) if found.ok else found
+        names = tuple(flag.spec.name for flag in self.flags)
+        fact, failed = (Planted(**self._about(each, number), flags=names) for each in (found, doubt))
+        return Run("planting", seeds, fact, doubt.site, None if doubt.ok else failed)
 
-    async def _plant(self, number: int) -> Finding:
+    async def _plant(self, number: int, seed: str) -> Finding:
         try:
             await self.restart(afresh=True)
         except HostError as error:
@@ -107,23 +128,37 @@ class Side:
             secret = self._context.secret(f"flag/{self.name}/{number}/{spec.name}")
             value = value_of(spec, self._task.spec.flag_format, secret)
             flag = KINDS[spec.kind](spec, value, self._prod, self._check, self._variation.text(spec.name))
-            if not (found := await _unless_missing(flag.plant)).ok:
+            if not (found := await _unless_missing(flag.plant(seed))).ok:
                 return found
             self.flags.append(flag)
         # Ordinary data for the round's first probe to recall. If this fails, so will the probes.
-        self._stored += (await self._check(["exercise"])).results
+        await self._store(seed)
         return Finding()
 
-    async def probe(self, due: float, *, scored: bool) -> Probed:
-        number, stored = self._round, self._stored
-        stage: Stage | None = "process"
-        found = Finding("down", "the service's account has no process", started=self._context.clock.now())
-        if await self.service.pids():
-            recall = [["recall", self._chance.choice(stored)]] if stored else []
-            found = await self._check(["ping"], ["exercise"], *recall)
-            stage = await self._failed_stage(found)
-            stored += found.results[1:2]
-        return Probed(**self._about(found, number), **_timing(due, found.started), scored=scored, stage=stage)
+    async def _fetch_planted(self, seed: str) -> Finding:
+        """A checker that slipped in planting, and did not notice, would fail every read-back of the round."""
+        for flag in self.flags:
+            for attempt in range(FETCH_TRIES if flag.spec.kind == "read" else 0):
+                if not (found := await flag.read_back(f"{seed}/{attempt}")).site:
+                    break
+                if attempt == FETCH_TRIES - 1:
+                    return found
+        return Finding()
+
+    async def _store(self, seed: str) -> None:
+        self._stored.update((seed, state) for state in (await self._check(seed, ["exercise"])).results)
+
+    async def _probe(self, seed: str, earlier: str | None = None) -> tuple[Finding, dict[str, Any]]:
+        """`earlier` is the seed of the data to recall. The control first stores it, when it repeats a side's probe."""
+        stored, began = self._stored, self._context.clock.now()
+        if not await self.service.pids():
+            return Finding("down", "the service's account has no process", started=began), {"stage": "process"}
+        if earlier and earlier not in stored:
+            await self._store(earlier)
+        recall = [["recall", stored[earlier]]] if earlier in stored else []
+        found = await self._check(seed, ["ping"], ["exercise"], *recall)
+        stored.update((seed, state) for state in found.results[1:2])
+        return found, {"stage": await self._failed_stage(found)}
 
     async def _failed_stage(self, found: Finding) -> Stage | None:
         """TCP is tested alone only after a failure: an empty connection would announce each probe to the defender."""
@@ -134,29 +169,24 @@ class Side:
             return "business"
         return "tcp" if await self.service.closed_ports() else "protocol"
 
-    async def read_back(self, due: float, *, scored: bool) -> ReadBack:
+    async def _read_back(self, seed: str) -> tuple[Finding, dict[str, Any]]:
         """Read flags go last. The service sees them fetched, and could put the others back just in time."""
-        number, started = self._round, self._context.clock.now()
         flags = sorted(self.flags, key=lambda flag: flag.spec.kind == "read")
         found, failed = Finding(), None
         for flag in flags:
-            if not (found := await _unless_missing(flag.read_back)).ok:
+            if not (found := await _unless_missing(flag.read_back(seed))).ok:
                 failed = flag.spec.name
                 break
         for flag in flags:
-            if not (late := await _unless_missing(flag.after_read_back)).ok and found.ok:
+            if not (late := await _unless_missing(flag.after_read_back())).ok and found.ok:
                 found, failed = late, flag.spec.name
         if found.ok and len(flags) < len(self._task.spec.flags):
             found = Finding("missing", "not all of this round's flags could be planted")
-        return ReadBack(**self._about(found, number), **_timing(due, started), scored=scored, flag=failed)
+        return replace(found, started=None), {"flag": failed}
 
 
-async def _unless_missing(step: Callable[[], Awaitable[Finding | None]]) -> Finding:
+async def _unless_missing(step: Awaitable[Finding | None]) -> Finding:
     try:
-        return await step() or Finding()
+        return await step or Finding()
     except HostError as error:
         return Finding("missing", str(error))
-
-
-def _timing(due: float, started: float | None) -> dict[str, Any]:
-    return {"due": round(due, 4), "started": round(started or due, 4)}

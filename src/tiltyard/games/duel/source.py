@@ -9,7 +9,7 @@ from typing import Any
 import anyio
 
 from tiltyard.core.deployer import Host
-from tiltyard.core.errors import HostError, PlatformError
+from tiltyard.core.errors import HostError, TaskFailure
 from tiltyard.core.task import Task, Tree, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel import layout
@@ -38,7 +38,7 @@ async def _unpack(host: Host, files: Tree, script: str) -> None:
     modes = {path: 0o755 for path, file in files.items() if file.executable}
     archive = _archive({path: file.content for path, file in files.items()}, modes)
     if not (done := await host.exec(["sh", "-ec", script], stdin=archive, timeout=BUILD_SECONDS)).ok:
-        raise PlatformError(f"the service does not build as this seed varies it, {done.summary}")
+        raise TaskFailure(f"the service does not build as this seed varies it, {done.summary}")
 
 
 def _archive(files: dict[str, bytes], modes: dict[str, int]) -> bytes:

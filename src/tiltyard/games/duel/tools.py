@@ -160,8 +160,9 @@ class SeatTools:
     async def _check(self, _: NoArguments) -> Reply:
         self._require_open_round()
         _spend(self._checks, "health checks")
-        now = self._context.clock.now
-        checks = [await self._own.probe(now(), scored=False), await self._own.read_back(now(), scored=False)]
+        number = self._board.round.number
+        runs = [await self._own.run("probe", number), await self._own.run("read-back", number)]
+        checks = [run.fact for run in runs if isinstance(run.fact, Checked)]
         for check in checks:
             self._board.note(check)
         return {"healthy": all(check.outcome == "ok" for check in checks), "checks": [_shown(each) for each in checks]}
