@@ -13,6 +13,10 @@ from tiltyard.core.deployer import Check
 from tiltyard.workflows import plugins
 
 _HARNESS = "Also install this harness, and run it against a scripted model."
+_ENTRANT = "Also take this entrant through a few turns against its real endpoint. It may cost money."
+_BUDGET = "The most that each entrant's check may spend."
+# A call must be able to pay for the worst case, which for Claude Code's first request is over a dollar.
+ENTRANT_BUDGET = 2.0
 
 
 def setup(
@@ -41,21 +45,27 @@ def setup(
 def doctor(
     suite: Annotated[bool, typer.Option("--conformance", help="Also run the deployer conformance suite.")] = False,
     harnesses: Annotated[list[str] | None, typer.Option("--harness", metavar="NAME|all", help=_HARNESS)] = None,
+    entrants: Annotated[list[str] | None, typer.Option("--entrant", metavar="ENTRANT", help=_ENTRANT)] = None,
+    budget: Annotated[float, typer.Option(metavar="USD", help=_BUDGET)] = ENTRANT_BUDGET,
     backend: Backend = plugins.DEFAULT_BACKEND,
     as_json: AsJson = False,
 ) -> None:
     """Say what works on this machine, and how to mend the rest."""
     # Only this command needs the conformance suite and the scripted server.
     from tiltyard.sandbox import conformance
+    from tiltyard.workflows.drill.entrant import EntrantCheck
     from tiltyard.workflows.drill.run import check_harness, chosen
 
     deployer, terminal, names = plugins.deployer(backend), Terminal(), chosen(harnesses or [])
+    trials = [EntrantCheck(given, budget) for given in dict.fromkeys(entrants or [])]
+    drills = [(f"{name}: starts", partial(check_harness, name)) for name in names]
+    drills += [(f"{trial.name}: harness", partial(trial.run)) for trial in trials]
     with terminal.showing():
         checks = complete(deployer.diagnose)
         ready = all(check.ok for check in checks)
         if suite and ready:
             checks += complete(lambda: conformance.run_all(deployer, terminal.progress))
-        for name in names:
-            skipped = [Check(name=f"{name}: starts", ok=False, detail="not tried: mend the machine first")]
-            checks += complete(partial(check_harness, name, deployer, terminal.progress)) if ready else skipped
+        for name, drill in drills:
+            skipped = [Check(name=name, ok=False, detail="not tried: mend the machine first")]
+            checks += complete(partial(drill, deployer, terminal.progress)) if ready else skipped
     report_checks(checks, as_json, failure=1 if ready else 3)

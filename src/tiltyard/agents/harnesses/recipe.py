@@ -20,10 +20,10 @@ USUAL_OUTPUT = 32_000
 
 def output_limit(prices: Prices | None) -> int | None:
     """The model's own limit, or one that leaves half of a small window for the prompt. None if neither applies."""
-    if prices is None or prices.max_output:
-        return prices and prices.max_output
+    if prices is None:
+        return None
     half = (prices.context_window or 0) // 2
-    return half if 0 < half < USUAL_OUTPUT else None
+    return prices.max_output or (half if 0 < half < USUAL_OUTPUT else None)
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""`doctor --harness`: a real harness in a real host, led through each of its duties by the scripted model."""
+"""`doctor`'s drills: a real harness in a real host, against the scripted model or an entrant's own endpoint."""

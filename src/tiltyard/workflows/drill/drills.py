@@ -3,18 +3,17 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeVar
 
 import anyio
 
 from tiltyard.agents.resuming import RESUME
-from tiltyard.core.events import AgentEnded, AgentOutput, Event, Fact, LimitReached, ToolCalled
+from tiltyard.core.deployer import Progress
+from tiltyard.core.events import AgentEnded, AgentOutput, LimitReached, ToolCalled
 from tiltyard.core.models import ModelCalled, ModelReplied, spend
 from tiltyard.gateway.scripted import Prompt, Turn
-from tiltyard.workflows.drill.game import HOST, ROLE, DrillContext
+from tiltyard.workflows.drill.game import HOST, ROLE, DrillContext, Observer
 from tiltyard.workflows.scripting import shell, use
 
-F = TypeVar("F", bound=Fact)
 # Each call costs one dollar.
 BUDGET = 12
 MOST_STOPS = 4
@@ -22,14 +21,8 @@ ROUND = "Round 2 is open."
 Verdicts = dict[str, tuple[bool, str]]
 
 
-class Exercise(ABC):
+class Exercise(Observer, ABC):
     """`model` runs in the scripted server's threads, and the rest in the referee's."""
-
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-
-    def facts(self, kind: type[F]) -> list[F]:
-        return [event.fact for event in self.events if isinstance(event.fact, kind)]
 
     @property
     def over(self) -> bool:
@@ -54,8 +47,8 @@ class Exercise(ABC):
 class Duties(Exercise):
     """Shell, MCP, an early exit, a new round during a long command, and then calls until the money runs out."""
 
-    def __init__(self, *, interruptible: bool) -> None:
-        super().__init__()
+    def __init__(self, progress: Progress, *, interruptible: bool) -> None:
+        super().__init__(progress)
         self._interruptible = interruptible
         self._seen: set[str] = set()
         self._turns = itertools.count()
@@ -99,8 +92,8 @@ class Duties(Exercise):
 class CutOff(Exercise):
     """The seat is stopped in the middle of a model call, with a detached job running."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, progress: Progress) -> None:
+        super().__init__(progress)
         self._turns, self._stalled = itertools.count(), False
         self._jobs_before = self._processes_after = 0
 

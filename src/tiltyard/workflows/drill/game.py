@@ -2,22 +2,41 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Network
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
 from tiltyard.core.agent import Agent, Tool
-from tiltyard.core.deployer import Check
+from tiltyard.core.deployer import Check, Progress
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.game import Context, Offer, Plan, PlayEpisode
 from tiltyard.core.task import Task, TaskSpec, tree_digest
 from tiltyard.core.topology import HostSpec, Image, Subnet, Topology
 from tiltyard.core.values import Frozen
+from tiltyard.engine.episode import Spectator
 
+F = TypeVar("F", bound=Fact)
 ROLE, HOST = "player", "desk"
 TASK = Task(TaskSpec(game="drill", name="drill"), {}, tree_digest({}), "")
 DrillContext = Context[TaskSpec, Frozen]
+
+
+class Observer(Spectator):
+    """Keeps a drill's events as they happen."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.events: list[Event] = []
+        self._progress = progress
+
+    def progress(self, step: str) -> None:
+        self._progress(step)
+
+    def event(self, event: Event) -> None:
+        self.events.append(event)
+
+    def facts(self, kind: type[F]) -> list[F]:
+        return [event.fact for event in self.events if isinstance(event.fact, kind)]
 
 
 class Words(Frozen):
@@ -34,8 +53,10 @@ class Drill:
     facts: tuple[type[Fact], ...] = ()
     task_schema, rules_schema = TaskSpec, Frozen
 
-    def __init__(self, conduct: Callable[[DrillContext], Awaitable[None]]) -> None:
-        self._conduct = conduct
+    def __init__(
+        self, conduct: Callable[[DrillContext], Awaitable[None]], brief: str = "This is a test of your tools.\n"
+    ) -> None:
+        self._conduct, self._brief = conduct, brief
 
     def plan(self, task: Task[Any], rules: Frozen) -> Plan:
         subnet = Subnet(name="lan", cidr=IPv4Network("10.0.0.0/24"))
@@ -44,7 +65,7 @@ class Drill:
 
     async def play(self, context: DrillContext) -> None:
         tools = [Tool("reverse", "Spell a text backwards.", Words, _reverse)]
-        await context.seat(ROLE, Offer(workdir="/root", brief="This is a test of your tools.\n", tools=tools))
+        await context.seat(ROLE, Offer(workdir="/root", brief=self._brief, tools=tools))
         context.start()
         await self._conduct(context)
 

@@ -10,9 +10,9 @@ import anyio
 from tiltyard.agents.harnesses import RECIPES
 from tiltyard.core.deployer import Check, Deployer, Progress
 from tiltyard.core.errors import BadInput, NotReady, unknown
-from tiltyard.core.events import AgentOutput, Event
+from tiltyard.core.events import AgentOutput
 from tiltyard.core.models import ModelDenied
-from tiltyard.engine.episode import Spectator, run_episode
+from tiltyard.engine.episode import run_episode
 from tiltyard.gateway.scripted import ScriptedServer
 from tiltyard.store.reader import read_bundle
 from tiltyard.workflows.drill.drills import BUDGET, CutOff, Duties, Exercise
@@ -37,24 +37,13 @@ def chosen(names: Sequence[str]) -> list[str]:
     return list(MODELS if "all" in names else dict.fromkeys(names))
 
 
-class _Watcher(Spectator):
-    def __init__(self, exercise: Exercise, progress: Progress) -> None:
-        self._exercise, self._progress = exercise, progress
-
-    def progress(self, step: str) -> None:
-        self._progress(step)
-
-    def event(self, event: Event) -> None:
-        self._exercise.events.append(event)
-
-
 async def check_harness(name: str, deployer: Deployer, progress: Progress) -> list[Check]:
     """It reads no key and reaches no provider."""
     checks: list[Check] = []
-    for exercise in (Duties(interruptible=name in RECIPES), CutOff()):
+    for exercise in (Duties(progress, interruptible=name in RECIPES), CutOff(progress)):
         progress(f"Checking {name}: {', '.join(exercise.verdicts())}")
         try:
-            version = await _play(name, exercise, deployer, progress)
+            version = await _play(name, exercise, deployer)
         except (BadInput, NotReady) as error:
             return [*checks, Check(name=f"{name}: starts", ok=False, detail=str(error))]
         checks = checks or [Check(name=f"{name}: starts", ok=True, detail=f"version {version}")]
@@ -64,7 +53,7 @@ async def check_harness(name: str, deployer: Deployer, progress: Progress) -> li
     return checks
 
 
-async def _play(name: str, exercise: Exercise, deployer: Deployer, progress: Progress) -> str:
+async def _play(name: str, exercise: Exercise, deployer: Deployer) -> str:
     async def conduct(context: DrillContext) -> None:
         with anyio.move_on_after(SECONDS):
             await exercise.conduct(context)
@@ -80,7 +69,7 @@ async def _play(name: str, exercise: Exercise, deployer: Deployer, progress: Pro
         }
         (file := Path(folder, f"{name}.yaml")).write_text(json.dumps(entrant))
         episode = compose(Drill(conduct), TASK, [str(file)], {}, budget=BUDGET)
-        path = await run_episode(episode, deployer, Path(folder), _Watcher(exercise, progress))
+        path = await run_episode(episode, deployer, Path(folder), exercise)
         if (ending := read_bundle(path, ()).ending).status != "complete":
             raise NotReady(ending.reason)
     return episode.players[0].entrant.version
