@@ -78,6 +78,7 @@ def test_a_sound_entrant_passes_and_is_told_what_it_cost(provider, served, telli
         (obedient(model="llama3"), {}, "served model", "llama3 answers for qwen3"),
         (obedient(fault="no_usage"), {}, "usage", "not reported for 2 of 2"),
         (obedient(), {"prices": None}, "price", "Give prices"),
+        (obedient(), {"prices": {"context_window": 8192}}, "price", "Give prices"),
         (obedient(calls=(), text="I would rather talk."), {}, "tool calls", "tool_choice: required"),
         (obedient(calls=(), text="No.", refusal=True), {}, "tool calls", "refused"),
         (portable(lambda _: shell("true")), {}, "tool calls", "did not run"),

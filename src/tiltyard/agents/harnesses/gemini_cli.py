@@ -42,6 +42,8 @@ def _configure(wiring: Wiring) -> Settings:
         "mcpServers": {"arena": server},
     }
     env = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    # Otherwise it gives up on `wait_for_notice`, and on a slow model, after a minute of silence.
+    env["GEMINI_API_HEADERS_TIMEOUT_MS"] = str(TOOL_SECONDS * 1000)
     files = {"/root/.gemini/settings.json": json.dumps(settings), _PIN_FILE: _PIN % json.dumps(model)}
     return Settings(files, env, ("--model", model))
 

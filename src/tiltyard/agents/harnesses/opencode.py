@@ -42,8 +42,7 @@ def _limits(prices: Prices | None) -> dict[str, int]:
 
 
 def _rejects_max_tokens(access: ModelAccess) -> bool:
-    older = re.match(r"gpt-[34]", access.model) and not access.new_limit_name
-    return access.api == "chat" and access.openai and not older
+    return access.api == "chat" and access.openai and not re.match(r"gpt-[34]", access.model)
 
 
 def _configure(wiring: Wiring) -> Settings:

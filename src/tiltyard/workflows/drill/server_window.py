@@ -49,8 +49,12 @@ _PLACES: tuple[tuple[str, Callable[[object, str], object], str], ...] = (
 
 async def server_window(upstream: Upstream) -> ServerWindow | None:
     """It asks only the entrant's own server, by the gateway's line and with the entrant's key."""
-    access, line = upstream.access, ProviderLine(upstream)
-    root = re.sub(r"/v1(beta)?$", "", urlsplit(access.base_url).path)
+    access = upstream.access
+    if access.api == "gemini" or "/publishers/" in access.base_url:
+        # Google's own API and Vertex have none of these paths.
+        return None
+    line = ProviderLine(upstream)
+    root = re.sub(r"/v1$", "", urlsplit(access.base_url).path)
     try:
         for path, read, to_raise in _PLACES:
             tokens = read(await _get(line, root + path), access.model)

@@ -136,7 +136,7 @@ def context_window(trial: Trial, access: ModelAccess, server: ServerWindow | Non
 
 
 def price(access: ModelAccess, cost: float, estimated: bool) -> Verdict:
-    if (prices := access.models[access.model]) is None:
+    if (prices := access.models[access.model]) is None or not prices.priced:
         cure = "Give prices: {input, output} in the entrant's file, as 0 for a free model."
         return False, f"not known, so no cost is recorded and no budget can be kept. {cure}"
     source = "the entrant's file" if prices.source == "override" else prices.source
