@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -42,15 +43,23 @@ class Server:
             "options": {"max_tokens": 96, "output_limit": 600, "shell_timeout": "5s", "seed": 1, **OPTIONS[mode]},
         }
 
+    def token_counts(self) -> list[tuple[int, int]]:
+        """The input and output tokens of each request, from the server's own log."""
+        pattern = r"^ +eval time =.*?/ +(\d+) tokens.*?stop processing: n_tokens = (\d+)"
+        counts = re.findall(pattern, self.log.read_text(errors="replace"), re.MULTILINE | re.DOTALL)
+        # `n_tokens` is all that the model has read, which leaves out the last token that it wrote.
+        return [(int(read) + 1 - int(written), int(written)) for written, read in counts]
+
 
 @contextlib.contextmanager
 def serve(model: str, *, threads: int = 1, own_template: bool = False) -> Iterator[Server]:
     """The model's own chat template leaves out a request's tools, so ours is used unless `own_template` is set."""
+    program, weights = installing.install(model)
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     # The kernel ends the server even if this process is killed.
-    command: list[object] = ["setpriv", "--pdeathsig", "KILL", installing.llama_server()]
-    command += ["--model", installing.weights(model), "--alias", model, "--host", "127.0.0.1", "--port", port]
+    command: list[object] = ["setpriv", "--pdeathsig", "KILL", program]
+    command += ["--model", weights, "--alias", model, "--host", "127.0.0.1", "--port", port]
     command += ["--ctx-size", CONTEXT_WINDOW, "--parallel", 1, "--threads", threads, "--cache-ram", 512]
     command += ["--offline", "--no-webui", "--metrics", "--jinja"]
     command += [] if own_template else ["--chat-template-file", Path(__file__).with_name("tools.jinja")]

@@ -120,6 +120,10 @@ def test_version_flags_and_effort_each_make_another_entrant_and_none_needs_a_key
         (f"harness: basic\neffort: minimal\n{local('messages')}", ':2: basic cannot send the effort "minimal"'),
         (f"harness: opencode\neffort: none\n{local('gemini')}", ':2: opencode cannot send the effort "none"'),
         (f"harness: basic\noptions: {{seed: 0}}\n{local('messages')}", ":2: the messages API has no seed"),
+        (
+            f"harness: basic\noptions: {{tool_choice: required}}\neffort: low\n{local('messages')}",
+            ":2: x cannot be made",
+        ),
         ("harness: basic\nmodel: x\noptions: {mode: text, tool_choice: required}", ":3: text mode offers no tools"),
         ("harness: basic\nmodel: x\noptions: {extra_body: {model: y}}", ':3: extra_body: basic writes "model" itself'),
     ],

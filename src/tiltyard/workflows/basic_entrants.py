@@ -67,6 +67,10 @@ def efforts(access: ModelAccess) -> list[str]:
 def check_options(entry: Entry, access: ModelAccess) -> None:
     from tiltyard.agents.basic import settings
 
-    if names := settings.unsendable(access, options_of(entry)):
+    options = options_of(entry)
+    if options.tool_choice == "required" and not settings.can_require_tools(access, entry.spec.effort):
+        cause = f"{access.model} cannot be made to call a tool while it thinks."
+        raise entry.blame(f"{_place(entry)}.tool_choice", f"{cause} Remove tool_choice.")
+    if names := settings.unsendable(access, options):
         cause = f"the {settings.api_spoken(access)} API has no {names[0]}."
         raise entry.blame(f"{_place(entry)}.{names[0]}", f"{cause} Remove it, or give it under extra_body.")

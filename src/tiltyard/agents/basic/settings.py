@@ -31,6 +31,13 @@ def unsendable(access: ModelAccess, options: BasicOptions) -> list[str]:
     return [name for name in _NO_FIELD.get(api_spoken(access), ()) if getattr(options, name) not in (None, ())]
 
 
+def can_require_tools(access: ModelAccess, effort: str | None) -> bool:
+    """Anthropic's models do not think while they must call a tool, and some cannot be made to call one at all."""
+    return access.api != "messages" or (
+        effort in (None, "none") and _claude(access).get("supports_forced_tool_choice", True)
+    )
+
+
 def request_settings(access: ModelAccess, effort: str | None, options: BasicOptions) -> Settings:
     settings = {name: getattr(options, name) for name in _SAMPLING} | {
         "max_tokens": options.max_tokens or _required_limit(access),
