@@ -32,8 +32,6 @@ M = TypeVar("M", bound=BaseModel)
 MODEL_HARNESSES = ("basic", "soc", *RECIPES)
 # The network game's systems from parts. `soc` is `defender` with a model as its policy.
 COMPOSED = ("attacker", "defender", "soc")
-# The vendors' programs send an effort as a word, and these APIs know only some of the words.
-_API_EFFORTS = {"messages": ("low", "medium", "high", "xhigh", "max"), "gemini": ("minimal", "low", "medium", "high")}
 
 
 def resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> Player:
@@ -221,7 +219,7 @@ def _check_sendable(entry: Entry, reached: ModelAccess) -> None:
     """Otherwise two entrants that differ only in what is not sent would be ranked apart on the same requests."""
     harness, effort = entry.spec.harness.lower(), entry.spec.effort
     if harness in RECIPES:
-        efforts = [each for each in RECIPES[harness].efforts if each in _API_EFFORTS.get(reached.api, EFFORTS)]
+        efforts = [each for each in RECIPES[harness].efforts if each in RECIPES[harness].efforts_for(reached)]
     elif harness in ("basic", *COMPOSED):
         basic_entrants.check_options(entry, reached)
         efforts = basic_entrants.efforts(reached)
@@ -229,4 +227,5 @@ def _check_sendable(entry: Entry, reached: ModelAccess) -> None:
         return
     if effort and effort not in efforts:
         cause = f'{harness} cannot send the effort "{effort}" to {reached.model} over the {reached.api} API.'
-        raise entry.blame("effort", f"{cause} Choose one of: {', '.join(efforts)}.")
+        cure = f"Choose one of: {', '.join(efforts)}." if efforts else "Leave the effort out."
+        raise entry.blame("effort", f"{cause} {cure}")

@@ -117,6 +117,8 @@ class Referee:
                 watching.start_soon(self._end_when_none_can_act)
             await self._until(current.closes_at)
             current.open = False
+            if number == rules.rounds:
+                context.end_play()
             context.record(RoundClosed(round=number))
             await self._on_both(lambda side: side.front.ask(do="close"))
 

@@ -14,6 +14,7 @@ from tiltyard.games.duel.facts import (
     Restarted,
     RoundClosed,
     RoundOpened,
+    Slipped,
     describe,
 )
 from tiltyard.games.duel.rules import OPPONENT
@@ -75,8 +76,10 @@ def panel(log: Log) -> Panel:
             )
     for event, capture in log.of(Captured):
         services[OPPONENT.get(capture.seat, "")].flag(event, capture.flag, capture.round, "bad", "captured")
+    struck = {slip.check for _, slip in log.of(Slipped)}
     for event, check in log.of(Checked):
-        services[check.side].check(event, check)
+        if event.seq not in struck:
+            services[check.side].check(event, check)
     for event, restart in log.of(Restarted):
         services[restart.side].restart(event, restart)
     for event, patch in log.of(Patched):
