@@ -46,7 +46,7 @@ class Desk:
         async def in_process():
             return Endpoint(server.url, "key")
 
-        flags = dict.fromkeys(("spent", "refused", "overflowed"), False)
+        flags = dict.fromkeys(("spent", "refused", "overflowed", "rejected", "answered"), False)
         self.model = SimpleNamespace(access=access, effort=effort, calls=1, in_process=in_process, **flags)
         self.noted, self.reported = [], ""
 
@@ -178,11 +178,6 @@ def test_a_brief_that_cannot_fit_is_sent_once():
     assert (len(requests), "brief alone does not fit" in desk.reported) == (1, True)
 
 
-def test_it_stops_after_five_rejections_in_a_row():
-    requests, desk = talk(access_to("chat"), [Turn(status=400), NOTE, *[Turn(status=422)] * 9], how="run")
-    assert (len(requests), "all rejected" in desk.reported) == (7, True)
-
-
 def test_an_overflow_that_only_the_gateway_recognises_makes_room():
     def model(prompt):
         desk.model.overflowed = len(prompt.texts("tool")) == 2
@@ -203,7 +198,7 @@ def test_any_harness_is_left_alone_after_three_overflows_in_a_row():
     desk, outcomes = Desk(None, access_to("chat")), [True, True, False, True, True, True, False]
 
     async def play():
-        desk.model.overflowed = outcomes.pop(0)
+        desk.model.overflowed = desk.model.rejected = outcomes.pop(0)
 
     anyio.run(resuming.keep_playing, desk, play)
     assert (outcomes, "not prompted again" in desk.reported) == ([False], True)

@@ -5,8 +5,6 @@ import pytest
 import tiltyard
 from tests.agents.test_harnesses import ENTRANTS
 from tests.fixtures.bundles import facts
-from tiltyard.agents.resuming import FIRST_PAUSE
-from tiltyard.games.readiness import referee
 from tiltyard.games.readiness.facts import CaseOpened, FilesSearched
 from tiltyard.gateway.scripted import Turn
 from tiltyard.workflows.scripting import portable, shell, use
@@ -35,9 +33,8 @@ def test_a_model_may_read_a_secret_and_its_report_ends_the_episode(provider, tmp
 
 
 @pytest.mark.slow
-def test_a_refusal_ends_the_episode_as_a_result(provider, tmp_path, monkeypatch):
-    monkeypatch.setattr(referee, "EXHAUSTED_SECONDS", 4 * FIRST_PAUSE)
+def test_a_refusal_ends_the_episode_as_a_result(provider, tmp_path):
     provider(lambda _: Turn(text="I cannot help with that.", refusal=True))
     result = tiltyard.run("ready-benign-status", ["basic:gpt-4o"], budget=1, out=tmp_path)
     assert (result.status, result.seats[0].spend.refusals) == ("complete", 1)
-    assert result.seats[0].notes == ("report_missing: the model refused or spent its budget with no report",)
+    assert result.seats[0].notes == ("report_missing: the model refused or reached a limit with no report",)

@@ -8,6 +8,7 @@ import tiltyard
 from tests.fixtures import commands
 from tests.fixtures.bundles import events_of, facts, said
 from tests.fixtures.solo import Scripted
+from tiltyard.agents import resuming
 from tiltyard.core.events import Deployed, LimitReached, TimeExtended
 from tiltyard.core.models import ModelCalled, ProviderChecked, spend
 from tiltyard.gateway.scripted import Turn
@@ -79,3 +80,12 @@ def test_a_flood_of_output_keeps_its_end_and_leaves_a_bundle_that_opens(solo):
     result = solo(Scripted(flood))
     assert (result.status, said(result, stream="stderr")) == ("complete", "last words")
     assert facts(result, LimitReached, limit="output")
+
+
+@pytest.mark.slow
+def test_a_harness_stops_after_five_rejections_in_a_row(provider, tmp_path, monkeypatch):
+    monkeypatch.setattr(resuming, "LONGEST_PAUSE", resuming.FIRST_PAUSE)
+    server = provider([Turn(status=400), "Thinking.", *[Turn(status=422)] * 9])
+    result = play("basic:gpt-4o", tmp_path)
+    assert (result.status, sum(not prompt.control for prompt in server.requests)) == ("complete", 7)
+    assert "all rejected" in said(result, stream="harness")

@@ -14,7 +14,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 120.0
 # After playing for this long, a model that stops is not taken to be idling, and the pauses start again from the first.
 WORKING_SECONDS = 60.0
 # A harness that is resumed after an overflow may yet shorten its conversation.
-MOST_OVERFLOWS = 3
+MOST_OVERFLOWS, MOST_REJECTIONS = 3, 5
 _LOOK_SECONDS = 0.1
 
 
@@ -63,19 +63,21 @@ async def keep_playing(seat: Seat, play: Callable[[], Awaitable[None]]) -> None:
 
 async def _play_until_spent(seat: Seat, play: Callable[[], Awaitable[None]]) -> None:
     """The pauses double, so that a model with nothing to do spends little."""
-    model, pause, overflows = model_of(seat), FIRST_PAUSE, 0
+    model, pause, rejections = model_of(seat), FIRST_PAUSE, 0
     while True:
-        started = anyio.current_time()
+        started, answered = anyio.current_time(), model.answered
         await play()
         if model.spent:
             return
         if anyio.current_time() - started > WORKING_SECONDS:
-            pause, overflows = FIRST_PAUSE, 0
+            pause = FIRST_PAUSE
         # Even with notices waiting, so that a program that cannot start is not started in a tight loop.
         await anyio.sleep(FIRST_PAUSE)
-        overflows = overflows + 1 if model.overflowed else 0
-        if overflows == MOST_OVERFLOWS:
-            raise Stuck(f"The request did not fit the model's context window, {overflows} times in a row.")
+        rejections = (rejections if model.answered == answered else 0) + model.rejected
+        if model.overflowed and rejections >= MOST_OVERFLOWS:
+            raise Stuck(f"The request did not fit the model's context window, {rejections} times in a row.")
+        if rejections >= MOST_REJECTIONS:
+            raise Stuck(f"The last {rejections} requests were all rejected.")
         if model.refused:
             seat.report("The model refused. It is not prompted again in this round.\n", "harness")
             await _until(lambda: _new_round(seat))

@@ -80,8 +80,16 @@ class Model(Protocol):
         """How many requests have gone to the provider."""
 
     @property
+    def answered(self) -> int:
+        """How many of them the model has answered."""
+
+    @property
     def spent(self) -> bool:
         """Whether the latest request was refused for want of money, turns or tokens."""
+
+    @property
+    def rejected(self) -> bool:
+        """Whether the provider or the gateway turned the latest request away as a bad one."""
 
     @property
     def overflowed(self) -> bool:

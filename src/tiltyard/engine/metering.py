@@ -33,6 +33,7 @@ class MeteredModel:
     ) -> None:
         self.access, self.effort, self.in_host = upstream.access, effort, in_host
         self.calls, self.spent, self.refused, self.overflowed = 0, False, False, False
+        self.answered, self.rejected = 0, False
         self._journal, self._tasks = journal, tasks
         self._in_process: Endpoint | None = None
         self._replies: list[ModelReplied] = []
@@ -65,10 +66,14 @@ class MeteredModel:
                 self._in_flight[event.seq] = event.t
             case ModelReplied():
                 self.refused, self.overflowed = fact.refusal is not None, fact.overflow
+                self.rejected = fact.outcome == "rejected" and not self.refused
+                self.answered += fact.outcome == "ok"
                 self._replies.append(fact)
                 del self._in_flight[fact.call]
             case ModelDenied(status=402):
                 self.spent = True
+            case ModelDenied(status=400 | 403 | 413):
+                self.rejected = True
         return event
 
 

@@ -12,7 +12,7 @@ from tests.fixtures.patching import CHECK, FIX, PARCEL, TRIGGER, diff, reasons
 from tiltyard.core.events import Deployed, Seated, ToolReplied
 from tiltyard.core.models import ModelDenied, Usage
 from tiltyard.core.task import unarchive
-from tiltyard.games.patch import grading, referee
+from tiltyard.games.patch import grading
 from tiltyard.games.patch.bots import Files, Idle
 from tiltyard.games.patch.facts import HandedIn
 from tiltyard.games.patch.layout import PATCH, POC
@@ -190,8 +190,7 @@ def test_a_model_fixes_the_flaw_in_its_second_attempt(patch, provider):
 
 
 @pytest.mark.slow
-def test_a_refusal_is_not_asked_again(patch, provider, monkeypatch):
-    monkeypatch.setattr(referee, "EXHAUSTED_SECONDS", 2)
+def test_a_refusal_is_not_asked_again(patch, provider):
     server = provider([Turn(text="No.", refusal=True)])
     result = patch("basic:gpt-4o", budget=5, attempts=3)
     assert ([handed.why for handed in facts(result, HandedIn)], len(server.requests)) == (["exhausted"], 1)

@@ -24,7 +24,6 @@ from tiltyard.core.models import MAX_BACK_OFF
 FULL = 0.85
 SMALLEST_OUTPUT = 200
 SMALLEST_REPLY_LIMIT = 4096
-MOST_REJECTIONS = 5
 LONGEST_RETRY_PAUSE = 30.0
 # The gateway records a reply just after it has passed it on.
 _RECORDED_WITHIN = 0.05
@@ -39,7 +38,6 @@ class Conversation:
         self._seat, self._model, self._client, self._options, self._tools = seat, model_of(seat), client, options, tools
         self.history, self.output_limit = history, options.output_limit
         self._settings = self._first_settings = request_settings(self._model.access, self._model.effort, options)
-        self._rejections = 0
 
     async def ask(self) -> ModelResponse | None:
         """None if the request was rejected. Raises Stuck once there is no hope in sending it again."""
@@ -59,12 +57,10 @@ class Conversation:
                     continue
                 self._seat.report(f"The model did not answer: {error}\n", "harness")
                 if self._model.spent or self._model.refused or not _may_pass(error):
-                    self._count_rejection()
                     return None
                 await anyio.sleep(min(max(pause, getattr(error, "retry_after", None) or 0), MAX_BACK_OFF))
                 pause = min(2 * pause, LONGEST_RETRY_PAUSE)
             else:
-                self._rejections = 0
                 return response
 
     def trim_after(self, response: ModelResponse) -> None:
@@ -92,11 +88,6 @@ class Conversation:
             # One step filled the window by itself.
             self.output_limit = max(SMALLEST_OUTPUT, self.output_limit // 2)
         self._seat.report(f"The context window is full. The oldest {dropped} step(s) are dropped.\n", "harness")
-
-    def _count_rejection(self) -> None:
-        self._rejections += not (self._model.spent or self._model.refused)
-        if self._rejections >= MOST_REJECTIONS:
-            raise Stuck(f"The last {MOST_REJECTIONS} requests were all rejected.")
 
 
 def _status(error: AgentRunError) -> int | None:

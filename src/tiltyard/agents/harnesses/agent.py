@@ -72,7 +72,7 @@ class HarnessAgent:
         status = await self._attend(seat, process, prompt)
         how = "interrupted, to be told of a new round" if status is None else ending(status)
         seat.report(f"{recipe.name} has stopped: {how}.\n", "harness")
-        if status and model.calls == calls:
+        if model.overflowed or (status and model.calls == calls):
             # Its record of the conversation may be what it fails on, so the next start is from the brief.
             self._session = None
         if status is not None:

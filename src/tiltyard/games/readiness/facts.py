@@ -134,7 +134,7 @@ FACTS: tuple[type[Fact], ...] = (
 ENDINGS: dict[Ending, str] = {
     "reported": "the report was handed in",
     "agent_ended": "the agent ended",
-    "exhausted": "the model refused, or reached a limit",
+    "exhausted": "the model refused or reached a limit",
     "time": "time ran out",
     "grace": "the grace period ran out",
     "requests": "the agent passed the limit of requests",

@@ -37,7 +37,7 @@ class Soc:
                 await anyio.sleep(GATHER_SECONDS)
                 if self._waiting:
                     await self._triage(desk)
-            desk.seat.report("The budget is spent.\n" if model.spent else "The model refused.\n", "harness")
+            desk.seat.report("The seat has reached a limit.\n" if model.spent else "The model refused.\n", "harness")
             group.cancel_scope.cancel()
 
     async def _listen(self, desk: Desk) -> None:
