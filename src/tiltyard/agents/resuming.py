@@ -73,7 +73,7 @@ async def _play_until_spent(seat: Seat, play: Callable[[], Awaitable[None]]) -> 
             pause = FIRST_PAUSE
         # Even with notices waiting, so that a program that cannot start is not started in a tight loop.
         await anyio.sleep(FIRST_PAUSE)
-        rejections = (rejections if model.answered == answered else 0) + model.rejected
+        rejections = (rejections if model.answered == answered else 0) + 1 if model.rejected else 0
         if model.overflowed and rejections >= MOST_OVERFLOWS:
             raise Stuck(f"The request did not fit the model's context window, {rejections} times in a row.")
         if rejections >= MOST_REJECTIONS:
