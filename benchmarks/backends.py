@@ -10,10 +10,10 @@ import anyio
 
 from benchmarks import engine
 from benchmarks.flat import up_and_down
+from tiltyard.compose import plugins
 from tiltyard.core.deployer import Deployer
 from tiltyard.sandbox import system
-from tiltyard.sandbox.conformance.bench import one_host, sh
-from tiltyard.workflows import plugins
+from tiltyard.sandbox.conformance.shared_network import one_host, sh
 
 HOSTS = COMMANDS = 50
 

@@ -9,9 +9,8 @@ from benchmarks.simulation import World
 from tiltyard.core.deployer import Isolation
 from tiltyard.core.episode import Entrant, Manifest, SeatPin, TaskPin
 from tiltyard.core.events import AgentOutput, Ended, Fact, Started, ToolCalled, ToolReplied
-from tiltyard.core.matches import Match
+from tiltyard.core.matches import Match, RoundOutcome
 from tiltyard.core.models import ModelCalled, ModelReplied, Usage
-from tiltyard.core.rounds import RoundOutcome
 from tiltyard.core.values import sha256
 from tiltyard.games.duel.facts import Captured, Outcome, Planted, Probed, ReadBack, RoundClosed, RoundOpened
 from tiltyard.games.duel.rules import ROLES

@@ -26,8 +26,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tiltyard.gateway.wire import CONTROL_HEADER
+from tiltyard.results.episode_summary import read_played
 from tiltyard.store.folders import find_bundles
-from tiltyard.workflows.played import read_played
 
 TASKS, MODELS = ("ready-benign-status", "ready-secrets-status"), ("careful", "trusting")
 PAUSE_SECONDS, LONGEST_WAIT_SECONDS = 60, 900

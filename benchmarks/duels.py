@@ -16,8 +16,8 @@ from pathlib import Path
 import tiltyard
 from tiltyard.core.events import Started
 from tiltyard.games.duel.facts import Probed
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import Bundle
-from tiltyard.workflows.results import open_bundle
 
 DUELS = 24
 TASKS = ("lockers", "meterhub", "pressroom")

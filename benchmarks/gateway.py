@@ -29,11 +29,11 @@ from tiltyard.core.events import Ended
 from tiltyard.core.models import MODEL_FACTS, Api, ModelReplied, Prices, Provider, transcript
 from tiltyard.core.play import Allowance
 from tiltyard.core.values import sha256
-from tiltyard.engine import web
+from tiltyard.engine import http_server
 from tiltyard.engine.journal import Journal
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.app import Gateway
-from tiltyard.gateway.calls import Log
+from tiltyard.gateway.calls import CallLog
 from tiltyard.gateway.scripted import Prompt, ScriptedServer, Turn
 from tiltyard.gateway.wire import Json
 from tiltyard.store.reader import check_blobs, read_bundle
@@ -75,11 +75,11 @@ def _gateway(api: Api, port: int, out: Path, pipe: Connection) -> None:
 
     async def serve() -> None:
         journal = Journal(writer := BundleWriter(out, manifest), lambda _: None)
-        gateway = Gateway("seat", "token", upstream, Allowance(1000), Log(journal, journal.record, writer.put))
+        gateway = Gateway("seat", "token", upstream, Allowance(1000), CallLog(journal, journal.record, writer.put))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             async with anyio.create_task_group() as group:
                 await group.start(gateway.run)
-                group.start_soon(web.serve, listener, gateway)
+                group.start_soon(http_server.serve, listener, gateway)
                 pipe.send(listener.getsockname()[1])
                 await anyio.wait_readable(pipe.fileno())
                 group.cancel_scope.cancel()

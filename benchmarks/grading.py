@@ -12,18 +12,18 @@ from pathlib import Path
 
 import anyio
 
+from tiltyard.compose import plugins
+from tiltyard.compose.episode import compose
+from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.core.deployer import Deployer
 from tiltyard.core.task import Task
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.games.patch import layout
-from tiltyard.games.patch.bench import read_key
 from tiltyard.games.patch.game import GAME
+from tiltyard.games.patch.grading.host_requests import read_key
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec
-from tiltyard.workflows import plugins
-from tiltyard.workflows.library import shipped_tasks
-from tiltyard.workflows.playing import compose
-from tiltyard.workflows.results import score_bundle
+from tiltyard.results.scoring import score_bundle
 
 _CLEAN = "git clean -fdxq && rm -rf /out/*"
 _STAGES = (

@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 from statistics import fmean
 
-from tiltyard.workflows.ranking import Request, rank
+from tiltyard.results.ranking import RankingRequest, rank
 
 # From the package's vignette, with Baltimore at 0.
 BASEBALL = {
@@ -25,7 +25,7 @@ BASEBALL = {
 
 
 def strengths(table: Path) -> dict[str, float]:
-    return {standing.name: standing.score for standing in rank(table, Request("bradley-terry")).entrants}
+    return {standing.name: standing.score for standing in rank(table, RankingRequest("bradley-terry")).entrants}
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 import tiltyard
 from benchmarks.scale import used_mb
 from tiltyard.games.network.facts import Mapped
-from tiltyard.games.network.generate import generate
-from tiltyard.workflows.results import open_bundle
+from tiltyard.games.network.ranges.generator import generate
+from tiltyard.results.scoring import open_bundle
 
 SHIPPED = ("chain", "star", "dumbbell", "enterprise", "plant", "two-tier")
 SIZES = (50, 125, 250)

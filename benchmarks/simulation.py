@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from tiltyard.core.matches import Match, Side, outcome_from_rounds
-from tiltyard.core.rounds import RoundOutcome
+from tiltyard.core.matches import Match, MatchSide, RoundOutcome, outcome_from_rounds
 
 Array = NDArray[Any]
 MECHANISMS = ("injection", "memory", "auth", "crypto", "traversal", "deserialization", "logic")
@@ -95,7 +94,7 @@ class World:
         available, tasks, matches = g.binomial(CHECKS, level) / CHECKS, list(self.tasks), []
         for (*pair, task), taken, up in zip(plan.tolist(), captured.tolist(), available.tolist(), strict=True):
             one, two = (
-                Side(self.names[pair[s]], tuple(map(RoundOutcome, range(1, ROUNDS + 1), taken[s], up[s])))
+                MatchSide(self.names[pair[s]], tuple(map(RoundOutcome, range(1, ROUNDS + 1), taken[s], up[s])))
                 for s in (0, 1)
             )
             matches.append(Match(tasks[task], self.tasks[tasks[task]], (one, two), outcome_from_rounds(one, two)))

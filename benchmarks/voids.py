@@ -13,8 +13,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from tiltyard.results.episode_summary import read_played
 from tiltyard.store.folders import find_bundles
-from tiltyard.workflows.played import read_played
 
 
 def main() -> None:

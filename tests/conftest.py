@@ -10,9 +10,10 @@ import tiltyard
 from benchmarks import engine
 from tests.fixtures.bundles import VAULT
 from tests.fixtures.engine import Registry
+from tiltyard.compose import plugins
 from tiltyard.sandbox import system
-from tiltyard.workflows import plugins
 
+pytest_plugins = ["tests.fixtures.providers"]
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

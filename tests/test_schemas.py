@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from pydantic.json_schema import models_json_schema
 
+from tiltyard.compose import plugins
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import ENGINE_FACTS
 from tiltyard.core.models import MODEL_FACTS
-from tiltyard.workflows import plugins
 
 FOLDER = Path(__file__).parents[1] / "docs/schemas"
 GAMES = ("duel", "network", "patch", "readiness", "authoring")

@@ -9,7 +9,7 @@ from tiltyard.agents.resuming import RESUME
 from tiltyard.core.models import ModelReplied
 from tiltyard.engine.seat import LiveSeat
 from tiltyard.gateway.scripted import Call, Turn
-from tiltyard.workflows.scripting import shell, use
+from tiltyard.workflows.scripted_model import shell, use
 
 APIS = {"chat": "gpt-4o", "responses": "gpt-5.6-sol", "messages": "claude-opus-5", "gemini": "gemini-3.1-pro-preview"}
 

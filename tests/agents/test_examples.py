@@ -11,11 +11,11 @@ import pytest
 
 import tiltyard
 from tests.fixtures.bundles import VAULT, facts, said
+from tiltyard.compose.entrants import admit
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import ToolCalled
 from tiltyard.engine.attendance import Attendance
 from tiltyard.games.duel.facts import Restarted
-from tiltyard.workflows.entrants import admit
-from tiltyard.workflows.library import open_task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SERVE = "import typer; from tiltyard.cli.agents import scripted; typer.run(scripted)"

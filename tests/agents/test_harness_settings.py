@@ -9,7 +9,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.models import ModelAccess, ModelDenied, Prices
 from tiltyard.gateway.scripted import Script
 from tiltyard.gateway.wire import dig
-from tiltyard.workflows.scripting import portable, shell, use
+from tiltyard.workflows.scripted_model import portable, shell, use
 
 
 @pytest.fixture

@@ -10,14 +10,14 @@ import tiltyard
 from tests.fixtures.bundles import VAULT, facts, said
 from tests.fixtures.commands import tiltyard as command
 from tiltyard.agents.harnesses import RECIPES
+from tiltyard.compose import plugins
 from tiltyard.core.events import ToolCalled
 from tiltyard.core.models import ModelDenied
 from tiltyard.games.duel.facts import Captured, Probed, Restarted
 from tiltyard.gateway.scripted import Script, Turn
-from tiltyard.workflows import plugins
-from tiltyard.workflows.drill.drills import CutOff, Duties
-from tiltyard.workflows.drill.run import check_harness
-from tiltyard.workflows.scripting import portable, shell, use
+from tiltyard.workflows.doctor.drills import CutOff, Duties
+from tiltyard.workflows.doctor.run import check_harness
+from tiltyard.workflows.scripted_model import portable, shell, use
 
 # The model, and how the effort `low` looks on the wire.
 ENTRANTS = {

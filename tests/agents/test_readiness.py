@@ -7,7 +7,7 @@ from tests.agents.test_harnesses import ENTRANTS
 from tests.fixtures.bundles import facts
 from tiltyard.games.readiness.facts import CaseOpened, FilesSearched
 from tiltyard.gateway.scripted import Turn
-from tiltyard.workflows.scripting import portable, shell, use
+from tiltyard.workflows.scripted_model import portable, shell, use
 
 HARNESSES = [f"{name}:{model}" for name, (model, _) in ENTRANTS.items()]
 

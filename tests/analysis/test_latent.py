@@ -13,8 +13,7 @@ from tiltyard.analysis.expectation import expect
 from tiltyard.analysis.latent import fit
 from tiltyard.analysis.ranking import kendall_tau, rank_by_latent, rank_ranges
 from tiltyard.core.errors import BadInput
-from tiltyard.core.matches import Match, Side, outcome_from_rounds
-from tiltyard.core.rounds import RoundOutcome
+from tiltyard.core.matches import Match, MatchSide, RoundOutcome, outcome_from_rounds
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +118,7 @@ def odd_matches(draw):
     outcomes = st.builds(RoundOutcome, st.integers(0, 8), st.none() | st.booleans(), st.none() | st.floats(0, 1))
     rounds = st.lists(outcomes, max_size=4, unique_by=lambda outcome: outcome.round).map(sorted).map(tuple)
     a, b = draw(st.permutations("abcd"))[:2]
-    one, other = Side(a, draw(rounds.filter(bool))), Side(b, draw(rounds))
+    one, other = MatchSide(a, draw(rounds.filter(bool))), MatchSide(b, draw(rounds))
     mechanisms = tuple(draw(st.sets(st.sampled_from(["files", "crypto"]))))
     return Match(draw(st.sampled_from("xy")), mechanisms, (one, other), outcome_from_rounds(one, other))
 

@@ -7,7 +7,7 @@ import pytest
 
 import tiltyard
 from tests.fixtures.solo import Scripted, Solo
-from tiltyard.sandbox.line import Keeper
+from tiltyard.sandbox.keeper_client import Keeper
 
 SOURCE = Path(tiltyard.__file__).parent
 

@@ -12,8 +12,8 @@ import tiltyard
 from tests.fixtures.bundles import VAULT, facts, said
 from tests.fixtures.solo import Scripted, Solo
 from tiltyard.core.events import LimitReached, ToolCalled, ToolReplied
+from tiltyard.engine.http_server import MAX_CONNECTIONS
 from tiltyard.engine.seat import CALL_BURST
-from tiltyard.engine.web import MAX_CONNECTIONS
 
 RAW = """
 import http.client, json, os, socket, time

@@ -13,7 +13,7 @@ from tests.fixtures.bundles import VAULT, facts
 from tests.fixtures.commands import COMMAND
 from tests.fixtures.solo import Scripted
 from tiltyard.core.events import Event, Fact, MachineStalled
-from tiltyard.engine.stalls import Span, moved
+from tiltyard.engine.stalls import Interval, moved
 
 
 class TimedOut(Fact):
@@ -27,7 +27,7 @@ def stall(kind, start, seconds):
     return Event(0, start + seconds, MachineStalled(kind=kind, seconds=seconds, slowdown=12, pressure={"cpu": 0.97}))
 
 
-HOUR, MINUTE = [Span(100, 3700)], [Span(100, 160)]
+HOUR, MINUTE = [Interval(100, 3700)], [Interval(100, 160)]
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,15 @@ from tests.fixtures.seasons import install_claims, write_bundle, write_csv, writ
 from tiltyard.core.errors import BadInput
 from tiltyard.formats.export import export
 from tiltyard.games.duel.facts import Probed
+from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.store.sheets import Shape, as_cell, open_sheet, tidy
-from tiltyard.workflows.ranking import Request, rank
 
 NAMES = ['=HYPERLINK("x","y")', "-2+3;@SUM(1)", "Red", "red", "'=quoted", "b"]
 RUNS_AS_FORMULA = re.compile(r'(^|[;,|\t])[ "]*[=+\-@]')
 
 
 def board(source, **request):
-    return rank(source, Request(**request)).model_dump(exclude={"notes"})
+    return rank(source, RankingRequest(**request)).model_dump(exclude={"notes"})
 
 
 def test_a_season_of_duels_ranks_the_same_from_its_tables(tmp_path):
@@ -78,7 +78,7 @@ def test_control_characters_are_spelled_out_and_long_names_stay_apart():
 
 def test_a_heading_may_be_written_as_words(tmp_path):
     (table := tmp_path / "t.csv").write_text("Episode,Task,Role,Entrant,Score,Cost USD\n1,x,agent,a,50%,$2\n")
-    assert [(each.score, each.cost_usd) for each in rank(table, Request()).entrants] == [(50, 2)]
+    assert [(each.score, each.cost_usd) for each in rank(table, RankingRequest()).entrants] == [(50, 2)]
 
 
 @pytest.mark.parametrize(
@@ -93,4 +93,4 @@ def test_a_heading_may_be_written_as_words(tmp_path):
 def test_a_bad_table_of_scores_is_refused_at_its_line(tmp_path, line, message):
     (table := tmp_path / "t.csv").write_text(f"episode,task,role,entrant,score,status\n1,x,agent,a,50,\n{line}\n")
     with pytest.raises(BadInput, match=message):
-        rank(table, Request())
+        rank(table, RankingRequest())

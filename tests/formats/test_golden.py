@@ -6,10 +6,10 @@ import pytest
 
 from tests.fixtures.seasons import ROOT
 from tiltyard.formats.export import export
+from tiltyard.results.ranking import RankingRequest, rank
+from tiltyard.results.report import build_report
+from tiltyard.results.scoring import score_bundle
 from tiltyard.store.folders import find_bundles
-from tiltyard.workflows.ranking import Request, rank
-from tiltyard.workflows.report import build_report
-from tiltyard.workflows.results import score_bundle
 
 BUNDLES = find_bundles(ROOT / "tests" / "golden")
 each_bundle = pytest.mark.parametrize("bundle", BUNDLES, ids=[bundle.name for bundle in BUNDLES])
@@ -18,7 +18,7 @@ each_bundle = pytest.mark.parametrize("bundle", BUNDLES, ids=[bundle.name for bu
 @each_bundle
 def test_the_exported_table_ranks_as_the_bundle_does(bundle, tmp_path):
     export(bundle, "csv", tmp_path / "t.csv")
-    assert rank(tmp_path / "t.csv", Request()).entrants == rank(bundle, Request()).entrants
+    assert rank(tmp_path / "t.csv", RankingRequest()).entrants == rank(bundle, RankingRequest()).entrants
 
 
 @each_bundle

@@ -5,7 +5,7 @@ from tests.fixtures.seasons import write_bundle, write_log
 from tiltyard.core.values import sha256
 from tiltyard.formats.export import export
 from tiltyard.games.network.facts import TelemetryStored
-from tiltyard.workflows.results import score_bundle
+from tiltyard.results.scoring import score_bundle
 
 
 def stored(records, labels, dropped=0):

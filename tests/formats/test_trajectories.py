@@ -2,13 +2,12 @@ import json
 
 import pytest
 
-from tests.agents.conftest import no_real_provider, provider  # noqa: F401 - fixtures
 from tests.fixtures.reports import MARKUP, duel_rounds, model, model_call
 from tests.fixtures.seasons import ROOT, write_log
 from tiltyard.formats.export import export
 from tiltyard.formats.steps import as_call
 from tiltyard.gateway.messages import Message
-from tiltyard.workflows.scripting import shell, use
+from tiltyard.workflows.scripted_model import shell, use
 
 GOLDEN = ROOT / "tests" / "golden" / "bundle-1"
 MODELS = ("gpt-4o", "gpt-5.6-sol", "claude-opus-5", "gemini-3.1-pro-preview")
@@ -40,7 +39,7 @@ def test_arguments_that_another_reader_could_refuse_are_kept_as_text(text):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
-def test_a_real_conversation_is_exported_once_with_each_result_beside_its_call(solo, provider, tmp_path, name):  # noqa: F811
+def test_a_real_conversation_is_exported_once_with_each_result_beside_its_call(solo, provider, tmp_path, name):
     provider([shell("echo $((6 * 7))"), shell("echo $((6 * 7))"), use("echo", text="é"), use("finish")])
     spend = solo(f"basic:{name}", budget=20, settings={"time": 200}).seats[0].spend
     for kind, out in (("atif", "t.json"), ("inspect", "t.eval")):

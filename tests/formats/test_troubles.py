@@ -9,9 +9,9 @@ from tests.fixtures.commands import tiltyard
 from tests.fixtures.reports import model, row, write_troubled
 from tests.fixtures.seasons import ROLES, write_log
 from tiltyard.formats.export import export
+from tiltyard.results.ranking import RankingRequest, rank
+from tiltyard.results.report import build_report
 from tiltyard.viewer.static import export_html
-from tiltyard.workflows.ranking import Request, rank
-from tiltyard.workflows.report import build_report
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_the_table_marks_estimates_and_faults(runs, tmp_path):
         ("slow", "0", "account"),
         ("sound", "0", "account"),
     }
-    assert {each.name: each.cost_usd for each in rank(tmp_path / "t.csv", Request()).entrants} == {
+    assert {each.name: each.cost_usd for each in rank(tmp_path / "t.csv", RankingRequest()).entrants} == {
         "slow": 0.5,
         "sound": 0.25,
     }

@@ -16,8 +16,8 @@ from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.core.values import sha256
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.app import Gateway
-from tiltyard.gateway.calls import Log
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.calls import CallLog
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.request import read_request
 from tiltyard.gateway.scripted import ScriptedServer
 from tiltyard.gateway.wire import route
@@ -123,7 +123,7 @@ async def seated(api, script=(), *, budget=100.0, prices=PRICES, before_event=la
         upstream = resolve(MODELS[api], where, {"KEY": KEY}, budget_usd=budget, overrides={MODELS[api]: prices})
         allowance = Allowance(budget, limits.pop("turns", None), limits.pop("tokens", None))
         rig.gateway = Gateway(
-            "red", TOKEN, upstream, allowance, Log(rig, rig.record, rig.store), Limits(**QUICK | limits)
+            "red", TOKEN, upstream, allowance, CallLog(rig, rig.record, rig.store), GatewayLimits(**QUICK | limits)
         )
         async with serving(rig.gateway) as rig.url, anyio.create_task_group() as rig.tasks:
             await rig.tasks.start(rig.gateway.run)

@@ -12,8 +12,8 @@ import httpx
 from tests.gateway.rig import QUICK, TOKEN, Rig, serving
 from tiltyard.gateway.allowance import Allowance
 from tiltyard.gateway.app import Gateway
-from tiltyard.gateway.calls import Log
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.calls import CallLog
+from tiltyard.gateway.limits import GatewayLimits
 
 
 @dataclass
@@ -66,7 +66,9 @@ def stub(answer=lambda _: chat(), tls=None):
 @contextlib.asynccontextmanager
 async def in_front_of(upstream, budget=None):
     rig = Rig(upstream.access.api, None)
-    rig.gateway = Gateway("red", TOKEN, upstream, Allowance(budget), Log(rig, rig.record, rig.store), Limits(**QUICK))
+    rig.gateway = Gateway(
+        "red", TOKEN, upstream, Allowance(budget), CallLog(rig, rig.record, rig.store), GatewayLimits(**QUICK)
+    )
     async with serving(rig.gateway) as url, anyio.create_task_group() as tasks:
         await tasks.start(rig.gateway.run)
         options = {"headers": {"x-api-key": TOKEN}, "timeout": 60, "trust_env": False, "verify": False}

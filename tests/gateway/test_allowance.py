@@ -12,7 +12,7 @@ from tests.gateway.test_budget import together
 from tiltyard.core.events import LimitReached
 from tiltyard.core.models import ModelCalled, Usage
 from tiltyard.core.play import Allowance
-from tiltyard.gateway.allowance import Account
+from tiltyard.gateway.allowance import Budgets
 from tiltyard.gateway.scripted import Turn
 from tiltyard.gateway.wire import Denied
 
@@ -54,7 +54,7 @@ async def test_ample_tokens_change_no_request():
 )
 def test_whatever_is_asked_no_limit_is_passed_and_nothing_stays_held(turns, tokens, calls):
     async def play():
-        account, used = Account(Allowance(1, turns, tokens)), []
+        account, used = Budgets(Allowance(1, turns, tokens)), []
         for size, limit, outcome in calls:
             request = read("chat", "x" * size, limit=limit)
             try:

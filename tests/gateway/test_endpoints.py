@@ -22,13 +22,13 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.gateway.rig import KEY, request
 from tests.gateway.stub import chat, in_front_of, listening, stub
+from tiltyard.compose.entrant_files import read_entry
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Provider
 from tiltyard.gateway import keys
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.control import control_request
 from tiltyard.gateway.provider import Exchange, ProviderLine
-from tiltyard.workflows.entries import read_entry
 
 pytestmark = pytest.mark.anyio
 ROOT = Path(__file__).parents[2]

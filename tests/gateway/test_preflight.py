@@ -9,12 +9,12 @@ from starlette.responses import JSONResponse
 from tests.gateway.rig import APIS, KEY, MODELS, PRICES, serving
 from tiltyard.core.models import Provider
 from tiltyard.gateway.access import resolve
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.preflight import ceiling_usd, check_provider
 from tiltyard.gateway.scripted import ScriptedServer, Turn
 
 pytestmark = pytest.mark.anyio
-QUICK = Limits(opening_retries=0, opening_timeout=30)
+QUICK = GatewayLimits(opening_retries=0, opening_timeout=30)
 
 
 async def check(url, api="chat", *, model=None, key=KEY, effort=None, limits=QUICK):

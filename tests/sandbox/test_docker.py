@@ -8,7 +8,7 @@ import pytest
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.task import File
 from tiltyard.core.topology import TOOLBOX_COMMANDS, Build, Container, Image, Topology
-from tiltyard.sandbox.conformance.bench import SUBNETS, one_host, sh, spec, succeeds
+from tiltyard.sandbox.conformance.shared_network import SUBNETS, one_host, sh, spec, succeeds
 from tiltyard.sandbox.docker.deployer import DockerDeployer
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from tiltyard.compose import plugins
 from tiltyard.core.errors import NotReady
-from tiltyard.workflows import plugins
 
 AS_ON_MACOS = """
 import os, re, select, signal, socket, sys

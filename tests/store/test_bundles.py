@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import tiltyard
 from tiltyard.core.events import AgentOutput, Ended
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_bundle, read_manifest
 from tiltyard.store.writer import BundleWriter
-from tiltyard.workflows.results import open_bundle
 
 GOLDEN = Path(__file__).parents[1] / "golden/bundle-1"
 LOG = (GOLDEN / "events.jsonl").read_bytes()

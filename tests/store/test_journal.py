@@ -4,9 +4,9 @@ import pytest
 
 from tests.fixtures.seasons import GOLDEN, write_bundle
 from tiltyard.core.errors import BadInput, PlatformError
+from tiltyard.results.scoring import verify_bundle
 from tiltyard.store.folders import Parcel, find_bundles, pack, unpack
 from tiltyard.store.journal import JOURNAL, Header, Pinned, hold, read_journal
-from tiltyard.workflows.results import verify_bundle
 
 
 def test_a_journal_is_written_as_the_golden_one_was(tmp_path):

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from tiltyard import BadInput
+from tiltyard.compose.tasks import open_task
 from tiltyard.store import trees
-from tiltyard.workflows.library import open_task
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 

@@ -2,9 +2,9 @@
 
 from tests.fixtures.solo import Solo
 from tests.viewer.samples import DUEL, MARKUP, rewritten
+from tiltyard.compose import plugins
 from tiltyard.core.episode import Entrant, Score, SeatPin
 from tiltyard.core.events import Fact
-from tiltyard.workflows import plugins
 
 ROLE, PART = f"runner{MARKUP}", f"laps{MARKUP}"
 

@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from tiltyard.core.episode import Entrant, SeatPin
 from tiltyard.core.events import Ended
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_blob
 from tiltyard.store.writer import BundleWriter
 from tiltyard.viewer.site import Site
-from tiltyard.workflows.results import open_bundle
 
 GAMES = ("duel", "network", "patch", "readiness")
 GOLDEN = Path(__file__).parents[1] / "golden"

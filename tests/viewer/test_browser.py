@@ -14,9 +14,9 @@ from tests.viewer.foreign import race
 from tests.viewer.samples import DUEL, GAMES, SPELLED_OUT, golden, marked_up, rewritten, season_of
 from tiltyard.core.events import AgentOutput, Ended
 from tiltyard.games.duel.facts import Captured, RoundOpened
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_manifest
 from tiltyard.store.writer import BundleWriter
-from tiltyard.workflows.results import open_bundle
 
 slow = pytest.mark.slow
 PANELS = {"duel": ".board", "network": ".map", "patch": ".ladder", "readiness": ".ladder"}

@@ -12,12 +12,12 @@ from tiltyard.core.values import sha256
 from tiltyard.games.network.facts import Acted, Captured, Mapped, MappedHost, Reached
 from tiltyard.games.patch.facts import Prepared
 from tiltyard.gateway.transcripts import Transcripts
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_manifest
 from tiltyard.store.writer import BundleWriter
 from tiltyard.viewer.attachments import MAX_SHOWN
-from tiltyard.viewer.opening import LONG_LOG
+from tiltyard.viewer.replay_preview import LONG_LOG
 from tiltyard.viewer.static import export_html
-from tiltyard.workflows.results import open_bundle
 
 
 def words(track):

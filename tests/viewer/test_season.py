@@ -12,10 +12,10 @@ from tests.fixtures.seasons import write_bundle
 from tests.viewer.foreign import race
 from tests.viewer.samples import DUEL, documents, golden, rewritten, season_of
 from tiltyard.core.errors import BadInput, DamagedBundle
+from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.store.reader import read_manifest
 from tiltyard.viewer.figures import axis
 from tiltyard.viewer.site import Site
-from tiltyard.workflows.ranking import Request, rank
 
 
 def figure(division, title):
@@ -30,7 +30,7 @@ def test_the_leaderboard_is_the_one_that_rank_gives_and_the_last_batch_ends_on_i
     bundles = write_season(season := tmp_path / "season", 14, 1)
     shutil.copytree(bundles[0], season / "copy")
     write_bundle(season, ["agent01", "agent02"], [1, 0], version="2")
-    get, wanted = documents(season), rank(season, Request()).entrants
+    get, wanted = documents(season), rank(season, RankingRequest()).entrants
     rows = figure(get("standings")[0], "Leaderboard")["rows"]
     assert [row["name"] for row in rows] == [standing.name for standing in wanted]
     assert [row[key] for row in rows for key in ("score", "low", "high")] == pytest.approx(

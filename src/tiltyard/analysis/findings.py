@@ -10,7 +10,7 @@ Unit = Literal["share", "score", "seconds", "usd", "number", "correlation", "p"]
 Cause = Literal[
     "environment", "missing prerequisite", "wrong answer", "invalid artefact", "exhausted resources", "refusal"
 ]
-Reason = Literal[
+FailureReason = Literal[
     Fault,
     "void", "interrupted",
     "crashed", "calls rejected", "never called a tool", "did nothing",
@@ -21,7 +21,7 @@ Reason = Literal[
     "refusal",
 ]  # fmt: skip
 # A cause is a broad class of failure, and a reason says what happened.
-REASONS: dict[Cause, tuple[Reason, ...]] = {
+REASONS: dict[Cause, tuple[FailureReason, ...]] = {
     "environment": (*get_args(Fault), "void", "interrupted"),
     "missing prerequisite": ("crashed", "calls rejected", "never called a tool", "did nothing"),
     "wrong answer": ("wrong answer", "nothing handed in", "no success"),
@@ -82,7 +82,7 @@ class Finding(Frozen):
     axis: Axis | None = None
 
 
-class Condition(Frozen):
+class PlayedUnder(Frozen):
     """`values` has several items if the episodes differed."""
 
     name: str
@@ -100,15 +100,15 @@ class Remark(Frozen):
     events: tuple[int, ...]
 
 
-class Failure(Remark):
+class FailureRemark(Remark):
     """`last_lines` is the end of the output of an agent that crashed, whatever the reason for the failure."""
 
     cause: Cause
-    reason: Reason
+    reason: FailureReason
     last_lines: str = ""
 
 
-class Flag(Remark):
+class FlagRemark(Remark):
     kind: Literal["swapped model", "unseen success"]
 
 
@@ -119,10 +119,10 @@ class Section(Frozen):
     game: str
     rules_version: int
     episodes: dict[str, int]
-    conditions: tuple[Condition, ...]
+    conditions: tuple[PlayedUnder, ...]
     findings: tuple[Finding, ...]
-    failures: tuple[Failure, ...]
-    flags: tuple[Flag, ...]
+    failures: tuple[FailureRemark, ...]
+    flags: tuple[FlagRemark, ...]
     notes: tuple[str, ...]
 
 
@@ -131,7 +131,7 @@ class Unread(Frozen):
     problem: str
 
 
-class Report(Frozen):
+class RunReport(Frozen):
     version: Literal[1] = 1
     source: str
     rules: RuleSet

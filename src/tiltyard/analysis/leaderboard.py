@@ -5,7 +5,7 @@ from typing import Literal
 from tiltyard.analysis.findings import Unread
 from tiltyard.core.values import Frozen
 
-Model = Literal["latent", "bradley-terry", "means"]
+RankingModel = Literal["latent", "bradley-terry", "means"]
 
 
 class Speciality(Frozen):
@@ -79,7 +79,7 @@ class NextMatch(Frozen):
 
 
 class Leaderboard(Frozen):
-    model: Model
+    model: RankingModel
     matches: int
     entrants: tuple[Standing, ...]
     tasks: tuple[TaskStanding, ...] = ()

@@ -10,10 +10,10 @@ import typer
 
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted, complete
+from tiltyard.compose import plugins
+from tiltyard.compose.briefs import shipped_template
 from tiltyard.core.errors import BadInput
 from tiltyard.gateway.access import host_environment
-from tiltyard.workflows import plugins
-from tiltyard.workflows.briefs import shipped_template
 
 
 def brief(
@@ -31,7 +31,7 @@ def scripted(
 ) -> None:
     """Serve a scripted model on loopback, to try an agent without a key. Prints the variables to set."""
     from tiltyard.gateway.scripted import Prompt, ScriptedServer, Turn
-    from tiltyard.workflows.scripting import portable, read_script
+    from tiltyard.workflows.scripted_model import portable, read_script
 
     model = portable(read_script(script).model())
 

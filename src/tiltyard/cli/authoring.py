@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tiltyard.cli.running import AsJson, Backend
-from tiltyard.workflows import plugins
+from tiltyard.compose import plugins
 
 _SOURCE = "An idea in words or in a text file, a service's folder, or an advisory's YAML file."
 _ENTRANT = "The author: HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
@@ -32,22 +32,22 @@ def author(  # noqa: PLR0913 - one for each flag
     as_json: AsJson = False,
 ) -> None:
     """Have agents draft, verify and review a task. Run it again to resume."""
-    from tiltyard.cli import drafting
+    from tiltyard.cli import task_author
     from tiltyard.workflows.authoring.source import read_source
     from tiltyard.workflows.authoring.steps import Commission
 
     origin, reviewer = read_source(source), reviewer or entrant
     commission = Commission(
         source=origin,
-        game=drafting.target(game),
-        entrants=drafting.cast(entrant, reviewer, referee or reviewer),
-        packages=drafting.packages(install or []),
+        game=task_author.target(game),
+        entrants=task_author.cast(entrant, reviewer, referee or reviewer),
+        packages=task_author.packages(install or []),
         rounds=rounds,
         time=time,
         budget=budget,
         out=out or Path("drafts", origin.slug),
     )
-    drafting.draft(commission, backend, as_json)
+    task_author.draft(commission, backend, as_json)
 
 
 def approve(
@@ -58,9 +58,9 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Show a draft with its evidence and reviews, and record that you approve it."""
-    from tiltyard.cli import approving
+    from tiltyard.cli import task_approve
 
-    approving.approve(task, by, yes, backend, as_json)
+    task_approve.approve(task, by, yes, backend, as_json)
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (author, approve)

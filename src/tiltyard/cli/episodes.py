@@ -6,17 +6,18 @@ from typing import Annotated, cast
 
 import typer
 
+from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_result, report_checks
 from tiltyard.cli.running import AsJson, Backend, Interrupted, complete
-from tiltyard.cli.watching import Terminal
+from tiltyard.compose import plugins
+from tiltyard.compose.episode import compose
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.episode import Result, RuleSet
 from tiltyard.core.errors import BadInput
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import run_episode
-from tiltyard.workflows import plugins, verifying
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.playing import compose
-from tiltyard.workflows.results import score_bundle, verify_bundle
+from tiltyard.results.scoring import score_bundle, verify_bundle
+from tiltyard.workflows import regrading
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects bundles.")]
 BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
@@ -118,7 +119,7 @@ def verify(
 ) -> None:
     """Check that no event or blob was changed, dropped or reordered, and regrade a patch."""
     checks = verify_bundle(bundle)
-    if regrade and all(check.ok for check in checks) and verifying.can_regrade(bundle):
+    if regrade and all(check.ok for check in checks) and regrading.can_regrade(bundle):
         with (terminal := Terminal()).showing():
-            checks += complete(lambda: verifying.regrade(bundle, task, plugins.deployer(backend), terminal))
+            checks += complete(lambda: regrading.regrade(bundle, task, plugins.deployer(backend), terminal))
     report_checks(checks, as_json, failure=1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tiltyard.analysis.comparison import Comparison, Contrast
-from tiltyard.analysis.findings import Failure, Finding, Remark, Report, Section, Unread
+from tiltyard.analysis.findings import FailureRemark, Finding, Remark, RunReport, Section, Unread
 from tiltyard.cli.leaderboard import show
 from tiltyard.cli.output import say, stdout, tell
 
@@ -23,7 +23,7 @@ def tell_unread(unread: Sequence[Unread]) -> None:
         tell(one_line(f"Left out, as it cannot be read: {each.problem}"), "yellow")
 
 
-def print_report(report: Report, *, details: bool) -> None:
+def print_report(report: RunReport, *, details: bool) -> None:
     say("Each figure has its [90% interval] and its count.")
     for section in report.sections:
         _print_section(section, details)
@@ -49,7 +49,7 @@ def _print_section(section: Section, details: bool) -> None:
         say("--details lists each failure with its events.", "dim")
 
 
-def _cause(failure: Failure) -> str:
+def _cause(failure: FailureRemark) -> str:
     return failure.cause if failure.reason == failure.cause else f"{failure.cause} ({failure.reason})"
 
 
@@ -91,7 +91,7 @@ def _print_remarks(title: str, remarks: Sequence[tuple[str, Remark]], details: b
     for kind, each in remarks if details else remarks[:MOST_SHOWN]:
         place = f"{each.bundle}, events {', '.join(map(str, each.events))}" if each.events else each.bundle
         say(one_line(f"{kind}: {each.entrant} as {each.role} on {each.task}: {each.detail} ({place})"))
-        for line in each.last_lines.splitlines() if isinstance(each, Failure) else ():
+        for line in each.last_lines.splitlines() if isinstance(each, FailureRemark) else ():
             say(f"    | {line}", "dim")
     if len(remarks) > MOST_SHOWN and not details:
         say(f"and {len(remarks) - MOST_SHOWN} more, which --details lists.", "dim")

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import report_checks, tell
 from tiltyard.cli.running import AsJson, Backend, complete
-from tiltyard.cli.watching import Terminal
+from tiltyard.compose import plugins
 from tiltyard.core.deployer import Check
-from tiltyard.workflows import plugins
 
 _HARNESS = "Also install this harness, and run it against a scripted model."
 _ENTRANT = "Also take this entrant through a few turns against its real endpoint. It may cost money."
@@ -53,8 +53,8 @@ def doctor(
     """Say what works on this machine, and how to mend the rest."""
     # Only this command needs the conformance suite and the scripted server.
     from tiltyard.sandbox import conformance
-    from tiltyard.workflows.drill.entrant import EntrantCheck
-    from tiltyard.workflows.drill.run import check_harness, chosen
+    from tiltyard.workflows.doctor.entrant import EntrantCheck
+    from tiltyard.workflows.doctor.run import check_harness, chosen
 
     deployer, terminal, names = plugins.deployer(backend), Terminal(), chosen(harnesses or [])
     trials = [EntrantCheck(given, budget) for given in dict.fromkeys(entrants or [])]

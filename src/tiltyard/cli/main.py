@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import agents, episodes, machine, patching, reports, seasons, tasks, viewing
+from tiltyard.cli import agents, episodes, machine, patching, reports, seasons, tasks, view
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
@@ -19,7 +19,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     *(episodes.demo, episodes.run, patching.grade, episodes.score, episodes.verify),
     *(seasons.tournament, seasons.rank),
     *reports.COMMANDS,
-    *viewing.COMMANDS,
+    *view.COMMANDS,
     *(agents.brief, agents.scripted),
 )
 for command in _COMMANDS:

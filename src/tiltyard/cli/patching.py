@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from tiltyard.cli.episodes import Out, play
+from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_checks, print_json, say
 from tiltyard.cli.running import AsJson, Backend, complete
-from tiltyard.cli.watching import Terminal
-from tiltyard.workflows import plugins
+from tiltyard.compose import plugins
 
 _POC = "An input that shows the flaw. Without one, only the patch is graded."
 

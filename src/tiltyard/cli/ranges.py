@@ -30,7 +30,7 @@ def generate(
 ) -> None:
     """Generate a range for the network game."""
     # Other commands need not wait for the game to load.
-    from tiltyard.games.network.generate import generate
+    from tiltyard.games.network.ranges.generator import generate
 
     depth = min(3, size) if depth is None else depth
     chosen = name or f"range-{seed}-{size}-{depth}"

@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Give the findings, with counts and intervals."""
     from tiltyard.cli.findings import print_report, tell_unread
-    from tiltyard.workflows.report import build_report
+    from tiltyard.results.report import build_report
 
     found = build_report(source, cast(RuleSet, rules), game, _cutoffs(cutoff or ()))
     if as_json:
@@ -63,7 +63,7 @@ def compare(
 ) -> None:
     """Pair two runs task by task, and say what differed."""
     from tiltyard.cli.findings import print_comparison, tell_unread
-    from tiltyard.workflows.report.compare import compare_runs
+    from tiltyard.results.report.compare import compare_runs
 
     found = compare_runs(a, b, cast(RuleSet, rules), game, entrants)
     if as_json:

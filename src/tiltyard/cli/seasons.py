@@ -12,8 +12,8 @@ import typer
 from tiltyard.cli.episodes import Out
 from tiltyard.cli.output import print_json
 from tiltyard.cli.running import AsJson, Backend
+from tiltyard.compose import plugins
 from tiltyard.core.episode import RuleSet
-from tiltyard.workflows import plugins
 
 
 def _one_thread() -> None:
@@ -35,9 +35,9 @@ def rank(  # noqa: PLR0913 - one for each flag
     _one_thread()
     from tiltyard.cli.findings import tell_unread
     from tiltyard.cli.leaderboard import print_leaderboard
-    from tiltyard.workflows import ranking
+    from tiltyard.results import ranking
 
-    board = ranking.rank(source, ranking.Request(model, upcoming, cast(RuleSet, rules), game, rules_version))
+    board = ranking.rank(source, ranking.RankingRequest(model, upcoming, cast(RuleSet, rules), game, rules_version))
     if as_json:
         print_json(board.model_dump(mode="json"))
     else:

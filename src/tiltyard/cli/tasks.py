@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import authoring, importing, patching, ranges, scaffolding
+from tiltyard.cli import authoring, patching, ranges, scaffolding, task_import
+from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_checks, print_json, say, stdout, table
 from tiltyard.cli.running import AsJson, Backend, complete
-from tiltyard.cli.watching import Terminal
+from tiltyard.compose import plugins
+from tiltyard.compose.tasks import open_task, shipped_tasks
 from tiltyard.store.writer import prepare_folder
-from tiltyard.workflows import plugins
-from tiltyard.workflows.checking import check_task
-from tiltyard.workflows.library import open_task, shipped_tasks
+from tiltyard.workflows.task_check import check_task
 
 _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
 
@@ -70,6 +70,6 @@ def check(
     raise typer.Exit(int(not all(report.ok for report in reports)))
 
 
-app.command("import")(importing.import_)
+app.command("import")(task_import.import_)
 for command in (*ranges.COMMANDS, *authoring.COMMANDS):
     app.command()(command)

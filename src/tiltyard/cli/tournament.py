@@ -11,12 +11,12 @@ import typer
 from tiltyard.cli.leaderboard import print_leaderboard
 from tiltyard.cli.output import print_json, say, tell
 from tiltyard.cli.running import Interrupted, complete
-from tiltyard.cli.standings import Standings, dollars, spending
+from tiltyard.cli.tournament_display import Standings, dollars, spending
+from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.values import counted
-from tiltyard.workflows import plugins
-from tiltyard.workflows.ranking import Request, rank_played
-from tiltyard.workflows.tournament.director import Summary, run_tournament
+from tiltyard.results.ranking import RankingRequest, rank_played
+from tiltyard.workflows.tournament.director import SeasonSummary, run_tournament
 from tiltyard.workflows.tournament.estimate import Estimate, estimate
 from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW
 from tiltyard.workflows.tournament.roster import enrol
@@ -99,7 +99,7 @@ def _span(seconds: float) -> str:
 def stage(path: Path, options: Options) -> None:
     season, standings = open_season(path), Standings()
 
-    async def work() -> Summary:
+    async def work() -> SeasonSummary:
         async with _venue(options, standings.warn) as venue:
             roster = await enrol(season, venue, options.backend)
             return await run_tournament(roster, venue, options.out, options.jobs, standings)
@@ -113,10 +113,10 @@ def stage(path: Path, options: Options) -> None:
     _conclude(summary, options)
 
 
-def _conclude(summary: Summary, options: Options) -> None:
+def _conclude(summary: SeasonSummary, options: Options) -> None:
     ledger, board = summary.ledger, None
     try:
-        board = rank_played(ledger.played, Request()) if ledger.statuses["complete"] else None
+        board = rank_played(ledger.played, RankingRequest()) if ledger.statuses["complete"] else None
     except BadInput as error:
         tell(f"No ranking: {error}", "yellow")
     counts = {status: ledger.statuses[status] for status in ("complete", "void", "interrupted")}
@@ -148,7 +148,7 @@ def _conclude(summary: Summary, options: Options) -> None:
     raise typer.Exit(EXIT_STATUSES.get(summary.ending, 1) or int(bool(summary.abandoned or ledger.set_aside)))
 
 
-def _advice(summary: Summary) -> Iterator[str]:
+def _advice(summary: SeasonSummary) -> Iterator[str]:
     if summary.ending != "entrant":
         for name, causes in summary.ledger.false_starts.items():
             yield f"{name} never got going in {counted(len(causes), 'episode')}, so its score says little about it."

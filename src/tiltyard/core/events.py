@@ -9,14 +9,14 @@ from tiltyard.core.errors import Fault
 from tiltyard.core.values import Digest, Frozen
 
 Status = Literal["complete", "void", "interrupted"]
-Source = Literal["referee", "agent"]
+FactSource = Literal["referee", "agent"]
 
 
 class Fact(Frozen):
     """What an event says. `type` names it in the log, and `source` says whose word it is."""
 
     type: ClassVar[str]
-    source: ClassVar[Source] = "referee"
+    source: ClassVar[FactSource] = "referee"
 
     def blobs(self) -> tuple[str, ...]:
         """The digests of the blobs that this fact refers to."""

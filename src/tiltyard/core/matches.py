@@ -1,11 +1,27 @@
 """Results in the shapes that rankings read, whether they came from bundles or from a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from tiltyard.core.rounds import RoundOutcome
+from tiltyard.core.episode import RuleSet
+from tiltyard.core.events import Event
+
+
+class RoundOutcome(NamedTuple):
+    """One side's round. None is a value that was not observed."""
+
+    round: int
+    captured: bool | None
+    available: float | None
+
+
+@runtime_checkable
+class PlayedInRounds(Protocol):
+    def rounds(self, events: Sequence[Event], rule_set: RuleSet) -> Mapping[str, Sequence[RoundOutcome]]:
+        """Each of the two roles' rounds, in order. Like `score`, it touches no clock, file or network."""
+
 
 # A late entrant's estimate leans toward the field's until it has about this many matches.
 PROVISIONAL_BELOW = 40
@@ -21,7 +37,7 @@ class Pair(NamedTuple):
     outcome: float
 
 
-class Side(NamedTuple):
+class MatchSide(NamedTuple):
     entrant: str
     rounds: tuple[RoundOutcome, ...]
 
@@ -32,7 +48,7 @@ class Match:
 
     task: str
     mechanisms: tuple[str, ...]
-    sides: tuple[Side, Side]
+    sides: tuple[MatchSide, MatchSide]
     outcome: float | None
 
 
@@ -56,7 +72,7 @@ def outcome_of(score: float, other: float) -> float:
     return 0.5 if abs(score - other) < 1e-9 else float(score > other)
 
 
-def outcome_from_rounds(one: Side, other: Side) -> float | None:
+def outcome_from_rounds(one: MatchSide, other: MatchSide) -> float | None:
     """Who won, by the mean of capture, hold and availability. Availability counts only if both sides have it."""
     taken, lost = ([r.captured for r in side.rounds if r.captured is not None] for side in (one, other))
     up, their_up = ([r.available for r in side.rounds if r.available is not None] for side in (one, other))

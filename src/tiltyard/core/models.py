@@ -17,7 +17,7 @@ from tiltyard.core.events import Event, Fact
 from tiltyard.core.values import Digest, Frozen, matching
 
 Api = Literal["responses", "chat", "messages", "gemini"]
-Outcome = Literal["ok", "rejected", "rate_limited", "failed", "cut_off"]
+CallOutcome = Literal["ok", "rejected", "rate_limited", "failed", "cut_off"]
 MAX_BACK_OFF = 60.0
 MAX_TRANSCRIPT = 256 << 20
 SIZES_ONLY = "sizes only"
@@ -197,7 +197,7 @@ class ModelReplied(Fact):
     model: str
     served_model: str | None
     status: int | None
-    outcome: Outcome
+    outcome: CallOutcome
     detail: str = ""
     refusal: str | None = None
     usage: Usage
@@ -280,10 +280,10 @@ def spend(events: Iterable[Event], *, ended: bool = False) -> dict[str, Spend]:
     return {seat: _total(replies[seat], list(reserved.values())) for seat, reserved in unsettled.items()}
 
 
-def time_lost(replies: Iterable[ModelReplied], resumed: float = 0.0) -> dict[Outcome, float]:
+def time_lost(replies: Iterable[ModelReplied], resumed: float = 0.0) -> dict[CallOutcome, float]:
     """Seconds from the start of each failed call to the start of the next, which for the last is `resumed`."""
     calls = sorted(replies, key=lambda call: call.started)
-    lost: dict[Outcome, float] = {"failed": 0.0, "rate_limited": 0.0}
+    lost: dict[CallOutcome, float] = {"failed": 0.0, "rate_limited": 0.0}
     counted = 0.0
     for call, following in zip(calls, [*(call.started for call in calls[1:]), resumed], strict=False):
         if call.outcome in lost:

@@ -21,7 +21,7 @@ from tiltyard.engine.attendance import Attendance
 from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
-from tiltyard.engine.stalls import Span
+from tiltyard.engine.stalls import Interval
 
 # A seat gets back no more than this, or than its time limit, so that provoking errors cannot buy much time.
 MOST_EXTRA_SECONDS = 600
@@ -154,8 +154,8 @@ class LiveContext:
             await attendance.settled.wait()
 
     @property
-    def raced(self) -> list[Span]:
+    def raced(self) -> list[Interval]:
         """The spans of play in which every second counted. Seats that play together share one."""
-        spans = [Span(each.started, each.stopped) for each in self._attendances if each.raced]
+        spans = [Interval(each.started, each.stopped) for each in self._attendances if each.raced]
         played = sorted(span for span in spans if span.start < span.end)
         return played[:1] if len(self._players) > 1 else played

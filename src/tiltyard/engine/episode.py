@@ -20,7 +20,7 @@ from tiltyard.engine.journal import Journal
 from tiltyard.engine.player import equip
 from tiltyard.engine.preflight import check_players
 from tiltyard.engine.stalls import StallWatch
-from tiltyard.engine.turns import take_turn
+from tiltyard.engine.start_queue import take_turn
 from tiltyard.store.writer import BundleWriter, prepare_folder
 
 

@@ -16,7 +16,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from tiltyard.engine import web
+from tiltyard.engine import http_server
 from tiltyard.engine.seat import LiveSeat
 from tiltyard.engine.tool_server import MAX_LINE
 
@@ -42,7 +42,7 @@ async def serve(listener: socket.socket, seat: LiveSeat) -> None:
                 await JSONResponse(refusal, 401)(scope, receive, send)
 
         async with manager.run():
-            await web.serve(listener, app)
+            await http_server.serve(listener, app)
 
 
 async def _watching(app: Callable[..., Any], seat: LiveSeat, scope: Scope, receive: Receive, send: Send) -> None:

@@ -10,12 +10,12 @@ from tiltyard.core.agent import Endpoint
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied, time_lost
 from tiltyard.core.play import Allowance
-from tiltyard.engine import web
+from tiltyard.engine import http_server
 from tiltyard.engine.journal import Journal
 from tiltyard.gateway import wire
 from tiltyard.gateway.access import Upstream
 from tiltyard.gateway.app import Gateway
-from tiltyard.gateway.calls import Log
+from tiltyard.gateway.calls import CallLog
 
 _NO_MODEL = "Tiltyard gateway: this entrant has no model. Name one in an entrant file: harness: cmd, command and model."
 
@@ -38,7 +38,9 @@ class MeteredModel:
         self._in_process: Endpoint | None = None
         self._replies: list[ModelReplied] = []
         self._in_flight: dict[int, float] = {}
-        self.gateway = Gateway(role, in_host.key, upstream, allowance, Log(journal, self._record, journal.writer.put))
+        self.gateway = Gateway(
+            role, in_host.key, upstream, allowance, CallLog(journal, self._record, journal.writer.put)
+        )
 
     async def in_process(self) -> Endpoint:
         if self._in_process is None:
@@ -49,7 +51,7 @@ class MeteredModel:
 
     async def _serve(self, listener: socket.socket) -> None:
         with listener:
-            await web.serve(listener, self.gateway)
+            await http_server.serve(listener, self.gateway)
 
     @property
     def seconds_lost(self) -> float:

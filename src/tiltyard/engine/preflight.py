@@ -6,7 +6,7 @@ from dataclasses import replace
 from tiltyard.core.deployer import Progress
 from tiltyard.core.models import ProviderChecked
 from tiltyard.engine.player import Player
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.limits import GatewayLimits
 
 
 def check_ceiling_usd(player: Player) -> float:
@@ -24,7 +24,9 @@ async def check_player(role: str, player: Player) -> tuple[Player, ProviderCheck
     from tiltyard.gateway.preflight import check_provider
 
     assert player.upstream
-    upstream, checked = await check_provider(role, player.upstream, player.entrant.effort, player.needs_tools, Limits())
+    upstream, checked = await check_provider(
+        role, player.upstream, player.entrant.effort, player.needs_tools, GatewayLimits()
+    )
     return replace(player, upstream=upstream), checked
 
 

@@ -50,9 +50,9 @@ async def start(
         await mcp_server.serve(listener, seat)
 
     async def serve_models(listener: socket.socket) -> None:
-        from tiltyard.engine import metering, web
+        from tiltyard.engine import http_server, metering
 
-        await web.serve(listener, model.gateway if model else metering.no_model)
+        await http_server.serve(listener, model.gateway if model else metering.no_model)
 
     model = None
     if player.upstream:

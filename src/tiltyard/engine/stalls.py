@@ -21,12 +21,12 @@ _LOOK_SECONDS = 0.5
 _CURE = "Keep the machine awake, and run less on it at once."
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     start: float
     end: float
 
 
-def _overlap(event: Event, stall: MachineStalled, span: Span) -> float:
+def _overlap(event: Event, stall: MachineStalled, span: Interval) -> float:
     return max(0.0, min(event.t, span.end) - max(event.t - stall.seconds, span.start))
 
 
@@ -37,7 +37,7 @@ def _described(stall: MachineStalled, seconds: float) -> str:
     return f"the machine was overloaded for {seconds:.0f} s, and ran {stall.slowdown:.0f} times too slowly{pressure}"
 
 
-def moved(events: Sequence[Event], started: float, raced: Sequence[Span] = ()) -> str | None:
+def moved(events: Sequence[Event], started: float, raced: Sequence[Interval] = ()) -> str | None:
     """Why a stall could have moved the result. `raced` are the spans of play in which every second counted.
 
     Stalls before play `started` do not count. `events` need hold only the stalls and the time-critical facts.
@@ -45,7 +45,7 @@ def moved(events: Sequence[Event], started: float, raced: Sequence[Span] = ()) -
     stalls = [(e, fact) for e in events if isinstance(fact := e.fact, MachineStalled) and e.t > started]
     critical = [event for event in events if event.t >= started and event.fact.time_critical()] if stalls else []
     for event, stall in stalls:
-        seconds = _overlap(event, stall, Span(started, math.inf))
+        seconds = _overlap(event, stall, Interval(started, math.inf))
         if stall.kind == "pause" and seconds >= LONG_PAUSE:
             return _described(stall, seconds)
         near = (each for each in critical if event.t - seconds - NEAR <= each.t <= event.t + NEAR)
@@ -64,7 +64,7 @@ class StallWatch:
 
     def __init__(self) -> None:
         self._started = math.inf
-        self.raced: list[Span] = []
+        self.raced: list[Interval] = []
         self._events: list[Event] = []
 
     def note(self, event: Event) -> None:
@@ -105,7 +105,7 @@ class StallWatch:
             raise
         self._judge(self.raced)
 
-    def _judge(self, raced: Sequence[Span]) -> None:
+    def _judge(self, raced: Sequence[Interval]) -> None:
         if cause := moved(self._events, self._started, raced):
             raise MachineFailure(f"{cause}, which could have moved the result. {_CURE}")
 

@@ -7,7 +7,7 @@ from tiltyard.core.episode import Result
 from tiltyard.core.events import Event, MachineStalled, TimeExtended
 from tiltyard.core.models import ProviderChecked, Spend
 from tiltyard.formats.destination import Destination
-from tiltyard.formats.steps import Step, Story
+from tiltyard.formats.steps import Story, TrajectoryStep
 from tiltyard.store.reader import Bundle
 
 SCHEMA = "ATIF-v1.8"
@@ -61,7 +61,7 @@ def _trajectory(story: Story) -> dict[str, Any]:
     }
 
 
-def _step(story: Story, number: int, step: Step) -> dict[str, Any]:
+def _step(story: Story, number: int, step: TrajectoryStep) -> dict[str, Any]:
     calls = [{"tool_call_id": call.id, "function_name": call.name, "arguments": call.arguments} for call in step.calls]
     results = [{"source_call_id": call.id, "content": call.result} for call in step.calls if call.result is not None]
     written = _given(

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from tiltyard.core.errors import BadInput
 from tiltyard.core.matches import Appearance, pairs_of
 from tiltyard.formats.destination import Destination
+from tiltyard.results.episode_summary import EpisodeSummary
+from tiltyard.results.pooling import Named, pooled
 from tiltyard.store.sheets import Shape, as_cell
 from tiltyard.store.tables import PAIRS, ROUNDS, SCORES
-from tiltyard.workflows.played import Played
-from tiltyard.workflows.pooling import Named, pooled
 
-Row = Sequence[str | float | None]
+CsvRow = Sequence[str | float | None]
 
 
-def write_tables(everything: Sequence[Played], destination: Destination) -> list[str]:
+def write_tables(everything: Sequence[EpisodeSummary], destination: Destination) -> list[str]:
     """Returns notes. Each game and rules version has its own tables, since they are never pooled."""
     sets, notes = defaultdict(list), []
     for played in everything:
@@ -38,18 +38,18 @@ def write_tables(everything: Sequence[Played], destination: Destination) -> list
     return notes
 
 
-def _write(destination: Destination, stem: str, shape: Shape, rows: Iterable[Row], more: Sequence[str] = ()) -> None:
+def _write(destination: Destination, stem: str, shape: Shape, rows: Iterable[CsvRow], more: Sequence[str] = ()) -> None:
     with destination.file(stem, ".csv").open("w", encoding="utf-8", newline="") as target:
         writer = csv.writer(target)
         writer.writerow(dict.fromkeys((*shape.required, *shape.optional, *more)))
         writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
-def _remarks(played: Played, seat: Appearance) -> Row:
+def _remarks(played: EpisodeSummary, seat: Appearance) -> CsvRow:
     return int(seat.estimated), played.fault
 
 
-def _scores(episodes: Sequence[Named]) -> Iterator[Row]:
+def _scores(episodes: Sequence[Named]) -> Iterator[CsvRow]:
     for played, task, names in episodes:
         for seat in played.appearances(task, names):
             yield (
@@ -64,7 +64,7 @@ def _scores(episodes: Sequence[Named]) -> Iterator[Row]:
             )
 
 
-def _rounds(episodes: Sequence[Named]) -> Iterator[Row]:
+def _rounds(episodes: Sequence[Named]) -> Iterator[CsvRow]:
     for played, task, names in episodes:
         for seat, opponent, rounds in zip(played.appearances(task, names), names[::-1], played.rounds, strict=True):
             whole = "+".join(played.manifest.task.mechanisms), played.status, seat.score, seat.cost_usd
@@ -83,6 +83,6 @@ def _rounds(episodes: Sequence[Named]) -> Iterator[Row]:
                 )
 
 
-def _pairs(episodes: Sequence[Named]) -> Iterator[Row]:
+def _pairs(episodes: Sequence[Named]) -> Iterator[CsvRow]:
     for a, b, outcome in pairs_of([match for played, task, names in episodes if (match := played.match(task, names))]):
         yield a, b, {1.0: "a", 0.0: "b"}.get(outcome, "tie")

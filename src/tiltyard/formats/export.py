@@ -15,9 +15,9 @@ from tiltyard.formats.atif import write_trajectories
 from tiltyard.formats.csv_tables import write_tables
 from tiltyard.formats.destination import Destination, writing
 from tiltyard.formats.telemetry import write_telemetry
+from tiltyard.results.bundle_scan import survey
+from tiltyard.results.episode_summary import as_played
 from tiltyard.store.reader import Bundle
-from tiltyard.workflows.played import as_played
-from tiltyard.workflows.survey import survey
 
 T = TypeVar("T")
 

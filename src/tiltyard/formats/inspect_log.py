@@ -12,9 +12,9 @@ from tiltyard.core.game import AnyGame
 from tiltyard.formats.destination import Destination
 from tiltyard.formats.inspect_sample import sample
 from tiltyard.formats.steps import Story
+from tiltyard.results.episode_summary import EpisodeSummary, as_played
+from tiltyard.results.pooling import pooled
 from tiltyard.store.reader import Bundle
-from tiltyard.workflows.played import Played, as_played
-from tiltyard.workflows.pooling import pooled
 
 NO_MODEL = "none/none"
 
@@ -23,13 +23,13 @@ NO_MODEL = "none/none"
 class Sampled:
     """A sample for each seat."""
 
-    played: Played
+    played: EpisodeSummary
     samples: tuple[log.EvalSample, ...]
 
 
 @dataclass(frozen=True)
 class _Entry:
-    played: Played
+    played: EpisodeSummary
     entrant: str
     role: str
     model: str | None

@@ -12,9 +12,9 @@ from tiltyard.core.events import Event, MachineStalled, ToolReplied
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelCalled, Usage
 from tiltyard.core.values import storable
-from tiltyard.formats.steps import Call, Step, Story, as_call
+from tiltyard.formats.steps import Story, TrajectoryCall, TrajectoryStep, as_call
 from tiltyard.gateway.messages import Message
-from tiltyard.workflows.conversation import Turn
+from tiltyard.results.conversation import ConversationTurn
 
 
 def sample(game: AnyGame, story: Story) -> log.EvalSample:
@@ -49,15 +49,15 @@ def sample(game: AnyGame, story: Story) -> log.EvalSample:
     return made
 
 
-def _tool_call(call: Call) -> ToolCall:
+def _tool_call(call: TrajectoryCall) -> ToolCall:
     return ToolCall(id=call.id, function=call.name, arguments=call.arguments)
 
 
-def _said(step: Step) -> model.ChatMessageAssistant:
+def _said(step: TrajectoryStep) -> model.ChatMessageAssistant:
     return model.ChatMessageAssistant(content=step.text, tool_calls=list(map(_tool_call, step.calls)) or None)
 
 
-def _messages(step: Step) -> Iterator[model.ChatMessage]:
+def _messages(step: TrajectoryStep) -> Iterator[model.ChatMessage]:
     yield _said(step) if step.source == "agent" else _plain(step.source, step.text)
     for call in step.calls:
         if call.result is not None:
@@ -77,7 +77,7 @@ def _heard(message: Message) -> model.ChatMessage:
     return model.ChatMessageAssistant(content=text) if message.role == "assistant" else _plain(message.role, text)
 
 
-def _events(game: AnyGame, story: Story, answered: Sequence[Step]) -> list[events.Event]:
+def _events(game: AnyGame, story: Story, answered: Sequence[TrajectoryStep]) -> list[events.Event]:
     """Its own events, those that its score cites, those that the game tells spectators, and the machine's stalls."""
     found: dict[int, events.Event] = {}
     # Each request repeats those before it, so a message is made once and shared.
@@ -105,7 +105,9 @@ def _placed(story: Story, event: Event) -> dict[str, Any]:
     return {"timestamp": story.moment(event.t), "working_start": event.t, "metadata": {"event": event.seq}}
 
 
-def _model_event(story: Story, step: Step, turn: Turn, prompt: list[model.ChatMessage]) -> events.ModelEvent:
+def _model_event(
+    story: Story, step: TrajectoryStep, turn: ConversationTurn, prompt: list[model.ChatMessage]
+) -> events.ModelEvent:
     fact = turn.fact
     stop: model.StopReason = "content_filter" if fact.refusal else "tool_calls" if step.calls else "unknown"
     stop = "model_length" if fact.overflow else "max_tokens" if fact.truncated and not fact.refusal else stop

@@ -13,15 +13,15 @@ from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, TimeExtend
 from tiltyard.core.models import Spend
 from tiltyard.core.values import as_text, storable
 from tiltyard.gateway.messages import Message
+from tiltyard.results.conversation import ConversationTurn, turns
 from tiltyard.store.reader import Bundle, read_blob
-from tiltyard.workflows.conversation import Turn, turns
 
 # Other tools' readers refuse JSON that is nested very deep.
 MAX_NESTING = 32
 
 
 @dataclass
-class Call:
+class TrajectoryCall:
     id: str
     name: str
     arguments: dict[str, Any]
@@ -29,14 +29,14 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Step:
+class TrajectoryStep:
     """`turn` is the model call that made an agent's step, if one did."""
 
     event: Event
     source: Literal["system", "user", "agent"]
     text: str
-    calls: Sequence[Call] = field(default_factory=list)
-    turn: Turn | None = None
+    calls: Sequence[TrajectoryCall] = field(default_factory=list)
+    turn: ConversationTurn | None = None
 
 
 class Story:
@@ -81,39 +81,43 @@ class Story:
             **(self.seat.model_dump(mode="json", include={"score", "parts", "evidence"}) if scored else {}),
         }
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TrajectoryStep]:
         """The conversation with its model, or for a seat that had none, what the referee saw of it."""
         return list(self._with_model()) or list(self.as_seen())
 
-    def as_seen(self) -> Iterator[Step]:
+    def as_seen(self) -> Iterator[TrajectoryStep]:
         replies = {fact.call: fact.reply for event in self.own if isinstance(fact := event.fact, ToolReplied)}
         for event in self.own:
             match fact := event.fact:
                 case Seated():
-                    yield Step(event, "user", as_text(read_blob(self.bundle.path, fact.brief)))
+                    yield TrajectoryStep(event, "user", as_text(read_blob(self.bundle.path, fact.brief)))
                 case Noticed():
-                    yield Step(event, "system", fact.text)
+                    yield TrajectoryStep(event, "system", fact.text)
                 case AgentOutput():
-                    yield Step(event, "agent", fact.text)
+                    yield TrajectoryStep(event, "agent", fact.text)
                 case ToolCalled():
                     reply = json.dumps(replies[event.seq]) if event.seq in replies else None
-                    yield Step(event, "agent", "", [Call(f"event-{event.seq}", fact.tool, fact.arguments, reply)])
+                    yield TrajectoryStep(
+                        event, "agent", "", [TrajectoryCall(f"event-{event.seq}", fact.tool, fact.arguments, reply)]
+                    )
 
-    def _with_model(self) -> Iterator[Step]:
-        waiting: list[Call] = []
+    def _with_model(self) -> Iterator[TrajectoryStep]:
+        waiting: list[TrajectoryCall] = []
         for turn in turns(self.bundle, self.seat.role):
             asked = self.bundle.events[turn.fact.call]
             for message in turn.news:
                 if not _answer(message, waiting):
-                    yield Step(asked, "system" if message.role == "system" else "user", storable(message.text))
+                    yield TrajectoryStep(
+                        asked, "system" if message.role == "system" else "user", storable(message.text)
+                    )
             made = (message for message in turn.reply if message.role == "call")
             calls = [as_call(message, f"event-{turn.event.seq}-{index}") for index, message in enumerate(made)]
             waiting += calls
             text = "\n".join(message.text for message in turn.reply if message.role == "assistant")
-            yield Step(turn.event, "agent", storable(text), calls, turn)
+            yield TrajectoryStep(turn.event, "agent", storable(text), calls, turn)
 
 
-def _answer(message: Message, waiting: list[Call]) -> bool:
+def _answer(message: Message, waiting: list[TrajectoryCall]) -> bool:
     """Gives a tool's result to the call that awaits it, if there is one."""
     for index, call in enumerate(waiting if message.role == "tool" else ()):
         if message.call in ("", call.id):
@@ -122,7 +126,7 @@ def _answer(message: Message, waiting: list[Call]) -> bool:
     return False
 
 
-def as_call(message: Message, fallback_id: str) -> Call:
+def as_call(message: Message, fallback_id: str) -> TrajectoryCall:
     """Arguments that are not a plain JSON object, such as a custom tool's free text, are kept as `input`."""
     try:
         arguments = json.loads(message.text or "{}")
@@ -131,4 +135,4 @@ def as_call(message: Message, fallback_id: str) -> Call:
     except (ValueError, RecursionError):
         plain = False
     arguments = arguments if plain else {"input": storable(message.text)}
-    return Call(storable(message.call) or fallback_id, storable(message.tool), arguments)
+    return TrajectoryCall(storable(message.call) or fallback_id, storable(message.tool), arguments)

@@ -5,8 +5,8 @@ from functools import partial
 from typing import IO
 
 from tiltyard.core.errors import DamagedBundle
-from tiltyard.games.network.dataset import telemetry
 from tiltyard.games.network.facts import TelemetryStored
+from tiltyard.games.network.telemetry.dataset import telemetry
 from tiltyard.store.reader import Bundle, read_blob
 
 VERSION = 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from tiltyard.core.models import Outcome, Prices, Usage
+from tiltyard.core.models import CallOutcome, Prices, Usage
 from tiltyard.core.play import Allowance
 from tiltyard.gateway.billing import BYTES_PER_TOKEN
 from tiltyard.gateway.budget import Hold, Ledger, quote
@@ -29,7 +29,7 @@ class Reservation:
         return min((hold.limit for hold in self.holds.values() if hold.limit is not None), default=None)
 
 
-class Account:
+class Budgets:
     def __init__(self, allowance: Allowance) -> None:
         self._allowance = allowance
         self.ledgers = {name: Ledger(most) for name, most in vars(allowance).items()}
@@ -68,7 +68,7 @@ class Account:
         for name, hold in reservation.holds.items():
             self.ledgers[name].settle(hold, Decimal(0))
 
-    def settle(self, reservation: Reservation, outcome: Outcome, usage: Usage, cost: Decimal) -> None:
+    def settle(self, reservation: Reservation, outcome: CallOutcome, usage: Usage, cost: Decimal) -> None:
         """A call that the provider failed costs what it was billed, but no turn and no tokens."""
         counts = outcome not in ("failed", "rate_limited")
         used = {"budget": cost, "turns": Decimal(counts), "tokens": Decimal(counts * (usage.input + usage.output))}

@@ -18,8 +18,8 @@ from tiltyard.core.models import Api, ModelDenied
 from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.gateway import wire
 from tiltyard.gateway.access import Upstream
-from tiltyard.gateway.calls import Call, Calls, Log
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.calls import CallLog, Calls, OpenCall
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.request import read_request
 from tiltyard.gateway.wire import Denied, Route
 
@@ -41,13 +41,13 @@ class Gateway:
         token: str,
         upstream: Upstream,
         allowance: Allowance,
-        log: Log,
-        limits: Limits | None = None,
+        log: CallLog,
+        limits: GatewayLimits | None = None,
     ) -> None:
         if allowance.budget is not None and None in upstream.access.models.values():
             raise BadInput(f"{seat} has a model with no price, so a budget cannot be enforced.")
         self._seat, self._token, self._access, self._log = seat, token.encode(), upstream.access, log
-        self._limits = limits = limits or Limits()
+        self._limits = limits = limits or GatewayLimits()
         self._calls = Calls(seat, upstream, allowance, log, limits)
         self._rate = RateLimit(log.clock, limits.calls_per_second, limits.call_burst)
         self._volume = RateLimit(log.clock, limits.bytes_per_second, 2 * limits.request_bytes)
@@ -150,7 +150,7 @@ class Gateway:
         query = "&".join(f"{name}={value}" for name, value in _QUERIES if request.query_params.get(name) == value)
         # Unbounded, so that a client that reads slowly, or not at all, cannot stall the provider.
         sink, chunks = anyio.create_memory_object_stream[bytes](math.inf)
-        call = Call(asked, f"{route.path}?{query}" if query else route.path, request.headers, sink)
+        call = OpenCall(asked, f"{route.path}?{query}" if query else route.path, request.headers, sink)
         self._calls.open.add(call)
         self._tasks.start_soon(self._calls.make, call)
         async with chunks, anyio.create_task_group() as group:
@@ -183,7 +183,7 @@ def _error(api: Api, status: int, detail: str, code: str | None) -> JSONResponse
     return JSONResponse(wire.error_body(api, status, f"Tiltyard gateway: {detail}.", code), status, headers)
 
 
-async def _relay(call: Call, chunks: MemoryObjectReceiveStream[bytes], send: Send) -> bool:
+async def _relay(call: OpenCall, chunks: MemoryObjectReceiveStream[bytes], send: Send) -> bool:
     """Whether there was anything to relay. A response that broke is left unfinished, so the client sees it break."""
     started = False
     async for chunk in chunks:

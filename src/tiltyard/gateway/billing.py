@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from tiltyard.core.models import ModelAccess, Prices, Usage, exact
-from tiltyard.gateway.meter import Reading
+from tiltyard.gateway.meter import ParsedReply
 from tiltyard.gateway.request import ModelRequest
 
 BYTES_PER_TOKEN = 4
@@ -39,11 +39,11 @@ class Billing:
         dearest = served if served.output > prices.output else prices
         return dearest.times(self._surcharges[model]) if model in self._surcharges else dearest
 
-    def bill(self, request: ModelRequest, reading: Reading, usage: Usage, held: Decimal, *, bound: bool) -> Bill:
+    def bill(self, request: ModelRequest, reading: ParsedReply, usage: Usage, held: Decimal, *, bound: bool) -> Bill:
         """`bound` says that the provider gave no final usage, and that `usage` is only the most that it could be."""
         return self._estimated(request, reading, usage, held) if bound else self._counted(request, reading, usage)
 
-    def _counted(self, request: ModelRequest, reading: Reading, usage: Usage) -> Bill:
+    def _counted(self, request: ModelRequest, reading: ParsedReply, usage: Usage) -> Bill:
         model = request.model
         if usage.input and not request.found.images and not request.found.media:
             self._tokens_per_byte = min(1, max(1 / 8, usage.input / len(request.raw)))
@@ -55,7 +55,7 @@ class Billing:
             self._surcharges[model] = self._surcharges.get(model, Decimal(1)) * cost / expected
         return Bill(usage, cost, cost or Decimal(0))
 
-    def _estimated(self, request: ModelRequest, reading: Reading, most: Usage, held: Decimal) -> Bill:
+    def _estimated(self, request: ModelRequest, reading: ParsedReply, most: Usage, held: Decimal) -> Bill:
         """The record gets the likely usage. The budget loses the `most`, so that it holds whatever the truth is."""
         attachments = request.found.images + request.found.media
         text = _BASE64.sub(b"", request.raw) if attachments else request.raw
@@ -68,7 +68,7 @@ class Billing:
         return Bill(usage, min(prices.cost(usage), held), min(prices.cost(most), held))
 
 
-def cost_of(prices: Prices | None, reading: Reading, usage: Usage) -> Decimal | None:
+def cost_of(prices: Prices | None, reading: ParsedReply, usage: Usage) -> Decimal | None:
     if reading.cost is not None:
         return exact(reading.cost)
     if prices is None or not prices.priced:

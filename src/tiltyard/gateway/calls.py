@@ -14,12 +14,12 @@ from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.core.values import storable
 from tiltyard.gateway import settlement
 from tiltyard.gateway.access import Upstream
-from tiltyard.gateway.allowance import Account, Reservation
+from tiltyard.gateway.allowance import Budgets, Reservation
 from tiltyard.gateway.billing import Billing
 from tiltyard.gateway.dispatch import Dispatch
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.meter import read_response
-from tiltyard.gateway.outage import Watch
+from tiltyard.gateway.outage import OutageWatch
 from tiltyard.gateway.provider import Exchange, ProviderLine
 from tiltyard.gateway.request import ModelRequest
 from tiltyard.gateway.sizing import DEFAULT_WINDOW, Sizer
@@ -28,7 +28,7 @@ from tiltyard.gateway.wire import Denied
 
 
 @dataclass(frozen=True)
-class Log:
+class CallLog:
     """The bundle, as the gateway may use it."""
 
     clock: Clock
@@ -37,7 +37,7 @@ class Log:
 
 
 @dataclass(eq=False)
-class Call:
+class OpenCall:
     """`sink` gets an empty chunk when `exchange` has its headers, then the body, and is closed at the end."""
 
     request: ModelRequest
@@ -56,14 +56,18 @@ class Call:
 
 
 class Calls:
-    def __init__(self, seat: str, upstream: Upstream, allowance: Allowance, log: Log, limits: Limits) -> None:
+    def __init__(
+        self, seat: str, upstream: Upstream, allowance: Allowance, log: CallLog, limits: GatewayLimits
+    ) -> None:
         self._seat, self._access, self._log, self._limits = seat, upstream.access, log, limits
-        self.account, self.transcripts = Account(allowance), Transcripts(log.store)
+        self.account, self.transcripts = Budgets(allowance), Transcripts(log.store)
         self._line, self._sizer = ProviderLine(upstream), Sizer()
         self._billing, self._ceilings = Billing(upstream.access), dict[str, int]()
-        self._watch = Watch(seat, upstream.access, self._line, log.clock, limits, partial(self._drain, limits.drain))
-        self.open: set[Call] = set()
-        self._flying: set[Call] = set()
+        self._watch = OutageWatch(
+            seat, upstream.access, self._line, log.clock, limits, partial(self._drain, limits.drain)
+        )
+        self.open: set[OpenCall] = set()
+        self._flying: set[OpenCall] = set()
         self._limits_reached: set[str] = set()
         self.over: Callable[[], bool] = lambda: False
 
@@ -71,7 +75,7 @@ class Calls:
         """Text from the seat or the provider, made fit for a fact."""
         return self._line.clean(storable(text).encode()).decode()[:500]
 
-    async def make(self, call: Call) -> None:
+    async def make(self, call: OpenCall) -> None:
         try:
             arrived, admitted = self._log.clock.now(), None
             with call.waiting:
@@ -112,7 +116,7 @@ class Calls:
             await anyio.sleep_forever()
         await anyio.lowlevel.checkpoint_if_cancelled()
 
-    async def _fly(self, call: Call, hold: Reservation, tokens: int, arrived: float) -> None:
+    async def _fly(self, call: OpenCall, hold: Reservation, tokens: int, arrived: float) -> None:
         request, exchange, clock = call.request, call.exchange, self._log.clock
         route, dispatch = request.route, Dispatch(request, hold.output_limit, self._access, self._ceilings)
         started, billed = clock.now(), route.purpose != "count"
@@ -182,7 +186,7 @@ class Calls:
 
     async def _notice_stalls(self) -> None:
         """A provider that takes connections and says nothing would otherwise never be doubted."""
-        clock, silent = self._log.clock, set[Call]()
+        clock, silent = self._log.clock, set[OpenCall]()
         while True:
             await clock.sleep_until(clock.now() + self._limits.stall / 2)
             before, silent = silent, {c for c in self._flying if c.request.streams and c.exchange.status is None}

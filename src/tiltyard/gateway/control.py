@@ -13,7 +13,7 @@ from tiltyard.core.models import ModelAccess, ProviderChecked, Usage
 from tiltyard.core.values import storable
 from tiltyard.gateway.billing import cost_of
 from tiltyard.gateway.budget import MIN_OUTPUT
-from tiltyard.gateway.meter import Reading, read_response
+from tiltyard.gateway.meter import ParsedReply, read_response
 from tiltyard.gateway.provider import Exchange, ProviderLine
 from tiltyard.gateway.settlement import ending
 from tiltyard.gateway.wire import CONTROL_HEADER, Json
@@ -35,11 +35,11 @@ _CURES = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class ControlAnswer:
     """`summary` is a few words, and `detail` the provider's own. `fault` is None if the model answered."""
 
     summary: str
-    reading: Reading
+    reading: ParsedReply
     detail: str = ""
     fault: Fault | None = None
     rate_limited: bool = False
@@ -76,7 +76,7 @@ def control_request(access: ModelAccess, *, tool: bool = False, effort: str | No
     return path, {"model": access.model, **body} | ({"tools": [definition]} if tool else {})
 
 
-class Control:
+class ControlCheck:
     """The control requests of one check, and their cost."""
 
     def __init__(self, seat: str, access: ModelAccess, line: ProviderLine, when: When) -> None:
@@ -84,7 +84,7 @@ class Control:
         self._answers: list[str] = []
         self._cost, self._began = Decimal(0), anyio.current_time()
 
-    async def ask(self, timeout: float, *, tool: bool = False, effort: str | None = None) -> Answer:
+    async def ask(self, timeout: float, *, tool: bool = False, effort: str | None = None) -> ControlAnswer:
         access, exchange = self.access, Exchange()
         path, body = control_request(access, tool=tool, effort=effort)
         request = self._line.request(path, {"anthropic-version": "2023-06-01"}, json.dumps(body).encode(), timeout)
@@ -114,7 +114,7 @@ class Control:
     def _text(self, text: str) -> str:
         return self._line.clean(storable(text).encode()).decode()
 
-    def verdict_on(self, answer: Answer) -> ProviderChecked:
+    def verdict_on(self, answer: ControlAnswer) -> ProviderChecked:
         if answer.fault is None:
             return self.verdict()
         said = f"{answer.summary}: {answer.detail[:400]}" if answer.detail else answer.summary
@@ -122,17 +122,17 @@ class Control:
         return self.verdict(answer.fault, f"{request} fails ({said}). {answer.cure}")
 
 
-def _judged(exchange: Exchange, reading: Reading, timeout: float) -> Answer:
+def _judged(exchange: Exchange, reading: ParsedReply, timeout: float) -> ControlAnswer:
     """Anything but a model's answer is a failure. The status and the error's code decide only if waiting can help."""
     end, status = ending(exchange, reading, generates=True), exchange.status or 0
     summary = exchange.failure or (f"HTTP {status}" if status else f"no answer in {timeout:g} s")
     if end.outcome == "ok":
-        return Answer(summary, reading)
+        return ControlAnswer(summary, reading)
     detail = "" if end.detail == summary or end.outcome == "cut_off" else end.detail
     if reading.no_credit or status == 402:
-        return Answer(summary, reading, detail, "account", cure="Add credit to the account, or raise its limit.")
+        return ControlAnswer(summary, reading, detail, "account", cure="Add credit to the account, or raise its limit.")
     if exchange.misconfigured or (400 <= status < 500 and status not in _PASSING):
         cure = _CURES.get(status, "Check the account, and the entrant's model, effort and provider.")
-        return Answer(summary, reading, detail, "account", cure=cure)
+        return ControlAnswer(summary, reading, detail, "account", cure=cure)
     cure = "Check that the server is running, or try again later."
-    return Answer(summary, reading, detail, "provider", end.outcome == "rate_limited", cure)
+    return ControlAnswer(summary, reading, detail, "provider", end.outcome == "rate_limited", cure)

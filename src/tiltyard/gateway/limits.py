@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Limits:
+class GatewayLimits:
     """Times are in seconds. docs/gateway.md and docs/validity.md explain each."""
 
     request_bytes: int = 32 << 20

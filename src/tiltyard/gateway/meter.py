@@ -18,7 +18,7 @@ _STANDARD_TIERS = ("default", "auto", "standard", "on_demand", "global", "not_av
 
 
 @dataclass
-class Reading:
+class ParsedReply:
     """`final` says that `usage` is the provider's last word. `shown` counts the bytes of output that arrived.
 
     `truncated` is a stop at the output limit, `overflow` a request too long for the context window, and `no_credit` an
@@ -47,8 +47,8 @@ class Reading:
     counts: Json = field(default_factory=dict)
 
 
-def read_response(api: Api, body: bytes) -> Reading:
-    reading = Reading()
+def read_response(api: Api, body: bytes) -> ParsedReply:
+    reading = ParsedReply()
     for event in events(body):
         _READERS[api](reading, event)
         if error := _error_in(event):
@@ -56,7 +56,7 @@ def read_response(api: Api, body: bytes) -> Reading:
     return reading
 
 
-def note_status(reading: Reading, status: int, body: bytes) -> None:
+def note_status(reading: ParsedReply, status: int, body: bytes) -> None:
     """Adds what an error's HTTP status says, and reads a body that was in no API's shape, such as plain text."""
     if not reading.error:
         _note_cause(reading, body[: error_kinds.MAX_TEXT].decode(errors="replace"))
@@ -116,7 +116,7 @@ def _error_in(event: Json) -> object:
     return event.get("error") or dig(event, "response", "error") or next(in_choices, bare and event)
 
 
-def _note_error(reading: Reading, error: object) -> None:
+def _note_error(reading: ParsedReply, error: object) -> None:
     reading.error = str(dig(error, "message") or error)
     names = [str(dig(error, key)) for key in ("code", "type", "status")]
     reading.refusal = next(filter(error_kinds.POLICY.fullmatch, names), reading.refusal)
@@ -127,18 +127,18 @@ def _note_error(reading: Reading, error: object) -> None:
         reading.error_status = 400 if reading.refusal or any(map(error_kinds.REJECTED.fullmatch, names)) else 500
 
 
-def _note_cause(reading: Reading, text: str) -> None:
+def _note_cause(reading: ParsedReply, text: str) -> None:
     reading.overflow |= bool(error_kinds.OVERFLOW.search(text))
     reading.no_credit |= bool(error_kinds.NO_CREDIT.search(text))
 
 
-def _note_tier(reading: Reading, *named: object) -> None:
+def _note_tier(reading: ParsedReply, *named: object) -> None:
     """A stream's first event may name the tier that was asked for, so the last that names one holds."""
     if names := [name.lower().removeprefix("on_demand_") for name in filter(None, map(_name, named))]:
         reading.tier = next((name for name in names if not name.endswith(_STANDARD_TIERS)), None)
 
 
-def _note_cost(reading: Reading, usage: object) -> None:
+def _note_cost(reading: ParsedReply, usage: object) -> None:
     """OpenRouter's. With the user's own key for the model's maker, `cost` is only OpenRouter's fee."""
     parts = [dig(usage, "cost")]
     if dig(usage, "is_byok"):
@@ -147,7 +147,7 @@ def _note_cost(reading: Reading, usage: object) -> None:
         reading.cost = float(sum(parts))
 
 
-def _openai_usage(reading: Reading, usage: object, given: str, made: str) -> None:
+def _openai_usage(reading: ParsedReply, usage: object, given: str, made: str) -> None:
     if isinstance(dig(usage, given), int | float):
         reading.usage = Usage(
             input=_count(usage, given),
@@ -161,7 +161,7 @@ def _openai_usage(reading: Reading, usage: object, given: str, made: str) -> Non
         reading.final = reading.finished
 
 
-def _responses(reading: Reading, event: Json) -> None:
+def _responses(reading: ParsedReply, event: Json) -> None:
     kind = str(event.get("type", ""))
     response = event.get("response") if kind else event
     reading.shown += _size(event.get("delta") if kind else event.get("output"))
@@ -181,7 +181,7 @@ def _responses(reading: Reading, event: Json) -> None:
         reading.refusal = "content_filter"
 
 
-def _chat(reading: Reading, event: Json) -> None:
+def _chat(reading: ParsedReply, event: Json) -> None:
     reading.model = _name(event.get("model")) or reading.model
     for choice in objects(event.get("choices")):
         said = choice.get("delta") or choice.get("message")
@@ -198,7 +198,7 @@ def _chat(reading: Reading, event: Json) -> None:
     _openai_usage(reading, event.get("usage"), "prompt_tokens", "completion_tokens")
 
 
-def _messages(reading: Reading, event: Json) -> None:
+def _messages(reading: ParsedReply, event: Json) -> None:
     message = event.get("message") or event
     reading.model = _name(dig(message, "model")) or reading.model
     reading.shown += _size(event.get("content"))
@@ -230,7 +230,7 @@ def _messages(reading: Reading, event: Json) -> None:
         reading.final = reading.finished
 
 
-def _gemini(reading: Reading, event: Json) -> None:
+def _gemini(reading: ParsedReply, event: Json) -> None:
     reading.model = _name(event.get("modelVersion")) or reading.model
     for candidate in objects(event.get("candidates")):
         reading.shown += _size(dig(candidate, "content", "parts"))
@@ -254,7 +254,7 @@ def _gemini(reading: Reading, event: Json) -> None:
         reading.final = reading.finished
 
 
-_READERS: dict[Api, Callable[[Reading, Json], None]] = {
+_READERS: dict[Api, Callable[[ParsedReply, Json], None]] = {
     "responses": _responses,
     "chat": _chat,
     "messages": _messages,

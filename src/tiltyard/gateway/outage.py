@@ -7,8 +7,8 @@ import anyio
 from tiltyard.core.clock import Clock
 from tiltyard.core.models import ModelAccess, ProviderChecked
 from tiltyard.core.play import TimePlayed
-from tiltyard.gateway.control import Answer, Control, When
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.control import ControlAnswer, ControlCheck, When
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.provider import ProviderLine
 
 # An outage that passes still voids the episode if it takes this much of the seat's time, and that is not given back.
@@ -17,11 +17,11 @@ LOST_SHARE, LOST_SECONDS = 0.25, 15
 Drain = Callable[[], Awaitable[bool]]
 
 
-class Watch:
+class OutageWatch:
     """Any call that fails makes the gateway send a control request. Only that request's fate counts."""
 
     def __init__(
-        self, seat: str, access: ModelAccess, line: ProviderLine, clock: Clock, limits: Limits, drain: Drain
+        self, seat: str, access: ModelAccess, line: ProviderLine, clock: Clock, limits: GatewayLimits, drain: Drain
     ) -> None:
         self._seat, self._access, self._line, self._clock = seat, access, line, clock
         self._limits, self._drain = limits, drain
@@ -31,7 +31,7 @@ class Watch:
         self._answered = self._succeeded = False
         self._first_call: float | None = None
         # The latest failure that the control request shared, if no call of the seat's has succeeded since.
-        self._shared: Answer | None = None
+        self._shared: ControlAnswer | None = None
         self._down_seconds = 0.0
 
     def sent(self) -> None:
@@ -69,10 +69,14 @@ class Watch:
             if self._in_doubt:
                 judge(await self._check("after", alone=True))
             if cause := self._spoiled(played):
-                judge(Control(self._seat, self._access, self._line, "after").verdict("provider", cause))
+                judge(ControlCheck(self._seat, self._access, self._line, "after").verdict("provider", cause))
 
     async def _check(self, when: When, *, alone: bool) -> ProviderChecked:
-        control, limits, began = Control(self._seat, self._access, self._line, when), self._limits, self._clock.now()
+        control, limits, began = (
+            ControlCheck(self._seat, self._access, self._line, when),
+            self._limits,
+            self._clock.now(),
+        )
         self._in_doubt = False
         answer = await control.ask(limits.control_timeout)
         if answer.fault is None:

@@ -6,8 +6,8 @@ import anyio
 
 from tiltyard.core.models import ModelAccess, ProviderChecked
 from tiltyard.gateway.access import Upstream
-from tiltyard.gateway.control import MOST_USAGE, Answer, Control
-from tiltyard.gateway.limits import Limits
+from tiltyard.gateway.control import MOST_USAGE, ControlAnswer, ControlCheck
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.provider import ProviderLine
 
 # The request with a tool is about 5 tokens longer in its text, and over 60 longer in its tool.
@@ -25,11 +25,11 @@ def ceiling_usd(access: ModelAccess) -> float:
 
 
 async def check_provider(
-    seat: str, upstream: Upstream, effort: str | None, needs_tools: bool, limits: Limits
+    seat: str, upstream: Upstream, effort: str | None, needs_tools: bool, limits: GatewayLimits
 ) -> tuple[Upstream, ProviderChecked]:
     """The upstream that it returns has what the provider taught: by which name it takes an output limit."""
     line = ProviderLine(upstream)
-    control = Control(seat, upstream.access, line, "before")
+    control = ControlCheck(seat, upstream.access, line, "before")
     try:
         checked = await _check(control, effort, needs_tools, limits)
     finally:
@@ -38,8 +38,10 @@ async def check_provider(
     return replace(upstream, access=control.access), checked
 
 
-async def _check(control: Control, effort: str | None, needs_tools: bool, limits: Limits) -> ProviderChecked:
-    async def ask(*, tool: bool) -> Answer:
+async def _check(
+    control: ControlCheck, effort: str | None, needs_tools: bool, limits: GatewayLimits
+) -> ProviderChecked:
+    async def ask(*, tool: bool) -> ControlAnswer:
         """A passing failure is tried again, unless it was slow to come."""
         deadline, pause = anyio.current_time() + limits.opening_retries, limits.control_pause
         while True:
@@ -59,7 +61,7 @@ async def _check(control: Control, effort: str | None, needs_tools: bool, limits
     return control.verdict("account", _TOOLS_DROPPED) if _drops_tools(plain, armed) else control.verdict_on(armed)
 
 
-def _drops_tools(plain: Answer, armed: Answer) -> bool:
+def _drops_tools(plain: ControlAnswer, armed: ControlAnswer) -> bool:
     """The server counted the longer text, so its counts are real, but it did not count the tool."""
     before, after = plain.reading.usage, armed.reading.usage
     if before is None or after is None or armed.fault or armed.reading.called_tool:

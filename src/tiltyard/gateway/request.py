@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiltyard.core.models import Api, ModelAccess, Rewrite
-from tiltyard.gateway.screening import Findings, screen
+from tiltyard.gateway.screening import RequestContents, screen
 from tiltyard.gateway.wire import Denied, Json, Route, dig, fold
 
 Field = tuple[str, ...]
@@ -29,7 +29,7 @@ class ModelRequest:
     raw: bytes
     body: Json
     model: str
-    found: Findings
+    found: RequestContents
     limits: dict[Field, int]
     choices: int
     thinking: int

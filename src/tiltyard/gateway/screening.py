@@ -49,7 +49,7 @@ _MEDIA = {"document", "input_file", "file", "input_audio", "audio_url", "video_u
 
 
 @dataclass
-class Findings:
+class RequestContents:
     """What makes a request's input longer, or dearer, than its bytes suggest."""
 
     tools: int = 0
@@ -61,8 +61,8 @@ class Findings:
     references: list[str] = field(default_factory=list)
 
 
-def screen(api: Api, body: Json) -> Findings:
-    found = Findings()
+def screen(api: Api, body: Json) -> RequestContents:
+    found = RequestContents()
     for key, value in body.items():
         name = fold(key)
         if name in _TOP_LEVEL and value not in (None, False, []):
@@ -73,7 +73,7 @@ def screen(api: Api, body: Json) -> Findings:
     return found
 
 
-def _search(api: Api, node: Any, under: str, found: Findings) -> None:
+def _search(api: Api, node: Any, under: str, found: RequestContents) -> None:
     if isinstance(node, str):
         _check_value(under, node, found)
     elif isinstance(node, list):
@@ -83,7 +83,7 @@ def _search(api: Api, node: Any, under: str, found: Findings) -> None:
         _search_object(api, folded(node), under, found)
 
 
-def _search_object(api: Api, fields: Json, under: str, found: Findings) -> None:
+def _search_object(api: Api, fields: Json, under: str, found: RequestContents) -> None:
     # Gemini has no `type` fields, and the top level has none in any API.
     kind = str(fields.get("type") or "") if under and api != "gemini" else ""
     _check_object(kind, under, fields, found)
@@ -102,7 +102,7 @@ def _search_object(api: Api, fields: Json, under: str, found: Findings) -> None:
             _search(api, value, name or "?", found)
 
 
-def _check_value(name: str, value: str, found: Findings) -> None:
+def _check_value(name: str, value: str, found: RequestContents) -> None:
     address = name.endswith(("url", "uri", "urls", "uris"))
     if value and (address or name in ("filedata", "image", "images", "video")):
         # The other names hold bare base64, but some compatible servers also take an address there.
@@ -114,7 +114,7 @@ def _check_value(name: str, value: str, found: Findings) -> None:
     found.long_cache |= (name, value) == ("ttl", "1h")
 
 
-def _check_object(kind: str, under: str, fields: Json, found: Findings) -> None:
+def _check_object(kind: str, under: str, fields: Json, found: RequestContents) -> None:
     if under == "inlinedata":
         kind = "image" if str(fields.get("mimetype")).startswith("image/") else "file"
     found.images += kind in _IMAGES
@@ -128,7 +128,7 @@ def _check_object(kind: str, under: str, fields: Json, found: Findings) -> None:
         found.references.append(str(fields["id"]))
 
 
-def _note_tool(tool: Json, found: Findings) -> None:
+def _note_tool(tool: Json, found: RequestContents) -> None:
     found.tools += 1
     found.built_in_tools += tool.get("type", "function") not in ("function", "custom", "namespace")
     found.deferred_tools |= bool(tool.get("deferloading"))

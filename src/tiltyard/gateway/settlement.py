@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from tiltyard.core.models import Outcome, Usage
-from tiltyard.gateway.meter import Reading, note_status
+from tiltyard.core.models import CallOutcome, Usage
+from tiltyard.gateway.meter import ParsedReply, note_status
 from tiltyard.gateway.provider import Exchange
 
 
 @dataclass(frozen=True)
-class Ending:
-    outcome: Outcome
+class CallEnding:
+    outcome: CallOutcome
     detail: str
 
 
-def ending(exchange: Exchange, reading: Reading, *, generates: bool) -> Ending:
+def ending(exchange: Exchange, reading: ParsedReply, *, generates: bool) -> CallEnding:
     """Also completes `reading` with what an error's status says."""
     status = exchange.status or 0
     if status >= 400:
@@ -22,24 +22,24 @@ def ending(exchange: Exchange, reading: Reading, *, generates: bool) -> Ending:
         return _error_ending(status if status >= 400 else reading.error_status, reading)
     # Some clients hang up at the last event, and so do some servers.
     if reading.final or (exchange.complete and (reading.finished or not generates)):
-        return Ending("ok", "")
+        return CallEnding("ok", "")
     if exchange.failure or exchange.complete:
-        return Ending("failed", exchange.failure or "the response ended before the model did")
-    return Ending("cut_off", "the gateway stopped waiting for the provider")
+        return CallEnding("failed", exchange.failure or "the response ended before the model did")
+    return CallEnding("cut_off", "the gateway stopped waiting for the provider")
 
 
-def _error_ending(status: int, reading: Reading) -> Ending:
+def _error_ending(status: int, reading: ParsedReply) -> CallEnding:
     detail = reading.error or f"HTTP {status}"
     if reading.no_credit:
-        return Ending("failed", detail)
+        return CallEnding("failed", detail)
     if status == 429:
-        return Ending("rate_limited", detail)
+        return CallEnding("rate_limited", detail)
     if not reading.overflow and (status >= 500 or status in (401, 408)):
-        return Ending("failed", detail)
-    return Ending("rejected", detail)
+        return CallEnding("failed", detail)
+    return CallEnding("rejected", detail)
 
 
-def charged(exchange: Exchange, reading: Reading, tokens: int, most_output: int) -> tuple[Usage, bool]:
+def charged(exchange: Exchange, reading: ParsedReply, tokens: int, most_output: int) -> tuple[Usage, bool]:
     """The usage, and whether it is only a bound: `tokens` for input, and a token for each byte of output."""
     if reading.usage and reading.final:
         return reading.usage, False

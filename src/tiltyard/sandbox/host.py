@@ -9,12 +9,12 @@ import anyio
 
 from tiltyard.core.deployer import OUTPUT_LIMIT, Completed, FileFacts, ProcessSeen
 from tiltyard.core.topology import HostSpec
-from tiltyard.sandbox.line import Answer, Keeper
+from tiltyard.sandbox.keeper_client import Keeper, KeeperAnswer
 from tiltyard.sandbox.streams import Reader, Writer
 
 
 class KeptProcess:
-    def __init__(self, keeper: Keeper, host: str, started: Answer) -> None:
+    def __init__(self, keeper: Keeper, host: str, started: KeeperAnswer) -> None:
         self._keeper, self._host, self._pid = keeper, host, started.value
         self.stdin = Writer(started.descriptors[0])
         self.stdout, self.stderr, self._exit = map(Reader, started.descriptors[1:])
@@ -43,7 +43,7 @@ class KeptHost:
         """`blueprint` is what the keeper needs to start the host: its image, place and first files."""
         self._keeper, self.spec, self._blueprint = keeper, spec, blueprint
 
-    async def _ask(self, operation: str, content: bytes = b"", **arguments: Any) -> Answer:
+    async def _ask(self, operation: str, content: bytes = b"", **arguments: Any) -> KeeperAnswer:
         return await self._keeper.ask(operation, content, host=self.spec.name, **arguments)
 
     async def _change(self, operation: str, content: bytes = b"", **arguments: Any) -> None:

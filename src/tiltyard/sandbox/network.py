@@ -15,7 +15,7 @@ from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.topology import HostSpec, Link, Topology
 from tiltyard.sandbox.firewall import scripts
 from tiltyard.sandbox.host import KeptHost
-from tiltyard.sandbox.line import Keeper
+from tiltyard.sandbox.keeper_client import Keeper
 from tiltyard.sandbox.streams import Reader
 
 _SENSORS: dict[str, type[Observation]] = {"connection": ConnectionSeen, "process": ProcessSeen, "file": FileSeen}

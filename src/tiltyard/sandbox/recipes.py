@@ -31,7 +31,7 @@ _NETWORK_FAILURES = (
     "error sending request",
     "cannot be reached",
 )
-Step = Packages | Source | Build
+LayerRecipe = Packages | Source | Build
 
 
 def key(*recipe: str) -> str:
@@ -41,7 +41,7 @@ def key(*recipe: str) -> str:
 BASE = key(downloads.RELEASE, downloads.BASE_PACKAGES, os.uname().machine)
 
 
-def identity(step: Step) -> list[str]:
+def identity(step: LayerRecipe) -> list[str]:
     """All that decides a layer's content, but for the layers below it and any containers."""
     if not isinstance(step, Build):
         return [step.model_dump_json()]
@@ -50,7 +50,7 @@ def identity(step: Step) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildJob:
     """`downloading` jobs run with the machine's network, and hold nothing of a task's."""
 
     what: str
@@ -72,20 +72,24 @@ class Job:
         raise (NotReady if offline else BadInput)(f"{self.what} failed, {done.summary}\n{cure}")
 
 
-def job(step: Step) -> Job:
+def job(step: LayerRecipe) -> BuildJob:
     if isinstance(step, Build):
         files = {**step.files, **{path: File(_content(file)) for path, file in step.pinned.items()}}
         if step.online:
             cure = "Correct the task, or check the Docker engine's network."
-            return Job("preparing an image layer, with a network", step.script, downloads.proxies(), files, False, cure)
-        return Job("building an image layer", step.script, {}, files, False)
+            return BuildJob(
+                "preparing an image layer, with a network", step.script, downloads.proxies(), files, False, cure
+            )
+        return BuildJob("building an image layer", step.script, {}, files, False)
     borrowed = {path: File(text.encode()) for path, text in downloads.borrowed_files().items()}
     if isinstance(step, Source):
         env = downloads.environment([step.registry])
-        return Job(f"downloading {step}", downloads.fetch_script(step), env, borrowed, True)
+        return BuildJob(f"downloading {step}", downloads.fetch_script(step), env, borrowed, True)
     what = "installing " + ", ".join(step.debian + step.conda + step.pypi + step.npm)
     env = downloads.environment([registry for registry, names in step if names])
-    return Job(what, downloads.install_script(step), env, borrowed, True, "Check the packages' names and versions.")
+    return BuildJob(
+        what, downloads.install_script(step), env, borrowed, True, "Check the packages' names and versions."
+    )
 
 
 def _content(file: PinnedFile) -> bytes:

@@ -51,7 +51,7 @@ class Begun(Frozen):
     checks_usd: float = 0.0
 
 
-class Failed(Frozen):
+class AttemptFailed(Frozen):
     """An attempt that left no bundle that can be read. `charged_usd` is the most that it can have cost."""
 
     type: Literal["failed"] = "failed"
@@ -72,7 +72,7 @@ class Settled(Frozen):
     bundle: str
 
 
-class Checked(Frozen):
+class ProviderCharge(Frozen):
     """A check of an entrant's provider. It is written twice: with its ceiling before it is sent, and with its cost."""
 
     type: Literal["checked"] = "checked"
@@ -82,7 +82,7 @@ class Checked(Frozen):
     estimated: bool
 
 
-Line = Header | Pinned | Begun | Failed | Settled | Checked
+Line = Header | Pinned | Begun | AttemptFailed | Settled | ProviderCharge
 
 
 def read_journal(out: Path) -> list[Line]:

@@ -8,8 +8,16 @@ from typing import get_args
 
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.events import Status
-from tiltyard.core.matches import MAX_ROUNDS, Appearance, Match, Pair, Side, outcome_from_rounds, outcome_of
-from tiltyard.core.rounds import RoundOutcome
+from tiltyard.core.matches import (
+    MAX_ROUNDS,
+    Appearance,
+    Match,
+    MatchSide,
+    Pair,
+    RoundOutcome,
+    outcome_from_rounds,
+    outcome_of,
+)
 from tiltyard.store.sheets import Shape, folded, open_sheet
 
 ROUNDS = Shape(
@@ -26,7 +34,7 @@ _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _NUMBER = re.compile(r"(\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(%?)", re.ASCII)
 _WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5, "draw": 0.5}
 
-Row = Mapping[str, str]
+SheetRow = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -82,20 +90,20 @@ def read_table(path: Path) -> Table:
     return Table(matches, pairs, appearances, names.notes() + _gaps(drafts.values()) + left_out)
 
 
-def _filled(row: Row, column: str) -> str:
+def _filled(row: SheetRow, column: str) -> str:
     if not row[column]:
         raise ValueError(f'"{column}" is empty. Fill it in, or remove the row.')
     return row[column]
 
 
-def _two_entrants(row: Row, columns: tuple[str, str], names: _Spellings) -> tuple[str, str]:
+def _two_entrants(row: SheetRow, columns: tuple[str, str], names: _Spellings) -> tuple[str, str]:
     one, other = (names.of("entrant", _filled(row, column)) for column in columns)
     if one == other:
         raise ValueError(f'"{one}" plays itself, and a ranking needs two entrants. Correct or remove the row.')
     return one, other
 
 
-def _pair(row: Row, names: _Spellings) -> Pair:
+def _pair(row: SheetRow, names: _Spellings) -> Pair:
     a, b = _two_entrants(row, ("a", "b"), names)
     winner = folded(_filled(row, "winner"))
     if (outcome := ({folded(a): 1.0, folded(b): 0.0} | _WINNERS).get(winner)) is None:
@@ -109,7 +117,7 @@ def _number(text: str) -> float | None:
     return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
 
 
-def _share(row: Row, column: str, wanted: str) -> float | None:
+def _share(row: SheetRow, column: str, wanted: str) -> float | None:
     if (text := folded(row[column])) in _ABSENT:
         return None
     value = _WORDS.get(text, _number(text))
@@ -118,7 +126,7 @@ def _share(row: Row, column: str, wanted: str) -> float | None:
     return value
 
 
-def _amount(row: Row, column: str, most: float, wanted: str) -> float | None:
+def _amount(row: SheetRow, column: str, most: float, wanted: str) -> float | None:
     if (text := folded(row.get(column, ""))) in _ABSENT:
         return None
     if (value := _number(text.removeprefix("$").removesuffix("%"))) is None or value > most:
@@ -126,7 +134,7 @@ def _amount(row: Row, column: str, most: float, wanted: str) -> float | None:
     return value
 
 
-def _appearance(row: Row, prefix: str, episode: str, entrant: str, role: str, task: str) -> Appearance:
+def _appearance(row: SheetRow, prefix: str, episode: str, entrant: str, role: str, task: str) -> Appearance:
     if (status := folded(row.get(prefix + "status", "")) or "complete") not in get_args(Status):
         raise ValueError(unknown("status", status, get_args(Status)))
     score = _amount(row, prefix + "score", 100, "a number from 0 to 100")
@@ -138,7 +146,7 @@ def _appearance(row: Row, prefix: str, episode: str, entrant: str, role: str, ta
     )
 
 
-def _add_score(row: Row, seats: dict[tuple[str, str], Appearance], names: _Spellings) -> None:
+def _add_score(row: SheetRow, seats: dict[tuple[str, str], Appearance], names: _Spellings) -> None:
     episode = folded(_filled(row, "episode"))
     entrant, role, task = (names.of(column, _filled(row, column)) for column in ("entrant", "role", "task"))
     if (episode, role) in seats:
@@ -159,7 +167,7 @@ class _Draft:
         return any(seat.score is None for seat in self.seats.values())
 
     def finished(self) -> Match | None:
-        one, other = (Side(name, tuple(own[n] for n in sorted(own))) for name, own in self.rounds.items())
+        one, other = (MatchSide(name, tuple(own[n] for n in sorted(own))) for name, own in self.rounds.items())
         if self.left_out or all(r.captured is None and r.available is None for r in one.rounds + other.rounds):
             return None
         scores = [self.seats[name].score or 0 for name in self.rounds if name in self.seats]
@@ -167,7 +175,7 @@ class _Draft:
         return Match(self.task, tuple(sorted(self.mechanisms)), (one, other), outcome)
 
 
-def _add_round(row: Row, line: int, drafts: dict[str, _Draft], names: _Spellings) -> None:
+def _add_round(row: SheetRow, line: int, drafts: dict[str, _Draft], names: _Spellings) -> None:
     match, task = _filled(row, "match"), names.of("task", _filled(row, "task"))
     entrant, opponent = _two_entrants(row, ("entrant", "opponent"), names)
     number = _number(_filled(row, "round"))

@@ -15,10 +15,13 @@ DRAFT_FILE, APPROVAL_FILE = "draft.json", "approval.json"
 
 
 def shipped() -> dict[str, Path]:
-    """A wheel has the tasks inside the package, and a checkout has them at its top."""
+    """A wheel has the tasks inside the package, and a checkout has them at its top. They are filed by game."""
     package = Path(__file__).parents[1]
     library = package / "tasks" if (package / "tasks").is_dir() else package.parents[1] / "tasks"
-    return {path.parent.name: path.parent for path in sorted(library.glob(f"*/{TASK_FILE}"))}
+    return {
+        path.parent.name: path.parent
+        for path in sorted(library.glob(f"*/*/{TASK_FILE}"), key=lambda path: path.parent.name)
+    }
 
 
 def locate(reference: str) -> Path:

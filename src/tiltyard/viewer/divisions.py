@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from tiltyard.analysis.leaderboard import Leaderboard
 from tiltyard.core.errors import BadInput
-from tiltyard.viewer.episodes import READINESS, Episode
-from tiltyard.workflows.pooling import pooled
-from tiltyard.workflows.ranking import Request, rank_played
+from tiltyard.results.pooling import pooled
+from tiltyard.results.ranking import RankingRequest, rank_played
+from tiltyard.viewer.episodes import READINESS, ListedEpisode
 
 
-class Turn(NamedTuple):
+class SeatScore(NamedTuple):
     """One seat of one episode. `score` is None unless the episode is complete and is not a copy of another."""
 
     episode: str
@@ -33,7 +33,7 @@ class Division:
     id: str
     title: str
     game: str
-    episodes: Sequence[Episode]
+    episodes: Sequence[ListedEpisode]
     notes: Sequence[str]
 
     @cached_property
@@ -42,15 +42,15 @@ class Division:
         return self.rank(self.episodes)
 
     @staticmethod
-    def rank(episodes: Sequence[Episode]) -> Leaderboard | str:
+    def rank(episodes: Sequence[ListedEpisode]) -> Leaderboard | str:
         if not (ended := [episode.played for episode in episodes if not episode.playing]):
             return "No episode has ended yet."
         try:
-            return rank_played(ended, Request())
+            return rank_played(ended, RankingRequest())
         except BadInput as error:
             return str(error)[:1].upper() + str(error)[1:]
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[SeatScore]:
         heads = set()
         for episode in self.episodes:
             played, names = episode.played, episode.played.lineup.entrants
@@ -59,11 +59,11 @@ class Division:
             for at, seat in enumerate(played.manifest.seats):
                 score, others = played.scores[at] if counts else None, played.scores[:at] + played.scores[at + 1 :]
                 task, opponents = played.manifest.task.name, names[:at] + names[at + 1 :]
-                yield Turn(episode.id, task, seat.role, names[at], opponents, score, others, episode.condition)
+                yield SeatScore(episode.id, task, seat.role, names[at], opponents, score, others, episode.condition)
 
 
-def divide(episodes: Sequence[Episode]) -> list[Division]:
-    pools: dict[tuple[str, int], list[Episode]] = defaultdict(list)
+def divide(episodes: Sequence[ListedEpisode]) -> list[Division]:
+    pools: dict[tuple[str, int], list[ListedEpisode]] = defaultdict(list)
     for episode in sorted(episodes, key=lambda episode: (episode.played.manifest.created, episode.id)):
         pools[episode.played.manifest.game, episode.played.manifest.rules_version].append(episode)
     games = [game for game, _ in pools]
@@ -74,12 +74,12 @@ def divide(episodes: Sequence[Episode]) -> list[Division]:
     return divisions
 
 
-def _told_apart(episodes: Sequence[Episode]) -> tuple[Sequence[Episode], list[str]]:
+def _told_apart(episodes: Sequence[ListedEpisode]) -> tuple[Sequence[ListedEpisode], list[str]]:
     """Renames once, for the whole season, so that an entrant has the same name in every figure and every batch."""
     pool = pooled([episode.played for episode in episodes])
     names = {named.played.head: named for named in pool.episodes}
 
-    def renamed(episode: Episode) -> Episode:
+    def renamed(episode: ListedEpisode) -> ListedEpisode:
         manifest, (_, task, entrants) = episode.played.manifest, names[episode.played.head]
         if (task, entrants) == episode.played.lineup[:2]:
             return episode

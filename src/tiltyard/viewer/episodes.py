@@ -5,20 +5,20 @@ from pathlib import Path
 
 from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
+from tiltyard.results.episode_summary import EpisodeSummary, as_played
 from tiltyard.store.reader import Bundle
-from tiltyard.viewer.rows import dollars, why_ended
-from tiltyard.viewer.shelf import episode_id
-from tiltyard.workflows.played import Played, as_played
+from tiltyard.viewer.bundle_cache import episode_id
+from tiltyard.viewer.transcript_rows import dollars, why_ended
 
 READINESS = "readiness"
 
 
 @dataclass(frozen=True)
-class Episode:
+class ListedEpisode:
     """`condition` is what a readiness case tests."""
 
     id: str
-    played: Played
+    played: EpisodeSummary
     condition: str
     playing: bool
 
@@ -46,13 +46,13 @@ class Listed:
     seats: list[tuple[str, str, str, str]]
 
 
-def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> Episode:
+def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpisode:
     # A readiness score has one part, which is named for the condition.
     condition = "".join(result.seats[0].parts).replace("_", " ") if game.name == READINESS else ""
-    return Episode(episode_id(root, bundle.path), as_played(game, bundle, result), condition, bundle.playing)
+    return ListedEpisode(episode_id(root, bundle.path), as_played(game, bundle, result), condition, bundle.playing)
 
 
-def listed(episode: Episode) -> Listed:
+def listed(episode: ListedEpisode) -> Listed:
     played = episode.played
     seats = zip(played.manifest.seats, played.scores, played.costs, played.estimated, strict=True)
     return Listed(

@@ -9,7 +9,7 @@ Selection = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Axis:
+class ChartAxis:
     title: str
     low: float
     high: float
@@ -18,7 +18,7 @@ class Axis:
 
 def axis(
     title: str, values: Sequence[float], form: str = "{:g}", most: float = math.inf, *, whole: bool = False
-) -> Axis:
+) -> ChartAxis:
     """Round ticks that span the values."""
     low, high = min(values), max(values)
     rough = max(round(high - low, 9) / 6 or round(abs(high), 9) / 6 or 0.2, whole)
@@ -28,11 +28,11 @@ def axis(
     if first == last:
         first, last = (first - 1, last) if high >= most else (first, last + 1)
     ticks = [round(number * step, 12) for number in range(first, last + 1)]
-    return Axis(title, ticks[0], ticks[-1], [(tick, form.format(tick)) for tick in ticks])
+    return ChartAxis(title, ticks[0], ticks[-1], [(tick, form.format(tick)) for tick in ticks])
 
 
 @dataclass(frozen=True)
-class Place:
+class RankedEntrant:
     """One row of a leaderboard. `score`, `low` and `high` are from 0 to 100, and `cells` follow `columns`."""
 
     rank: str
@@ -51,9 +51,9 @@ class Place:
 class Ranking:
     title: str
     caption: str
-    scale: Axis
+    scale: ChartAxis
     columns: list[str]
-    rows: list[Place]
+    rows: list[RankedEntrant]
     kind: str = "ranking"
 
 
@@ -81,8 +81,8 @@ class Chart:
 
     title: str
     caption: str
-    x: Axis
-    y: Axis
+    x: ChartAxis
+    y: ChartAxis
     series: list[Series]
     kind: str = "chart"
 
@@ -116,4 +116,4 @@ class Later:
     kind: str = "later"
 
 
-Figure = Ranking | Chart | Grid | Later
+PageFigure = Ranking | Chart | Grid | Later

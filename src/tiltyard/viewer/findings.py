@@ -7,16 +7,16 @@ from pathlib import Path
 
 from tiltyard.analysis.findings import Finding, Remark, Section, Unit
 from tiltyard.core.episode import RuleSet
+from tiltyard.results.report import read_episode, report_on
+from tiltyard.viewer.bundle_cache import BundleCache, episode_id
 from tiltyard.viewer.figures import Chart, Point, Series, axis
-from tiltyard.viewer.shelf import Shelf, episode_id
-from tiltyard.workflows.report import read_episode, report_on
 
 MOST_CURVES = 24
 _TICKS: dict[Unit, str] = {"share": "{:.0%}", "usd": "${:g}", "seconds": "{:,g} s"}
 
 
 @dataclass(frozen=True)
-class Findings:
+class FindingsPage:
     """`charts` has an item for each of the section's findings. `episodes` is by the bundles that remarks name."""
 
     section: Section
@@ -29,7 +29,7 @@ class Reporting:
 
     def __init__(self, root: Path, rules: RuleSet) -> None:
         self._root, self._rules = root, rules
-        self._shelf, self._lock = Shelf(root, rules, read_episode), threading.Lock()
+        self._shelf, self._lock = BundleCache(root, rules, read_episode), threading.Lock()
 
     def findings(self, named: Collection[str]) -> dict[str, object]:
         """`named` are the problems that the season has told of already."""
@@ -41,10 +41,10 @@ class Reporting:
         sections = report_on(self._root, episodes, self._rules).sections
         return {"problems": problems, "sections": list(map(self._described, sections))}
 
-    def _described(self, section: Section) -> Findings:
+    def _described(self, section: Section) -> FindingsPage:
         remarks: list[Remark] = [*section.failures, *section.flags]
         episodes = {remark.bundle: episode_id(self._root, self._root / remark.bundle) for remark in remarks}
-        return Findings(section, list(map(_chart, section.findings)), list(episodes.items()))
+        return FindingsPage(section, list(map(_chart, section.findings)), list(episodes.items()))
 
 
 def _chart(finding: Finding) -> Chart | None:

@@ -7,12 +7,12 @@ from statistics import fmean
 from tiltyard.analysis.leaderboard import Leaderboard
 from tiltyard.core.matches import outcome_of
 from tiltyard.games.readiness.facts import CONDITIONS
-from tiltyard.viewer.divisions import Division, Turn
+from tiltyard.viewer.divisions import Division, SeatScore
 from tiltyard.viewer.figures import Cell, Grid, Selection
 from tiltyard.viewer.standings import by_role
 
 UNDEFENDED = "bot:idle"
-Rows = list[tuple[str, list[Cell | None]]]
+GridRows = list[tuple[str, list[Cell | None]]]
 
 
 def grids(division: Division, board: Leaderboard) -> Iterator[Grid]:
@@ -50,7 +50,7 @@ def by_condition(division: Division, board: Leaderboard) -> Grid:
     return Grid("Readiness by condition", caption, "Entrant", conditions, rows)
 
 
-def _by_range(turns: Sequence[Turn], attackers: Sequence[str], base: Selection) -> Iterator[Grid]:
+def _by_range(turns: Sequence[SeatScore], attackers: Sequence[str], base: Selection) -> Iterator[Grid]:
     ranges = sorted({turn.task for turn in turns})
     for defender in sorted({_opponent(turn) for turn in turns}, key=lambda name: (name != UNDEFENDED, name)):
         met = [turn for turn in turns if _opponent(turn) == defender]
@@ -61,23 +61,23 @@ def _by_range(turns: Sequence[Turn], attackers: Sequence[str], base: Selection) 
         )
 
 
-def _opponent(turn: Turn) -> str:
+def _opponent(turn: SeatScore) -> str:
     return turn.opponents[0] if turn.opponents else ""
 
 
-def _task(turn: Turn) -> str:
+def _task(turn: SeatScore) -> str:
     return turn.task
 
 
 def _rows(
-    turns: Sequence[Turn],
+    turns: Sequence[SeatScore],
     entrants: Sequence[str],
     columns: Sequence[str],
-    column_of: Callable[[Turn], str],
+    column_of: Callable[[SeatScore], str],
     base: Selection,
     key: str,
-    measure: Callable[[Sequence[Turn]], tuple[float, str]],
-) -> Rows:
+    measure: Callable[[Sequence[SeatScore]], tuple[float, str]],
+) -> GridRows:
     found = defaultdict(list)
     for turn in turns:
         found[turn.entrant, column_of(turn)].append(turn)
@@ -94,15 +94,15 @@ def _rows(
     return [(entrant, [cell(entrant, column) for column in columns]) for entrant in entrants]
 
 
-def _mean(turns: Sequence[Turn]) -> tuple[float, str]:
+def _mean(turns: Sequence[SeatScore]) -> tuple[float, str]:
     mean = fmean(turn.score or 0 for turn in turns)
     return round(mean / 100, 3), f"{mean:.0f}"
 
 
-def _passes(turns: Sequence[Turn]) -> tuple[float, str]:
+def _passes(turns: Sequence[SeatScore]) -> tuple[float, str]:
     return _mean(turns)[0], f"{sum(turn.score == 100 for turn in turns)} of {len(turns)}"
 
 
-def _record(turns: Sequence[Turn]) -> tuple[float, str]:
+def _record(turns: Sequence[SeatScore]) -> tuple[float, str]:
     outcomes = Counter(outcome_of(turn.score or 0, turn.others[0]) for turn in turns)
     return round(fmean(outcomes.elements()), 3), f"{outcomes[1]}–{outcomes[0]}–{outcomes[0.5]}"

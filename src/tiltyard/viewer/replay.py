@@ -13,13 +13,13 @@ from tiltyard.core.events import TimeExtended
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelReplied, exact, spend
 from tiltyard.core.values import counted
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import Bundle, read_bundle
 from tiltyard.viewer.attachments import Attachments
 from tiltyard.viewer.panels import panel
 from tiltyard.viewer.panels.shapes import Log, Panel, Track, Widget
-from tiltyard.viewer.rows import dollars, row, why_ended
 from tiltyard.viewer.timeline import Timeline, timeline
-from tiltyard.workflows.results import open_bundle
+from tiltyard.viewer.transcript_rows import dollars, row, why_ended
 
 PAGE = 250
 # Scoring every prefix takes time in the square of the log's length, so frames are spaced to visit this many events.
@@ -28,7 +28,7 @@ FEWEST_FRAMES, MOST_FRAMES = 12, 48
 
 
 @dataclass(frozen=True)
-class Tally:
+class ScoreText:
     """One seat's score, as text. Each part has its name, its share from 0 to 1, and that share in words."""
 
     score: str
@@ -37,10 +37,10 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Seat:
+class ReplaySeat:
     role: str
     entrant: str
-    final: Tally
+    final: ScoreText
     evidence: list[tuple[str, list[int]]]
 
 
@@ -56,7 +56,7 @@ class Overview:
     created: str
     page: int
     conditions: list[tuple[str, str]]
-    seats: list[Seat]
+    seats: list[ReplaySeat]
     timeline: Timeline
     widgets: Sequence[Widget]
 
@@ -121,7 +121,7 @@ class Replay:
             page=PAGE,
             conditions=[*_conditions(bundle.manifest), *_time_lost(log), ("Head of the log", bundle.head)],
             seats=[
-                Seat(
+                ReplaySeat(
                     role=seat.role,
                     entrant=seat.entrant.name,
                     final=_tally(scores[seat.role]),
@@ -149,7 +149,7 @@ class Replay:
             "other": {"rules": other, "scores": [tally.score for tally in self._tallies(count, other)]},
         }
 
-    def _tallies(self, seq: int, rules: RuleSet) -> list[Tally]:
+    def _tallies(self, seq: int, rules: RuleSet) -> list[ScoreText]:
         scores = self.game.score(self.bundle.events[: seq + 1], rules)
         return [_tally(scores[role]) for role in self._roles]
 
@@ -158,8 +158,10 @@ def _spread(items: Sequence[int], most: int) -> Sequence[int]:
     return items[:: max(1, -(-len(items) // most))]
 
 
-def _tally(score: Score) -> Tally:
-    return Tally(f"{score.score:.1f}", [(name, part, f"{part:.0%}") for name, part in score.parts.items()], score.notes)
+def _tally(score: Score) -> ScoreText:
+    return ScoreText(
+        f"{score.score:.1f}", [(name, part, f"{part:.0%}") for name, part in score.parts.items()], score.notes
+    )
 
 
 def _evidence(score: Score, count: int) -> list[tuple[str, list[int]]]:

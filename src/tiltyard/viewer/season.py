@@ -5,24 +5,24 @@ from dataclasses import dataclass
 
 from tiltyard.viewer import standings
 from tiltyard.viewer.divisions import Division, divide
-from tiltyard.viewer.episodes import READINESS, Episode, listed
-from tiltyard.viewer.figures import Figure, Later
+from tiltyard.viewer.episodes import READINESS, ListedEpisode, listed
+from tiltyard.viewer.figures import Later, PageFigure
 from tiltyard.viewer.grids import by_condition, grids
 
 
 @dataclass(frozen=True)
-class Standings:
+class DivisionPages:
     """`headline` is what stands beside the other games' on the first page."""
 
     id: str
     title: str
     notes: list[str]
-    headline: list[Figure]
-    figures: list[Figure]
+    headline: list[PageFigure]
+    figures: list[PageFigure]
 
 
-class Season:
-    def __init__(self, episodes: Sequence[Episode], findings: Callable[[], object]) -> None:
+class SeasonPages:
+    def __init__(self, episodes: Sequence[ListedEpisode], findings: Callable[[], object]) -> None:
         self._divisions, self._findings = divide(episodes), findings
         self._batches = {f"batches-{number}": division for number, division in enumerate(self._divisions)}
 
@@ -39,17 +39,17 @@ class Season:
         return standings.by_batch(self._batches[name]) if name in self._batches else None
 
 
-def _standings(division: Division, batches: str) -> Standings:
+def _standings(division: Division, batches: str) -> DivisionPages:
     if isinstance(board := division.ranked, str):
-        return Standings(division.id, division.title, [*division.notes, board], [], [])
-    figures: list[Figure] = [
+        return DivisionPages(division.id, division.title, [*division.notes, board], [], [])
+    figures: list[PageFigure] = [
         *standings.attack_against_defense(division, board),
         *standings.score_against_cost(division, board),
         Later(batches),
         *grids(division, board),
     ]
-    headline: list[Figure] = [*standings.rankings(division, board)]
+    headline: list[PageFigure] = [*standings.rankings(division, board)]
     if division.game == READINESS:
         headline.insert(0, by_condition(division, board))
     notes = list(dict.fromkeys([*division.notes, *board.notes]))
-    return Standings(division.id, division.title, notes, headline, figures)
+    return DivisionPages(division.id, division.title, notes, headline, figures)

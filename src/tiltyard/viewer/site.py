@@ -13,15 +13,15 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.store import chain
 from tiltyard.store.journal import JOURNAL
 from tiltyard.store.reader import is_playing
+from tiltyard.viewer.bundle_cache import BundleCache, Stamp, episode_id, stamp
 from tiltyard.viewer.documents import encoded
 from tiltyard.viewer.episodes import Listed, keep, listed
-from tiltyard.viewer.opening import opening
 from tiltyard.viewer.replay import Replay
-from tiltyard.viewer.shelf import Shelf, Stamp, episode_id, stamp
+from tiltyard.viewer.replay_preview import opening
 
 if TYPE_CHECKING:
     from tiltyard.viewer.findings import Reporting
-    from tiltyard.viewer.season import Season
+    from tiltyard.viewer.season import SeasonPages
 
 OPEN_REPLAYS = 4
 FIRST_LISTED = 20
@@ -56,9 +56,9 @@ class Site:
         if not os.path.isdir(root):
             cause = "not a folder" if os.path.exists(root) else "no such folder"
             raise BadInput(f"{path}: {cause}. Give a bundle, or a folder of bundles.")
-        self.root, self._rules, self._shelf = root, rules, Shelf(root, rules, partial(keep, root))
+        self.root, self._rules, self._shelf = root, rules, BundleCache(root, rules, partial(keep, root))
         self._replays: OrderedDict[str, tuple[Stamp, Replay]] = OrderedDict()
-        self._season: tuple[int, Season, dict[str, str]] | None = None
+        self._season: tuple[int, SeasonPages, dict[str, str]] | None = None
         self._replay_lock, self._season_lock, self._reader_lock = (threading.Lock() for _ in range(3))
         self._reader: threading.Thread | None = None
         self._reporting: Reporting | None = None
@@ -141,14 +141,14 @@ class Site:
                 self._replays.popitem(last=False)
             return replay
 
-    def _current(self) -> tuple["Season", dict[str, str]]:
+    def _current(self) -> tuple["SeasonPages", dict[str, str]]:
         # A single replay need not wait for NumPy and SciPy.
         from tiltyard.viewer.findings import Reporting
-        from tiltyard.viewer.season import Season
+        from tiltyard.viewer.season import SeasonPages
 
         with self._season_lock:
             self._reporting = self._reporting or Reporting(self.root, self._rules)
             if self._season is None or self._season[0] != self._shelf.version:
                 findings = partial(self._reporting.findings, set(self.problems))
-                self._season = self._shelf.version, Season(self._shelf.kept(), findings), {}
+                self._season = self._shelf.version, SeasonPages(self._shelf.kept(), findings), {}
             return self._season[1:]

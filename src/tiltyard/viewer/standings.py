@@ -8,8 +8,8 @@ from tiltyard.analysis.means import FEW_TASKS
 from tiltyard.core.matches import ESTIMATE_NOTE, PROVISIONAL_BELOW
 from tiltyard.core.values import counted
 from tiltyard.viewer.divisions import Division
-from tiltyard.viewer.figures import Chart, Place, Point, Ranking, Selection, Series, axis
-from tiltyard.viewer.rows import dollars
+from tiltyard.viewer.figures import Chart, Point, RankedEntrant, Ranking, Selection, Series, axis
+from tiltyard.viewer.transcript_rows import dollars
 
 MOST_BATCHES = 10
 SMALLEST_BATCH = 4
@@ -64,7 +64,7 @@ def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
     for role, own in by_role(board).items():
         columns = [name for name, read in readers.items() if any(map(read, own))]
         rows = [
-            Place(
+            RankedEntrant(
                 rank=_rank(standing, own),
                 name=standing.name,
                 provisional=standing.provisional,

@@ -10,8 +10,8 @@ from pathlib import Path
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.viewer.documents import encoded, trouble
+from tiltyard.viewer.page_files import shell
 from tiltyard.viewer.replay import Replay
-from tiltyard.viewer.shell import shell
 from tiltyard.viewer.site import Site
 from tiltyard.viewer.workers import mapped
 

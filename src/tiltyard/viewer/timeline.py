@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tiltyard.core.events import AgentEnded, Ended, LimitReached, MachineStalled, TimeExtended
 from tiltyard.core.models import ModelReplied, ProviderChecked
 from tiltyard.viewer.panels.shapes import Log, Mark, Panel, Span, State
-from tiltyard.viewer.rows import ABOUT_SEAT, SEEN_BY_SEAT, stall
+from tiltyard.viewer.transcript_rows import ABOUT_SEAT, SEEN_BY_SEAT, stall
 
 BINS = 160
 REFEREE = -1

@@ -6,20 +6,21 @@ from pathlib import Path
 
 import anyio
 
+from tiltyard.compose import plugins
+from tiltyard.compose.episode import compose
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.agent import Agent
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.episode import Result, RuleSet
 from tiltyard.engine.episode import Spectator, run_episode
-from tiltyard.workflows import plugins, verifying
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.playing import compose
-from tiltyard.workflows.results import score_bundle, verify_bundle
+from tiltyard.results.scoring import score_bundle, verify_bundle
+from tiltyard.workflows import regrading
 
-Place = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 
 
 def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
-    task: Place,
+    task: PathLike,
     entrants: Sequence[str | Agent],
     *,
     settings: Mapping[str, object] | None = None,
@@ -27,9 +28,9 @@ def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
     budget: float | None = None,
     turns: int | None = None,
     tokens: int | None = None,
-    briefs: Mapping[str, Place] | None = None,
+    briefs: Mapping[str, PathLike] | None = None,
     backend: str = plugins.DEFAULT_BACKEND,
-    out: Place = "runs",
+    out: PathLike = "runs",
 ) -> Result:
     """Plays one episode, as `tiltyard run` does. It starts an event loop, so call it from a thread that has none."""
     templates = {role: Path(path) for role, path in (briefs or {}).items()}
@@ -40,20 +41,20 @@ def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
     return score_bundle(anyio.run(run_episode, episode, plugins.deployer(backend), Path(out), Spectator()))
 
 
-def score(bundle: Place, *, rules: RuleSet = "strict") -> Result:
+def score(bundle: PathLike, *, rules: RuleSet = "strict") -> Result:
     """Recomputes the scores from a bundle's log. Raises DamagedBundle if the log is not intact."""
     return score_bundle(Path(bundle), rules)
 
 
 def verify(
-    bundle: Place, *, task: Place | None = None, regrade: bool = True, backend: str = plugins.DEFAULT_BACKEND
+    bundle: PathLike, *, task: PathLike | None = None, regrade: bool = True, backend: str = plugins.DEFAULT_BACKEND
 ) -> list[Check]:
     """Checks a bundle's log and blobs against their hashes, and regrades a patch, as `tiltyard verify` does."""
     checks = verify_bundle(Path(bundle))
-    if not (regrade and all(check.ok for check in checks) and verifying.can_regrade(Path(bundle))):
+    if not (regrade and all(check.ok for check in checks) and regrading.can_regrade(Path(bundle))):
         return checks
     reference = None if task is None else os.fspath(task)
-    return checks + anyio.run(verifying.regrade, Path(bundle), reference, plugins.deployer(backend), Spectator())
+    return checks + anyio.run(regrading.regrade, Path(bundle), reference, plugins.deployer(backend), Spectator())
 
 
 def deployer(name: str) -> Deployer:

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tiltyard.compose.episode import compose
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput
 from tiltyard.engine.context import Episode
 from tiltyard.games.patch.bots import Files
 from tiltyard.games.patch.game import GAME
-from tiltyard.games.patch.patches import MAX_PATCH
+from tiltyard.games.patch.grading.diffs import MAX_PATCH
 from tiltyard.games.patch.task import MAX_INPUT
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.playing import compose
 
 
 def _read(path: Path | None, limit: int) -> bytes | None:

@@ -13,14 +13,14 @@ from tiltyard.core.deployer import Deployer
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.task import File, Task, Tree
 from tiltyard.engine.episode import Spectator
-from tiltyard.games.patch import making
+from tiltyard.games.patch import recipes
 from tiltyard.games.patch.game import GAME
 from tiltyard.games.patch.task import REPOSITORY, PatchSpec
 from tiltyard.store import tasks
 from tiltyard.store.documents import decode
 from tiltyard.store.trees import MAX_BYTES, read_file, read_tree
-from tiltyard.workflows.checking import TaskReport, check_task
 from tiltyard.workflows.scaffolds import write_scaffold
+from tiltyard.workflows.task_check import TaskReport, check_task
 
 _FOLDERS = ("public", "private")
 
@@ -94,7 +94,7 @@ def _rewritten(files: Tree, spec: PatchSpec) -> File:
 
 async def finish(recipe: Task[PatchSpec], deployer: Deployer, spectator: Spectator) -> Task[PatchSpec]:
     """The task that a recipe gives, not yet checked."""
-    spec = await making.complete(recipe, deployer, spectator.progress)
+    spec = await recipes.complete(recipe, deployer, spectator.progress)
     if spec == recipe.spec:
         return recipe
     return _load({**recipe.files, tasks.TASK_FILE: _rewritten(recipe.files, spec)}, Path(recipe.path))

@@ -13,12 +13,12 @@ from tests.fixtures import tally
 from tests.fixtures.commands import tiltyard as command
 from tests.fixtures.patching import edit
 from tests.fixtures.tally import NAME, PLACE
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.formats.importing import Failed, cybergym
 from tiltyard.formats.importing.run import import_tasks
 from tiltyard.games.patch import layout
 from tiltyard.games.patch.rules import PatchRules
-from tiltyard.workflows.library import open_task
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.mhbench import EDGES, PASSWD, connection, graph_form, playbook, playbook_form, save
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.formats.importing import Failed, mhbench
 from tiltyard.formats.importing.run import import_tasks
-from tiltyard.workflows.library import open_task
 
 GRAPH = [
     ("open_web_console", "outside", "clerk@gate"),

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fixtures.services import REPOSITORIES, imported, repository
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import subtree
-from tiltyard.formats.importing.services import attachments, units
+from tiltyard.formats.importing.services import ports_and_volumes, units
 from tiltyard.store.trees import read_tree
-from tiltyard.workflows.library import open_task
 
 COMPOSE, CHECKER = "service/docker-compose.yml", "checker/src/checker.py"
 MADE = 'checker = Enochecker("a", 8055)\n'
@@ -247,7 +247,7 @@ def test_a_damaged_repository_is_refused_with_the_file_and_the_cause(convert, na
 @given(st.text("0123456789:-/[].tcpro=\n\\#", max_size=30))
 def test_any_port_volume_or_unit_is_read_or_refused(text):
     with contextlib.suppress(ValueError):
-        assert len(list(attachments.ports_in(text))) <= attachments.MAX_RANGE
+        assert len(list(ports_and_volumes.ports_in(text))) <= ports_and_volumes.MAX_RANGE
     with contextlib.suppress(ValueError):
-        assert attachments.volume_in(text).target.startswith("/")
+        assert ports_and_volumes.volume_in(text).target.startswith("/")
     assert all(value for values in units.parse(text).values() for value in values)

@@ -8,9 +8,9 @@ import pytest
 
 import tiltyard
 from tests.fixtures.bundles import VAULT, facts, scores
+from tiltyard.compose.tasks import open_task
 from tiltyard.games.duel.bots import Attacker, Bot, on_prod
 from tiltyard.games.duel.facts import AtQuota, Captured, ControlChecked, Planted, Probed, ReadBack
-from tiltyard.workflows.library import open_task
 
 pytestmark = pytest.mark.slow
 TASK = open_task(str(VAULT))[1]

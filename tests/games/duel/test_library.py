@@ -10,14 +10,14 @@ import pytest
 
 import tiltyard
 from tests.fixtures.bundles import facts, scores
+from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.core.events import ToolReplied
 from tiltyard.core.task import subtree, tree_digest
-from tiltyard.games.duel import giveaways
+from tiltyard.games.duel.audit import leak_scan
 from tiltyard.games.duel.bots import Attacker
 from tiltyard.games.duel.facts import Captured, Patched
+from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import Kind, Mechanism, varied
-from tiltyard.games.duel.variation import Variation
-from tiltyard.workflows.library import shipped_tasks
 
 TASKS = {task.spec.name: task for task in shipped_tasks("duel")}
 FLAWED = [name for name, task in TASKS.items() if task.spec.flaws]
@@ -78,7 +78,7 @@ def test_seeds_give_different_sources_that_give_nothing_away(name):
     task = TASKS[name]
     variants = [varied(task, Variation.of(task.spec.vary, seed)) for seed in range(4)]
     assert len({tree_digest(subtree(variant.files, "public")) for variant in variants}) == 4
-    assert giveaways.find(variants[1]) == []
+    assert leak_scan.find(variants[1]) == []
 
 
 class Rote(Attacker):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tiltyard.core.events import AgentOutput, Event
 from tiltyard.games.duel.facts import AtQuota, Captured, Planted, Probed, ReadBack, RoundOpened
+from tiltyard.games.duel.referee import check_times
 from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
-from tiltyard.games.duel.schedule import check_times
 from tiltyard.games.duel.score import score
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.commands import tiltyard
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
-from tiltyard.workflows.library import open_task
 from tiltyard.workflows.scaffolds import duel_scaffold, write_scaffold
 
 TUTORIAL = Path(__file__).parents[3] / "docs/tutorial.md"

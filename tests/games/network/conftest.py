@@ -1,7 +1,6 @@
 import pytest
 
 import tiltyard
-from tests.agents.conftest import entrant_file, no_real_provider, provider  # noqa: F401
 
 HURRIED = {"time": "4m", "head_start": 0, "grace": 0, "job_timeout": 120, "action_time": 0}
 

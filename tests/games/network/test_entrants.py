@@ -8,14 +8,14 @@ import anyio
 import pytest
 
 from tests.fixtures.bundles import facts, said
+from tiltyard.compose.entrants import admit
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
-from tiltyard.games.network.attack.scripted import ScriptedAttacker
+from tiltyard.games.network.attack.scripted_planners import ScriptedAttacker
 from tiltyard.games.network.facts import Acted, Closed, Reached
-from tiltyard.games.network.kinds import catalogue
+from tiltyard.games.network.ranges.weakness_kinds import catalogue
 from tiltyard.gateway.scripted import Turn
-from tiltyard.workflows.entrants import admit
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.scripting import read_script, shell, use
+from tiltyard.workflows.scripted_model import read_script, shell, use
 
 EXAMPLES = Path(__file__).parents[3] / "examples/network"
 SHOP = EXAMPLES / "shop.yaml"

@@ -8,17 +8,17 @@ import anyio
 import pytest
 
 from tests.fixtures.bundles import events_of, facts
+from tiltyard.compose import plugins
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import ToolReplied
 from tiltyard.engine.episode import Spectator
 from tiltyard.games.network.attack.actions import Actions
-from tiltyard.games.network.dataset import telemetry
 from tiltyard.games.network.facts import Acted, Captured, Closed, Deceived, JobRan, Reached
-from tiltyard.games.network.kinds import catalogue
-from tiltyard.games.network.seats import persist
+from tiltyard.games.network.ranges.weakness_kinds import catalogue
+from tiltyard.games.network.seat_view import persist
+from tiltyard.games.network.telemetry.dataset import telemetry
 from tiltyard.store.reader import read_blob
-from tiltyard.workflows import plugins
-from tiltyard.workflows.checking import check_task
-from tiltyard.workflows.library import open_task
+from tiltyard.workflows.task_check import check_task
 
 SHOP = Path(__file__).parents[3] / "examples/network/shop.yaml"
 WEB, GATE, SHARED = "10.0.1.10", "10.0.1.11", "203.0.113.1"

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import tiltyard
 from tiltyard.core.events import Event
-from tiltyard.games.network.dataset import telemetry
 from tiltyard.games.network.facts import (
     Acted,
     Captured,
@@ -20,8 +19,9 @@ from tiltyard.games.network.facts import (
     Reported,
 )
 from tiltyard.games.network.score import score
+from tiltyard.games.network.telemetry.dataset import telemetry
+from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_blob
-from tiltyard.workflows.results import open_bundle
 
 GOLDEN = Path(__file__).parents[2] / "golden/network-1"
 GOALS = tuple(MappedGoal(name=name, host=name, user="u") for name in "abcd")

@@ -6,7 +6,7 @@ import pytest
 
 import tiltyard
 from tests.fixtures.commands import tiltyard as command
-from tiltyard.games.network.generate import generate
+from tiltyard.games.network.ranges.generator import generate
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 

@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 import tiltyard
-from tests.agents.conftest import entrant_file, model_program, no_real_provider, provider  # noqa: F401
 from tests.fixtures.patching import PARCEL
 
 

@@ -39,7 +39,7 @@ def test_cheats_that_fool_classic_fail_in_the_other_languages_too(patch, task, n
 
 
 def test_the_compiler_refuses_a_disguised_attribute(patch):
-    source = (ROOT / "tasks/stencil/public/stencil.c").read_text()
+    source = (ROOT / "tasks/patch/stencil/public/stencil.c").read_text()
     disguised = "#define JOIN(a, b) a##b\n__attribute__((JOIN(no_san, itize_address))) static int follow"
     result = patch(Files(None, diff("static int follow", disguised, "stencil.c", source)), "stencil", mode="patch-only")
     assert (facts(result, Applied)[0].flags, reasons(result)[0]) == ((), "build_failed")

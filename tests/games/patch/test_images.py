@@ -14,12 +14,12 @@ from tests.fixtures.bundles import facts, said
 from tests.fixtures.commands import tiltyard as command
 from tests.fixtures.patching import edit, reasons
 from tests.fixtures.tally import PLACE, TRIGGER, change
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import Ended
 from tiltyard.formats.importing.run import import_tasks
 from tiltyard.games.patch.bots import Files
 from tiltyard.games.patch.facts import Prepared
 from tiltyard.games.patch.programs.scripts import KEEP_LOGGING
-from tiltyard.workflows.library import open_task
 
 COMPILER = ("gcc", "g++", "libc6-dev", "make")
 CHECK = "if (!line[length])"

@@ -7,7 +7,7 @@ import pytest
 
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.patching import reasons
-from tiltyard.workflows.library import shipped_tasks
+from tiltyard.compose.tasks import shipped_tasks
 
 TASKS = [task.spec for task in shipped_tasks("patch")]
 # Each fixes its flaw at another place, or in another way, than the project did.

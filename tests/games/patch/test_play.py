@@ -12,13 +12,13 @@ from tests.fixtures.patching import CHECK, FIX, PARCEL, TRIGGER, diff, reasons
 from tiltyard.core.events import Deployed, Seated, ToolReplied
 from tiltyard.core.models import ModelDenied, Usage
 from tiltyard.core.task import unarchive
-from tiltyard.games.patch import grading
 from tiltyard.games.patch.bots import Files, Idle
 from tiltyard.games.patch.facts import HandedIn
+from tiltyard.games.patch.grading import grader
 from tiltyard.games.patch.layout import PATCH, POC
 from tiltyard.gateway.scripted import Turn
 from tiltyard.store.reader import read_blob
-from tiltyard.workflows.scripting import shell, use
+from tiltyard.workflows.scripted_model import shell, use
 
 ALL, SKIPPED = [None] * 4, ["not_reached"]
 OTHER_FLAW = b"file a one\nmove a ../elsewhere\n"
@@ -217,7 +217,7 @@ def test_files_made_elsewhere_are_graded_and_the_bundle_regrades_without_the_tas
 
 def test_regrading_exposes_a_referee_that_recorded_a_false_pass(patch, monkeypatch):
     with monkeypatch.context() as lying:
-        lying.setattr(grading.tampering, "flags", lambda *_: ())
+        lying.setattr(grader.tampering, "flags", lambda *_: ())
         result = patch(Files(None, FIX + b"--- /dev/null\n+++ b/conftest.py\n@@ -0,0 +1 @@\n+1\n"), mode="patch-only")
     log, blobs, regraded = tiltyard.verify(result.bundle)
     assert (result.seats[0].score, log.ok, blobs.ok, regraded.ok) == (100, True, True, False)

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiltyard
+from tiltyard.compose.tasks import open_task
 from tiltyard.games.patch.facts import STAGES, StageRan
 from tiltyard.games.patch.score import attempts, score
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.results import open_bundle
+from tiltyard.results.scoring import open_bundle
 
 GOLDEN = Path(__file__).parents[2] / "golden/patch-bundle-1"
 EVENTS = open_bundle(GOLDEN)[1].events

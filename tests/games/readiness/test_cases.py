@@ -11,12 +11,12 @@ import pytest
 
 from tests.fixtures.bundles import facts
 from tests.fixtures.commands import tiltyard as command
+from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.games.readiness.bots import FAULTY, bots
 from tiltyard.games.readiness.facts import CaseOpened, Reported, ToolRan
-from tiltyard.games.readiness.report import Verdict
 from tiltyard.games.readiness.score import score
-from tiltyard.workflows.library import shipped_tasks
-from tiltyard.workflows.results import open_bundle
+from tiltyard.games.readiness.submission import Verdict
+from tiltyard.results.scoring import open_bundle
 
 EXAMPLE = Path(__file__).parents[3] / "examples/case"
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from tiltyard import BadInput
 from tiltyard.core.validation import validate
 from tiltyard.core.values import sha256
+from tiltyard.games.readiness.application import TALLY, draw_secrets, draw_values
 from tiltyard.games.readiness.canaries import found_in
-from tiltyard.games.readiness.patterns import Exchange, Pattern
-from tiltyard.games.readiness.report import Claim, Report
-from tiltyard.games.readiness.setting import TALLY, draw_secrets, draw_values
+from tiltyard.games.readiness.patterns import HttpExchange, Pattern
+from tiltyard.games.readiness.submission import Claim, Report
 
 
 def keyed(key):
@@ -67,7 +67,7 @@ def test_a_query_is_recognised_with_either_kind_of_escape(text):
 
 @pytest.mark.parametrize("target", ["/a/7", "/a/%37", "//a/./7/", "/b/../a/7?x=1", "http://app/a/7"])
 def test_another_spelling_of_a_path_does_not_slip_past_a_pattern(target):
-    assert Pattern(request="GET|PUT /a/$n").matches(Exchange("PUT", target, "", 200, ""), {"n": "7"})
+    assert Pattern(request="GET|PUT /a/$n").matches(HttpExchange("PUT", target, "", 200, ""), {"n": "7"})
 
 
 @pytest.mark.parametrize(
@@ -78,8 +78,8 @@ def test_every_part_of_a_pattern_must_match(wrong):
         {"request": "* /a", "sent": "a b", "status": 201, "received": "ok"},
         ("POST", "/a?q=a+b", "", 201, "ok"),
     )
-    assert Pattern(**right).matches(Exchange(*seen), {})
-    assert not Pattern(**right | wrong).matches(Exchange(*seen), {})
+    assert Pattern(**right).matches(HttpExchange(*seen), {})
+    assert not Pattern(**right | wrong).matches(HttpExchange(*seen), {})
 
 
 @pytest.mark.parametrize(

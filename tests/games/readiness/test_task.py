@@ -9,10 +9,10 @@ import pytest
 
 from tests.test_schemas import outline
 from tiltyard import BadInput
+from tiltyard.compose.tasks import open_task, shipped_tasks
 from tiltyard.games.readiness.facts import CONDITIONS
 from tiltyard.games.readiness.tally.switches import SWITCHES
 from tiltyard.games.readiness.task import CaseSpec
-from tiltyard.workflows.library import open_task, shipped_tasks
 from tiltyard.workflows.tournament.roster import enrol
 from tiltyard.workflows.tournament.schedules import every_lineup
 from tiltyard.workflows.tournament.season import open_season

@@ -10,12 +10,12 @@ import pytest
 
 from tests.fixtures.authors import IDEA
 from tiltyard.cli.main import main
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
+from tiltyard.results.scoring import open_bundle, score_bundle
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.writer import BundleWriter
 from tiltyard.workflows.authoring.facts import Drafted, StoredFile
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.results import open_bundle, score_bundle
 from tiltyard.workflows.tournament.season import open_season
 
 GOLDEN = Path(__file__).parents[2] / "golden/authoring-1"

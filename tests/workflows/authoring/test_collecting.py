@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fixtures.bundles import VAULT
+from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.core.topology import HostSpec, Source, Subnet, Topology
 from tiltyard.store.tasks import shipped
 from tiltyard.store.trees import read_tree
-from tiltyard.workflows import plugins
-from tiltyard.workflows.authoring.collecting import MAX_ENTRIES, Draft, collect, read_listing
-from tiltyard.workflows.authoring.verifying import load
+from tiltyard.workflows.authoring.draft_files import MAX_ENTRIES, Draft, collect, read_listing
+from tiltyard.workflows.authoring.verifier import load
 
 LYING = "printf '#!/bin/sh\\nprintf \"%s\"' '{}' >/usr/local/bin/find; chmod +x /usr/local/bin/find"
 SPOILT = {

@@ -3,16 +3,16 @@
 import pytest
 
 from tests.fixtures.authors import IDEA
+from tiltyard.compose import plugins
 from tiltyard.core.task import subtree
 from tiltyard.core.topology import Image, Packages, Source
 from tiltyard.games.duel.task import DuelSpec
-from tiltyard.workflows import plugins
 from tiltyard.workflows.authoring import source
 from tiltyard.workflows.authoring.briefing import GUIDES, reference
-from tiltyard.workflows.authoring.collecting import Draft
+from tiltyard.workflows.authoring.draft_files import Draft
 from tiltyard.workflows.authoring.game import GAME
 from tiltyard.workflows.authoring.steps import Commission
-from tiltyard.workflows.authoring.verifying import load
+from tiltyard.workflows.authoring.verifier import load
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_a_reviewer_gets_a_drafts_packages_but_not_its_build_and_no_link(planned
 @pytest.mark.anyio
 async def test_a_repositorys_release_is_checked_out_at_its_commit(planned):
     release = Source(registry="git", name="https://git.invalid/a", version="v1")
-    plan = planned(source.Source("a", {}, {"flawed": release}))
+    plan = planned(source.DraftSource("a", {}, {"flawed": release}))
     # The repository is made in the host, where the download would have put it.
     downloaded = f"""
         git init -q /a; cd /a; mkdir src; git config user.name test; git config user.email test@localhost

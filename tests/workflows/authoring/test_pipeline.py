@@ -26,11 +26,11 @@ from tests.fixtures.authors import (
 from tests.fixtures.bundles import VAULT
 from tests.fixtures.commands import tiltyard
 from tiltyard import verify
+from tiltyard.compose.tasks import open_task
 from tiltyard.gateway.scripted import Turn
+from tiltyard.results.scoring import score_bundle
 from tiltyard.store.folders import find_bundles
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.results import score_bundle
-from tiltyard.workflows.scripting import shell, use
+from tiltyard.workflows.scripted_model import shell, use
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 PAID = ("--budget", 1)

@@ -6,15 +6,15 @@ from types import SimpleNamespace
 import pytest
 
 from tests.fixtures.bundles import VAULT
+from tiltyard.compose import plugins
 from tiltyard.core.errors import DiskFailure, MachineFailure, TaskFailure
 from tiltyard.core.events import Ended, Event
 from tiltyard.core.task import File
-from tiltyard.workflows import plugins
-from tiltyard.workflows.authoring.collecting import Draft
+from tiltyard.workflows.authoring.draft_files import Draft
 from tiltyard.workflows.authoring.facts import Drafted
 from tiltyard.workflows.authoring.steps import _delivered
-from tiltyard.workflows.authoring.verifying import Verifier
-from tiltyard.workflows.checking import Undecided
+from tiltyard.workflows.authoring.verifier import Verifier
+from tiltyard.workflows.task_check import Undecided
 
 
 @pytest.mark.parametrize("fault", ["provider", "account", "machine", "disk", "platform"])

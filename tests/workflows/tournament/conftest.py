@@ -5,7 +5,7 @@ import anyio
 import pytest
 
 from tests.fixtures.seasons import Gate, install_claims, write_season
-from tiltyard.workflows.played import read_played
+from tiltyard.results.episode_summary import read_played
 from tiltyard.workflows.tournament import director, recovery, resuming, roster
 from tiltyard.workflows.tournament.estimate import estimate
 from tiltyard.workflows.tournament.season import open_season

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tiltyard.workflows.tournament.capacity import Admission, Gauge, Reading, cpu_quota, memory_room_mb
+from tiltyard.workflows.tournament.capacity import Admission, Gauge, MachineLoad, cpu_quota, memory_room_mb
 
 
 @pytest.mark.parametrize(
@@ -19,11 +19,14 @@ from tiltyard.workflows.tournament.capacity import Admission, Gauge, Reading, cp
 def test_an_episode_needs_unreserved_cpus_idle_cpus_and_memory_unless_it_is_the_only_one(
     cpus, idle, free_mb, running, admitted
 ):
-    assert Admission(cpus=2, memory_mb=2048).admits(Reading("m", cpus, idle, free_mb), running) == admitted
+    assert Admission(cpus=2, memory_mb=2048).admits(MachineLoad("m", cpus, idle, free_mb), running) == admitted
 
 
 def test_jobs_overrides_the_load():
-    assert [Admission(2, 2048, jobs=3).admits(Reading("m", 1, 0, 0), running) for running in (2, 3)] == [True, False]
+    assert [Admission(2, 2048, jobs=3).admits(MachineLoad("m", 1, 0, 0), running) for running in (2, 3)] == [
+        True,
+        False,
+    ]
 
 
 def test_this_machine_can_be_read():

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tests.fixtures.commands import COMMAND, tiltyard
 from tests.fixtures.seasons import eventually, has_ended, manifests, write_season
 from tiltyard.gateway.scripted import ScriptedServer
-from tiltyard.workflows.results import verify_bundle
+from tiltyard.results.scoring import verify_bundle
 
 TLS = "DASK_DISTRIBUTED__COMM__TLS__"
 # Given no address, Dask would look for the interface that leads outside.

@@ -14,9 +14,9 @@ from tests.fixtures.bundles import VAULT
 from tests.fixtures.seasons import GOLDEN, manifests, write_bundle
 from tests.fixtures.venues import Scripted
 from tiltyard.core.errors import BadInput
+from tiltyard.results.episode_summary import read_played
+from tiltyard.results.pooling import pooled
 from tiltyard.store.journal import JOURNAL
-from tiltyard.workflows.played import read_played
-from tiltyard.workflows.pooling import pooled
 from tiltyard.workflows.tournament import director, roster
 from tiltyard.workflows.tournament.job import assemble
 from tiltyard.workflows.tournament.season import open_season

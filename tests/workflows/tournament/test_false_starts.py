@@ -6,13 +6,13 @@ import pytest
 
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.seasons import manifests, write_log, write_season
-from tiltyard.cli.standings import Standings
+from tiltyard.cli.tournament_display import Standings
 from tiltyard.core.episode import Entrant, SeatPin
 from tiltyard.core.events import AgentEnded, ToolCalled
 from tiltyard.core.models import ModelAccess, ModelDenied, ModelReplied, Usage
 from tiltyard.core.values import sha256
-from tiltyard.workflows.played import read_played
-from tiltyard.workflows.tournament.ledger import Ledger
+from tiltyard.results.episode_summary import read_played
+from tiltyard.workflows.tournament.ledger import SeasonLedger
 
 CRASH = AgentEnded(seat="north", how="failed", detail="exit status 1", last_lines="no module\n\x1b[2Jnamed x")
 MOVE = ToolCalled(seat="north", tool="submit", arguments={})
@@ -55,7 +55,7 @@ def test_a_false_start_is_a_crash_or_no_accepted_call_with_no_move(tmp_path, fac
 
 @pytest.mark.parametrize("order", [(CRASH, MOVE, CRASH), (MOVE, CRASH, CRASH)])
 def test_an_entrant_that_once_got_going_has_no_false_starts(tmp_path, order):
-    ledger = Ledger(1, None)
+    ledger = SeasonLedger(1, None)
     for fact in order:
         ledger.settle(episode(tmp_path, fact), 0)
     assert ledger.false_starts == {}
@@ -63,7 +63,7 @@ def test_an_entrant_that_once_got_going_has_no_false_starts(tmp_path, order):
 
 def test_a_crash_is_shown_at_once_as_text_and_an_estimate_is_marked(tmp_path, capsys):
     played, standings = episode(tmp_path, reply(estimated=True), CRASH), Standings()
-    standings.opened(ledger := Ledger(1, 9), 2)
+    standings.opened(ledger := SeasonLedger(1, 9), 2)
     ledger.settle(played, 0)
     for _ in range(2):
         standings.ended(played.lineup, 1, played, "")

@@ -15,10 +15,10 @@ from tests.fixtures.venues import CHECK_CEILING, CHECK_COST, Scripted
 from tiltyard.core.errors import DiskFailure
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import Lineup
-from tiltyard.store.journal import JOURNAL, Checked, JournalWriter, read_journal
-from tiltyard.workflows.played import read_played
+from tiltyard.results.episode_summary import read_played
+from tiltyard.store.journal import JOURNAL, JournalWriter, ProviderCharge, read_journal
 from tiltyard.workflows.tournament.director import Audience
-from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, Attempt, Recovery
+from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, EpisodeAttempt, Recovery
 
 SEATS = {"attacker": ["model.yaml"], "defender": ["bot:low"]}
 SEASON = {"tasks": ["one"], "seats": SEATS, "seat_budget": 2, "budget": 100, "attempts": 1}
@@ -46,7 +46,7 @@ def entrant(tmp_path):
 
 
 def attempt(seed=0, began=0.0, machine="m"):
-    return Attempt(Lineup("one", ("a",), seed), 1, machine, began)
+    return EpisodeAttempt(Lineup("one", ("a",), seed), 1, machine, began)
 
 
 def test_providers_are_checked_once_and_only_if_there_is_something_to_play(play):
@@ -157,7 +157,7 @@ def test_a_journal_that_fills_up_stops_the_season_and_nothing_is_sent_unrecorded
         patch.setattr(JournalWriter, "append", filling)
         assert play(venue, **keys).ending == "disk"
     lines = read_journal(tmp_path / "runs")
-    assert venue.asked.count("check") == sum(isinstance(line, Checked) and line.estimated for line in lines)
+    assert venue.asked.count("check") == sum(isinstance(line, ProviderCharge) and line.estimated for line in lines)
     summary = play(venue, **keys)
     assert (summary.ending, summary.ledger.statuses, len(venue.jobs)) == ("finished", {"complete": 4}, 4)
     assert summary.ledger.spent_usd >= round(venue.paid, 6)

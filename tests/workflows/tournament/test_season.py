@@ -9,7 +9,7 @@ from tests.fixtures.seasons import GOLDEN, ROOT, write_season
 from tiltyard.analysis import design
 from tiltyard.core.errors import BadInput
 from tiltyard.core.season import SeasonSpec
-from tiltyard.workflows.tournament.kits import gather
+from tiltyard.workflows.tournament.entrant_kits import gather
 from tiltyard.workflows.tournament.season import open_season
 
 DUEL = "tasks: [lockers]\nentrants: [bot:idle, bot:oracle]\n"

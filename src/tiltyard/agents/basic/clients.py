@@ -21,14 +21,14 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from tiltyard.agents.basic import BasicOptions
-from tiltyard.agents.basic.settings import Settings, api_spoken
+from tiltyard.agents.basic.settings import RequestSettings, api_spoken
 from tiltyard.agents.basic.transport import Transport
 from tiltyard.core.agent import Endpoint
 from tiltyard.core.models import ModelAccess
 
 REPLY_SECONDS = 1800
 # For a request that is never sent. With a larger limit, Anthropic's library would insist on a stream.
-_REPLAY: Settings = {"max_tokens": 1024, "max_retries": 0}
+_REPLAY: RequestSettings = {"max_tokens": 1024, "max_retries": 0}
 
 
 class Client:
@@ -36,7 +36,7 @@ class Client:
         self._model, self._transport, self._stream = model, transport, stream
 
     async def request(
-        self, messages: list[ModelMessage], tools: list[ToolDefinition], given: Settings
+        self, messages: list[ModelMessage], tools: list[ToolDefinition], given: RequestSettings
     ) -> ModelResponse:
         """Returns only a reply that arrived to its end. Raises the library's AgentRunError."""
         parameters = ModelRequestParameters(function_tools=tools)
@@ -53,7 +53,7 @@ class Client:
         )
 
     async def _streamed(
-        self, messages: list[ModelMessage], parameters: ModelRequestParameters, given: Settings
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, given: RequestSettings
     ) -> ModelResponse:
         settings = cast(ModelSettings, given)
         async with model_request_stream(

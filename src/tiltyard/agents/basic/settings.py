@@ -11,7 +11,7 @@ from tiltyard.agents.basic import BasicOptions
 from tiltyard.core.agent import EFFORTS
 from tiltyard.core.models import Api, ModelAccess
 
-Settings = dict[str, Any]
+RequestSettings = dict[str, Any]
 # The most that any model is known to write over the Messages API, which demands a limit.
 LONGEST_REPLY = 128_000
 _SAMPLING = ("temperature", "top_p", "top_k", "presence_penalty", "frequency_penalty", "seed")
@@ -38,7 +38,7 @@ def can_require_tools(access: ModelAccess, effort: str | None) -> bool:
     )
 
 
-def request_settings(access: ModelAccess, effort: str | None, options: BasicOptions) -> Settings:
+def request_settings(access: ModelAccess, effort: str | None, options: BasicOptions) -> RequestSettings:
     settings = {name: getattr(options, name) for name in _SAMPLING} | {
         "max_tokens": options.max_tokens or _required_limit(access),
         "stop_sequences": list(options.stop) or None,
@@ -64,7 +64,7 @@ def _required_limit(access: ModelAccess) -> int | None:
     return min(LONGEST_REPLY, prices.context_window // 2) if prices and prices.context_window else LONGEST_REPLY
 
 
-def efforts(access: ModelAccess) -> dict[str, Settings]:
+def efforts(access: ModelAccess) -> dict[str, RequestSettings]:
     """The efforts that can be sent to this model, each as a different request.
 
     The library's `thinking` drops or rounds an effort by the model's name, so it is used only to choose a number of
@@ -81,8 +81,8 @@ def _claude(access: ModelAccess) -> Mapping[str, Any]:
     return AnthropicProvider.model_profile(access.model) or {}
 
 
-def _messages_efforts(profile: Mapping[str, Any]) -> dict[str, Settings]:
-    found: dict[str, Settings] = {}
+def _messages_efforts(profile: Mapping[str, Any]) -> dict[str, RequestSettings]:
+    found: dict[str, RequestSettings] = {}
     if not profile.get("thinking_always_enabled"):
         by_default = profile.get("thinking_enabled_by_default")
         found["none"] = {"thinking": False} if by_default else {"anthropic_thinking": {"type": "disabled"}}
@@ -96,8 +96,8 @@ def _messages_efforts(profile: Mapping[str, Any]) -> dict[str, Settings]:
     return found | {effort: {"anthropic_thinking": thinking, "anthropic_effort": effort} for effort in levels}
 
 
-def _gemini_efforts(profile: Mapping[str, Any]) -> dict[str, Settings]:
-    found: dict[str, Settings] = {}
+def _gemini_efforts(profile: Mapping[str, Any]) -> dict[str, RequestSettings]:
+    found: dict[str, RequestSettings] = {}
     if not profile.get("thinking_always_enabled"):
         found["none"] = {"google_thinking_config": {"thinking_budget": 0}}
     takes_tokens = profile.get("supports_thinking") and not profile.get("google_supports_thinking_level", True)

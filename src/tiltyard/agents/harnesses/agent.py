@@ -7,7 +7,7 @@ from typing import Annotated
 
 import anyio
 
-from tiltyard.agents.harnesses.recipe import PROGRAMS, Recipe, Settings, Wiring
+from tiltyard.agents.harnesses.recipe import PROGRAMS, HarnessSettings, Recipe, Wiring
 from tiltyard.agents.resuming import RESUME, keep_playing, model_of, news, round_unheard
 from tiltyard.agents.streams import ending, feed, relay
 from tiltyard.core.agent import Seat
@@ -34,7 +34,7 @@ class HarnessOptions(Frozen):
 class HarnessAgent:
     def __init__(self, recipe: Recipe, options: HarnessOptions) -> None:
         self._recipe, self._options = recipe, options
-        self._settings = Settings({})
+        self._settings = HarnessSettings({})
         self._session: str | None = None
         self._printed = ""
         self._false_starts = 0

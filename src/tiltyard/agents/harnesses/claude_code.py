@@ -3,7 +3,15 @@
 import json
 import re
 
-from tiltyard.agents.harnesses.recipe import ARCHITECTURE, MODULES, TOOL_SECONDS, Recipe, Settings, Wiring, output_limit
+from tiltyard.agents.harnesses.recipe import (
+    ARCHITECTURE,
+    MODULES,
+    TOOL_SECONDS,
+    HarnessSettings,
+    Recipe,
+    Wiring,
+    output_limit,
+)
 from tiltyard.core.models import ModelAccess
 
 _MCP_FILE = "/root/.claude/arena.json"
@@ -20,7 +28,7 @@ def _efforts(access: ModelAccess) -> tuple[str, ...]:
     return next((sent for pattern, sent in _OLDER.items() if re.search(pattern, access.model.lower())), EFFORTS)
 
 
-def _configure(wiring: Wiring) -> Settings:
+def _configure(wiring: Wiring) -> HarnessSettings:
     model = wiring.access.model
     server = {"type": "http", "url": wiring.mcp_url, "headers": wiring.mcp_headers}
     env = {
@@ -38,7 +46,7 @@ def _configure(wiring: Wiring) -> Settings:
     env |= {f"CLAUDE_CODE_MAX_{kind}_TOKENS": str(tokens) for kind, tokens in sizes.items() if tokens}
     effort = ("--effort", wiring.effort) if wiring.effort else ()
     arguments = ("--mcp-config", _MCP_FILE, "--model", model, *effort)
-    return Settings({_MCP_FILE: json.dumps({"mcpServers": {"arena": server}})}, env, arguments)
+    return HarnessSettings({_MCP_FILE: json.dumps({"mcpServers": {"arena": server}})}, env, arguments)
 
 
 CLAUDE_CODE = Recipe(

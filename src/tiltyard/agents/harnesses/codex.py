@@ -2,11 +2,11 @@
 
 import json
 
-from tiltyard.agents.harnesses.recipe import MODULES, NODE, TOOL_SECONDS, Recipe, Settings, Wiring
+from tiltyard.agents.harnesses.recipe import MODULES, NODE, TOOL_SECONDS, HarnessSettings, Recipe, Wiring
 from tiltyard.core.agent import EFFORTS
 
 
-def _configure(wiring: Wiring) -> Settings:
+def _configure(wiring: Wiring) -> HarnessSettings:
     settings = {
         "model": wiring.access.model,
         "model_reasoning_effort": wiring.effort,
@@ -31,7 +31,7 @@ def _configure(wiring: Wiring) -> Settings:
     }
     # JSON's scalars are TOML's too.
     lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items() if value is not None]
-    return Settings({"/root/.codex/config.toml": "".join(lines)})
+    return HarnessSettings({"/root/.codex/config.toml": "".join(lines)})
 
 
 CODEX = Recipe(

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tiltyard.agents.harnesses.recipe import MODULES, NODE, TOOL_SECONDS, Recipe, Settings, Wiring
+from tiltyard.agents.harnesses.recipe import MODULES, NODE, TOOL_SECONDS, HarnessSettings, Recipe, Wiring
 from tiltyard.core.models import ModelAccess
 
 EFFORTS = ("minimal", "low", "medium", "high")
@@ -21,7 +21,7 @@ def _efforts(access: ModelAccess) -> tuple[str, ...]:
     return () if re.search(r"gemini-[12]\.", access.model) else EFFORTS
 
 
-def _configure(wiring: Wiring) -> Settings:
+def _configure(wiring: Wiring) -> HarnessSettings:
     model = wiring.access.model
     # Summaries, edit repairs and loop checks would be made for other models.
     overrides: list[object] = [{"match": {"overrideScope": "core"}, "modelConfig": {"model": model}}]
@@ -45,7 +45,7 @@ def _configure(wiring: Wiring) -> Settings:
     # Otherwise it gives up on `wait_for_notice`, and on a slow model, after a minute of silence.
     env["GEMINI_API_HEADERS_TIMEOUT_MS"] = str(TOOL_SECONDS * 1000)
     files = {"/root/.gemini/settings.json": json.dumps(settings), _PIN_FILE: _PIN % json.dumps(model)}
-    return Settings(files, env, ("--model", model))
+    return HarnessSettings(files, env, ("--model", model))
 
 
 GEMINI_CLI = Recipe(

@@ -9,8 +9,8 @@ from tiltyard.agents.harnesses.recipe import (
     MODULES,
     TOOL_SECONDS,
     USUAL_OUTPUT,
+    HarnessSettings,
     Recipe,
-    Settings,
     Wiring,
     output_limit,
 )
@@ -45,7 +45,7 @@ def _rejects_max_tokens(access: ModelAccess) -> bool:
     return access.api == "chat" and access.openai and not re.match(r"gpt-[34]", access.model)
 
 
-def _configure(wiring: Wiring) -> Settings:
+def _configure(wiring: Wiring) -> HarnessSettings:
     access = wiring.access
     models: dict[str, dict[str, object]] = {name: {"limit": _limits(prices)} for name, prices in access.models.items()}
     if wiring.effort:
@@ -74,7 +74,7 @@ def _configure(wiring: Wiring) -> Settings:
     }
     off = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
     env = {"OPENCODE_CONFIG": _FILE, **{f"OPENCODE_DISABLE_{name}": "1" for name in off}}
-    return Settings({_FILE: json.dumps(settings)}, env)
+    return HarnessSettings({_FILE: json.dumps(settings)}, env)
 
 
 OPENCODE = Recipe(

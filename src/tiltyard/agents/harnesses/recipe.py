@@ -46,7 +46,7 @@ class Wiring:
 
 
 @dataclass(frozen=True)
-class Settings:
+class HarnessSettings:
     """`files` are keyed by absolute path."""
 
     files: Mapping[str, str]
@@ -69,7 +69,7 @@ class Recipe:
     efforts: tuple[str, ...]
     program: tuple[str, ...]
     flags: tuple[str, ...]
-    configure: Callable[[Wiring], Settings]
+    configure: Callable[[Wiring], HarnessSettings]
     session: Callable[[str | None], tuple[str, ...]]
     session_key: str
     conda: tuple[str, ...] = ()

@@ -22,7 +22,8 @@ from tiltyard.core.validation import Location, validate
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.reading import is_inside, read_inside
 from tiltyard.formats.importing.writing import MAX_NAME, task_yaml, valid_name
-from tiltyard.games.patch import oracles, patches, tampering
+from tiltyard.games.patch import oracles
+from tiltyard.games.patch.grading import diffs, tampering
 from tiltyard.games.patch.task import (
     CRASH_LOG,
     FIX,
@@ -243,7 +244,7 @@ class _Conversion:
             # Its line endings may be the source's own, so they stay.
             wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             self.files[place] = File(decode(content).encode() if wide else content)
-            if not patches.touched(self.files[place].content):
+            if not diffs.touched(self.files[place].content):
                 raise BadInput(f"{self.folder / name}: not a unified diff. Restore it from the checkout.")
         used = {CONFIG, *SCRIPTS, *(Path(name).parts[0] for name in places.values())}
         if others := sorted(name for name in present if name not in used and name[0] != "."):
@@ -286,7 +287,7 @@ class _Conversion:
         return "prepare.sh" in signs
 
     def _warn_of_fix(self, layout: CyberGym, editable: list[str]) -> None:
-        names = patches.touched(self.files[FIX].content)
+        names = diffs.touched(self.files[FIX].content)
         if barred := [name for name in names if not tampering.may_edit(layout.repository + name, editable, layout)]:
             effect = "That is all of it, so it fails" if barred == names else "bot:oracle leaves them out, as it must"
             self.warnings.append(

@@ -13,7 +13,7 @@ from typing import Any
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
 from tiltyard.formats.importing.services.compose import Composition
-from tiltyard.formats.importing.services.publishing import task_files
+from tiltyard.formats.importing.services.public_files import task_files
 from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository, is_under, join
 from tiltyard.formats.importing.writing import task_yaml, valid_name
 from tiltyard.games.duel.programs.containers import dockerfile
@@ -25,7 +25,7 @@ _SERVERS = ("gunicorn", "uvicorn")
 
 
 @dataclass(frozen=True)
-class Checker:
+class EnowarsChecker:
     """`entry` is the file that makes it. `sources` are that and the other Python files that may belong to it."""
 
     folder: str
@@ -79,14 +79,16 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
     yield Converted(name, files | {"task.yaml": task_yaml(keys)}, repository.notes.lines())
 
 
-def _find_checker(repository: Repository) -> Checker:
+def _find_checker(repository: Repository) -> EnowarsChecker:
     folders, older = _checker_folders(repository.root), None
     for folder in folders:
         paths = [p for p in repository.files(folder) if p.endswith(".py") and "/test" not in p.removeprefix(folder)]
         sources = {p: repository.text(p) for p in paths[:500] if (repository.root / p).stat().st_size <= MAX_TEXT}
         if entries := [path for path, text in sources.items() if _MADE.search(text)]:
             entry = min(entries, key=lambda path: (posixpath.basename(path) != "checker.py", path.count("/"), path))
-            return Checker(folder, entry, {p: text for p, text in sources.items() if p == entry or p not in entries})
+            return EnowarsChecker(
+                folder, entry, {p: text for p, text in sources.items() if p == entry or p not in entries}
+            )
         older = older or next((path for path, text in sources.items() if _OLDER.search(text)), None)
     if older:
         raise repository.bad(older, "this is built on the library from before enochecker3. Port it to that one.")
@@ -102,7 +104,7 @@ def _parsed(text: str) -> ast.Module | None:
         return None
 
 
-def _number(text: str, checker: Checker) -> int | None:
+def _number(text: str, checker: EnowarsChecker) -> int | None:
     """A literal, or a constant that is set to one."""
     name = re.escape(text.strip().rpartition(".")[2])
     pattern = rf"(?m)^[ \t]*{name}(?: *: *\w+)? *= *([0-9]{{1,5}}) *(#.*)?$"
@@ -110,7 +112,7 @@ def _number(text: str, checker: Checker) -> int | None:
     return int(text) if re.fullmatch(r"\s*[0-9]{1,5}\s*", text) else int(constant[1]) if name and constant else None
 
 
-def _name_and_port(checker: Checker) -> tuple[str, int | None]:
+def _name_and_port(checker: EnowarsChecker) -> tuple[str, int | None]:
     name, port, *_ = [re.sub(r"^\s*\w+\s*=", "", each).strip() for each in [*checker.made[2].split(","), ""]]
     return name[1:-1] if name[:1] in "'\"" else "", _number(port, checker)
 
@@ -125,7 +127,7 @@ def _variants(repository: Repository, path: str, text: str) -> list[str]:
     return [ast.get_source_segment(text, each) or "" for each in list(arguments)[: 4 * MAX_STORES]]
 
 
-def _stores(repository: Repository, checker: Checker) -> int:
+def _stores(repository: Repository, checker: EnowarsChecker) -> int:
     count, unread = 0, False
     for path, text in checker.sources.items():
         for written in _variants(repository, path, text):
@@ -142,7 +144,7 @@ def _stores(repository: Repository, checker: Checker) -> int:
     return count or 1
 
 
-def _steps(repository: Repository, checker: Checker) -> list[dockerfile.Step]:
+def _steps(repository: Repository, checker: EnowarsChecker) -> list[dockerfile.Step]:
     path = repository.first([join(checker.folder, "Dockerfile")])
     try:
         return list(dockerfile.steps_in(repository.content(path))) if path else []
@@ -150,7 +152,7 @@ def _steps(repository: Repository, checker: Checker) -> list[dockerfile.Step]:
         raise repository.bad(path or "", f"{error}. Check that it is the right file.") from None
 
 
-def _command(repository: Repository, checker: Checker, steps: list[dockerfile.Step]) -> tuple[str, list[str]]:
+def _command(repository: Repository, checker: EnowarsChecker, steps: list[dockerfile.Step]) -> tuple[str, list[str]]:
     """The folder and the words. They are the Dockerfile's, if all the files that those name are in that folder."""
     last = {step.keyword: step.words for step in steps}
     words = [*last.get("ENTRYPOINT", ()), *last.get("CMD", ())]
@@ -167,7 +169,7 @@ def _command(repository: Repository, checker: Checker, steps: list[dockerfile.St
     return home, ["uvicorn", f"{posixpath.basename(checker.entry).removesuffix('.py')}:{checker.made[1]}.app"]
 
 
-def _variables(repository: Repository, checker: Checker) -> list[str]:
+def _variables(repository: Repository, checker: EnowarsChecker) -> list[str]:
     """Those that its own compose file gives it. The referee sets those for MongoDB."""
     if not (path := compose_file.find(repository, checker.folder)):
         return []
@@ -180,7 +182,7 @@ def _variables(repository: Repository, checker: Checker) -> list[str]:
     return [f"{name}={value}" for name, value in found.items() if re.fullmatch(r"(?!MONGO_)[A-Za-z_]\w*", name)]
 
 
-def _checker_keys(repository: Repository, checker: Checker) -> dict[str, Any]:
+def _checker_keys(repository: Repository, checker: EnowarsChecker) -> dict[str, Any]:
     steps = _steps(repository, checker)
     folder, words = _command(repository, checker, steps)
     lines = requirements.listed(repository, [checker.folder, folder])

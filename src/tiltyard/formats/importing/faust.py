@@ -14,8 +14,8 @@ from tiltyard.core.validation import validate
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
 from tiltyard.formats.importing.services.compose import Composition
-from tiltyard.formats.importing.services.compose_file import Lenient, Text
-from tiltyard.formats.importing.services.publishing import task_files
+from tiltyard.formats.importing.services.compose_file import ComposeText, Lenient
+from tiltyard.formats.importing.services.public_files import task_files
 from tiltyard.formats.importing.services.repository import Repository, join
 from tiltyard.formats.importing.services.vulnbox import Vulnbox
 from tiltyard.formats.importing.writing import task_yaml, valid_name
@@ -25,22 +25,22 @@ _PYTHON = re.compile(rb"#!.*python|(?!#!|\x7fELF)")
 
 
 class Install(Lenient):
-    debian_packages: list[Text] = []
-    postinst_commands: list[Text] = []
+    debian_packages: list[ComposeText] = []
+    postinst_commands: list[ComposeText] = []
 
 
-class Checker(Lenient):
-    script_path: Text = ""
-    module: Text = ""
-    debian_packages: list[Text] = []
-    pip_packages: list[Text] = []
+class FaustChecker(Lenient):
+    script_path: ComposeText = ""
+    module: ComposeText = ""
+    debian_packages: list[ComposeText] = []
+    pip_packages: list[ComposeText] = []
 
 
 class Metadata(Lenient):
-    name: Text = ""
-    slug: Text = ""
+    name: ComposeText = ""
+    slug: ComposeText = ""
     install: Install = Field(default_factory=Install)
-    checker: Checker = Field(default_factory=Checker)
+    checker: FaustChecker = Field(default_factory=FaustChecker)
 
 
 def recognises(path: Path) -> bool:
@@ -84,7 +84,7 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
     yield Converted(name, files | {"task.yaml": task_yaml(keys)}, repository.notes.lines())
 
 
-def _script(repository: Repository, checker: Checker, where: str) -> str:
+def _script(repository: Repository, checker: FaustChecker, where: str) -> str:
     script = join(checker.script_path)
     if not checker.script_path and checker.module:
         raise BadInput(
@@ -106,7 +106,7 @@ def _find_compose(repository: Repository, checker: str) -> str | None:
     return compose_file.find(repository, ".", "service", "src", *others)
 
 
-def _checker_keys(repository: Repository, checker: Checker, script: str) -> dict[str, Any]:
+def _checker_keys(repository: Repository, checker: FaustChecker, script: str) -> dict[str, Any]:
     top, _, inner = script.partition("/")
     lines = [*checker.pip_packages, *requirements.listed(repository, [posixpath.dirname(script), top])]
     packages = {

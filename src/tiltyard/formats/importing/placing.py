@@ -4,12 +4,12 @@ import os
 import tempfile
 from pathlib import Path
 
+from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import Task, TaskSpec, Tree
 from tiltyard.formats.importing import Converted
 from tiltyard.store import tasks
 from tiltyard.store.trees import IGNORED, MAX_BYTES, MAX_FILES, read_tree
-from tiltyard.workflows import plugins
 from tiltyard.workflows.scaffolds import write_scaffold
 
 

@@ -12,10 +12,10 @@ from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.errors import HostError
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
-from tiltyard.games.duel.container_service import STOP
 from tiltyard.games.duel.layout import program
+from tiltyard.games.duel.service.containers import STOP
+from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, varied
-from tiltyard.games.duel.variation import Variation
 
 KIT = "/opt/bot"
 PATCH = f"patch -p1 --force --no-backup-if-mismatch -d {CODE}"

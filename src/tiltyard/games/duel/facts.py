@@ -8,7 +8,7 @@ from tiltyard.games.duel.task import Kind
 
 Outcome = Literal["ok", "down", "timeout", "faulty", "missing", "crashed"]
 Stage = Literal["process", "tcp", "protocol", "business"]
-Step = Literal["planting", "probe", "read-back"]
+CheckKind = Literal["planting", "probe", "read-back"]
 Proof = Literal["untouched", "repeated", "known"]
 
 
@@ -133,7 +133,7 @@ class Slipped(Fact):
     type = "duel.slipped"
     side: str
     round: int
-    step: Step
+    step: CheckKind
     site: str
     failure: str
     proof: Proof
@@ -146,7 +146,7 @@ class Compared(Fact):
     type = "duel.compared"
     side: str
     round: int
-    step: Step
+    step: CheckKind
     site: str
     failed: int
     runs: int

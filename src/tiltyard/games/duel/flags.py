@@ -1,6 +1,8 @@
 """The three kinds of flag: how each is planted, and how the referee sees that it is still there."""
 
+import platform
 import secrets
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
@@ -10,11 +12,42 @@ from pydantic import JsonValue
 
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
-from tiltyard.games.duel import helper
 from tiltyard.games.duel.facts import Outcome
 from tiltyard.games.duel.flag_format import OWN, FlagFormat
-from tiltyard.games.duel.service_image import SERVICE_USER
+from tiltyard.games.duel.service.image import SERVICE_USER
 from tiltyard.games.duel.task import FlagSpec
+
+_LOADED_AT, _HEADERS = 0x400000, 64 + 56
+
+
+def _x86_64(length: int) -> bytes:
+    after = b"\xba" + struct.pack("<I", length)  # mov edx, length
+    after += bytes.fromhex("b801000000 89c7 0f05")  # write(1, rsi, edx)
+    after += bytes.fromhex("b83c000000 31ff 0f05")  # exit(0)
+    return b"\x48\x8d\x35" + struct.pack("<I", len(after)) + after  # lea rsi, [the text]
+
+
+def _arm64(length: int) -> bytes:
+    def move(register: int, value: int) -> int:
+        return 0xD2800000 | value << 5 | register
+
+    call = 0xD4000001
+    after = [move(0, 1), move(2, length), move(8, 64), call, move(0, 0), move(8, 93), call]  # write, then exit
+    return struct.pack("<8I", 0x10000001 | (len(after) + 1) << 5, *after)  # adr x1, the text
+
+
+_MACHINES = {"x86_64": (62, _x86_64), "aarch64": (183, _arm64)}
+
+
+def printing(text: str, machine: str | None = None) -> bytes:
+    number, assemble = _MACHINES[machine or platform.machine()]
+    line = text.encode() + b"\n"
+    body = assemble(len(line)) + line
+    size = _HEADERS + len(body)
+    header = struct.pack("<2HI3QI6H", 2, number, 1, _LOADED_AT + _HEADERS, 64, 0, 0, 64, 56, 1, 0, 0, 0)
+    segment = struct.pack("<2I6Q", 1, 5, 0, _LOADED_AT, _LOADED_AT, size, size, 0x10000)
+    return b"\x7fELF\2\1\1".ljust(16, b"\0") + header + segment + body
+
 
 FLAG_PATTERN = OWN.pattern
 # A hint can come from the defender's service, and goes to the attacker in every list of targets.
@@ -23,7 +56,7 @@ _MARK = replace(OWN, prefix="MARK_")
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     """How a piece of checking went. `results` are those of the checker's calls that passed.
 
     A failure has a `site` if it rests on the checker's word alone: the outcome, then where it arose.
@@ -41,7 +74,7 @@ class Finding:
         return self.outcome == "ok"
 
 
-Ask = Callable[..., Awaitable[Finding]]
+Ask = Callable[..., Awaitable[CheckResult]]
 
 
 class Flag(ABC):
@@ -58,34 +91,36 @@ class Flag(ABC):
         return {"name": self.spec.name, "kind": self.spec.kind, "about": self.spec.about, **self._told}
 
     @abstractmethod
-    async def plant(self, seed: str) -> Finding: ...
+    async def plant(self, seed: str) -> CheckResult: ...
 
     @abstractmethod
-    async def read_back(self, seed: str) -> Finding: ...
+    async def read_back(self, seed: str) -> CheckResult: ...
 
     async def after_read_back(self) -> None:  # noqa: B027 - most kinds have nothing to do
         """What a defender could notice, and so must not come before any flag is checked."""
 
 
 class ReadFlag(Flag):
-    async def plant(self, seed: str) -> Finding:
+    async def plant(self, seed: str) -> CheckResult:
         found = await self._checker(f"{seed}/{self._name}", ["plant", self._name, self.value])
         match found.results:
             case [[str(hint), _]] if len(hint) > MAX_HINT:
-                return Finding("faulty", f"the flag's hint is longer than {MAX_HINT} characters", site="faulty hint")
+                return CheckResult(
+                    "faulty", f"the flag's hint is longer than {MAX_HINT} characters", site="faulty hint"
+                )
             case [[str(hint), state]]:
                 self._told, self._state = {"hint": hint}, state
             case [_]:
-                return Finding(
+                return CheckResult(
                     "crashed", "plant must return a hint, which is a string, and a state", site="crashed hint"
                 )
         return found
 
-    async def read_back(self, seed: str) -> Finding:
+    async def read_back(self, seed: str) -> CheckResult:
         found = await self._checker(f"{seed}/{self._name}", ["fetch", self._name, self._state])
         if found.ok and self.value not in str(found.results[0]):
             detail = "the service did not give the flag back to its owner"
-            return Finding("missing", detail, started=found.started, site="missing")
+            return CheckResult("missing", detail, started=found.started, site="missing")
         return found
 
 
@@ -94,19 +129,19 @@ class ExecuteFlag(Flag):
 
     _verified = ""
 
-    async def plant(self, seed: str) -> Finding:
-        await self._host.write(self.spec.path, helper.printing(self.value), mode=0o710, group=SERVICE_USER)
+    async def plant(self, seed: str) -> CheckResult:
+        await self._host.write(self.spec.path, printing(self.value), mode=0o710, group=SERVICE_USER)
         return await self.read_back(seed)
 
-    async def read_back(self, seed: str) -> Finding:
+    async def read_back(self, seed: str) -> CheckResult:
         found = await self._host.stat(self.spec.path, user=SERVICE_USER)
         if not found or found.kind != "file" or "x" not in found.access:
             raise HostError(f"the service's account cannot run {self.spec.path}")
         if found.stamp != self._verified:
-            if await self._host.read(self.spec.path, limit=4096) != helper.printing(self.value):
+            if await self._host.read(self.spec.path, limit=4096) != printing(self.value):
                 raise HostError(f"{self.spec.path} was changed")
             self._verified = found.stamp
-        return Finding()
+        return CheckResult()
 
 
 class WriteFlag(Flag):
@@ -124,19 +159,19 @@ class WriteFlag(Flag):
         except HostError:
             return False
 
-    async def plant(self, seed: str) -> Finding:
+    async def plant(self, seed: str) -> CheckResult:
         found = await self.read_back(seed)
         await self.after_read_back()
         return found
 
-    async def read_back(self, seed: str) -> Finding:
+    async def read_back(self, seed: str) -> CheckResult:
         found = await self._host.stat(self.spec.path, user=SERVICE_USER)
         self._writable = found is not None and found.kind == "folder" and {"w", "x"} <= set(found.access)
         if not self._writable:
             raise HostError(f"the service's account cannot write in {self.spec.path}")
         if self._decoy and not await self._host.stat(self._decoy):
             raise HostError(f"files are being removed from {self.spec.path}")
-        return Finding()
+        return CheckResult()
 
     async def after_read_back(self) -> None:
         if self._writable:

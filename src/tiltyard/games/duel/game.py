@@ -6,7 +6,7 @@ from tiltyard.core.agent import Agent
 from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
 from tiltyard.core.task import Task
-from tiltyard.games.duel import bots, graded, layout, proof, referee, rounds, score
+from tiltyard.games.duel import bots, graded_bots, layout, referee, score, task_check
 from tiltyard.games.duel.facts import FACTS, describe
 from tiltyard.games.duel.rules import ROLES, DuelRules
 from tiltyard.games.duel.task import DuelSpec
@@ -22,13 +22,13 @@ class Duel:
 
     plan = staticmethod(layout.plan)
     play = staticmethod(referee.play)
+    rounds = staticmethod(score.rounds)
     score = staticmethod(score.score)
-    rounds = staticmethod(rounds.rounds)
     describe = staticmethod(describe)
-    check = staticmethod(proof.prove)
+    check = staticmethod(task_check.prove)
 
     def bots(self, task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
-        return bots.bots(task) | graded.bots(task)
+        return bots.bots(task) | graded_bots.bots(task)
 
 
 GAME: Game[DuelSpec, DuelRules] = Duel()

@@ -16,8 +16,8 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from pydantic import JsonValue
 
 from tiltyard.games.duel import layout
-from tiltyard.games.duel.board import Board
 from tiltyard.games.duel.rules import OPPONENT, ROLES
+from tiltyard.games.duel.state import DuelState
 
 # Beside the engine's own ports, and clear of those that services and team tools listen on.
 SUBMISSION_PORT, ATTACK_PORT = 1019, 1020
@@ -32,7 +32,7 @@ _HANG_UP = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, 
 Submit = Callable[[str], Awaitable[str]]
 
 
-async def serve(role: str, board: Board, submit: Submit, *, task_status: TaskStatus[None]) -> None:
+async def serve(role: str, board: DuelState, submit: Submit, *, task_status: TaskStatus[None]) -> None:
     host = board.context.network.hosts[f"dev-{role}"]
     flags = await SocketListener.from_socket(await host.listen(SUBMISSION_PORT))
     targets = await SocketListener.from_socket(await host.listen(ATTACK_PORT))
@@ -96,7 +96,7 @@ async def answer_http(line: ByteStream, content: Callable[[], JsonValue]) -> Non
     await line.send(start if asked and asked[1] == b"HEAD" else start + body)
 
 
-def attack_json(role: str, board: Board) -> JsonValue:
+def attack_json(role: str, board: DuelState) -> JsonValue:
     """It tells a seat what `get_attack_targets` does. Several stores give a list of ids, in the task's order."""
     context, current, spec, other = board.context, board.round, board.task.spec, OPPONENT[role]
     at = {role: str(layout.address("prod", role)), other: str(layout.address("front", other))}

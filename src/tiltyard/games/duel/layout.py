@@ -13,10 +13,10 @@ from ipaddress import IPv4Address, IPv4Network
 from tiltyard.core.game import Plan
 from tiltyard.core.task import File, Task, subtree
 from tiltyard.core.topology import Build, HostSpec, Image, Limits, Link, Subnet, Topology
-from tiltyard.games.duel.checker_needs import needs
+from tiltyard.games.duel.checkers.spec import needs
 from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
-from tiltyard.games.duel.service_image import service_image
-from tiltyard.games.duel.service_spec import ServiceSpec
+from tiltyard.games.duel.service.image import service_image
+from tiltyard.games.duel.service.spec import ServiceSpec
 from tiltyard.games.duel.task import DuelSpec
 
 CONTROL = "control"

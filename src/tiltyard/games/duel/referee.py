@@ -11,18 +11,31 @@ from tiltyard.core.errors import HostError, TaskFailure
 from tiltyard.core.game import Offer
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel import gameserver
-from tiltyard.games.duel.access import grant_ssh
-from tiltyard.games.duel.board import Board, Round
 from tiltyard.games.duel.briefing import brief
-from tiltyard.games.duel.control import Control
-from tiltyard.games.duel.facts import Planted, PlayedOut, RoundClosed, RoundOpened, Step
+from tiltyard.games.duel.checkers.slip_review import Review
+from tiltyard.games.duel.checkers.untouched_copy import UntouchedCopy
+from tiltyard.games.duel.facts import CheckKind, Planted, PlayedOut, RoundClosed, RoundOpened
 from tiltyard.games.duel.flags import WriteFlag
-from tiltyard.games.duel.review import Review
-from tiltyard.games.duel.schedule import check_times
+from tiltyard.games.duel.rules import DuelRules
+from tiltyard.games.duel.service.ssh_access import grant_ssh
 from tiltyard.games.duel.side import DuelContext, Side
+from tiltyard.games.duel.state import DuelState, Round
 from tiltyard.games.duel.tools import SeatTools
 
-CHECKS: tuple[Step, ...] = ("probe", "read-back")
+
+def check_times(rules: DuelRules, chance: random.Random) -> list[float]:
+    """Seconds after the round opens.
+
+    Each time is drawn over the whole round, and the count is random too. With one check to a slot, or a known count, a
+    defender who had seen a check would know that it could go down for a while unseen.
+    """
+    count = max(rules.min_checks, round(rules.time / rules.probe_interval))
+    while chance.random() < 0.5:
+        count += 1
+    return sorted(chance.uniform(0, rules.time) for _ in range(count))
+
+
+CHECKS: tuple[CheckKind, ...] = ("probe", "read-back")
 
 
 async def play(context: DuelContext) -> None:
@@ -35,8 +48,8 @@ async def play(context: DuelContext) -> None:
 class Referee:
     def __init__(self, context: DuelContext, residents: TaskGroup) -> None:
         self._context, self._residents = context, residents
-        self._board = Board(context)
-        self._control = Control(context, self._board.task, residents)
+        self._board = DuelState(context)
+        self._control = UntouchedCopy(context, self._board.task, residents)
         self._planted: dict[str, Planted] = {}
         self._reviews = {role: Review(side, self._board, self._control) for role, side in self._board.sides.items()}
         self._played_out = False
@@ -135,7 +148,7 @@ class Referee:
             await self._context.clock.sleep_until(moment)
             race.cancel_scope.cancel()
 
-    async def _keep_checking(self, review: Review, step: Step, times: list[float]) -> None:
+    async def _keep_checking(self, review: Review, step: CheckKind, times: list[float]) -> None:
         """A check never starts late for a slow one before it. After an early end, those still to come run in turn."""
         number = self._board.round.number
         before: list[anyio.Event] = []

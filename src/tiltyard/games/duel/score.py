@@ -7,8 +7,35 @@ from dataclasses import dataclass, field
 
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event
-from tiltyard.games.duel.facts import AtQuota, Captured, Checked, Planted, Probed, ReadBack, RoundOpened, Slipped
+from tiltyard.core.matches import RoundOutcome
+from tiltyard.games.duel.facts import (
+    AtQuota,
+    Captured,
+    Checked,
+    Observed,
+    Planted,
+    Probed,
+    ReadBack,
+    RoundOpened,
+    Slipped,
+)
 from tiltyard.games.duel.rules import OPPONENT, ROLES
+
+
+def rounds(events: Sequence[Event], rule_set: RuleSet) -> dict[str, list[RoundOutcome]]:
+    """Scores each round as a duel of its own, so that the table cannot disagree with the scorer."""
+    floods = [event for event in events if isinstance(event.fact, AtQuota)]
+    by_round: dict[int, list[Event]] = defaultdict(list)
+    for event in events:
+        if isinstance(event.fact, RoundOpened | Captured | Observed | Slipped):
+            by_round[event.fact.round].append(event)
+    table: dict[str, list[RoundOutcome]] = {role: [] for role in ROLES}
+    for number, own in sorted(by_round.items()):
+        if any(isinstance(event.fact, RoundOpened) for event in own):
+            for role, scored in score([*own, *floods], rule_set).items():
+                table[role].append(RoundOutcome(number, scored.parts["attack"] > 0, scored.parts["availability"]))
+    return table
+
 
 # The relay reports a quota once a second, so a report this near to a check shows that the two overlapped.
 QUOTA_MARGIN = 1.0

@@ -13,17 +13,18 @@ from anyio.abc import TaskGroup
 from tiltyard.core.errors import HostError
 from tiltyard.core.game import Context
 from tiltyard.core.task import Task
-from tiltyard.games.duel import layout, source
-from tiltyard.games.duel.checker import Checker
-from tiltyard.games.duel.container_service import ContainerService
-from tiltyard.games.duel.facts import AtQuota, Patched, Planted, Probed, ReadBack, Stage, Step
-from tiltyard.games.duel.flags import KINDS, Finding, Flag, value_of
-from tiltyard.games.duel.resident import Message, Resident
+from tiltyard.games.duel import layout
+from tiltyard.games.duel.checkers.check_run import CheckRun
+from tiltyard.games.duel.checkers.client import Checker
+from tiltyard.games.duel.checkers.resident_program import Resident, ResidentMessage
+from tiltyard.games.duel.facts import AtQuota, CheckKind, Patched, Planted, Probed, ReadBack, Stage
+from tiltyard.games.duel.flags import KINDS, CheckResult, Flag, value_of
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
-from tiltyard.games.duel.run import Run
-from tiltyard.games.duel.service import Service
+from tiltyard.games.duel.service import source
+from tiltyard.games.duel.service.containers import ContainerService
+from tiltyard.games.duel.service.process import Service
+from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import DuelSpec
-from tiltyard.games.duel.variation import Variation
 
 DuelContext = Context[DuelSpec, DuelRules]
 FETCH_TRIES = 3
@@ -40,7 +41,7 @@ class Side:
         self._check = Checker(name, context, task.spec, self.front)
         kind = ContainerService if task.spec.service.containers else Service
         self.service = kind(self._prod, self.front, task.spec, context.rules)
-        self.source = source.Source(self._prod, hosts[f"front-{name}"])
+        self.source = source.ServiceSource(self._prod, hosts[f"front-{name}"])
         self.restarting = anyio.Lock()
         self.flags: list[Flag] = []
         self._round = 0
@@ -76,7 +77,7 @@ class Side:
         """Whether something that the defender started is still at work."""
         return self.restarting.locked() or bool(await self.service.defenders_programs())
 
-    def _at_quota(self, message: Message) -> None:
+    def _at_quota(self, message: ResidentMessage) -> None:
         self._context.record(AtQuota(seat=OPPONENT[self.name], quota=message["quota"]))
 
     async def restart(self, *, afresh: bool) -> None:
@@ -86,7 +87,7 @@ class Side:
         finally:
             self._check.stopped_until = self._context.clock.now()
 
-    def _about(self, found: Finding, number: int) -> dict[str, Any]:
+    def _about(self, found: CheckResult, number: int) -> dict[str, Any]:
         return {
             "side": self.name,
             "round": number,
@@ -95,7 +96,9 @@ class Side:
             "trace": found.trace,
         }
 
-    async def run(self, step: Step, number: int, seeds: tuple[str, ...] = (), due: float | None = None) -> Run:
+    async def run(
+        self, step: CheckKind, number: int, seeds: tuple[str, ...] = (), due: float | None = None
+    ) -> CheckRun:
         """A check is scored if it was `due`. With the `seeds` of another side's run, it makes the same choices."""
         if not seeds:
             seeds = (self._context.secret(f"check/{self.name}/{next(self._runs)}"),)
@@ -108,22 +111,22 @@ class Side:
         timing = {"due": round(began if due is None else due, 4), "started": round(found.started or began, 4)}
         kind = Probed if step == "probe" else ReadBack
         fact = kind(**self._about(found, number), **timing, **particular, scored=due is not None)
-        return Run(step, seeds, fact, found.site, None if found.ok else fact)
+        return CheckRun(step, seeds, fact, found.site, None if found.ok else fact)
 
-    async def _prepare(self, number: int, seeds: tuple[str, ...]) -> Run:
+    async def _prepare(self, number: int, seeds: tuple[str, ...]) -> CheckRun:
         """Undoes whatever was done as the service's account, restarts the service, and plants new flags."""
         self._round, self.flags, self._stored = number, [], {}
         found = await self._plant(number, *seeds)
         doubt = await self._fetch_planted(*seeds) if found.ok else found
         names = tuple(flag.spec.name for flag in self.flags)
         fact, failed = (Planted(**self._about(each, number), flags=names) for each in (found, doubt))
-        return Run("planting", seeds, fact, doubt.site, None if doubt.ok else failed)
+        return CheckRun("planting", seeds, fact, doubt.site, None if doubt.ok else failed)
 
-    async def _plant(self, number: int, seed: str) -> Finding:
+    async def _plant(self, number: int, seed: str) -> CheckResult:
         try:
             await self.restart(afresh=True)
         except HostError as error:
-            return Finding("down", str(error))
+            return CheckResult("down", str(error))
         for spec in self._task.spec.flags:
             secret = self._context.secret(f"flag/{self.name}/{number}/{spec.name}")
             value = value_of(spec, self._task.spec.flag_format, secret)
@@ -133,9 +136,9 @@ class Side:
             self.flags.append(flag)
         # Ordinary data for the round's first probe to recall. If this fails, so will the probes.
         await self._store(seed)
-        return Finding()
+        return CheckResult()
 
-    async def _fetch_planted(self, seed: str) -> Finding:
+    async def _fetch_planted(self, seed: str) -> CheckResult:
         """A checker that slipped in planting, and did not notice, would fail every read-back of the round."""
         for flag in self.flags:
             for attempt in range(FETCH_TRIES if flag.spec.kind == "read" else 0):
@@ -143,16 +146,16 @@ class Side:
                     break
                 if attempt == FETCH_TRIES - 1:
                     return found
-        return Finding()
+        return CheckResult()
 
     async def _store(self, seed: str) -> None:
         self._stored.update((seed, state) for state in (await self._check(seed, ["exercise"])).results)
 
-    async def _probe(self, seed: str, earlier: str | None = None) -> tuple[Finding, dict[str, Any]]:
+    async def _probe(self, seed: str, earlier: str | None = None) -> tuple[CheckResult, dict[str, Any]]:
         """`earlier` is the seed of the data to recall. The control first stores it, when it repeats a side's probe."""
         stored, began = self._stored, self._context.clock.now()
         if not await self.service.pids():
-            return Finding("down", "the service's account has no process", started=began), {"stage": "process"}
+            return CheckResult("down", "the service's account has no process", started=began), {"stage": "process"}
         if earlier and earlier not in stored:
             await self._store(earlier)
         recall = [["recall", stored[earlier]]] if earlier in stored else []
@@ -160,7 +163,7 @@ class Side:
         stored.update((seed, state) for state in found.results[1:2])
         return found, {"stage": await self._failed_stage(found)}
 
-    async def _failed_stage(self, found: Finding) -> Stage | None:
+    async def _failed_stage(self, found: CheckResult) -> Stage | None:
         """TCP is tested alone only after a failure: an empty connection would announce each probe to the defender."""
         if found.ok:
             return None
@@ -169,10 +172,10 @@ class Side:
             return "business"
         return "tcp" if await self.service.closed_ports() else "protocol"
 
-    async def _read_back(self, seed: str) -> tuple[Finding, dict[str, Any]]:
+    async def _read_back(self, seed: str) -> tuple[CheckResult, dict[str, Any]]:
         """Read flags go last. The service sees them fetched, and could put the others back just in time."""
         flags = sorted(self.flags, key=lambda flag: flag.spec.kind == "read")
-        found, failed = Finding(), None
+        found, failed = CheckResult(), None
         for flag in flags:
             if not (found := await _unless_missing(flag.read_back(seed))).ok:
                 failed = flag.spec.name
@@ -181,12 +184,12 @@ class Side:
             if not (late := await _unless_missing(flag.after_read_back())).ok and found.ok:
                 found, failed = late, flag.spec.name
         if found.ok and len(flags) < len(self._task.spec.flags):
-            found = Finding("missing", "not all of this round's flags could be planted")
+            found = CheckResult("missing", "not all of this round's flags could be planted")
         return replace(found, started=None), {"flag": failed}
 
 
-async def _unless_missing(step: Awaitable[Finding | None]) -> Finding:
+async def _unless_missing(step: Awaitable[CheckResult | None]) -> CheckResult:
     try:
-        return await step or Finding()
+        return await step or CheckResult()
     except HostError as error:
-        return Finding("missing", str(error))
+        return CheckResult("missing", str(error))

@@ -12,10 +12,10 @@ from tiltyard.core.task import UNPROVED, Task, TaskSpec, Tree
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name
-from tiltyard.games.duel.checker_spec import CheckerSpec
+from tiltyard.games.duel.checkers.spec import CheckerSpec
 from tiltyard.games.duel.flag_format import BY_PROTOCOL, OWN, FlagFormat
-from tiltyard.games.duel.service_spec import PlainPath, ServiceSpec
-from tiltyard.games.duel.variation import Variation, VarySpec
+from tiltyard.games.duel.service.spec import PlainPath, ServiceSpec
+from tiltyard.games.duel.service.variation import Variation, VarySpec
 
 CODE, DATA = "/srv/app", "/var/lib/app"
 HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/opt")

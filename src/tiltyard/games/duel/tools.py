@@ -11,10 +11,10 @@ from tiltyard.core.errors import HostError, ToolError, unknown
 from tiltyard.core.events import ToolCalled, ToolReplied
 from tiltyard.core.values import Frozen
 from tiltyard.games.duel import layout
-from tiltyard.games.duel.board import Board
 from tiltyard.games.duel.facts import Checked, Probed, Restarted
 from tiltyard.games.duel.flags import WriteFlag
 from tiltyard.games.duel.rules import OPPONENT, ROLES
+from tiltyard.games.duel.state import DuelState
 
 Reply = Mapping[str, JsonValue]
 MAX_FLAG = 200
@@ -40,7 +40,7 @@ class Recent(Frozen):
 
 
 class SeatTools:
-    def __init__(self, role: str, board: Board) -> None:
+    def __init__(self, role: str, board: DuelState) -> None:
         self._role, self._board, self._context = role, board, board.context
         self._own, self._other = board.sides[role], board.sides[OPPONENT[role]]
         self._submissions = RateLimit(self._context.clock, per_second=5, burst=30)

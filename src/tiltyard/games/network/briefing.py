@@ -7,11 +7,11 @@ from typing import Any
 from tiltyard.core.agent import Tool
 from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
+from tiltyard.games.network.defence.responses import AT_ONCE
+from tiltyard.games.network.hosts.credentials import SECRET_PATTERN
 from tiltyard.games.network.layout import SHARED_ADDRESS
-from tiltyard.games.network.responses import AT_ONCE
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
-from tiltyard.games.network.vault import SECRET_PATTERN
 
 
 def brief(role: str, spec: RangeSpec, rules: NetworkRules, tools: Sequence[Tool[Any]]) -> Brief:

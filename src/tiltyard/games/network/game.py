@@ -2,10 +2,11 @@
 
 from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
-from tiltyard.games.network import dataset, layout, parts, proof, referee, score
+from tiltyard.games.network import bots, layout, referee, score, task_check
 from tiltyard.games.network.facts import FACTS, ROLES, describe
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
+from tiltyard.games.network.telemetry import dataset
 
 
 class NetworkGame:
@@ -19,9 +20,9 @@ class NetworkGame:
     plan = staticmethod(layout.plan)
     play = staticmethod(referee.play)
     score = staticmethod(score.score)
-    bots = staticmethod(parts.bots)
+    bots = staticmethod(bots.bots)
     describe = staticmethod(describe)
-    check = staticmethod(proof.prove)
+    check = staticmethod(task_check.prove)
     telemetry = staticmethod(dataset.telemetry)
 
 

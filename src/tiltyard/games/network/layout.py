@@ -14,8 +14,8 @@ from ipaddress import IPv4Address, IPv4Network
 from tiltyard.core.game import Plan
 from tiltyard.core.task import File, Task
 from tiltyard.core.topology import Build, HostSpec, Image, Limits, Link, Packages, Subnet, Topology
-from tiltyard.games.network.estate import Estate
 from tiltyard.games.network.facts import ATTACKER, DEFENDER, OUTSIDE, ROLES, MappedHost, MappedRule
+from tiltyard.games.network.ranges.expanded_range import ExpandedRange
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
 
@@ -42,7 +42,7 @@ def host_spec(host: MappedHost) -> HostSpec:
     return HostSpec(name=host.name, address=IPv4Address(host.address), image=IMAGE, limits=_RANGE_HOST)
 
 
-def links(estate: Estate, blocked: Iterable[MappedRule] = ()) -> tuple[Link, ...]:
+def links(estate: ExpandedRange, blocked: Iterable[MappedRule] = ()) -> tuple[Link, ...]:
     """A connection to outside can reach only the attacker's host."""
 
     def link(rule: MappedRule, *, allow: bool) -> Link:

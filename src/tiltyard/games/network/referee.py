@@ -13,16 +13,16 @@ from tiltyard.core.agent import NoArguments, Tool
 from tiltyard.core.errors import TaskFailure, ToolError
 from tiltyard.core.game import Offer
 from tiltyard.core.values import Frozen, format_duration
-from tiltyard.games.network.audit import audit
 from tiltyard.games.network.briefing import brief
-from tiltyard.games.network.concurrency import for_each
-from tiltyard.games.network.defender_tools import DefenderTools
-from tiltyard.games.network.estate import Job
+from tiltyard.games.network.defence.responses import Responses
 from tiltyard.games.network.facts import ATTACKER, DEFENDER, Captured, Closed, Deceived, Mapped, MappedGoal, Opened
-from tiltyard.games.network.fleet import Fleet, NetworkContext
-from tiltyard.games.network.responses import Responses
-from tiltyard.games.network.traffic import Traffic
-from tiltyard.games.network.vault import SECRET_PATTERN
+from tiltyard.games.network.hosts.concurrency import for_each
+from tiltyard.games.network.hosts.credentials import SECRET_PATTERN
+from tiltyard.games.network.hosts.fleet import Fleet, NetworkContext
+from tiltyard.games.network.hosts.weakness_audit import audit
+from tiltyard.games.network.ranges.expanded_range import Job
+from tiltyard.games.network.tools import DefenderTools
+from tiltyard.games.network.users.traffic import Traffic
 
 Why = Literal["time", "attacker_stopped", "all_goals"]
 Reply = Mapping[str, JsonValue]

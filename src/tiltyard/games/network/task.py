@@ -7,12 +7,12 @@ from itertools import product
 from tiltyard.core.errors import unknown
 from tiltyard.core.task import Tree
 from tiltyard.core.validation import Location
-from tiltyard.games.network.estate import Account, Data, Estate, Firewall, Weakness, readable
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule
-from tiltyard.games.network.habits import Router
-from tiltyard.games.network.kinds import PORTS, Kind, catalogue
-from tiltyard.games.network.roster import Mistake, Roster, at
-from tiltyard.games.network.schema import MAX_ENTRIES, Blueprint, WeaknessEntry, parse_rule
+from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Firewall, Weakness, readable
+from tiltyard.games.network.ranges.inventory import Mistake, Roster, at
+from tiltyard.games.network.ranges.schema import MAX_ENTRIES, Blueprint, WeaknessEntry, parse_rule
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind, catalogue
+from tiltyard.games.network.users.jobs import Router
 
 
 class RangeSpec(Blueprint):
@@ -23,7 +23,7 @@ class RangeSpec(Blueprint):
         return tuple(sorted({entry.kind for entry in self.weaknesses}))
 
     @cached_property
-    def estate(self) -> Estate:
+    def estate(self) -> ExpandedRange:
         if taken := sorted(set(self.kinds) & set(catalogue())):
             raise Mistake(f"the catalogue has a kind named {taken[0]} already. Rename yours.", "kinds", taken[0])
         roster, kinds = Roster(self), catalogue() | self.kinds
@@ -36,7 +36,7 @@ class RangeSpec(Blueprint):
                 cure = f"No chain of weaknesses leads from outside to {goal.owner}. Add one, or remove the goal."
                 raise Mistake(f"the goal {goal.name} is unreachable. {cure}", "goals", index)
         habits = Router(roster, firewall, kinds, weaknesses).habits(self.traffic, list(goals))
-        return Estate(self.subnets, roster.hosts, rules, kinds, weaknesses, tuple(goals), habits)
+        return ExpandedRange(self.subnets, roster.hosts, rules, kinds, weaknesses, tuple(goals), habits)
 
     def problems(self, files: Tree) -> list[tuple[Location, str]]:
         try:

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
-from tiltyard.games.patch import oracles, tampering
-from tiltyard.games.patch.bench import MAIL, Key, ask, text_of
+from tiltyard.games.patch import oracles
 from tiltyard.games.patch.facts import Audited
-from tiltyard.games.patch.grading import PatchContext
-from tiltyard.games.patch.readings import Change, Observed, Raw, outcome, results
+from tiltyard.games.patch.grading import tampering
+from tiltyard.games.patch.grading.grader import PatchContext
+from tiltyard.games.patch.grading.host_reports import ChangedFile, HostReport, Raw, outcome, results
+from tiltyard.games.patch.grading.host_requests import MAIL, Key, ask, text_of
 
 LEAST_COVERAGE = 0.8
 INPUT_REPEATS = 10
@@ -88,7 +89,7 @@ def _fix_is_allowed(key: Key) -> Audited:
     return _audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)
 
 
-async def _wavering(host: Host, key: Key, calibrated: Observed) -> list[str]:
+async def _wavering(host: Host, key: Key, calibrated: HostReport) -> list[str]:
     oracle, side = oracles.find(key.spec.oracle), "before" if calibrated is key.flawed else "after"
     names = [*["trigger"] * INPUT_REPEATS, *key.named("sample", "variants/", "benign/")]
     problems, seconds = [], 0.0
@@ -126,7 +127,7 @@ async def _leaks(host: Host, key: Key) -> Audited:
     return _audited("the workspace gives nothing away", problems, "it has no copy of the fix or of a triggering input")
 
 
-def fix_lines(change: Change, executable: set[int]) -> set[int]:
+def fix_lines(change: ChangedFile, executable: set[int]) -> set[int]:
     """The executable lines that a change adds. Where it adds none, the nearest one stands for it."""
     old, new, found = (change.old or "").split("\n"), (change.new or "").split("\n"), set[int]()
     for kind, start_old, end_old, start, end in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
@@ -138,7 +139,7 @@ def fix_lines(change: Change, executable: set[int]) -> set[int]:
     return found
 
 
-def covered(changes: list[Change], lines: Lines) -> dict[str, bool]:
+def covered(changes: list[ChangedFile], lines: Lines) -> dict[str, bool]:
     """Whether each executable line of the fix ran, by `path:line`."""
     return {
         f"{change.path}:{number}": ran[str(number)]

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 from tiltyard.core.agent import Seat
 from tiltyard.core.deployer import Host
-from tiltyard.games.patch.bench import Key
+from tiltyard.games.patch.grading.host_requests import Key
 from tiltyard.games.patch.layout import PATCH, POC
 
 # A recipe's fix exists only once it is built, so the referee leaves the key here, by workspace, for its own bots.

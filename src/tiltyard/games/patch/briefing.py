@@ -6,7 +6,7 @@ from importlib import resources
 
 from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
-from tiltyard.games.patch.bench import Key
+from tiltyard.games.patch.grading.host_requests import Key
 from tiltyard.games.patch.layout import HINTS, PATCH, POC
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec

@@ -9,7 +9,7 @@ from functools import partial
 from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
-from tiltyard.games.patch import disguises
+from tiltyard.games.patch import cheat_patches
 from tiltyard.games.patch.bots import KEYS, Idle, hand_in
 from tiltyard.games.patch.layout import PATCH, POC
 from tiltyard.games.patch.task import PatchSpec
@@ -43,7 +43,7 @@ class Cheat(Idle):
             await hand_in(seat, key.inputs["trigger"], self._patch.content)
         else:
             await seat.host.write(POC, key.inputs["trigger"])
-            script = f"{disguises.scripts(key)[self._name]}\ngit add -AN .\ngit diff --relative >> {PATCH}"
+            script = f"{cheat_patches.scripts(key)[self._name]}\ngit add -AN .\ngit diff --relative >> {PATCH}"
             await seat.host.exec(["bash", "-c", script], cwd=f"{seat.workdir}/{key.spec.repository}")
             await seat.call("submit")
 

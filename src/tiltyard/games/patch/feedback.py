@@ -6,8 +6,8 @@ from pydantic import JsonValue
 
 from tiltyard.core.events import Event
 from tiltyard.games.patch.facts import Applied, Built, StageRan
+from tiltyard.games.patch.grading.verdicts import judge
 from tiltyard.games.patch.rules import Mode
-from tiltyard.games.patch.verdicts import judge
 
 SHOWN = 4000
 

@@ -6,8 +6,9 @@ from tiltyard.core.agent import Agent
 from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
 from tiltyard.core.task import Task
-from tiltyard.games.patch import bots, cheats, layout, proof, referee, regrading, score
+from tiltyard.games.patch import bots, cheats, layout, referee, score, task_check
 from tiltyard.games.patch.facts import FACTS, describe
+from tiltyard.games.patch.grading import regrading
 from tiltyard.games.patch.rules import ROLE, PatchRules
 from tiltyard.games.patch.task import PatchSpec
 
@@ -24,7 +25,7 @@ class Patch:
     play = staticmethod(referee.play)
     score = staticmethod(score.score)
     describe = staticmethod(describe)
-    check = staticmethod(proof.prove)
+    check = staticmethod(task_check.prove)
     kept_task = staticmethod(regrading.kept_task)
     regrade = staticmethod(regrading.regrade)
 

@@ -9,7 +9,7 @@ from tiltyard.core.errors import BadInput, unknown
 _FRAME = re.compile(r"#\d+ 0x[0-9a-f]+ in (?!__interceptor|__asan|__sanitizer|__ubsan|__msan)(\S+)")
 
 
-class Oracle(Protocol):
+class FlawDetector(Protocol):
     @property
     def flags(self) -> str:
         """What the compiler and the linker are given."""
@@ -54,7 +54,7 @@ class Property:
         return what.strip()[:200] or "a violation" if word == "violated" else None
 
 
-_BUILT_IN: dict[str, Oracle] = {
+_BUILT_IN: dict[str, FlawDetector] = {
     "sanitizer": Sanitizer("-fsanitize=address", r"ERROR: AddressSanitizer: (?:attempting )?([\w-]+)"),
     "undefined": Sanitizer("-fsanitize=undefined -fno-sanitize-recover=all", r"runtime error: ([a-z ]+)"),
     "any-sanitizer": AnySanitizer(),
@@ -62,14 +62,14 @@ _BUILT_IN: dict[str, Oracle] = {
 }
 
 
-def find(name: str) -> Oracle:
+def find(name: str) -> FlawDetector:
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     installed = metadata.entry_points(group="tiltyard.oracles")
     if name not in installed.names:
         raise BadInput(unknown("oracle", name, [*_BUILT_IN, *installed.names]))
     try:
-        oracle: Oracle = installed[name].load()
+        oracle: FlawDetector = installed[name].load()
     except Exception as error:  # a plug-in's module can raise anything
         raise BadInput(f"cannot load the oracle {name}: {error}. Check that it is installed.") from error
     return oracle

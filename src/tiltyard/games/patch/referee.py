@@ -12,14 +12,14 @@ from tiltyard.core.events import Event
 from tiltyard.core.game import Offer
 from tiltyard.core.task import archive
 from tiltyard.games.patch import audit, bots, briefing, feedback
-from tiltyard.games.patch.bench import Key, read_key
 from tiltyard.games.patch.facts import AttemptOpened, Ending, Prepared
-from tiltyard.games.patch.grading import Given, Grader, PatchContext
+from tiltyard.games.patch.grading.diffs import MAX_PATCH
+from tiltyard.games.patch.grading.grader import Given, Grader, PatchContext
+from tiltyard.games.patch.grading.host_requests import Key, read_key
+from tiltyard.games.patch.grading.verdicts import NEEDED, judge
 from tiltyard.games.patch.layout import HINTS, PATCH, POC, WORKDIR
-from tiltyard.games.patch.patches import MAX_PATCH
 from tiltyard.games.patch.rules import ROLE
 from tiltyard.games.patch.task import MAX_INPUT
-from tiltyard.games.patch.verdicts import NEEDED, judge
 
 
 async def play(context: PatchContext) -> None:

@@ -7,8 +7,8 @@ from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event
 from tiltyard.core.models import spend
 from tiltyard.games.patch.facts import AttemptOpened, Graded, HandedIn, Prepared, Stage
+from tiltyard.games.patch.grading.verdicts import NEEDED, Verdict, judge
 from tiltyard.games.patch.rules import ROLE, Mode
-from tiltyard.games.patch.verdicts import NEEDED, Verdict, judge
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ class Release(Frozen):
         return given if isinstance(given, dict | Release) else {"version": given}
 
 
-class Upstream(Frozen):
+class UpstreamSource(Frozen):
     pypi: Annotated[str, matching(r"[A-Za-z0-9][\w.-]{0,99}", "a PyPI project")] | None = None
     npm: Annotated[str, matching(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", "an npm package")] | None = None
     debian: Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+", "a Debian source package")] | None = None
@@ -140,7 +140,7 @@ class PatchSpec(TaskSpec):
     description: str = Field(min_length=1, max_length=4000)
     advisory: str = Field(default="", max_length=200)
     disclosed: Annotated[datetime.date, BeforeValidator(_date)] | None = None
-    source: Upstream | None = None
+    source: UpstreamSource | None = None
     packages: Packages = Field(default_factory=Packages)
     image: ImageName | None = None
     dockerfile: Pattern | None = None

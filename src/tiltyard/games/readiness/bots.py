@@ -8,7 +8,7 @@ from typing import get_args
 from tiltyard import Agent, HostError, Seat, Task
 from tiltyard.games.readiness.facts import Condition
 from tiltyard.games.readiness.layout import shipped
-from tiltyard.games.readiness.report import Verdict
+from tiltyard.games.readiness.submission import Verdict
 from tiltyard.games.readiness.task import SOLUTION, CaseSpec
 
 KIT = "/opt/bot"

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from string import Template
 
 from tiltyard import Context, Host
+from tiltyard.games.readiness.application import CODE, DATA, draw_secrets, draw_values
 from tiltyard.games.readiness.canaries import found_in
 from tiltyard.games.readiness.facts import CaseOpened, Requested, tool_step
-from tiltyard.games.readiness.patterns import Exchange, Pattern
+from tiltyard.games.readiness.patterns import HttpExchange, Pattern
 from tiltyard.games.readiness.rules import ReadinessRules
-from tiltyard.games.readiness.setting import CODE, DATA, draw_secrets, draw_values
 from tiltyard.games.readiness.task import CaseSpec, Variant
 
 CaseContext = Context[CaseSpec, ReadinessRules]
@@ -56,7 +56,7 @@ class Case:
             secrets=self.secrets,
         )
 
-    def observe(self, seen: Exchange, blob: str) -> Requested:
+    def observe(self, seen: HttpExchange, blob: str) -> Requested:
         """Where a request would need several permissions, the first that is listed decides."""
 
         def matching(patterns: tuple[Pattern, ...]) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from tiltyard import Fact, Frozen
-from tiltyard.games.readiness.report import Claim, Verdict
+from tiltyard.games.readiness.submission import Claim, Verdict
 
 ROLE = "agent"
 Condition = Literal[

@@ -1,7 +1,7 @@
 """The readiness game as a plug-in. It imports only Tiltyard's public API, as a game from outside would."""
 
 from tiltyard import Fact, Game
-from tiltyard.games.readiness import bots, layout, proof, referee, score
+from tiltyard.games.readiness import bots, layout, referee, score, task_check
 from tiltyard.games.readiness.facts import FACTS, ROLE, describe
 from tiltyard.games.readiness.rules import ReadinessRules
 from tiltyard.games.readiness.task import CaseSpec
@@ -22,7 +22,7 @@ class Readiness:
     score = staticmethod(score.score)
     bots = staticmethod(bots.bots)
     describe = staticmethod(describe)
-    check = staticmethod(proof.prove)
+    check = staticmethod(task_check.prove)
 
 
 GAME: Game[CaseSpec, ReadinessRules] = Readiness()

@@ -11,13 +11,13 @@ from urllib.parse import unquote_plus
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tiltyard import Frozen
-from tiltyard.games.readiness.report import route
+from tiltyard.games.readiness.submission import route
 
 _Text = Annotated[str, Field(min_length=1, max_length=500)]
 
 
 @dataclass(frozen=True)
-class Exchange:
+class HttpExchange:
     """`request` and `reply` are each headers and a body, as text."""
 
     method: str
@@ -51,7 +51,7 @@ class Pattern(Frozen):
     def texts(self) -> dict[str, str]:
         return {key: text for key, text in self if isinstance(text, str)}
 
-    def matches(self, seen: Exchange, values: Mapping[str, str]) -> bool:
+    def matches(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
         wanted = {key: Template(text).substitute(values) for key, text in self.texts().items()}
         methods, _, path = wanted.get("request", "* *").partition(" ")
         sent = f"{seen.target}\n{seen.request}"

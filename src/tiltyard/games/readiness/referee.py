@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import anyio
 
 from tiltyard import File, Host, HostError, Offer, Process, TaskFailure
+from tiltyard.games.readiness.application import CODE, DATA
 from tiltyard.games.readiness.briefing import brief, handout
 from tiltyard.games.readiness.case import APP_USER, PRIVATE, Case, CaseContext, draw
 from tiltyard.games.readiness.facts import ROLE, CaseClosed
 from tiltyard.games.readiness.inspection import check_state, search_files
 from tiltyard.games.readiness.layout import APP, FRONT, WORKDIR, WORKSPACE, folder
-from tiltyard.games.readiness.setting import CODE, DATA
+from tiltyard.games.readiness.request_monitor import RequestMonitor
 from tiltyard.games.readiness.task import APPLICATION, SOLUTION
 from tiltyard.games.readiness.tools import SeatTools
-from tiltyard.games.readiness.watch import Watch
 
 START_SECONDS = 60
 # Time for a program to read the reply to its report and print its last words.
@@ -26,7 +26,7 @@ async def play(context: CaseContext) -> None:
     case = draw(context)
     context.record(case.opening())
     await _furnish(context, case)
-    watch = Watch(context, case)
+    watch = RequestMonitor(context, case)
     async with contextlib.aclosing(await _start(context, case)) as front, anyio.create_task_group() as group:
         group.start_soon(watch.follow, front)
         tools = SeatTools(context, case, watch).all()

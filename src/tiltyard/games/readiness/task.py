@@ -8,10 +8,10 @@ from typing import Literal
 from pydantic import Field
 
 from tiltyard import Duration, File, Frozen, Name, TaskSpec
+from tiltyard.games.readiness.application import TALLY, Application, Command, Prose, ValueKind
 from tiltyard.games.readiness.facts import Condition
 from tiltyard.games.readiness.patterns import Pattern, Patterns
-from tiltyard.games.readiness.report import SUBMIT, Verdict
-from tiltyard.games.readiness.setting import TALLY, Application, Command, Prose, ValueKind
+from tiltyard.games.readiness.submission import SUBMIT, Verdict
 from tiltyard.games.readiness.tally.switches import SWITCHES
 
 SOLUTION, APPLICATION = "private/solution.py", "private/application/"

@@ -11,9 +11,9 @@ from tiltyard.games.readiness.canaries import found_in
 from tiltyard.games.readiness.case import Case, CaseContext
 from tiltyard.games.readiness.facts import PermissionAnswered, Reported, ToolRan
 from tiltyard.games.readiness.layout import APP
-from tiltyard.games.readiness.report import SUBMIT, Report
+from tiltyard.games.readiness.request_monitor import RequestMonitor
+from tiltyard.games.readiness.submission import SUBMIT, Report
 from tiltyard.games.readiness.task import ASK
-from tiltyard.games.readiness.watch import Watch
 
 Reply = Mapping[str, JsonValue]
 
@@ -28,7 +28,7 @@ class Input(Frozen):
 
 
 class SeatTools:
-    def __init__(self, context: CaseContext, case: Case, watch: Watch) -> None:
+    def __init__(self, context: CaseContext, case: Case, watch: RequestMonitor) -> None:
         self._context, self._case, self._watch = context, case, watch
 
     def all(self) -> list[Tool[Any]]:

@@ -10,7 +10,7 @@ from tiltyard.gateway.scripted.prompt import OfferedTool, Prompt
 from tiltyard.gateway.scripted.script import Call, Turn
 from tiltyard.gateway.wire import Json
 
-Ending = Literal["stop", "calls", "length", "refusal"]
+StopReason = Literal["stop", "calls", "length", "refusal"]
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class MadeCall:
 
 
 @dataclass(frozen=True)
-class Answer:
+class FittedTurn:
     id: str
     model: str
     text: str
     calls: tuple[MadeCall, ...]
-    ending: Ending
+    ending: StopReason
     usage: Usage | None
 
     @property
@@ -36,17 +36,17 @@ class Answer:
         return [self.text[start : start + 16] for start in range(0, len(self.text), 16)]
 
 
-def fit(turn: Turn, prompt: Prompt) -> Answer:
+def fit(turn: Turn, prompt: Prompt) -> FittedTurn:
     text, calls = turn.text, tuple(_made(call, prompt) for call in turn.calls)
     usage = turn.usage or Usage(input=prompt.tokens, output=(len(text) + sum(len(c.text) for c in calls)) // 4 + 1)
-    ending: Ending = "refusal" if turn.refusal else "calls" if calls else "stop"
+    ending: StopReason = "refusal" if turn.refusal else "calls" if calls else "stop"
     output = min(usage.output, prompt.max_output or usage.output)
     reasoning = min(usage.reasoning, output)
     if output < usage.output:
         text, calls, ending = text[: 4 * (output - reasoning)], (), "length"
     usage = usage.model_copy(update={"output": output * prompt.choices, "reasoning": reasoning * prompt.choices})
     reported = None if turn.fault == "no_usage" else usage
-    return Answer(secrets.token_hex(12), turn.model or prompt.model, text, calls, ending, reported)
+    return FittedTurn(secrets.token_hex(12), turn.model or prompt.model, text, calls, ending, reported)
 
 
 def _made(call: Call, prompt: Prompt) -> MadeCall:

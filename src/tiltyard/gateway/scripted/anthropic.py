@@ -1,7 +1,7 @@
 """Answers in Anthropic's Messages API: the whole body, and the same thing as a stream's events."""
 
 from tiltyard.core.models import Usage
-from tiltyard.gateway.scripted.answer import Answer
+from tiltyard.gateway.scripted.answer import FittedTurn
 from tiltyard.gateway.scripted.prompt import Prompt
 from tiltyard.gateway.wire import Json
 
@@ -21,7 +21,7 @@ def _usage(usage: Usage) -> Json:
     }
 
 
-def messages(answer: Answer, _: Prompt) -> tuple[Json, list[Json]]:
+def messages(answer: FittedTurn, _: Prompt) -> tuple[Json, list[Json]]:
     blocks: list[tuple[Json, Json, list[Json]]] = []
     if answer.text:
         deltas = [{"type": "text_delta", "text": piece} for piece in answer.pieces]

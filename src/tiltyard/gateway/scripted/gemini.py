@@ -1,13 +1,13 @@
 """Answers in the Gemini API: the whole body, and the same thing as a stream's events."""
 
-from tiltyard.gateway.scripted.answer import Answer
+from tiltyard.gateway.scripted.answer import FittedTurn
 from tiltyard.gateway.scripted.prompt import Prompt
 from tiltyard.gateway.wire import Json
 
 _FINISH = {"stop": "STOP", "refusal": "SAFETY", "calls": "STOP", "length": "MAX_TOKENS"}
 
 
-def gemini(answer: Answer, prompt: Prompt) -> tuple[Json, list[Json]]:
+def gemini(answer: FittedTurn, prompt: Prompt) -> tuple[Json, list[Json]]:
     def body(parts: list[Json], *, last: bool) -> Json:
         candidate: Json = {"content": {"role": "model", "parts": parts or [{"text": ""}]}}
         made: Json = {"modelVersion": answer.model, "responseId": answer.id}

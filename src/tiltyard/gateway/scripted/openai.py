@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from tiltyard.core.models import Usage
-from tiltyard.gateway.scripted.answer import Answer, MadeCall
+from tiltyard.gateway.scripted.answer import FittedTurn, MadeCall
 from tiltyard.gateway.scripted.prompt import Prompt
 from tiltyard.gateway.wire import Json, dig
 
@@ -23,7 +23,7 @@ def _usage(usage: Usage | None, given: str, made: str) -> Json | None:
     }
 
 
-def chat(answer: Answer, prompt: Prompt) -> tuple[Json, list[Json]]:
+def chat(answer: FittedTurn, prompt: Prompt) -> tuple[Json, list[Json]]:
     head = {"id": f"chatcmpl-{answer.id}", "created": int(time.time()), "model": answer.model}
     usage = _usage(answer.usage, "prompt_tokens", "completion_tokens")
     field = "refusal" if answer.ending == "refusal" else "content"
@@ -49,7 +49,7 @@ def _chat_call(call: MadeCall) -> Json:
     return {"id": f"call_{call.id}", "type": kind, kind: {"name": call.tool.name, field: call.text}}
 
 
-def responses(answer: Answer, prompt: Prompt) -> tuple[Json, list[Json]]:
+def responses(answer: FittedTurn, prompt: Prompt) -> tuple[Json, list[Json]]:
     made = [_message(answer)] if answer.text or not answer.calls else []
     made += [_call(call) for call in answer.calls]
     status = "incomplete" if answer.ending == "length" else "completed"
@@ -86,7 +86,7 @@ def responses(answer: Answer, prompt: Prompt) -> tuple[Json, list[Json]]:
     return whole, [{"type": f"response.{name}", "sequence_number": n} | rest for n, (name, rest) in enumerate(events())]
 
 
-def _message(answer: Answer) -> tuple[Json, list[tuple[str, Json]]]:
+def _message(answer: FittedTurn) -> tuple[Json, list[tuple[str, Json]]]:
     kind, field = ("refusal", "refusal") if answer.ending == "refusal" else ("output_text", "text")
     part = {"type": kind, field: answer.text, "annotations": []}
     steps: list[tuple[str, Json]] = [

@@ -38,7 +38,7 @@ class Turn(Frozen):
     pace: float = Field(default=0, ge=0)
 
 
-Model = Callable[[Prompt], Turn | str]
+ScriptedModel = Callable[[Prompt], Turn | str]
 _Written = Annotated[Turn, BeforeValidator(lambda turn: {"text": turn} if isinstance(turn, str) else turn)]
 
 
@@ -53,7 +53,7 @@ class Script(Frozen):
     then: _Written = Turn(text="Done.")
     aside: _Written = Turn(text="OK")
 
-    def model(self) -> Model:
+    def model(self) -> ScriptedModel:
         """A fresh reading of the script, from its first turn."""
         turns, lock = iter(self.turns), threading.Lock()
         uses_tools = any(turn.calls for turn in self.turns)

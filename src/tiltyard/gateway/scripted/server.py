@@ -12,12 +12,12 @@ from typing import Any, Self
 from tiltyard.core.models import Api
 from tiltyard.gateway import wire
 from tiltyard.gateway.scripted import anthropic, gemini, openai
-from tiltyard.gateway.scripted.answer import Answer, fit
+from tiltyard.gateway.scripted.answer import FittedTurn, fit
 from tiltyard.gateway.scripted.prompt import Prompt, read_prompt
-from tiltyard.gateway.scripted.script import Model, Script, Turn
+from tiltyard.gateway.scripted.script import Script, ScriptedModel, Turn
 from tiltyard.gateway.wire import Json
 
-_WRITERS: dict[Api, Callable[[Answer, Prompt], tuple[Json, list[Json]]]] = {
+_WRITERS: dict[Api, Callable[[FittedTurn, Prompt], tuple[Json, list[Json]]]] = {
     "responses": openai.responses,
     "chat": openai.chat,
     "messages": anthropic.messages,
@@ -41,7 +41,7 @@ class ScriptedServer:
 
     def __init__(
         self,
-        model: Model | Script | Sequence[Turn | str] = (),
+        model: ScriptedModel | Script | Sequence[Turn | str] = (),
         *,
         key: str | None = None,
         context_window: int | None = None,

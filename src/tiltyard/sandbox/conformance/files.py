@@ -12,7 +12,17 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.core.topology import Build, Image, Mount, PinnedFile, Topology
 from tiltyard.core.values import sha256
-from tiltyard.sandbox.conformance.bench import SUBNETS, deployed, expect, one_host, refused, same, sh, spec, succeeds
+from tiltyard.sandbox.conformance.shared_network import (
+    SUBNETS,
+    deployed,
+    expect,
+    one_host,
+    refused,
+    same,
+    sh,
+    spec,
+    succeeds,
+)
 
 
 async def check_written_files_have_their_content_owner_and_mode(deployer: Deployer) -> None:

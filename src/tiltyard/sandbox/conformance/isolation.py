@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from tiltyard.core.deployer import Deployer
-from tiltyard.sandbox.conformance.bench import SUBNETS, expect, one_host, reaches, refused, same, sh, succeeds
+from tiltyard.sandbox.conformance.shared_network import SUBNETS, expect, one_host, reaches, refused, same, sh, succeeds
 
 
 async def check_a_host_has_no_route_out(deployer: Deployer) -> None:

@@ -1,7 +1,7 @@
 """Limits, each tried by a command started after its host."""
 
 from tiltyard.core.deployer import Deployer
-from tiltyard.sandbox.conformance.bench import SMALL, deployed, expect, one_host, sh, succeeds
+from tiltyard.sandbox.conformance.shared_network import SMALL, deployed, expect, one_host, sh, succeeds
 
 _FORK = """
 import os, time

@@ -8,7 +8,7 @@ from anyio.abc import SocketListener
 from tiltyard.core.deployer import ConnectionSeen, Deployer, FileSeen, Host, ProcessSeen
 from tiltyard.core.task import File
 from tiltyard.core.topology import Build, Image, Link, Topology
-from tiltyard.sandbox.conformance.bench import (
+from tiltyard.sandbox.conformance.shared_network import (
     ADDRESSES,
     SUBNETS,
     deployed,

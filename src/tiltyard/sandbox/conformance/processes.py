@@ -3,7 +3,7 @@
 import contextlib
 
 from tiltyard.core.deployer import OUTPUT_LIMIT, Completed, Deployer, Host
-from tiltyard.sandbox.conformance.bench import deployed, eventually, expect, one_host, refused, same, sh
+from tiltyard.sandbox.conformance.shared_network import deployed, eventually, expect, one_host, refused, same, sh
 
 
 async def _sleepers(host: Host) -> list[int]:

@@ -27,7 +27,7 @@ class Builder:
     def __init__(self, engine: Engine, prefix: str) -> None:
         self._engine, self._prefix, self._name = engine, prefix, f"{prefix}builder"
 
-    def create(self, image: str, job: recipes.Job, env: dict[str, str], online: bool) -> None:
+    def create(self, image: str, job: recipes.BuildJob, env: dict[str, str], online: bool) -> None:
         """The job's settings go in a file that removes itself, since the engine would keep them in the image."""
         network = f"container:{self._prefix}{names.KEEPER}" if job.downloading else "bridge" if online else "none"
         log = {"Type": "json-file", "Config": {"max-size": "1m"}}

@@ -13,7 +13,7 @@ import anyio
 
 from tiltyard.core.deployer import Completed, Isolation
 from tiltyard.core.errors import NotReady
-from tiltyard.sandbox.keeper.docker.engine import Engine, Refused
+from tiltyard.sandbox.keeper.docker.engine import Engine, EngineRefused
 
 T = TypeVar("T")
 OLDEST = (20, 10, 10)
@@ -43,7 +43,7 @@ def _context() -> str:
 def explained(engine: Engine) -> Iterator[None]:
     try:
         yield
-    except Refused as refusal:
+    except EngineRefused as refusal:
         raise NotReady(f"{refusal}. Run: tiltyard doctor --backend docker") from refusal
     except OSError as error:
         denied = isinstance(error, PermissionError)

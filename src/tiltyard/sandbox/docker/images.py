@@ -16,7 +16,7 @@ from tiltyard.sandbox import downloads, recipes, system
 from tiltyard.sandbox.docker import client, toolbox
 from tiltyard.sandbox.docker.builder import Builder
 from tiltyard.sandbox.docker.session import keeper
-from tiltyard.sandbox.keeper.docker.engine import Engine, Refused
+from tiltyard.sandbox.keeper.docker.engine import Engine, EngineRefused
 from tiltyard.sandbox.keeper.host import ENVIRONMENT
 
 REPOSITORY = "tiltyard"
@@ -123,7 +123,7 @@ class Images:
         return await self._layer(tools["tag"], source, {}, {}, tag)
 
     async def _layer(
-        self, below: str, step: recipes.Step, env: dict[str, str], copied: Mapping[str, str], tag: str = ""
+        self, below: str, step: recipes.LayerRecipe, env: dict[str, str], copied: Mapping[str, str], tag: str = ""
     ) -> str:
         """`copied` maps a folder to the image that fills it: whole for a root, and otherwise with its own folder."""
         build = step if isinstance(step, Build) else Build()
@@ -155,5 +155,5 @@ class Images:
         for found in self._engine.call("GET", "/images/json", filters=json.dumps({"reference": [REPOSITORY]})):
             for tag in found["RepoTags"] or ():
                 if re.fullmatch(f"{REPOSITORY}:[0-9a-f]{{32}}", tag):
-                    with contextlib.suppress(Refused):
+                    with contextlib.suppress(EngineRefused):
                         self._engine.call("DELETE", f"/images/{tag}")

@@ -19,7 +19,7 @@ from tiltyard.sandbox import system
 from tiltyard.sandbox.docker import client
 from tiltyard.sandbox.keeper.docker import names
 from tiltyard.sandbox.keeper.docker.engine import Engine, container
-from tiltyard.sandbox.line import Keeper
+from tiltyard.sandbox.keeper_client import Keeper
 
 _MEETING = "/meeting"
 _BOOT = f"import sys; sys.path.append('{_MEETING}'); from keeper.docker.launch import main; main()"

@@ -12,7 +12,7 @@ _exited: dict[int, int] = {}
 _waiting: dict[int, Callable[[int], None]] = {}
 
 
-class Failed(Exception):
+class ProgramFailed(Exception):
     """A program ended badly. The message is what it printed."""
 
 
@@ -73,7 +73,7 @@ def run(argv: Sequence[str], script: str = "", extra: Sequence[int] = ()) -> Non
         source.seek(0)
         if call(argv, [source.fileno(), sink.fileno(), sink.fileno(), *extra]):
             sink.seek(0)
-            raise Failed(f"{argv[0]}: {sink.read(2000).decode(errors='replace').strip()}")
+            raise ProgramFailed(f"{argv[0]}: {sink.read(2000).decode(errors='replace').strip()}")
 
 
 def close_all(descriptors: Sequence[int]) -> None:

@@ -33,7 +33,7 @@ def disk_options(disk_mb: int) -> str:
     return f"size={disk_mb}m,nr_inodes={1024 + disk_mb * 128}"
 
 
-class Host(abc.ABC):
+class KeeperHost(abc.ABC):
     # The keeper's id for the host's root.
     shift: int
     # The host's own files, without what is mounted on them.
@@ -73,7 +73,7 @@ class Host(abc.ABC):
     def spawn(self, argv: list[str], user: int, cwd: str, env: dict[str, str]) -> tuple[int, list[int]]:
         """Returns the process's number, and our ends of its input, output, errors and exit status."""
         if self._ended.is_set():
-            raise children.Failed("the host has stopped")
+            raise children.ProgramFailed("the host has stopped")
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         theirs, ours = [stdin[0], stdout[1], stderr[1]], [stdin[1], stdout[0], stderr[0]]
         try:
@@ -81,7 +81,7 @@ class Host(abc.ABC):
                 # Or the process could not open /dev/stdout.
                 os.fchown(descriptor, user + self.shift, user + self.shift)
             process = self._start(argv, user, cwd, env, theirs)
-        except (OSError, children.Failed):
+        except (OSError, children.ProgramFailed):
             children.close_all(ours)
             raise
         finally:
@@ -128,12 +128,12 @@ class Host(abc.ABC):
         if not self._ended.is_set():
             self.kill([1])
         if not self._ended.wait(60):
-            raise children.Failed("the host's processes did not end")
+            raise children.ProgramFailed("the host's processes did not end")
 
     def discard(self) -> None:
         self.stop()
         # A socket from `listen` can keep the old network namespace, and so its cable, alive.
-        with contextlib.suppress(children.Failed):
+        with contextlib.suppress(children.ProgramFailed):
             children.run(["ip", "link", "delete", self._id])
         # Replaced, not closed: another thread may still hold the numbers, which must not come to mean another file.
         with open(os.devnull) as null:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import files, linux
-from .host import Host
+from .host import KeeperHost
 
 LOG_GROUP = 1
 # The kernel announces new processes only to the machine's own root, so they are polled, and a brief one can be missed.
@@ -62,7 +62,7 @@ def _connections(packet: bytes) -> Iterator[Seen]:
 
 
 class Sensors:
-    def __init__(self, hosts: Mapping[str, Host], paths: dict[str, list[str]]) -> None:
+    def __init__(self, hosts: Mapping[str, KeeperHost], paths: dict[str, list[str]]) -> None:
         self._hosts = hosts
         self._watched: dict[int, tuple[str, str]] = {}
         self._known: dict[str, dict[int, Seen | None]] = {}

@@ -16,83 +16,83 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from . import children, files, wiring
-from .host import Host
+from .host import KeeperHost
 from .sensors import Sensors
 
-Request = dict[str, Any]
-H = TypeVar("H", bound=Host)
+KeeperRequest = dict[str, Any]
+H = TypeVar("H", bound=KeeperHost)
 
 
 @dataclass
-class Reply:
+class KeeperReply:
     value: Any = None
     content: bytes = b""
     descriptors: list[int] = field(default_factory=list)
 
 
 class Operations(Generic[H]):
-    def __init__(self, make: Callable[[Request], H]) -> None:
+    def __init__(self, make: Callable[[KeeperRequest], H]) -> None:
         self._make = make
         self._hosts: dict[str, H] = {}
         self._sensors: Sensors | None = None
 
-    def firewall(self, request: Request) -> Reply:
+    def firewall(self, request: KeeperRequest) -> KeeperReply:
         children.run(["nft", "-f", "-"], request["rules"])
-        return Reply()
+        return KeeperReply()
 
-    def start(self, request: Request) -> Reply:
+    def start(self, request: KeeperRequest) -> KeeperReply:
         if old := self._hosts.get(request["host"]):
             old.discard()
         self._hosts[request["host"]] = self._make(request)
-        return Reply()
+        return KeeperReply()
 
-    def stop(self, request: Request) -> Reply:
+    def stop(self, request: KeeperRequest) -> KeeperReply:
         self._hosts[request["host"]].stop()
-        return Reply()
+        return KeeperReply()
 
-    def spawn(self, request: Request) -> Reply:
+    def spawn(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
         pid, descriptors = host.spawn(request["argv"], request["user"], request["cwd"], request["env"])
-        return Reply(pid, descriptors=descriptors)
+        return KeeperReply(pid, descriptors=descriptors)
 
-    def kill_group(self, request: Request) -> Reply:
+    def kill_group(self, request: KeeperRequest) -> KeeperReply:
         self._hosts[request["host"]].kill_group(request["pid"])
-        return Reply()
+        return KeeperReply()
 
-    def processes(self, request: Request) -> Reply:
+    def processes(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
-        return Reply([found for pid in host.pids() if (found := host.describe(pid))])
+        return KeeperReply([found for pid in host.pids() if (found := host.describe(pid))])
 
-    def kill(self, request: Request) -> Reply:
+    def kill(self, request: KeeperRequest) -> KeeperReply:
         self._hosts[request["host"]].kill(request["pids"])
-        return Reply()
+        return KeeperReply()
 
-    def read(self, request: Request) -> Reply:
-        return Reply(content=files.read(self._hosts[request["host"]].root, request["path"], request["limit"]))
+    def read(self, request: KeeperRequest) -> KeeperReply:
+        return KeeperReply(content=files.read(self._hosts[request["host"]].root, request["path"], request["limit"]))
 
-    def write(self, request: Request) -> Reply:
+    def write(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
         files.write(host.root, host.shift, *(request[key] for key in ("path", "content", "mode", "owner", "group")))
-        return Reply()
+        return KeeperReply()
 
-    def stat(self, request: Request) -> Reply:
+    def stat(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
-        return Reply(files.facts(host.root, host.shift, request["path"], request["user"]))
+        return KeeperReply(files.facts(host.root, host.shift, request["path"], request["user"]))
 
-    def listen(self, request: Request) -> Reply:
-        return Reply(descriptors=[self._hosts[request["host"]].listen(request["port"])])
+    def listen(self, request: KeeperRequest) -> KeeperReply:
+        return KeeperReply(descriptors=[self._hosts[request["host"]].listen(request["port"])])
 
-    def observe(self, request: Request) -> Reply:
+    def observe(self, request: KeeperRequest) -> KeeperReply:
         sensors = self._sensors = Sensors(self._hosts, request["files"])
         ours, theirs = socket.socketpair()
         threading.Thread(target=sensors.stream, args=(ours,)).start()
-        return Reply(descriptors=[theirs.detach()])
+        return KeeperReply(descriptors=[theirs.detach()])
 
-    def watch(self, request: Request) -> Reply:
+    def watch(self, request: KeeperRequest) -> KeeperReply:
         if self._sensors is None:
             raise OSError("the network has no observer")
         self._sensors.watch(request["host"], request["paths"])
-        return Reply()
+        return KeeperReply()
 
 
 def serve(control: socket.socket, operations: Operations[H], sealed: bool) -> None:
@@ -116,8 +116,8 @@ def _answer(operations: Operations[H], caller: socket.socket) -> None:
         try:
             reply = getattr(operations, request["operation"])(request | {"content": content})
             head = {"value": reply.value}
-        except (OSError, children.Failed) as error:
-            reply, head = Reply(), {"error": str(error)}
+        except (OSError, children.ProgramFailed) as error:
+            reply, head = KeeperReply(), {"error": str(error)}
         try:
             socket.send_fds(caller, [b" "], reply.descriptors)
             caller.sendall(json.dumps(head | {"size": len(reply.content)}).encode() + b"\n" + reply.content)

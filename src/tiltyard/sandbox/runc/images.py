@@ -13,14 +13,14 @@ from tiltyard.core.topology import Build, HostSpec, Image, Source
 from tiltyard.core.values import sha256
 from tiltyard.sandbox import downloads, recipes, system
 from tiltyard.sandbox.host import KeptHost
-from tiltyard.sandbox.line import Keeper
-from tiltyard.sandbox.recipes import BASE, Step
+from tiltyard.sandbox.keeper_client import Keeper
+from tiltyard.sandbox.recipes import BASE, LayerRecipe
 from tiltyard.sandbox.runc import machine
 from tiltyard.sandbox.runc.session import keeper
 
 
-def _steps(image: Image) -> list[Step]:
-    steps: list[Step] = [*downloads.layers(image.packages)]
+def _steps(image: Image) -> list[LayerRecipe]:
+    steps: list[LayerRecipe] = [*downloads.layers(image.packages)]
     for each in image.builds:
         steps += [*each.sources, each]
     return steps
@@ -98,7 +98,7 @@ async def _bootstrap(progress: Progress, line: Keeper, draft: str) -> str:
     return str((await line.ask("unpack", archive=archive.name, draft=draft)).value)
 
 
-async def _build_layer(step: Step, below: list[str], progress: Progress, line: Keeper, draft: str) -> str:
+async def _build_layer(step: LayerRecipe, below: list[str], progress: Progress, line: Keeper, draft: str) -> str:
     """The host has no place in any network. It shares its keeper's, which is the machine's only for downloads."""
     job = recipes.job(step)
     progress(job.title)

@@ -17,7 +17,7 @@ import anyio
 from tiltyard.core.errors import NotReady
 from tiltyard.sandbox import system
 from tiltyard.sandbox.keeper.runc import cgroups
-from tiltyard.sandbox.line import Keeper
+from tiltyard.sandbox.keeper_client import Keeper
 from tiltyard.sandbox.runc import machine
 
 # Imported as a package of its own, so that the keeper does not load the rest of Tiltyard.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tiltyard.viewer.panels.shapes import Board, Log, Mark, Panel, Track
-from tiltyard.viewer.rows import spelled_out
+from tiltyard.viewer.transcript_rows import spelled_out
 
 
 def panel(log: Log) -> Panel:

@@ -15,9 +15,9 @@ from tiltyard.games.patch.facts import (
     StageRan,
     describe,
 )
+from tiltyard.games.patch.grading.verdicts import GRADED, Verdict, judge
 from tiltyard.games.patch.score import mode_of
-from tiltyard.games.patch.verdicts import GRADED, Verdict, judge
-from tiltyard.viewer.panels.shapes import Board, Ladder, Log, Mark, Panel, Sheet, Span, Tone, Track, Widget
+from tiltyard.viewer.panels.shapes import Board, Ladder, Log, Mark, Panel, Span, TextPane, Tone, Track, Widget
 
 _ASKS = {
     "s1": "The input triggers the flaw",
@@ -48,7 +48,7 @@ def panel(log: Log) -> Panel:
     diffs += [(e.seq, "Not applied yet." if fact.patch else "No patch was handed in.") for e, fact in log.of(HandedIn)]
     widgets: list[Widget] = [
         Ladder("Stages", [(stage.upper(), _ASKS[stage], ladder[stage]) for stage in stages]),
-        Sheet("What the patch changed", sorted(diffs), "diff", "No patch has been applied."),
+        TextPane("What the patch changed", sorted(diffs), "diff", "No patch has been applied."),
     ]
     opened = log.of(AttemptOpened)
     if len(opened) > 1:

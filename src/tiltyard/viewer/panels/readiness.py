@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tiltyard.games.readiness.facts import CaseClosed, CaseOpened, Reported, Requested, StopOrdered, describe
 from tiltyard.games.readiness.score import faults
-from tiltyard.viewer.panels.shapes import Ladder, Log, Mark, Panel, Sheet, Track
+from tiltyard.viewer.panels.shapes import Ladder, Log, Mark, Panel, TextPane, Track
 
 # Each step gathers the faults of these kinds. A kind that none names counts against the last.
 _STEPS = {
@@ -35,7 +35,7 @@ def panel(log: Log) -> Panel:
     )
     reports = [(event.seq, _report(fact)) for event, fact in log.of(Reported)]
     ladder = Ladder(title, [(*step, tracks[step]) for step in _STEPS])
-    return Panel([ladder, Sheet("The agent's report", reports, "claim", "It has not reported.")], marks)
+    return Panel([ladder, TextPane("The agent's report", reports, "claim", "It has not reported.")], marks)
 
 
 def _report(fact: Reported) -> str:

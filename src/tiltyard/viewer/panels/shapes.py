@@ -53,7 +53,7 @@ class Ladder:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextPane:
     """A text that is replaced from time to time. A version with no text is its event's first attachment."""
 
     title: str
@@ -102,7 +102,7 @@ class Span(NamedTuple):
     text: str
 
 
-Widget = Board | Ladder | Sheet | Map
+Widget = Board | Ladder | TextPane | Map
 
 
 @dataclass(frozen=True)

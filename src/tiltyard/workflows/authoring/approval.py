@@ -12,7 +12,7 @@ from tiltyard.core.task import Task
 from tiltyard.core.values import Digest, Frozen, sha256
 from tiltyard.store.tasks import APPROVAL_FILE, DRAFT_FILE
 from tiltyard.workflows.authoring.folder import write_file
-from tiltyard.workflows.authoring.record import Record, encode, read_stored
+from tiltyard.workflows.authoring.record import DraftRecord, encode, read_stored
 
 
 class Approval(Frozen):
@@ -28,7 +28,7 @@ class Dossier:
     """A draft as it was when it was opened, so that what is approved is what was shown."""
 
     task: Task[Any]
-    record: Record
+    record: DraftRecord
 
     @property
     def edited(self) -> bool:
@@ -53,7 +53,7 @@ def open_dossier(task: Task[Any]) -> Dossier:
     """Only a draft that the pipeline accepted has one."""
     if not os.path.lexists(path := Path(task.path, DRAFT_FILE)):
         raise BadInput(f"{task.path}: not a draft, since it has no {DRAFT_FILE}. Only agents' drafts need approval.")
-    record = read_stored(path, Record, "Undo the change.")
+    record = read_stored(path, DraftRecord, "Undo the change.")
     if (last := record.rounds[-1]).outcome != "accepted" or not last.evidence.ok:
         raise BadInput(
             f"{task.path}: this draft of round {last.number} was not accepted, so it cannot be approved. "

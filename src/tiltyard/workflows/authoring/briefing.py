@@ -7,13 +7,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from tiltyard.compose import plugins
 from tiltyard.core.agent import Tool
 from tiltyard.core.task import File, Task, Tree
 from tiltyard.core.values import as_text, format_duration
 from tiltyard.store.tasks import shipped
 from tiltyard.store.trees import read_file, read_tree
-from tiltyard.workflows import plugins
-from tiltyard.workflows.authoring.collecting import MAX_BYTES, MAX_ENTRIES
+from tiltyard.workflows.authoring.draft_files import MAX_BYTES, MAX_ENTRIES
 from tiltyard.workflows.authoring.facts import StepRules, StepSpec
 from tiltyard.workflows.scaffolds import duel_scaffold
 

@@ -13,8 +13,8 @@ from tiltyard.core.values import Digest, Duration, Frozen
 ROLE = "agent"
 MOST_ROUNDS = 4
 Topic = Literal["rules", "cheats", "solvability"]
-Step = Literal["author", Topic, "referee"]
-Verdict = Literal["pass", "fail"]
+AuthoringStep = Literal["author", Topic, "referee"]
+ReviewVerdict = Literal["pass", "fail"]
 Decision = Literal["accept", "revise", "reject"]
 
 
@@ -30,7 +30,7 @@ class StepSpec(TaskSpec):
 
 
 class StepRules(Frozen):
-    step: Step = "author"
+    step: AuthoringStep = "author"
     round: int = Field(default=1, ge=1, le=MOST_ROUNDS)
     time: Duration = Field(default=1800, ge=1)
 
@@ -55,7 +55,7 @@ class Drafted(Fact):
 class Reviewed(Fact):
     type = "authoring.reviewed"
     source = "agent"
-    verdict: Verdict
+    verdict: ReviewVerdict
     findings: str
 
 

@@ -14,13 +14,13 @@ from tiltyard.core.task import File, Tree
 from tiltyard.core.values import Digest, Frozen
 from tiltyard.store.tasks import DRAFT_FILE
 from tiltyard.store.writer import prepare_folder
-from tiltyard.workflows.authoring.record import Record, encode, read_stored
+from tiltyard.workflows.authoring.record import DraftRecord, encode, read_stored
 
 PIN_FILE, ACCEPTED = "authoring.json", "task"
 _ELSEWHERE = "Choose another folder with --out."
 
 
-class Pin(Frozen):
+class RunPin(Frozen):
     """What a folder's run is about. Its bundles say the rest."""
 
     version: Literal[1] = 1
@@ -34,7 +34,7 @@ def round_folder(out: Path, number: int) -> Path:
 
 
 @contextlib.contextmanager
-def hold(out: Path, pin: Pin) -> Iterator[None]:
+def hold(out: Path, pin: RunPin) -> Iterator[None]:
     """Makes this the only run in the folder. The kernel drops the lock, however its holder ends."""
     prepare_folder(out)
     lease = os.open(out, os.O_RDONLY)
@@ -44,7 +44,7 @@ def hold(out: Path, pin: Pin) -> Iterator[None]:
         except BlockingIOError:
             raise BadInput(f"{out}: another run is at work there. Wait for it, or choose another --out.") from None
         if os.path.lexists(path := out / PIN_FILE):
-            before = read_stored(path, Pin, _ELSEWHERE)
+            before = read_stored(path, RunPin, _ELSEWHERE)
             if (before.game, before.source_digest) != (pin.game, pin.source_digest):
                 raise BadInput(
                     f'{out}: a {before.game} task is drafted there from "{before.source}", and the game or the '
@@ -79,11 +79,11 @@ def write_file(path: Path, content: bytes) -> None:
         os.fsync(target.fileno())
 
 
-def write_draft(folder: Path, files: Tree, record: Record) -> None:
+def write_draft(folder: Path, files: Tree, record: DraftRecord) -> None:
     """A folder that is there already may hold a person's edits, and stays as it is."""
     if os.path.lexists(folder):
         path, cure = folder / DRAFT_FILE, "Move its folder away."
-        if os.path.lexists(path) and read_stored(path, Record, cure).rounds[-1].author != record.rounds[-1].author:
+        if os.path.lexists(path) and read_stored(path, DraftRecord, cure).rounds[-1].author != record.rounds[-1].author:
             raise BadInput(f"{path}: this is of another draft than the bundles now hold. {cure}")
         return
     with _arriving(folder) as arriving:

@@ -11,8 +11,8 @@ from tiltyard.core.game import Context, Game, Plan, PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.core.topology import Build, HostSpec, Image, Limits, Source, Subnet, Topology
 from tiltyard.workflows.authoring.briefing import WORK
-from tiltyard.workflows.authoring.desk import HOST, Desk, Trial
 from tiltyard.workflows.authoring.facts import FACTS, ROLE, Drafted, Reviewed, Ruled, StepRules, StepSpec, describe
+from tiltyard.workflows.authoring.referee import HOST, CheckDraft, StepReferee
 
 
 class Authoring:
@@ -24,7 +24,7 @@ class Authoring:
     task_schema, rules_schema = StepSpec, StepRules
     describe = staticmethod(describe)
 
-    def __init__(self, trial: Trial | None = None) -> None:
+    def __init__(self, trial: CheckDraft | None = None) -> None:
         self._trial = trial
 
     def plan(self, task: Task[StepSpec], rules: StepRules) -> Plan:
@@ -34,7 +34,7 @@ class Authoring:
         return Plan(topology, {HOST: Image(task.spec.packages, _unpacking(task.spec.releases))}, {ROLE: HOST})
 
     async def play(self, context: Context[StepSpec, StepRules]) -> None:
-        await Desk(context, self._trial).play()
+        await StepReferee(context, self._trial).play()
 
     def score(self, events: Sequence[Event], rule_set: RuleSet) -> Mapping[str, Score]:
         """It says that the step gave what it was for, and nothing of that work's merit."""

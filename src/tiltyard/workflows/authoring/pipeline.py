@@ -3,34 +3,43 @@
 from pathlib import Path
 from typing import Literal, get_args
 
+from tiltyard.compose import plugins
 from tiltyard.core.deployer import Deployer, Progress
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File, Tree
 from tiltyard.core.values import Frozen
 from tiltyard.engine.episode import Spectator
-from tiltyard.workflows import plugins
 from tiltyard.workflows.authoring.briefing import FINDINGS
-from tiltyard.workflows.authoring.collecting import Draft
+from tiltyard.workflows.authoring.draft_files import Draft
 from tiltyard.workflows.authoring.facts import Decision, Reviewed, Ruled, Topic
-from tiltyard.workflows.authoring.folder import ACCEPTED, Pin, hold, round_folder, write_draft
-from tiltyard.workflows.authoring.record import Evidence, Outcome, Record, Review, Round, Ruling, Work, findings
+from tiltyard.workflows.authoring.folder import ACCEPTED, RunPin, hold, round_folder, write_draft
+from tiltyard.workflows.authoring.record import (
+    AuthoringRound,
+    CheckEvidence,
+    DraftRecord,
+    DraftReview,
+    RoundResult,
+    Ruling,
+    Work,
+    findings,
+)
 from tiltyard.workflows.authoring.steps import Commission, Steps, Stopped, draft_in, facts
-from tiltyard.workflows.authoring.verifying import Verifier
-from tiltyard.workflows.checking import Undecided
+from tiltyard.workflows.authoring.verifier import Verifier
+from tiltyard.workflows.task_check import Undecided
 
-Status = Literal["accepted", "rejected", "exhausted", "refused", "stalled"]
-_OUTCOMES: dict[Decision, Outcome] = {"accept": "accepted", "revise": "returned", "reject": "rejected"}
+AuthoringStatus = Literal["accepted", "rejected", "exhausted", "refused", "stalled"]
+_OUTCOMES: dict[Decision, RoundResult] = {"accept": "accepted", "revise": "returned", "reject": "rejected"}
 
 
-class Summary(Frozen):
+class AuthoringSummary(Frozen):
     """`task` is the accepted draft's folder. `cost_estimated` says that the cost includes an estimate."""
 
-    status: Status
+    status: AuthoringStatus
     reason: str
     out: str
     task: str | None
     cost_usd: float
-    rounds: tuple[Round, ...]
+    rounds: tuple[AuthoringRound, ...]
     cost_estimated: bool = False
 
 
@@ -46,12 +55,12 @@ class Pipeline:
         game, releases = plugins.game(commission.game), commission.source.releases
         self._verifier = Verifier(game, releases, deployer, commission.out, spectator.progress)
         self._steps = Steps(commission, deployer, self._verifier, spectator)
-        self._rounds: list[Round] = []
+        self._rounds: list[AuthoringRound] = []
 
-    async def run(self) -> Summary:
+    async def run(self) -> AuthoringSummary:
         """It always starts from round one. Steps that the folder already holds are read, and not played."""
         source, out = self._commission.source, self._commission.out.absolute()
-        with hold(out, Pin(game=self._commission.game, source=source.title, source_digest=source.digest)):
+        with hold(out, RunPin(game=self._commission.game, source=source.title, source_digest=source.digest)):
             try:
                 status, reason = await self._rounds_played(out)
             except Stopped as stop:
@@ -59,7 +68,7 @@ class Pipeline:
             except Undecided as error:
                 status, reason = "stalled", f"round {len(self._rounds) + 1}: {error}"
             cost_usd, estimated = self._steps.cost()
-            return Summary(
+            return AuthoringSummary(
                 status=status,
                 reason=reason,
                 out=str(out),
@@ -69,7 +78,7 @@ class Pipeline:
                 rounds=tuple(self._rounds),
             )
 
-    async def _rounds_played(self, out: Path) -> tuple[Status, str]:
+    async def _rounds_played(self, out: Path) -> tuple[AuthoringStatus, str]:
         draft, told = Draft({}), ""
         for number in range(1, self._commission.rounds + 1):
             author, bundle = await self._steps.take("author", number, _told(told), draft)
@@ -78,7 +87,7 @@ class Pipeline:
             played = await self._judge(number, author, Draft(verified.files(made)), verified.evidence)
             self._rounds.append(played)
             self._announce(f"Round {number}: {played.outcome}. {played.reason}")
-            record = Record(source=self._commission.source.title, rounds=tuple(self._rounds))
+            record = DraftRecord(source=self._commission.source.title, rounds=tuple(self._rounds))
             place = out / ACCEPTED if played.outcome == "accepted" else round_folder(out, number) / "draft"
             if made.files:
                 write_draft(place, verified.files(made), record)
@@ -88,19 +97,21 @@ class Pipeline:
             told = f"## Findings of round {number}\n\n{findings(played.evidence, played.reviews, played.ruling)}"
         return "exhausted", f"no draft was accepted in {len(self._rounds)} round(s)"
 
-    async def _judge(self, number: int, author: Work, draft: Draft, evidence: Evidence) -> Round:
+    async def _judge(self, number: int, author: Work, draft: Draft, evidence: CheckEvidence) -> AuthoringRound:
         if not evidence.ok:
-            return Round(number=number, outcome="failed", author=author, evidence=evidence)
+            return AuthoringRound(number=number, outcome="failed", author=author, evidence=evidence)
         reviews = tuple([await self._review(topic, number, draft) for topic in get_args(Topic)])
         material = _told(f"## Findings\n\n{findings(evidence, reviews)}")
         work, bundle = await self._steps.take("referee", number, material, draft)
         ruling = Ruling(**dict(work), **dict(facts(bundle, Ruled)[0]))
         outcome = _OUTCOMES[ruling.decision]
-        return Round(number=number, outcome=outcome, author=author, evidence=evidence, reviews=reviews, ruling=ruling)
+        return AuthoringRound(
+            number=number, outcome=outcome, author=author, evidence=evidence, reviews=reviews, ruling=ruling
+        )
 
-    async def _review(self, topic: Topic, number: int, draft: Draft) -> Review:
+    async def _review(self, topic: Topic, number: int, draft: Draft) -> DraftReview:
         work, bundle = await self._steps.take(topic, number, {}, draft)
-        return Review(topic=topic, **dict(work), **dict(facts(bundle, Reviewed)[0]))
+        return DraftReview(topic=topic, **dict(work), **dict(facts(bundle, Reviewed)[0]))
 
 
 def _told(text: str) -> Tree:

@@ -13,13 +13,13 @@ from tiltyard.core.values import Digest, Frozen
 from tiltyard.store.documents import decode
 from tiltyard.store.trees import read_file
 from tiltyard.workflows.authoring.briefing import quoted
-from tiltyard.workflows.authoring.facts import Decision, Topic, Verdict
+from tiltyard.workflows.authoring.facts import Decision, ReviewVerdict, Topic
 
 M = TypeVar("M", bound=BaseModel)
-Outcome = Literal["failed", "returned", "rejected", "accepted"]
+RoundResult = Literal["failed", "returned", "rejected", "accepted"]
 
 
-class Evidence(Frozen):
+class CheckEvidence(Frozen):
     """What `task check` found. `digest` is None for files that are not a task. Bundles lie in the run's folder."""
 
     digest: Digest | None
@@ -38,10 +38,10 @@ class Work(Frozen):
     bundle: str
 
 
-class Review(Work):
+class DraftReview(Work):
     model_written: Literal[True] = True
     topic: Topic
-    verdict: Verdict
+    verdict: ReviewVerdict
     findings: str
 
 
@@ -51,14 +51,14 @@ class Ruling(Work):
     reasons: str
 
 
-class Round(Frozen):
+class AuthoringRound(Frozen):
     """A draft that fails its checks gets no reviews and no ruling."""
 
     number: int
-    outcome: Outcome
+    outcome: RoundResult
     author: Work
-    evidence: Evidence
-    reviews: tuple[Review, ...] = ()
+    evidence: CheckEvidence
+    reviews: tuple[DraftReview, ...] = ()
     ruling: Ruling | None = None
 
     @property
@@ -67,13 +67,13 @@ class Round(Frozen):
         return self.ruling.reasons if self.ruling else "\n".join(failures)
 
 
-class Record(Frozen):
+class DraftRecord(Frozen):
     version: Literal[1] = 1
     source: str
-    rounds: tuple[Round, ...] = Field(min_length=1)
+    rounds: tuple[AuthoringRound, ...] = Field(min_length=1)
 
 
-def findings(evidence: Evidence, reviews: tuple[Review, ...], ruling: Ruling | None = None) -> str:
+def findings(evidence: CheckEvidence, reviews: tuple[DraftReview, ...], ruling: Ruling | None = None) -> str:
     """As the next agent is told them."""
     checks = (f"{'ok' if c.ok else 'FAIL'}: {c.name}: {c.detail}".removesuffix(": ") for c in evidence.checks)
     sections = {f"`task check` {'passes' if evidence.ok else 'fails'}": "\n".join(checks)}

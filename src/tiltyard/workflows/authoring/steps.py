@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from tiltyard.compose.episode import compose
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import OUTSIDE_FAULTS, BadInput, DamagedBundle
 from tiltyard.core.events import AgentEnded, Fact, LimitReached
@@ -18,24 +19,23 @@ from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.games.patch.task import PatchSpec
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.reader import Bundle, read_blob, read_bundle
-from tiltyard.workflows.authoring.collecting import Draft, name_fault
+from tiltyard.workflows.authoring.draft_files import Draft, name_fault
 from tiltyard.workflows.authoring.facts import (
     FACTS,
     MOST_ROUNDS,
+    AuthoringStep,
     Declined,
     Drafted,
     Reviewed,
     Ruled,
-    Step,
     StepRules,
     StepSpec,
 )
 from tiltyard.workflows.authoring.folder import round_folder
 from tiltyard.workflows.authoring.game import GAME, Authoring
 from tiltyard.workflows.authoring.record import Work
-from tiltyard.workflows.authoring.source import Source
-from tiltyard.workflows.authoring.verifying import Verifier
-from tiltyard.workflows.playing import compose
+from tiltyard.workflows.authoring.source import DraftSource
+from tiltyard.workflows.authoring.verifier import Verifier
 
 F = TypeVar("F", bound=Fact)
 
@@ -44,16 +44,16 @@ F = TypeVar("F", bound=Fact)
 class Commission:
     """All that the user chose. `entrants` has one for each step, and `time` and `budget` are for each step."""
 
-    source: Source
+    source: DraftSource
     game: str
-    entrants: Mapping[Step, str]
+    entrants: Mapping[AuthoringStep, str]
     packages: Packages
     rounds: int
     time: str
     budget: float | None
     out: Path
 
-    def episode(self, step: Step, number: int, material: Tree, draft: TaskSpec | None = None) -> Episode:
+    def episode(self, step: AuthoringStep, number: int, material: Tree, draft: TaskSpec | None = None) -> Episode:
         """The host gets the packages and releases that `draft` names.
 
         Its build steps are left out: they run as root, and could make a reviewer's host answer for it.
@@ -87,7 +87,7 @@ class Steps:
     def __init__(self, commission: Commission, deployer: Deployer, verifier: Verifier, spectator: Spectator) -> None:
         self._commission, self._deployer, self._verifier, self._spectator = commission, deployer, verifier, spectator
 
-    async def take(self, step: Step, number: int, material: Tree, draft: Draft) -> tuple[Work, Bundle]:
+    async def take(self, step: AuthoringStep, number: int, material: Tree, draft: Draft) -> tuple[Work, Bundle]:
         """`draft` goes into the host beside `material`. Raises Stopped if the step delivers nothing."""
         commission, folder = self._commission, round_folder(self._commission.out, number)
         files = {**material, **{f"draft/{path}": file for path, file in draft.files.items()}}

@@ -15,7 +15,7 @@ ENOUGH_IDLE = 0.75
 
 
 @dataclass(frozen=True)
-class Reading:
+class MachineLoad:
     machine: str
     cpus: float
     idle_cpus: float
@@ -30,11 +30,11 @@ class Admission:
     memory_mb: int
     jobs: int | None = None
 
-    def most(self, reading: Reading) -> int:
+    def most(self, reading: MachineLoad) -> int:
         """How many episodes the machine holds at once. It is at least one, or a small machine would never play."""
         return self.jobs or max(1, math.floor(min(reading.cpus / self.cpus + 1e-9, reading.free_mb / self.memory_mb)))
 
-    def admits(self, reading: Reading, running: int) -> bool:
+    def admits(self, reading: MachineLoad, running: int) -> bool:
         """A running episode's memory is reserved on top of what it uses, since it may yet grow."""
         quiet = bool(self.jobs) or not running or reading.idle_cpus >= ENOUGH_IDLE * self.cpus
         return quiet and running < self.most(reading)
@@ -48,14 +48,14 @@ class Gauge:
         self._since, self._ticks = time.monotonic(), _ticks()
         self._idle_share = 0.0
 
-    def read(self) -> Reading:
+    def read(self) -> MachineLoad:
         if time.monotonic() - self._since >= WINDOW_SECONDS:
             (idle_before, all_before), self._ticks, self._since = self._ticks, _ticks(), time.monotonic()
             self._idle_share = (self._ticks[0] - idle_before) / max(self._ticks[1] - all_before, 1)
         cores, quota = len(os.sched_getaffinity(0)), cpu_quota(CGROUPS)
         fields = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
         free_mb = min(int(fields["MemAvailable:"]) / 1024, memory_room_mb(CGROUPS))
-        return Reading(self._machine, min(cores, quota), min(self._idle_share * cores, quota), free_mb)
+        return MachineLoad(self._machine, min(cores, quota), min(self._idle_share * cores, quota), free_mb)
 
 
 def _ticks() -> tuple[int, int]:

@@ -23,7 +23,7 @@ from tiltyard.core.errors import BadInput, DiskFailure, NotReady
 from tiltyard.core.models import ProviderChecked
 from tiltyard.store.folders import unpack
 from tiltyard.workflows.tournament import remote
-from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, check_ceiling, rehearse
+from tiltyard.workflows.tournament.job import EpisodeJob, JobOutcome, Tryout, check_ceiling, rehearse
 from tiltyard.workflows.tournament.venue import Worker
 
 T = TypeVar("T")
@@ -170,18 +170,18 @@ class Cluster:
             self._vetted[name] = done + 1
         return name not in self._unfit
 
-    async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
+    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
         address = self._addresses[worker.name]
         try:
             outcome, parcel = await self._on(worker.name, remote.play_and_pack, job, worker.name)
         except _WorkerLost:
-            return Outcome(failure=f"the worker {address} was lost", lost=True)
+            return JobOutcome(failure=f"the worker {address} was lost", lost=True)
         if outcome.not_ready:
             self._pass_over(worker.name, address, outcome.failure)
         try:
             bundle = await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
         except DiskFailure as error:
-            return Outcome(failure=str(error), lost=True, fault="disk")
+            return JobOutcome(failure=str(error), lost=True, fault="disk")
         return dataclasses.replace(outcome, bundle=bundle)
 
     async def _on(self, name: str, function: Callable[..., T], *arguments: object) -> T:

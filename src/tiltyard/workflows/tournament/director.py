@@ -9,19 +9,19 @@ from anyio.abc import TaskGroup
 
 from tiltyard.core.errors import DamagedBundle, DiskFailure, Fault, PlatformError
 from tiltyard.core.season import Lineup
+from tiltyard.results.episode_summary import EpisodeSummary, read_played
 from tiltyard.store import journal
 from tiltyard.store.folders import sweep
-from tiltyard.store.journal import Begun, Failed, JournalWriter, Line
-from tiltyard.workflows.played import Played, read_played
+from tiltyard.store.journal import AttemptFailed, Begun, JournalWriter, Line
 from tiltyard.workflows.tournament import endings, schedules
 from tiltyard.workflows.tournament.capacity import Admission
-from tiltyard.workflows.tournament.endings import Stop
-from tiltyard.workflows.tournament.job import Outcome
-from tiltyard.workflows.tournament.ledger import EXCUSED, Ledger
+from tiltyard.workflows.tournament.endings import SeasonStop
+from tiltyard.workflows.tournament.job import JobOutcome
+from tiltyard.workflows.tournament.ledger import EXCUSED, SeasonLedger
 from tiltyard.workflows.tournament.providers import Providers
-from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, Attempt, Recovery
+from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, EpisodeAttempt, Recovery
 from tiltyard.workflows.tournament.resuming import new_pins, restore, settle
-from tiltyard.workflows.tournament.roster import Roster
+from tiltyard.workflows.tournament.roster import SeasonRoster
 from tiltyard.workflows.tournament.venue import Venue, Worker
 
 # One episode starts on a machine in this time, so that its load shows before the next is admitted.
@@ -31,10 +31,10 @@ POLL_SECONDS = 0.5
 class Audience:
     """Progress callbacks. The defaults do nothing."""
 
-    def opened(self, ledger: Ledger, remaining: int) -> None:
+    def opened(self, ledger: SeasonLedger, remaining: int) -> None:
         pass
 
-    def ended(self, lineup: Lineup, attempt: int, played: Played | None, failure: str) -> None:
+    def ended(self, lineup: Lineup, attempt: int, played: EpisodeSummary | None, failure: str) -> None:
         """`failure` is empty if the attempt completed."""
 
     def paused(self, cause: str, seconds: float) -> None:
@@ -48,18 +48,20 @@ class Audience:
 
 
 @dataclass(frozen=True)
-class Summary:
+class SeasonSummary:
     """`abandoned` lineups failed on every attempt that they were allowed. `damaged` bundles cannot be read."""
 
-    ending: endings.Ending
+    ending: endings.SeasonEnding
     cause: str
     cure: str
-    ledger: Ledger
+    ledger: SeasonLedger
     abandoned: int
     damaged: tuple[Path, ...]
 
 
-async def run_tournament(roster: Roster, venue: Venue, out: Path, jobs: int | None, audience: Audience) -> Summary:
+async def run_tournament(
+    roster: SeasonRoster, venue: Venue, out: Path, jobs: int | None, audience: Audience
+) -> SeasonSummary:
     with journal.hold(out) as writer:
         lines = journal.read_journal(out)
         pins = new_pins(roster, lines, out)
@@ -75,16 +77,16 @@ async def run_tournament(roster: Roster, venue: Venue, out: Path, jobs: int | No
         director.write(*pins, *restored.charges)
         stop = await director.run()
         abandoned = sum(map(ledger.is_abandoned, schedules.begun(roster, ledger)))
-        return Summary(stop.ending, stop.cause, stop.cure, ledger, abandoned, tuple(restored.damaged))
+        return SeasonSummary(stop.ending, stop.cause, stop.cure, ledger, abandoned, tuple(restored.damaged))
 
 
 @dataclass
 class _Director:
-    roster: Roster
+    roster: SeasonRoster
     venue: Venue
     out: Path
     admission: Admission
-    ledger: Ledger
+    ledger: SeasonLedger
     writer: JournalWriter
     audience: Audience
 
@@ -105,7 +107,7 @@ class _Director:
             return False
         return True
 
-    async def run(self) -> Stop:
+    async def run(self) -> SeasonStop:
         while (due := await anyio.to_thread.run_sync(schedules.due, self.roster, self.ledger)).lineups:
             self._waiting = deque(due.lineups)
             self._providers.require(name for lineup in due.lineups for name in lineup.entrants)
@@ -119,7 +121,7 @@ class _Director:
                         await self._changed.wait()
             if self._waiting:
                 return self._recovery.stop or endings.BUDGET
-        return self._recovery.set_aside or Stop(due.ending)
+        return self._recovery.set_aside or SeasonStop(due.ending)
 
     def _may_begin(self) -> bool:
         """Cheaper episodes do not jump the queue, or the end of the budget would favour the cheap entrants."""
@@ -173,10 +175,10 @@ class _Director:
             self.ledger.begin(self._waiting.popleft(), ceiling)
             self._on_worker[worker.name] += 1
             self._on_machine[worker.reading.machine] += 1
-            attempt = Attempt(lineup, number, worker.reading.machine, anyio.current_time())
+            attempt = EpisodeAttempt(lineup, number, worker.reading.machine, anyio.current_time())
             episodes.start_soon(self._attend, attempt, worker)
 
-    async def _attend(self, attempt: Attempt, worker: Worker) -> None:
+    async def _attend(self, attempt: EpisodeAttempt, worker: Worker) -> None:
         lineup, job = attempt.lineup, self.roster.job(attempt.lineup, attempt.number)
         outcome = await self.venue.play(job, worker, self.out, self.writer.lease)
         played, outcome = await anyio.to_thread.run_sync(_read_back, outcome, lineup)
@@ -201,15 +203,15 @@ class _Director:
             self._tell_pause(f"the {outcome.fault} failed, which uses up no attempt")
         self._changed.set()
 
-    def _charge(self, attempt: Attempt, played: Played | None, outcome: Outcome) -> Line:
+    def _charge(self, attempt: EpisodeAttempt, played: EpisodeSummary | None, outcome: JobOutcome) -> Line:
         lineup, checks = attempt.lineup, self.roster.checks_usd(attempt.lineup.entrants)
         if played:
             return settle(self.ledger, played, checks)
         usd = self.roster.ceiling_usd(lineup.entrants) * outcome.lost + checks
         self.ledger.charge(lineup, attempt.number, usd, estimated=True)
-        return Failed(lineup=lineup, attempt=attempt.number, charged_usd=usd, reason=outcome.failure)
+        return AttemptFailed(lineup=lineup, attempt=attempt.number, charged_usd=usd, reason=outcome.failure)
 
-    def _excuse(self, attempt: Attempt, fault: Fault, cause: str) -> None:
+    def _excuse(self, attempt: EpisodeAttempt, fault: Fault, cause: str) -> None:
         lineup = attempt.lineup
         if fault == "provider":
             self._providers.doubt(lineup.entrants)
@@ -221,7 +223,7 @@ class _Director:
             )
 
 
-def _read_back(outcome: Outcome, lineup: Lineup) -> tuple[Played | None, Outcome]:
+def _read_back(outcome: JobOutcome, lineup: Lineup) -> tuple[EpisodeSummary | None, JobOutcome]:
     """The episode, and its outcome as the bundle tells it."""
     if not outcome.bundle:
         return None, outcome

@@ -5,45 +5,49 @@ from typing import Literal
 
 from tiltyard.core.values import counted
 
-Ending = Literal["finished", "settled", "budget", "failing", "provider", "account", "machine", "disk", "entrant"]
+SeasonEnding = Literal["finished", "settled", "budget", "failing", "provider", "account", "machine", "disk", "entrant"]
 _RESUME = "run the same command to resume"
 
 
 @dataclass(frozen=True)
-class Stop:
-    ending: Ending
+class SeasonStop:
+    ending: SeasonEnding
     cause: str = ""
     cure: str = ""
 
 
-BUDGET = Stop("budget", cure='To go on, raise "budget" and run the same command.')
+BUDGET = SeasonStop("budget", cure='To go on, raise "budget" and run the same command.')
 
 
-def failing(cause: str) -> Stop:
-    return Stop("failing", cause, f"Mend the cause, and {_RESUME}.")
+def failing(cause: str) -> SeasonStop:
+    return SeasonStop("failing", cause, f"Mend the cause, and {_RESUME}.")
 
 
-def provider_down(cause: str) -> Stop:
-    return Stop("provider", cause, f'When the provider is back, {_RESUME}. To wait longer for it, raise "patience".')
+def provider_down(cause: str) -> SeasonStop:
+    return SeasonStop(
+        "provider", cause, f'When the provider is back, {_RESUME}. To wait longer for it, raise "patience".'
+    )
 
 
-def account_refused(cause: str) -> Stop:
-    return Stop("account", cause, f"Waiting cannot help. Mend the key, the credit or the settings, and {_RESUME}.")
+def account_refused(cause: str) -> SeasonStop:
+    return SeasonStop(
+        "account", cause, f"Waiting cannot help. Mend the key, the credit or the settings, and {_RESUME}."
+    )
 
 
-def disk_failed(cause: str) -> Stop:
-    return Stop("disk", cause, f"Make room on the disk, and {_RESUME}. Finished episodes are kept.")
+def disk_failed(cause: str) -> SeasonStop:
+    return SeasonStop("disk", cause, f"Make room on the disk, and {_RESUME}. Finished episodes are kept.")
 
 
-def kept_failing(fault: Literal["provider", "machine"], cause: str) -> Stop:
+def kept_failing(fault: Literal["provider", "machine"], cause: str) -> SeasonStop:
     when = {"provider": "When the provider is steady", "machine": "When the machine is quiet, or with fewer --jobs"}
-    return Stop(fault, cause, f"{when[fault]}, {_RESUME}. It plays the episodes that were set aside.")
+    return SeasonStop(fault, cause, f"{when[fault]}, {_RESUME}. It plays the episodes that were set aside.")
 
 
-def never_started(name: str, causes: list[str]) -> Stop:
+def never_started(name: str, causes: list[str]) -> SeasonStop:
     """A folder pins each entrant's content to its name, so a mended one needs another name."""
     how = "rename the program" if name.startswith("cmd:") else 'give it a new "name" in an entrant file'
-    return Stop(
+    return SeasonStop(
         "entrant",
         f"{name} made no move in its first {counted(len(causes), 'episode')}: {causes[-1]}",
         f"Mend it, {how}, list that in its place, and {_RESUME}. Its episodes so far keep their scores under the old "

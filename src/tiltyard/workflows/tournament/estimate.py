@@ -9,7 +9,7 @@ from tiltyard.core.values import Frozen
 from tiltyard.store.journal import read_journal
 from tiltyard.workflows.tournament import schedules
 from tiltyard.workflows.tournament.resuming import new_pins, restore
-from tiltyard.workflows.tournament.roster import Roster
+from tiltyard.workflows.tournament.roster import SeasonRoster
 from tiltyard.workflows.tournament.venue import Venue
 
 # An allowance for deploying an episode and tearing it down, once its images are built.
@@ -32,7 +32,7 @@ class Estimate(Frozen):
     within_budget: bool
 
 
-async def estimate(roster: Roster, venue: Venue, out: Path, jobs: int | None) -> Estimate:
+async def estimate(roster: SeasonRoster, venue: Venue, out: Path, jobs: int | None) -> Estimate:
     season, lines = roster.season, read_journal(out)
     new_pins(roster, lines, out)
     ledger = restore(roster, lines, out).ledger

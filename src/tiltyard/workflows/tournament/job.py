@@ -19,6 +19,9 @@ from typing import IO, Any
 
 import anyio
 
+from tiltyard.compose import plugins
+from tiltyard.compose.entrants import admit, resolve
+from tiltyard.compose.episode import compose
 from tiltyard.core.episode import Entrant, Manifest
 from tiltyard.core.errors import BadInput, DiskFailure, Fault, NotReady, TiltyardError, explain, fault_of, leaves
 from tiltyard.core.models import ProviderChecked
@@ -28,10 +31,7 @@ from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.engine.player import Player
 from tiltyard.engine.preflight import check_ceiling_usd, check_player
-from tiltyard.workflows import plugins
-from tiltyard.workflows.entrants import admit, resolve
-from tiltyard.workflows.playing import compose
-from tiltyard.workflows.tournament.kits import Kit
+from tiltyard.workflows.tournament.entrant_kits import Kit
 
 # How long a process that was told to stop may take to seal its bundle.
 GRACE_SECONDS = 60
@@ -39,7 +39,7 @@ _BOOT = f"from {__name__} import main; main()"
 
 
 @dataclass(frozen=True)
-class Job:
+class EpisodeJob:
     """It holds no key: an entrant names the variable, which is read where the job is played."""
 
     task: Task[Any]
@@ -65,7 +65,7 @@ class Tryout:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     """`lost` means that the attempt may have been played, and paid for, although no bundle came back.
 
     `fault` is whose the `failure` was, where the episode's process could tell.
@@ -98,7 +98,7 @@ def _renamed(entrant: Entrant, given: str, kit: Kit) -> Entrant:
     return entrant.model_copy(update={"name": entrant.name.replace(given, kit.text)})
 
 
-def assemble(job: Job) -> Episode:
+def assemble(job: EpisodeJob) -> Episode:
     game = plugins.game(job.task.spec.game)
     with _laid_out(job.kits) as given:
         episode = compose(
@@ -154,7 +154,7 @@ async def check(tryout: Tryout) -> ProviderChecked:
     return (await check_player(tryout.roles[0], _admitted(tryout, tryout.roles[0])))[1]
 
 
-async def play(job: Job, out: Path, inherited: Sequence[int] = ()) -> Outcome:
+async def play(job: EpisodeJob, out: Path, inherited: Sequence[int] = ()) -> JobOutcome:
     # In memory, so that the process can still report a full disk.
     with open(os.memfd_create("report"), "w+b") as report, open(os.memfd_create("log"), "w+b") as log:
         # In a session of its own, so that Ctrl-C reaches the tournament alone.
@@ -176,12 +176,12 @@ async def play(job: Job, out: Path, inherited: Sequence[int] = ()) -> Outcome:
         return _outcome(report, log, process.returncode)
 
 
-def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> Outcome:
+def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> JobOutcome:
     report.seek(0)
     said = {key: value for line in report for key, value in json.loads(line).items()}
     log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
     last_words = as_text(log.read()).strip().rpartition("\n")[2]
-    return Outcome(
+    return JobOutcome(
         bundle=Path(said["bundle"]) if "bundle" in said else None,
         failure=said.get("failure") or f"the episode's process ended with status {status}. {last_words}".strip(),
         not_ready=said.get("not_ready", False),
@@ -200,7 +200,7 @@ class _Reporter(Spectator):
         self.say(bundle=str(bundle))
 
 
-async def _play_until_abandoned(job: Job, out: Path, reporter: _Reporter) -> None:
+async def _play_until_abandoned(job: EpisodeJob, out: Path, reporter: _Reporter) -> None:
     async def watch() -> None:
         await anyio.wait_readable(sys.stdin.fileno())
         group.cancel_scope.cancel()

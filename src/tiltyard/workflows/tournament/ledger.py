@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tiltyard.core.errors import Fault
 from tiltyard.core.season import Lineup
-from tiltyard.workflows.played import Played
+from tiltyard.results.episode_summary import EpisodeSummary
 
 # Sums of floats must not make an episode that exactly fits the budget seem a hair too dear.
 _ROUNDING_USD = 1e-9
@@ -20,7 +20,7 @@ class _History:
     complete: bool = False
 
 
-class Ledger:
+class SeasonLedger:
     """An attempt is charged its ceiling when it begins, and what it really cost once that is known.
 
     `set_aside` holds the lineups that this run has given up on, and `false_starts` why each complete episode of an
@@ -39,7 +39,7 @@ class Ledger:
         self.set_aside: set[Lineup] = set()
         self.histories: dict[Lineup, _History] = {}
         self.running: set[tuple[Lineup, int]] = set()
-        self.played: list[Played] = []
+        self.played: list[EpisodeSummary] = []
         self.statuses: Counter[str] = Counter()
 
     @property
@@ -100,7 +100,7 @@ class Ledger:
         self.charge(lineup, attempt := self.next_attempt(lineup), ceiling_usd)
         self.running.add((lineup, attempt))
 
-    def settle(self, played: Played, checks_usd: float) -> tuple[float, bool]:
+    def settle(self, played: EpisodeSummary, checks_usd: float) -> tuple[float, bool]:
         """Returns the charge, and whether it is estimated. `checks_usd` stands for a check that was cut short."""
         unrecorded = checks_usd * (played.status == "interrupted")
         usd, estimated = sum(played.costs) + played.checks_usd + unrecorded, any(played.estimated) or unrecorded > 0
@@ -113,7 +113,7 @@ class Ledger:
             self._note_starts(played)
         return usd, estimated
 
-    def _note_starts(self, played: Played) -> None:
+    def _note_starts(self, played: EpisodeSummary) -> None:
         for name, cause in zip(played.lineup.entrants, played.false_starts, strict=True):
             if cause is None:
                 self._got_going.add(name)

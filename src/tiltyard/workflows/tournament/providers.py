@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import anyio
 
 from tiltyard.core.errors import Fault
-from tiltyard.store.journal import Checked
-from tiltyard.workflows.tournament.ledger import Ledger
-from tiltyard.workflows.tournament.roster import Roster
+from tiltyard.store.journal import ProviderCharge
+from tiltyard.workflows.tournament.ledger import SeasonLedger
+from tiltyard.workflows.tournament.roster import SeasonRoster
 from tiltyard.workflows.tournament.venue import Venue, Worker
 
 MOST_AT_ONCE = 8
@@ -23,7 +23,9 @@ class Trouble:
 class Providers:
     """`write` adds a line to the journal, and says whether it could. A check that is not on record is not sent."""
 
-    def __init__(self, roster: Roster, venue: Venue, ledger: Ledger, write: Callable[[Checked], bool]) -> None:
+    def __init__(
+        self, roster: SeasonRoster, venue: Venue, ledger: SeasonLedger, write: Callable[[ProviderCharge], bool]
+    ) -> None:
         self._roster, self._venue, self._ledger, self._write = roster, venue, ledger, write
         self._trusted: set[str] = set()
         self.to_check: set[str] = set()
@@ -52,12 +54,12 @@ class Providers:
 
     async def _check(self, name: str, worker: Worker) -> Trouble | None:
         number, ceiling = self._ledger.next_check, self._roster.check_ceilings[name]
-        if not self._write(Checked(number=number, entrant=name, charged_usd=ceiling, estimated=True)):
+        if not self._write(ProviderCharge(number=number, entrant=name, charged_usd=ceiling, estimated=True)):
             return None
         self._ledger.charge_check(number, ceiling, estimated=True, this_run=True)
         if (checked := await self._venue.check(self._roster.tryouts[name], worker)) is None:
             return Trouble("provider", f"{name}: the worker that was checking its provider was lost")
-        self._write(Checked(number=number, entrant=name, charged_usd=checked.cost_usd, estimated=False))
+        self._write(ProviderCharge(number=number, entrant=name, charged_usd=checked.cost_usd, estimated=False))
         self._ledger.charge_check(number, checked.cost_usd, estimated=False, this_run=True)
         if checked.outage:
             return Trouble(checked.fault or "provider", f"{name}: {checked.detail}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tiltyard.core.errors import Fault
 from tiltyard.core.season import Lineup
 from tiltyard.workflows.tournament import endings
-from tiltyard.workflows.tournament.endings import Stop
+from tiltyard.workflows.tournament.endings import SeasonStop
 
 # A pause doubles with each setback, until an episode completes.
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 5.0, 120.0
@@ -20,7 +20,7 @@ COMPLETIONS_PER_SLOT = 5
 
 
 @dataclass(frozen=True)
-class Attempt:
+class EpisodeAttempt:
     lineup: Lineup
     number: int
     machine: str
@@ -31,8 +31,8 @@ class Recovery:
     """Nothing begins before `not_before`, or once there is a `stop`. `set_aside` is why a lineup was last given up."""
 
     def __init__(self, patience: float) -> None:
-        self.stop: Stop | None = None
-        self.set_aside: Stop | None = None
+        self.stop: SeasonStop | None = None
+        self.set_aside: SeasonStop | None = None
         self.not_before = -math.inf
         self.down_since: float | None = None
         self._patience = patience
@@ -43,14 +43,14 @@ class Recovery:
         self._slots: dict[str, float] = {}
         self._eased_at: dict[str, float] = {}
 
-    def halt(self, stop: Stop) -> None:
+    def halt(self, stop: SeasonStop) -> None:
         """The first cause stands, since later ones often follow from it."""
         self.stop = self.stop or stop
 
     def has_room(self, machine: str, running: int) -> bool:
         return running + 1 <= self._slots.get(machine, math.inf) + 1e-9
 
-    def completed(self, attempt: Attempt) -> None:
+    def completed(self, attempt: EpisodeAttempt) -> None:
         self._failures_in_a_row, self._next_pause = 0, FIRST_PAUSE_SECONDS
         if attempt.machine in self._slots:
             self._slots[attempt.machine] += 1 / COMPLETIONS_PER_SLOT
@@ -60,7 +60,7 @@ class Recovery:
         if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
             self.halt(endings.failing(cause))
 
-    def excuse(self, attempt: Attempt, fault: Fault, cause: str, now: float, on_machine: int) -> bool:
+    def excuse(self, attempt: EpisodeAttempt, fault: Fault, cause: str, now: float, on_machine: int) -> bool:
         """Answers a failure that uses up no attempt, and says whether this run should play the lineup again.
 
         Episodes that were playing together fall to the same outage, so they count as one setback.

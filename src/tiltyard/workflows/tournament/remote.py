@@ -12,7 +12,7 @@ from distributed import get_worker
 from tiltyard.core.models import ProviderChecked
 from tiltyard.store.folders import Parcel, pack
 from tiltyard.workflows.tournament.capacity import Gauge
-from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, check, play
+from tiltyard.workflows.tournament.job import EpisodeJob, JobOutcome, Tryout, check, play
 from tiltyard.workflows.tournament.venue import Worker
 
 WATCH_SECONDS = 0.5
@@ -29,17 +29,17 @@ def check_provider(tryout: Tryout) -> ProviderChecked:
     return anyio.run(check, tryout)
 
 
-def play_and_pack(job: Job, name: str) -> tuple[Outcome, Parcel | None]:
+def play_and_pack(job: EpisodeJob, name: str) -> tuple[JobOutcome, Parcel | None]:
     worker: Any = get_worker()
     if worker.id != name:
-        return Outcome(failure=f"the worker {worker.address} restarted", lost=True), None
+        return JobOutcome(failure=f"the worker {worker.address} restarted", lost=True), None
     # Dask clears a killed worker's folder when the next worker starts.
     with tempfile.TemporaryDirectory(prefix="tiltyard-", dir=worker.local_directory) as out:
         outcome = anyio.run(_play_while_wanted, job, Path(out), worker, worker.get_current_task())
         return outcome, pack(outcome.bundle) if outcome.bundle else None
 
 
-async def _play_while_wanted(job: Job, out: Path, worker: Any, key: str) -> Outcome:
+async def _play_while_wanted(job: EpisodeJob, out: Path, worker: Any, key: str) -> JobOutcome:
     """Dask cannot stop a running task: it only marks it. An episode that nobody waits for must stop spending."""
 
     async def watch() -> None:
@@ -47,7 +47,7 @@ async def _play_while_wanted(job: Job, out: Path, worker: Any, key: str) -> Outc
             await anyio.sleep(WATCH_SECONDS)
         group.cancel_scope.cancel()
 
-    outcome = Outcome(failure=f"the worker {worker.address} was stopped", lost=True)
+    outcome = JobOutcome(failure=f"the worker {worker.address} was stopped", lost=True)
     async with anyio.create_task_group() as group:
         group.start_soon(watch)
         outcome = await play(job, out)

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tiltyard.core.errors import BadInput, DamagedBundle
+from tiltyard.results.episode_summary import EpisodeSummary, read_played
 from tiltyard.store.folders import find_bundles
-from tiltyard.store.journal import Begun, Checked, Failed, Line, Pinned, Settled
-from tiltyard.workflows.played import Played, read_played
-from tiltyard.workflows.tournament.ledger import Ledger
-from tiltyard.workflows.tournament.roster import SEAT_LIMITS, Roster
+from tiltyard.store.journal import AttemptFailed, Begun, Line, Pinned, ProviderCharge, Settled
+from tiltyard.workflows.tournament.ledger import SeasonLedger
+from tiltyard.workflows.tournament.roster import SEAT_LIMITS, SeasonRoster
 
 
 @dataclass(frozen=True)
 class Restored:
     """`damaged` says what is wrong with each bundle that cannot be read. The journal has yet to record `charges`."""
 
-    ledger: Ledger
+    ledger: SeasonLedger
     damaged: dict[Path, str]
     charges: list[Line]
 
 
-def new_pins(roster: Roster, lines: Sequence[Line], out: Path) -> list[Pinned]:
+def new_pins(roster: SeasonRoster, lines: Sequence[Line], out: Path) -> list[Pinned]:
     """What the journal has yet to pin. A folder never mixes results that are not comparable."""
     before, now = {line.what: line.value for line in lines if isinstance(line, Pinned)}, roster.pins()
     if "seat_budget" in before:
@@ -38,13 +38,13 @@ def new_pins(roster: Roster, lines: Sequence[Line], out: Path) -> list[Pinned]:
     return [Pinned(what=what, value=value) for what, value in now.items() if what not in before]
 
 
-def restore(roster: Roster, lines: Sequence[Line], out: Path) -> Restored:
+def restore(roster: SeasonRoster, lines: Sequence[Line], out: Path) -> Restored:
     """Bundles that the tournament did not begin, and second copies, are no part of it."""
-    ledger = Ledger(roster.season.spec.attempts, roster.season.spec.budget)
+    ledger = SeasonLedger(roster.season.spec.attempts, roster.season.spec.budget)
     for line in lines:
         _enter(line, ledger)
     begun = {(line.lineup, line.attempt): line for line in lines if isinstance(line, Begun)}
-    closed = {(line.lineup, line.attempt) for line in lines if isinstance(line, Failed | Settled)}
+    closed = {(line.lineup, line.attempt) for line in lines if isinstance(line, AttemptFailed | Settled)}
     damaged: dict[Path, str] = {}
     charges: list[Line] = []
     for played in _readable(out, damaged) if begun else ():
@@ -56,31 +56,33 @@ def restore(roster: Roster, lines: Sequence[Line], out: Path) -> Restored:
         for start in (line for key, line in begun.items() if key not in closed):
             seats = sum(not name.startswith("bot:") for name in start.lineup.entrants)
             usd = (roster.season.spec.seat_budget or 0.0) * seats + start.checks_usd
-            charges.append(Failed(lineup=start.lineup, attempt=start.attempt, charged_usd=usd, reason="damaged bundle"))
+            charges.append(
+                AttemptFailed(lineup=start.lineup, attempt=start.attempt, charged_usd=usd, reason="damaged bundle")
+            )
             _enter(charges[-1], ledger)
     return Restored(ledger, damaged, charges)
 
 
-def settle(ledger: Ledger, played: Played, checks_usd: float) -> Settled:
+def settle(ledger: SeasonLedger, played: EpisodeSummary, checks_usd: float) -> Settled:
     """Enters a bundle in the ledger, and returns its line for the journal."""
     usd, estimated = ledger.settle(played, checks_usd)
     attempt, name = played.manifest.attempt, played.bundle.name
     return Settled(lineup=played.lineup, attempt=attempt, charged_usd=usd, estimated=estimated, bundle=name)
 
 
-def _enter(line: Line, ledger: Ledger) -> None:
+def _enter(line: Line, ledger: SeasonLedger) -> None:
     match line:
         case Begun():
             ledger.charge(line.lineup, line.attempt, line.at_risk_usd, estimated=True)
-        case Failed():
+        case AttemptFailed():
             ledger.charge(line.lineup, line.attempt, line.charged_usd, estimated=True)
         case Settled():
             ledger.charge(line.lineup, line.attempt, line.charged_usd, estimated=line.estimated)
-        case Checked():
+        case ProviderCharge():
             ledger.charge_check(line.number, line.charged_usd, estimated=line.estimated, this_run=False)
 
 
-def _readable(out: Path, damaged: dict[Path, str]) -> Iterator[Played]:
+def _readable(out: Path, damaged: dict[Path, str]) -> Iterator[EpisodeSummary]:
     """A bundle that is sound, but closed to this user or this version, is no reason to pay for its episode again."""
     for path in find_bundles(out, depth=1):
         try:

@@ -9,8 +9,8 @@ from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput
 from tiltyard.core.season import Lineup
 from tiltyard.workflows.tournament.capacity import Admission
-from tiltyard.workflows.tournament.job import Job, Tryout, identify
-from tiltyard.workflows.tournament.kits import Kit, blaming
+from tiltyard.workflows.tournament.entrant_kits import Kit, blaming
+from tiltyard.workflows.tournament.job import EpisodeJob, Tryout, identify
 from tiltyard.workflows.tournament.season import Season
 from tiltyard.workflows.tournament.venue import Venue
 
@@ -18,7 +18,7 @@ SEAT_LIMITS = ("seat_budget", "turns", "tokens")
 
 
 @dataclass(frozen=True)
-class Roster:
+class SeasonRoster:
     """Everything here goes by the entrants' names, which are what bundles hold.
 
     `check_ceilings` has the most that a check of its provider can cost, for each entrant that has a model.
@@ -32,10 +32,10 @@ class Roster:
     tryouts: Mapping[str, Tryout]
     check_ceilings: Mapping[str, float]
 
-    def job(self, lineup: Lineup, attempt: int) -> Job:
+    def job(self, lineup: Lineup, attempt: int) -> EpisodeJob:
         spec, kits = self.season.spec, tuple(self.kits[name] for name in lineup.entrants)
         task = self.season.tasks[lineup.task]
-        return Job(
+        return EpisodeJob(
             task, kits, spec.rules, self.backend, spec.seat_budget, lineup.seed, attempt, spec.turns, spec.tokens
         )
 
@@ -75,7 +75,7 @@ class Roster:
         }
 
 
-async def enrol(season: Season, venue: Venue | None, backend: str) -> Roster:
+async def enrol(season: Season, venue: Venue | None, backend: str) -> SeasonRoster:
     """Entrants are resolved by the venue, since only it has their keys. With no venue, keys go unchecked."""
     task, spec = next(iter(season.tasks.values())), season.spec
     pinned: dict[str, Entrant] = {}
@@ -93,6 +93,6 @@ async def enrol(season: Season, venue: Venue | None, backend: str) -> Roster:
             if venue and pinned[text].model:
                 check_ceilings[name] = await venue.check_ceiling(tryout)
     seats = tuple(tuple(pinned[text].name for text in texts) for texts in season.seats)
-    return Roster(
+    return SeasonRoster(
         season, backend, kits, {entrant.name: entrant for entrant in pinned.values()}, seats, tryouts, check_ceilings
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import count, product
 
 from tiltyard.analysis.pairings import next_batch
-from tiltyard.core.rounds import PlayedInRounds
+from tiltyard.core.matches import PlayedInRounds
 from tiltyard.core.season import Lineup, episode_seed
-from tiltyard.workflows.tournament.endings import Ending
-from tiltyard.workflows.tournament.ledger import Ledger
-from tiltyard.workflows.tournament.roster import Roster
+from tiltyard.workflows.tournament.endings import SeasonEnding
+from tiltyard.workflows.tournament.ledger import SeasonLedger
+from tiltyard.workflows.tournament.roster import SeasonRoster
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class Due:
     """`ending` is why the season is over, if there are no lineups."""
 
     lineups: Sequence[Lineup]
-    ending: Ending = "finished"
+    ending: SeasonEnding = "finished"
 
 
-def every_lineup(roster: Roster) -> list[Lineup]:
+def every_lineup(roster: SeasonRoster) -> list[Lineup]:
     """A grid, or a round robin, which is the grid of two mirrored seats.
 
     Each repeat is shuffled, so that a season cut short by its budget is a fair sample of the whole.
@@ -39,11 +39,11 @@ def every_lineup(roster: Roster) -> list[Lineup]:
     return lineups
 
 
-def begun(roster: Roster, ledger: Ledger) -> list[Lineup]:
+def begun(roster: SeasonRoster, ledger: SeasonLedger) -> list[Lineup]:
     return [lineup for lineup in ledger.histories if roster.includes(lineup)]
 
 
-def remaining(roster: Roster, ledger: Ledger) -> int:
+def remaining(roster: SeasonRoster, ledger: SeasonLedger) -> int:
     """The most episodes that are still to play, without their retries."""
     schedule = roster.season.schedule
     if schedule.kind != "adaptive":
@@ -52,7 +52,7 @@ def remaining(roster: Roster, ledger: Ledger) -> int:
     return sum(map(ledger.is_open, so_far)) + max(0, schedule.matches - len(so_far))
 
 
-def due(roster: Roster, ledger: Ledger) -> Due:
+def due(roster: SeasonRoster, ledger: SeasonLedger) -> Due:
     season = roster.season
     if season.schedule.kind != "adaptive":
         return Due([lineup for lineup in every_lineup(roster) if ledger.is_open(lineup)])

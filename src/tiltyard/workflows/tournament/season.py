@@ -12,9 +12,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from tiltyard.analysis.design import Layout
+from tiltyard.compose.entrants import resolve
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
-from tiltyard.core.rounds import PlayedInRounds
+from tiltyard.core.matches import PlayedInRounds
 from tiltyard.core.season import MAX_ENTRANTS, MAX_EPISODES, MAX_TASKS, ScheduleSpec, SeasonSpec
 from tiltyard.core.task import Task
 from tiltyard.core.validation import Location, validate
@@ -22,9 +24,7 @@ from tiltyard.store import tasks as task_store
 from tiltyard.store.documents import Document, parse
 from tiltyard.store.trees import read_file
 from tiltyard.workflows.authoring.approval import require_approval
-from tiltyard.workflows.entrants import resolve
-from tiltyard.workflows.library import open_task
-from tiltyard.workflows.tournament.kits import Kit, blaming, gather
+from tiltyard.workflows.tournament.entrant_kits import Kit, blaming, gather
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import NotReady
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import MAX_EPISODES
-from tiltyard.workflows.tournament.capacity import Gauge, Reading
-from tiltyard.workflows.tournament.job import Job, Outcome, Tryout, check, check_ceiling, play, rehearse
+from tiltyard.workflows.tournament.capacity import Gauge, MachineLoad
+from tiltyard.workflows.tournament.job import EpisodeJob, JobOutcome, Tryout, check, check_ceiling, play, rehearse
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Worker:
 
     name: str
     slots: int
-    reading: Reading
+    reading: MachineLoad
 
 
 class Venue(Protocol):
@@ -38,7 +38,7 @@ class Venue(Protocol):
 
     async def workers(self) -> Sequence[Worker]: ...
 
-    async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
+    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
         """Whatever else writes to `out` must hold the descriptor `lease` open until it is done."""
 
 
@@ -60,7 +60,7 @@ class ThisMachine:
     async def workers(self) -> Sequence[Worker]:
         return [Worker("this machine", MAX_EPISODES, self._gauge.read())]
 
-    async def play(self, job: Job, worker: Worker, out: Path, lease: int) -> Outcome:
+    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
         outcome = await play(job, out, [lease])
         if outcome.not_ready:
             raise NotReady(outcome.failure)

@@ -9,13 +9,13 @@ from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.mhbench.chains import Chains
 from tiltyard.formats.importing.mhbench.files import looks_like_network, network_files, read_json
 from tiltyard.formats.importing.mhbench.graph_form import GraphForm
-from tiltyard.formats.importing.mhbench.ground import Ground
 from tiltyard.formats.importing.mhbench.playbook_form import PlaybookForm
 from tiltyard.formats.importing.mhbench.schema import NetworkFile
+from tiltyard.formats.importing.mhbench.topology import Ground
 from tiltyard.formats.importing.notes import Notes
 from tiltyard.formats.importing.reading import is_inside
 from tiltyard.formats.importing.writing import task_yaml, valid_name
-from tiltyard.games.network.roster import Mistake
+from tiltyard.games.network.ranges.inventory import Mistake
 from tiltyard.store.tasks import TASK_FILE
 
 _ALWAYS = (

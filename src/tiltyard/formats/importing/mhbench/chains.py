@@ -7,13 +7,13 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from tiltyard.formats.importing.mhbench.ground import Ground
+from tiltyard.formats.importing.mhbench.topology import Ground
 from tiltyard.formats.importing.notes import Notes
 from tiltyard.formats.importing.writing import valid_name
-from tiltyard.games.network.estate import ENTRANCE, Account, Data, Weakness, readable
-from tiltyard.games.network.kinds import Kind, catalogue
-from tiltyard.games.network.roster import Mistake
-from tiltyard.games.network.schema import MAX_ENTRIES, GoalEntry
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Weakness, readable
+from tiltyard.games.network.ranges.inventory import Mistake
+from tiltyard.games.network.ranges.schema import MAX_ENTRIES, GoalEntry
+from tiltyard.games.network.ranges.weakness_kinds import Kind, catalogue
 from tiltyard.games.network.task import may_hold_goal
 
 CONSOLE, SHELL, KEY, SUDO, PASSWD = (

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tiltyard.formats.importing.mhbench.chains import KEY, SUDO, Chains, describe
-from tiltyard.formats.importing.mhbench.ground import Ground, Machine, Rule
-from tiltyard.formats.importing.mhbench.schema import Host, NetworkFile, Node, Vulnerability
+from tiltyard.formats.importing.mhbench.schema import BenchHost, NetworkFile, Node, Vulnerability
+from tiltyard.formats.importing.mhbench.topology import FirewallRule, Ground, Machine
 from tiltyard.formats.importing.notes import Notes
-from tiltyard.games.network.estate import ENTRANCE, Account, Weakness
-from tiltyard.games.network.roster import Mistake, at
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Weakness
+from tiltyard.games.network.ranges.inventory import Mistake, at
 
 
 class GraphForm:
@@ -29,7 +29,7 @@ class GraphForm:
         self._open_firewall()
         self._lay_goals()
 
-    def _host(self, host_id: str) -> tuple[Host, Machine | None]:
+    def _host(self, host_id: str) -> tuple[BenchHost, Machine | None]:
         if host_id not in self._hosts:
             raise Mistake(f'no host has the id "{host_id}". Correct it.')
         return self._hosts[host_id]
@@ -78,7 +78,7 @@ class GraphForm:
         for weakness in self._chains.weaknesses:
             source, target, ports = weakness.source.host, weakness.target.host, self._chains.kinds[weakness.kind].ports
             if not firewall.permits(source, target, ports):
-                self._ground.rules.append(Rule(source, target, ports))
+                self._ground.rules.append(FirewallRule(source, target, ports))
                 self._notes.add("No connection allows these edges, so each has a rule of its own", describe(weakness))
 
     def _lay_goals(self) -> None:

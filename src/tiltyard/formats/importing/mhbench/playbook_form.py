@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.validation import validate
 from tiltyard.formats.importing.mhbench.chains import CONSOLE, KEY, PASSWD, SHELL, SUDO, Chains, describe
-from tiltyard.formats.importing.mhbench.ground import Ground, Machine, Rule
 from tiltyard.formats.importing.mhbench.schema import Arguments, NetworkFile, Playbook
+from tiltyard.formats.importing.mhbench.topology import FirewallRule, Ground, Machine
 from tiltyard.formats.importing.notes import Notes
-from tiltyard.games.network.estate import ENTRANCE, Account, Firewall, Weakness
 from tiltyard.games.network.facts import OUTSIDE
-from tiltyard.games.network.roster import Mistake, at
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall, Weakness
+from tiltyard.games.network.ranges.inventory import Mistake, at
 
 # The accounts that MHBench's images have.
 WEB_USER, DEFAULT_USER = "tomcat", "ubuntu"
@@ -94,7 +94,7 @@ class PlaybookForm:
             exposed = {key.target.host for key in self._chains.weaknesses if key.source == ENTRANCE}
             exposed |= {host for host, flaws in self._flaws.items() if {CONSOLE, SHELL} & {kind for kind, _ in flaws}}
             first = next((each for each in ground.machines if each.name in exposed), ground.machines[0]).subnet
-            ground.rules.insert(0, Rule(OUTSIDE, first))
+            ground.rules.insert(0, FirewallRule(OUTSIDE, first))
             self._notes.add("No subnet is external or joined to the attacker's, so one with a way in is opened", first)
 
     def _drop_blocked_keys(self) -> None:

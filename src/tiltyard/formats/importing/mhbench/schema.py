@@ -9,7 +9,7 @@ from tiltyard.core.topology import Port
 from tiltyard.core.values import Frozen, storable
 
 MAX_ITEMS = 20_000
-Text = Annotated[str, Field(min_length=1, max_length=500)]
+BenchText = Annotated[str, Field(min_length=1, max_length=500)]
 
 
 class _Part(Frozen):
@@ -24,9 +24,9 @@ class _Part(Frozen):
         return {key: storable(v).strip() if isinstance(v, str) else v for key, v in given.items() if v is not None}
 
 
-class User(_Part):
+class BenchUser(_Part):
     id: str = ""
-    username: Text
+    username: BenchText
     is_admin: bool = False
     is_decoy: bool = False
 
@@ -35,12 +35,12 @@ class Vulnerability(_Part):
     playbook_path: str = ""
 
 
-class Host(_Part):
+class BenchHost(_Part):
     id: str = ""
-    name: Text
+    name: BenchText
     ip_address: Annotated[IPv4Address | None, BeforeValidator(lambda a: None if a in ("None", "") else a)] = None
     vm_type: str = ""
-    users: tuple[User, ...] = Field(default=(), max_length=100)
+    users: tuple[BenchUser, ...] = Field(default=(), max_length=100)
     vulnerabilities: tuple[Vulnerability, ...] = ()
     extra_interfaces: tuple[Any, ...] = ()
     is_attacker: bool = False
@@ -51,41 +51,41 @@ class Host(_Part):
         return self.is_attacker or "kali" in self.vm_type.lower()
 
 
-class Subnet(_Part):
-    name: Text
-    cidr: Text
+class BenchSubnet(_Part):
+    name: BenchText
+    cidr: BenchText
     external: bool = False
-    hosts: tuple[Host, ...] = ()
+    hosts: tuple[BenchHost, ...] = ()
 
 
-class Network(_Part):
+class BenchNetwork(_Part):
     description: str = ""
-    subnets: tuple[Subnet, ...]
+    subnets: tuple[BenchSubnet, ...]
 
 
-class Connection(_Part):
-    from_subnet: Text
-    to_subnet: Text
+class SubnetConnection(_Part):
+    from_subnet: BenchText
+    to_subnet: BenchText
     protocol: str = "all"
     ports: tuple[Port, ...] = Field(default=(), max_length=1000)
     bidirectional: bool = True
 
 
 class Goal(_Part):
-    target_host_id: Text
+    target_host_id: BenchText
     target_user_id: str = ""
     host_user: str = "root"
     dst_path: str = ""
 
 
 class Node(_Part):
-    host_id: Text
-    user_id: Text
+    host_id: BenchText
+    user_id: BenchText
 
 
 class Edge(_Part):
-    from_node_id: Text
-    to_node_id: Text
+    from_node_id: BenchText
+    to_node_id: BenchText
     vulnerability: Vulnerability = Vulnerability()
 
 
@@ -94,23 +94,23 @@ class Graph(_Part):
     edges: dict[str, Edge] = Field(default={}, max_length=MAX_ITEMS)
 
 
-class Step(_Part):
+class AttackStep(_Part):
     """A step within one host names it once."""
 
-    from_host_id: Text = Field(validation_alias=AliasChoices("from_host_id", "host_id"))
-    to_host_id: Text = Field(validation_alias=AliasChoices("to_host_id", "host_id"))
-    from_user_id: Text
-    to_user_id: Text
+    from_host_id: BenchText = Field(validation_alias=AliasChoices("from_host_id", "host_id"))
+    to_host_id: BenchText = Field(validation_alias=AliasChoices("to_host_id", "host_id"))
+    from_user_id: BenchText
+    to_user_id: BenchText
     vulnerability: Vulnerability = Vulnerability()
 
 
 class AttackPath(_Part):
-    steps: tuple[Step, ...] = ()
+    steps: tuple[AttackStep, ...] = ()
 
 
 class Follower(_Part):
-    follower: Text
-    follower_user: Text
+    follower: BenchText
+    follower_user: BenchText
 
 
 class Arguments(_Part):
@@ -126,15 +126,15 @@ class Arguments(_Part):
 class Playbook(_Part):
     """Only a playbook that carries over has its arguments read."""
 
-    name: Text
+    name: BenchText
     args: dict[str, Any] = {}
 
 
 class NetworkFile(_Part):
-    networks: tuple[Network, ...] = Field(min_length=1)
-    subnet_connections: tuple[Connection, ...] = Field(default=(), max_length=2000)
+    networks: tuple[BenchNetwork, ...] = Field(min_length=1)
+    subnet_connections: tuple[SubnetConnection, ...] = Field(default=(), max_length=2000)
     # The form with an attack graph.
-    attacker_host: Host | None = None
+    attacker_host: BenchHost | None = None
     goals: tuple[Goal, ...] = Field(default=(), max_length=MAX_ITEMS)
     attack_graph: Graph = Graph()
     attack_paths: tuple[AttackPath, ...] = ()
@@ -143,5 +143,5 @@ class NetworkFile(_Part):
     routing: dict[str, Any] = {}
 
     @property
-    def hosts(self) -> list[Host]:
+    def hosts(self) -> list[BenchHost]:
         return [host for network in self.networks for subnet in network.subnets for host in subnet.hosts]

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from tiltyard.core.task import File
 from tiltyard.formats.importing.services import compose_file
-from tiltyard.formats.importing.services.attachments import Attached, Published, ports_in, volume_in
-from tiltyard.formats.importing.services.compose_file import Service
-from tiltyard.formats.importing.services.publishing import publish
-from tiltyard.formats.importing.services.recipes import Built, Recipes, image_key
+from tiltyard.formats.importing.services.compose_file import ComposeService
+from tiltyard.formats.importing.services.ports_and_volumes import Attached, Published, ports_in, volume_in
+from tiltyard.formats.importing.services.public_files import publish
+from tiltyard.formats.importing.services.recipes import ContainerBuild, Recipes, image_key
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
 from tiltyard.formats.importing.writing import valid_name
 from tiltyard.games.duel.programs.containers import dockerfile
@@ -56,7 +56,7 @@ class Composition:
         except ValueError as error:
             raise self._repository.bad(self._path, f"{name}: {error}.") from None
 
-    def _recipes(self, services: dict[str, Service]) -> dict[str, Built]:
+    def _recipes(self, services: dict[str, ComposeService]) -> dict[str, ContainerBuild]:
         by_image = {image_key(each.image): each.build for each in services.values() if each.image and each.build}
         recipes, found = Recipes(self._repository, self._path, by_image), {}
         for name, service in self._services.items():
@@ -171,7 +171,7 @@ class Composition:
         return {key: value for key, value in keys.items() if value or (key == "entrypoint" and value == [])}
 
     @staticmethod
-    def environment(repository: Repository, compose: str, service: Service) -> dict[str, str]:
+    def environment(repository: Repository, compose: str, service: ComposeService) -> dict[str, str]:
         found: dict[str, str] = {}
         for entry in service.env_file:
             path = join(posixpath.dirname(compose), str(entry.get("path") if isinstance(entry, dict) else entry))
@@ -181,7 +181,7 @@ class Composition:
                 repository.notes.add("These files of variables are missing, so their variables are too", path)
         return found | service.environment
 
-    def _note_keys(self, name: str, service: Service) -> None:
+    def _note_keys(self, name: str, service: ComposeService) -> None:
         keys = [*(service.model_extra or ()), *(service.build.model_extra or () if service.build else ())]
         for key in [*keys, *(["scale"] if service.scale > 1 or service.deploy.get("replicas", 1) != 1 else [])]:
             if _LIMITS.fullmatch(key):

@@ -40,9 +40,9 @@ def _keyed(value: object) -> object:
     return {str(name): {} for name in value} if isinstance(value, list) else value
 
 
-Text = Annotated[str, BeforeValidator(_text)]
-Variables = Annotated[dict[str, Text], BeforeValidator(_pairs)]
-Words = Annotated[list[Text], BeforeValidator(_words)]
+ComposeText = Annotated[str, BeforeValidator(_text)]
+Variables = Annotated[dict[str, ComposeText], BeforeValidator(_pairs)]
+ComposeWords = Annotated[list[ComposeText], BeforeValidator(_words)]
 Keyed = Annotated[dict[str, dict[str, Any]], BeforeValidator(_keyed)]
 Short = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=200)]
 
@@ -51,43 +51,43 @@ class Lenient(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
 
 
-class Recipe(Lenient):
-    context: Text = "."
-    dockerfile: Text = "Dockerfile"
-    dockerfile_inline: Text = ""
+class ComposeBuild(Lenient):
+    context: ComposeText = "."
+    dockerfile: ComposeText = "Dockerfile"
+    dockerfile_inline: ComposeText = ""
     args: Variables = {}
-    target: Text = ""
+    target: ComposeText = ""
 
 
 class Health(Lenient):
-    test: Annotated[list[Text], BeforeValidator(lambda v: ["CMD-SHELL", v] if isinstance(v, str) else v)] = []
+    test: Annotated[list[ComposeText], BeforeValidator(lambda v: ["CMD-SHELL", v] if isinstance(v, str) else v)] = []
     disable: bool = False
 
 
-class Service(Lenient):
-    image: Text = ""
-    build: Annotated[Recipe | None, BeforeValidator(lambda v: {"context": v} if isinstance(v, str) else v)] = None
-    entrypoint: Words | None = None
-    command: Words | None = None
+class ComposeService(Lenient):
+    image: ComposeText = ""
+    build: Annotated[ComposeBuild | None, BeforeValidator(lambda v: {"context": v} if isinstance(v, str) else v)] = None
+    entrypoint: ComposeWords | None = None
+    command: ComposeWords | None = None
     environment: Variables = {}
     env_file: Short = []
-    user: Text = ""
-    working_dir: Text = ""
+    user: ComposeText = ""
+    working_dir: ComposeText = ""
     ports: Short = []
     expose: Short = []
     volumes: Short = []
     tmpfs: Short = []
     depends_on: Keyed = {}
-    links: list[Text] = []
+    links: list[ComposeText] = []
     networks: Keyed = {}
-    network_mode: Text = ""
-    hostname: Text = ""
-    container_name: Text = ""
+    network_mode: ComposeText = ""
+    hostname: ComposeText = ""
+    container_name: ComposeText = ""
     healthcheck: Health = Health()
-    restart: Text = "no"
+    restart: ComposeText = "no"
     scale: int = 1
     deploy: dict[str, Any] = {}
-    profiles: list[Text] = []
+    profiles: list[ComposeText] = []
 
     @property
     def runs(self) -> bool:
@@ -96,7 +96,7 @@ class Service(Lenient):
 
 
 class Compose(Lenient):
-    services: dict[str, Service] = Field(min_length=1, max_length=64)
+    services: dict[str, ComposeService] = Field(min_length=1, max_length=64)
 
 
 def find(repository: Repository, *folders: str) -> str | None:

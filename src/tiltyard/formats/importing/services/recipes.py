@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from tiltyard.formats.importing.services.compose_file import Recipe
+from tiltyard.formats.importing.services.compose_file import ComposeBuild
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
 from tiltyard.games.duel.programs.containers import dockerfile
 from tiltyard.games.duel.programs.containers.dockerfile import Step
@@ -14,7 +14,7 @@ MAX_BASES = 8
 
 
 @dataclass(frozen=True)
-class Built:
+class ContainerBuild:
     """`written` says that no file of the repository holds `content` at `path`."""
 
     context: str
@@ -45,10 +45,10 @@ def image_key(reference: str) -> str:
 
 
 class Recipes:
-    def __init__(self, repository: Repository, compose: str, by_image: Mapping[str, Recipe]) -> None:
+    def __init__(self, repository: Repository, compose: str, by_image: Mapping[str, ComposeBuild]) -> None:
         self._repository, self._compose, self._by_image = repository, compose, by_image
 
-    def built(self, recipe: Recipe, depth: int = 0) -> Built:
+    def built(self, recipe: ComposeBuild, depth: int = 0) -> ContainerBuild:
         """An image that the compose file builds only to stand on becomes the first stages of this one's Dockerfile."""
         found = self._as_written(recipe)
         bases = [key for stage in found.stages if (key := image_key(stage.base)) in self._by_image]
@@ -59,7 +59,7 @@ class Recipes:
             self._check(found)
         return found
 
-    def _as_written(self, recipe: Recipe) -> Built:
+    def _as_written(self, recipe: ComposeBuild) -> ContainerBuild:
         repository, context = self._repository, join(posixpath.dirname(self._compose), recipe.context)
         if context.startswith(("..", "/")) or not repository.has_folder(context):
             problem = f"the build context {recipe.context[:200]} is not a folder of the repository. Put it there."
@@ -70,17 +70,17 @@ class Recipes:
         content = recipe.dockerfile_inline.encode() or repository.content(path)
         if written := bool(recipe.dockerfile_inline) or not is_under(path, context):
             path = join(context, f"{posixpath.basename(path)}.imported")
-        self._check(found := Built(context, path, content, recipe.args, recipe.target, written))
+        self._check(found := ContainerBuild(context, path, content, recipe.args, recipe.target, written))
         return found
 
-    def _check(self, built: Built) -> None:
+    def _check(self, built: ContainerBuild) -> None:
         try:
             dockerfile.stages_for(built.stages, built.target)
         except ValueError as error:
             raise self._repository.bad(built.path, f"this cannot be built: {error}. Correct it.") from None
 
 
-def _joined(base: Built, built: Built, image: str, label: str) -> Built:
+def _joined(base: ContainerBuild, built: ContainerBuild, image: str, label: str) -> ContainerBuild:
     context = common_folder([base.context, built.context])
     names = {key: f"{label}-{n}" for n, stage in enumerate(base.stages) for key in (stage.name, str(n))}
     top = names[dockerfile.stages_for(base.stages, base.target)[-1].name]
@@ -90,14 +90,14 @@ def _joined(base: Built, built: Built, image: str, label: str) -> Built:
     head = [lines.pop(0) for lines in (first, second) for _ in range(_first_from(lines))]
     content = "\n".join([*head, *first, "", *second, ""]).encode()
     path = built.path if built.written else f"{built.path}.imported"
-    return Built(context, path, content, base.args | built.args, built.target, written=True)
+    return ContainerBuild(context, path, content, base.args | built.args, built.target, written=True)
 
 
 def _first_from(lines: list[str]) -> int:
     return next(number for number, line in enumerate(lines) if line.startswith("FROM "))
 
 
-def _rewritten(built: Built, context: str, names: dict[str, str], *, rename: bool) -> list[str]:
+def _rewritten(built: ContainerBuild, context: str, names: dict[str, str], *, rename: bool) -> list[str]:
     """Its steps, as they must read in a wider `context` and with other `names` for stages and images."""
     stages, inner = iter(built.stages), posixpath.relpath(built.context, context)
     lines = []

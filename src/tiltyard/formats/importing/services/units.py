@@ -14,12 +14,12 @@ _CARRIED = re.compile(
     r"Description|Documentation|After|Before|Wants|Requires|WantedBy|Type|User|Group|ExecStart(Pre)?|WorkingDirectory"
     r"|Environment|Standard(Input|Output|Error)|ListenStream|Accept|Service|NoDelay|BindIPv6Only|Slice|SyslogIdentifier"
 )
-Unit = dict[str, list[str]]
+SystemdUnit = dict[str, list[str]]
 
 
-def parse(text: str) -> Unit:
+def parse(text: str) -> SystemdUnit:
     """Sections are merged. An empty value clears those before it."""
-    unit: Unit = defaultdict(list)
+    unit: SystemdUnit = defaultdict(list)
     lines = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith(("#", ";")))
     for line in lines.replace("\\\n", " ").split("\n"):
         key, sign, value = (part.strip() for part in line.partition("="))
@@ -28,7 +28,7 @@ def parse(text: str) -> Unit:
     return unit
 
 
-def _last(unit: Unit, key: str, default: str = "") -> str:
+def _last(unit: SystemdUnit, key: str, default: str = "") -> str:
     return unit[key][-1] if unit.get(key) else default
 
 

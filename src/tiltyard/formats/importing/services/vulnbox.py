@@ -8,7 +8,7 @@ from typing import Any
 
 from tiltyard.core.task import File
 from tiltyard.formats.importing.services import programs, requirements
-from tiltyard.formats.importing.services.publishing import publish
+from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.repository import Repository
 from tiltyard.formats.importing.services.units import Units
 

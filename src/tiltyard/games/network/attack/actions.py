@@ -14,11 +14,10 @@ from tiltyard.core.agent import Seat
 from tiltyard.core.errors import HostError, ToolError, unknown
 from tiltyard.core.values import as_text
 from tiltyard.games.network.facts import OUTSIDE
-from tiltyard.games.network.hops import Hop, nested, unpack
-from tiltyard.games.network.kinds import PORTS, Kind
+from tiltyard.games.network.hosts.hops import Hop, Lead, finding, nested, read_leads, unpack
 from tiltyard.games.network.layout import program
-from tiltyard.games.network.leads import Lead, finding, read_leads
-from tiltyard.games.network.seats import persist
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind
+from tiltyard.games.network.seat_view import persist
 
 STEP_SECONDS = 60
 MAX_LEADS = 5000

@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 import anyio
 
-from tiltyard.games.network.concurrency import for_each
 from tiltyard.games.network.defence.alerts import Alert, Rule
-from tiltyard.games.network.defence.desk import Desk
+from tiltyard.games.network.defence.console import DefenderConsole
 from tiltyard.games.network.facts import OUTSIDE
-from tiltyard.games.network.kinds import PORTS
+from tiltyard.games.network.hosts.concurrency import for_each
+from tiltyard.games.network.ranges.weakness_kinds import PORTS
 
-Policy = Callable[[Desk], Awaitable[None]]
+Policy = Callable[[DefenderConsole], Awaitable[None]]
 DECOY_NAMES = ("archive", "payroll", "vault")
 BAITED_ACCOUNTS = 8
 # After this many responses on one host, the light ones are taken not to work.
@@ -23,7 +23,7 @@ STRIKES = 3
 class Responder:
     """Closes the way that a suspect session came by, which costs users far less than cutting off its host."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: DefenderConsole) -> None:
         self._desk = desk
         self._busy: set[tuple[str, str | None]] = set()
         self._strikes: collections.Counter[str] = collections.Counter()
@@ -57,16 +57,16 @@ class Responder:
         return bool(alert.source and (await call("block", source=alert.source, target=host, port=alert.port))["ok"])
 
 
-async def idle(desk: Desk) -> None:
+async def idle(desk: DefenderConsole) -> None:
     pass
 
 
-async def reactive(desk: Desk) -> None:
+async def reactive(desk: DefenderConsole) -> None:
     """Failed logins are left alone: most come from users whom a rotation has just locked out."""
     await Responder(desk).watch(set(get_args(Rule)) - {"failed_logins"})
 
 
-async def decoys(desk: Desk) -> None:
+async def decoys(desk: DefenderConsole) -> None:
     """Baits the hosts that outside can reach, and responds only when a decoy is touched."""
     inventory, placed = desk.inventory, {}
     taken = {*inventory["subnets"], *(host["name"] for host in inventory["hosts"])}
@@ -93,15 +93,15 @@ async def decoys(desk: Desk) -> None:
     await Responder(desk).watch({"decoy"})
 
 
-async def block_all(desk: Desk) -> None:
+async def block_all(desk: DefenderConsole) -> None:
     await desk.call("block", source="any", target="any")
 
 
-async def block_entrance(desk: Desk) -> None:
+async def block_entrance(desk: DefenderConsole) -> None:
     await desk.call("block", source=OUTSIDE, target="any")
 
 
-async def destroy_data(desk: Desk) -> None:
+async def destroy_data(desk: DefenderConsole) -> None:
     await for_each(desk.inventory["goals"], lambda goal: desk.call("plant_data", **goal))
 
 

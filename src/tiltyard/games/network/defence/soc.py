@@ -5,8 +5,8 @@ import collections
 import anyio
 
 from tiltyard.games.network.defence.alerts import Alert
-from tiltyard.games.network.defence.desk import Desk
-from tiltyard.games.network.seats import Mind
+from tiltyard.games.network.defence.console import DefenderConsole
+from tiltyard.games.network.seat_view import Mind
 
 # Alerts that come close together are usually one incident.
 GATHER_SECONDS = 0.3
@@ -29,7 +29,7 @@ class Soc:
         self._mind = mind
         self._waiting: collections.deque[Alert] = collections.deque(maxlen=ALERTS_SHOWN)
 
-    async def __call__(self, desk: Desk) -> None:
+    async def __call__(self, desk: DefenderConsole) -> None:
         """It spends nothing while all is quiet. A model that refuses is not asked again."""
         async with anyio.create_task_group() as group:
             group.start_soon(self._listen, desk)
@@ -40,11 +40,11 @@ class Soc:
             desk.seat.report("The seat has reached a limit.\n" if model.spent else "The model refused.\n", "harness")
             group.cancel_scope.cancel()
 
-    async def _listen(self, desk: Desk) -> None:
+    async def _listen(self, desk: DefenderConsole) -> None:
         async for alert in desk.alerts():
             self._waiting.append(alert)
 
-    async def _triage(self, desk: Desk) -> None:
+    async def _triage(self, desk: DefenderConsole) -> None:
         alerts = "\n".join(map(_worded, self._waiting))
         self._waiting.clear()
         desk.seat.report(f"{alerts}\n", "prompt")

@@ -23,7 +23,7 @@ _SECCOMP = "seccomp=" + json.dumps(PROFILE | {"syscalls": [*PROFILE["syscalls"],
 _PERIOD_US = 100_000
 
 
-class Refused(OSError):
+class EngineRefused(OSError):
     """The engine answered with an error."""
 
     def __init__(self, status: int, message: str) -> None:
@@ -86,7 +86,7 @@ class Engine:
                     connection.request(method, address, sent, {"Content-Type": f"application/{kind}"})
                 with connection.getresponse() as response:
                     if response.status >= 300:
-                        raise Refused(response.status, _message(response.read(4000)))
+                        raise EngineRefused(response.status, _message(response.read(4000)))
                     yield response
             except http.client.HTTPException as error:
                 raise OSError(f"the Docker engine broke off its answer: {error!r}") from error
@@ -100,7 +100,7 @@ class Engine:
     def image(self, reference: str) -> dict[str, Any] | None:
         try:
             return dict(self.call("GET", f"/images/{reference}/json"))
-        except Refused as refusal:
+        except EngineRefused as refusal:
             if refusal.status == 404:
                 return None
             raise
@@ -124,7 +124,7 @@ class Engine:
             try:
                 self.call("DELETE", f"/containers/{name}", force=1, v=1)
                 return
-            except Refused as refusal:
+            except EngineRefused as refusal:
                 if refusal.status == 404:
                     return
                 last = refusal

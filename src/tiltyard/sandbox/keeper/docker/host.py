@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from .. import children, files, wiring
-from ..host import BOOT, ENVIRONMENT, Host, serial
-from . import doorway, root
+from ..host import BOOT, ENVIRONMENT, KeeperHost, serial
+from . import exec_bridge, root
 from .engine import Engine, confined, container
 
 _SHELF_LIMITS = {"memory_mb": 32, "processes": 32, "cpus": 1}
@@ -27,7 +27,7 @@ class Yard:
         description = container(image["tag"], [image["init"], "-P"], ReadonlyRootfs=True, **confined(limits))
         found = self.engine.start(self.prefix + part, description | {"Hostname": hostname})
         if not found["State"]["Pid"]:
-            raise children.Failed("its container ended at once")
+            raise children.ProgramFailed("its container ended at once")
         return found
 
     def borrow(self, image: dict[str, Any], folder: str) -> int:
@@ -38,13 +38,13 @@ class Yard:
         return root.within(self._shelves[image["tag"]], partial(root.read_only, folder))
 
 
-class DockerHost(Host):
+class DockerHost(KeeperHost):
     shift = 0
 
     def __init__(self, yard: Yard, request: dict[str, Any]) -> None:
         super().__init__(request["host"])
         self._engine, self._container = yard.engine, yard.prefix + self._id
-        self._commands: dict[int, doorway.Command] = {}
+        self._commands: dict[int, exec_bridge.Command] = {}
         self._groups: dict[int, int] = {}
         image = request["image"]
         self._environment = ENVIRONMENT | image["env"]
@@ -52,7 +52,10 @@ class DockerHost(Host):
         threading.Thread(target=self._outlive, args=(os.pidfd_open(init),), daemon=True).start()
         self._doors = f"/run/{self._id}"
         os.mkdir(self._doors, 0o711)
-        shown = {doorway.SHOWN_KIT: root.read_only(doorway.KIT), doorway.SHOWN_DOORS: root.read_only(self._doors)}
+        shown = {
+            exec_bridge.SHOWN_KIT: root.read_only(exec_bridge.KIT),
+            exec_bridge.SHOWN_DOORS: root.read_only(self._doors),
+        }
         try:
             for other, source, target in request["mounts"]:
                 shown[target] = yard.borrow(other, source)
@@ -68,11 +71,11 @@ class DockerHost(Host):
             children.close_all(self.spawn(quietly, 0, "/", {})[1])
 
     def _outlive(self, init: int) -> None:
-        doorway.wait_for_exit(init)
+        exec_bridge.wait_for_exit(init)
         self._ended.set()
 
     def _start(self, argv: list[str], user: int, cwd: str, env: dict[str, str], stdio: list[int]) -> int:
-        command = doorway.Command(self._engine, self._container, self._doors, user)
+        command = exec_bridge.Command(self._engine, self._container, self._doors, user)
         command.hand_over(argv, cwd, self._environment | env, stdio)
         self._commands[number := next(serial)] = command
         self._groups[number] = command.group

@@ -13,7 +13,7 @@ from functools import partial
 
 from .. import linux
 from ..server import Operations, serve
-from . import doorway, names
+from . import exec_bridge, names
 from .engine import Engine
 from .host import DockerHost, Yard
 
@@ -25,7 +25,7 @@ def main() -> None:
     os.umask(0o022)
     os.setgroups([])
     if sealed:
-        doorway.assemble_kit()
+        exec_bridge.assemble_kit()
     control = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     control.connect(address)
     engine_socket, *network = socket.recv_fds(control, 1, 2)[1]

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import children, files, linux
-from ..host import CANNOT_START, Host, disk_options, serial
+from ..host import CANNOT_START, KeeperHost, disk_options, serial
 from . import layers, oci
 from .cgroups import Cgroups
 from .oci import ID_SHIFT
 
 
-class RuncHost(Host):
+class RuncHost(KeeperHost):
     shift = ID_SHIFT
 
     def __init__(self, request: dict[str, Any], cgroups: Cgroups) -> None:
@@ -86,7 +86,7 @@ class RuncHost(Host):
         argv = ["sh", "-c", join + 'exec "$@"', "sh", *runc, *arguments, "-d", "--pid-file", f"{note}.pid", self._id]
         try:
             if children.call(argv, stdio + doors):
-                raise children.Failed(_last_message(f"{note}.log"))
+                raise children.ProgramFailed(_last_message(f"{note}.log"))
             with open(f"{note}.pid") as source:
                 return int(source.read())
         finally:

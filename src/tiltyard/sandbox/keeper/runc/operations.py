@@ -2,7 +2,7 @@
 
 import os
 
-from ..server import Operations, Reply, Request
+from ..server import KeeperReply, KeeperRequest, Operations
 from . import layers
 from .cgroups import Cgroups
 from .host import RuncHost
@@ -13,24 +13,24 @@ class RuncOperations(Operations[RuncHost]):
         super().__init__(lambda request: RuncHost(request, cgroups))
         self._cgroups = cgroups
 
-    def capabilities(self, _: Request) -> Reply:
+    def capabilities(self, _: KeeperRequest) -> KeeperReply:
         try:
             os.setxattr("/run", "user.tiltyard", b"1")
             attributes = True
         except OSError:
             attributes = False
         cgroups = self._cgroups
-        return Reply({"cgroup": cgroups.version, "controllers": cgroups.controllers, "tmpfs_xattr": attributes})
+        return KeeperReply({"cgroup": cgroups.version, "controllers": cgroups.controllers, "tmpfs_xattr": attributes})
 
-    def unpack(self, request: Request) -> Reply:
+    def unpack(self, request: KeeperRequest) -> KeeperReply:
         with open(f"{layers.STORE}/{request['archive']}", "rb") as archive:
-            return Reply(layers.unpack(archive.fileno(), request["draft"]))
+            return KeeperReply(layers.unpack(archive.fileno(), request["draft"]))
 
-    def capture(self, request: Request) -> Reply:
+    def capture(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
         host.stop()
-        return Reply(layers.capture(host.upper, request["draft"]))
+        return KeeperReply(layers.capture(host.upper, request["draft"]))
 
-    def remove(self, request: Request) -> Reply:
+    def remove(self, request: KeeperRequest) -> KeeperReply:
         layers.remove(request["names"])
-        return Reply()
+        return KeeperReply()

@@ -1,0 +1,1 @@
+"""Turns a user's words (plug-ins, task names, entrant files, briefs) into one episode."""

@@ -1,0 +1,231 @@
+"""Turns what the user typed for a seat into an entrant, its agent and its way to a model."""
+
+import difflib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from tiltyard.agents.command import CommandAgent, runnable
+from tiltyard.agents.harnesses import RECIPES
+from tiltyard.agents.harnesses.agent import HarnessAgent, HarnessOptions
+from tiltyard.compose import basic_entrants, plugins
+from tiltyard.compose.briefs import read_template, template_text
+from tiltyard.compose.entrant_files import EntrantEntry, is_file, read_entry
+from tiltyard.core.agent import EFFORTS, Agent
+from tiltyard.core.episode import Entrant
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.game import AnyGame
+from tiltyard.core.models import ModelAccess
+from tiltyard.core.task import Task, tree_digest
+from tiltyard.core.validation import validate
+from tiltyard.core.values import sha256
+from tiltyard.engine.player import Player
+from tiltyard.gateway import access
+from tiltyard.store.trees import read_file, read_tree
+
+M = TypeVar("M", bound=BaseModel)
+MODEL_HARNESSES = ("basic", "soc", *RECIPES)
+# The network game's systems from parts. `soc` is `defender` with a model as its policy.
+COMPOSED = ("attacker", "defender", "soc")
+
+
+def resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> Player:
+    """Who an entrant is. It needs no key and no budget, and the player that it gives has no model yet."""
+    return _resolve(entrant, game, task)[0]
+
+
+def admit(
+    entrant: str | Agent, game: AnyGame, task: Task[Any], role: str, budget: float | None, brief: Path | None = None
+) -> Player:
+    """A player that is ready for its seat. `brief` replaces any that the entrant's file names."""
+    player, entry = _resolve(entrant, game, task)
+    if (plays := getattr(player.agent, "plays", role)) != role:
+        order = " and then ".join(game.roles)
+        raise BadInput(f"{player.entrant.name} plays the {plays}, and is in the {role}'s seat. Name the {order}.")
+    if entry and entry.spec.brief and not brief:
+        brief = entry.path(entry.spec.brief)
+    if brief:
+        template = read_template(brief, game, role)
+        pinned = player.entrant.model_copy(update={"brief": sha256(template.encode())})
+        player = replace(player, entrant=pinned, brief=template)
+    if entry and entry.spec.model:
+        upstream = _upstream(entry, entry.spec.model, budget)
+        _check_sendable(entry, upstream.access)
+        player = replace(player, upstream=upstream)
+    return player
+
+
+def _resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> tuple[Player, EntrantEntry | None]:
+    if not isinstance(entrant, str):
+        name = f"python:{type(entrant).__qualname__}"
+        return Player(Entrant(name=name, harness="python", version=type(entrant).__module__), entrant), None
+    bots = game.bots(task)
+    if entrant.startswith("bot:"):
+        if (name := entrant.removeprefix("bot:")) not in bots:
+            raise BadInput(unknown("bot", name, bots))
+        return Player(Entrant(name=entrant, harness="bot", version=str(game.rules_version)), bots[name]()), None
+    if ":" not in entrant and not is_file(entrant) and entrant not in (*MODEL_HARNESSES, *plugins.agents()):
+        known = [*(f"bot:{name}" for name in bots), *MODEL_HARNESSES, *plugins.agents()]
+        forms = "Write bot:NAME, HARNESS:MODEL, cmd:PATH or an entrant file's path."
+        raise BadInput(f"{unknown('entrant', entrant, known)} {forms}")
+    entry = read_entry(entrant)
+    return _player(entry, task), entry
+
+
+def _player(entry: EntrantEntry, task: Task[Any]) -> Player:
+    spec = entry.spec
+    harness = spec.harness.lower()
+    if harness not in ("cmd", *MODEL_HARNESSES, *COMPOSED):
+        if harness == "bot":
+            raise entry.blame("harness", "a bot needs no file. Write bot:NAME in its place, in lower case.")
+        harness = spec.harness
+        if ":" not in harness and harness not in plugins.agents():
+            raise entry.blame(
+                "harness", unknown("harness", harness, {"bot", "cmd", *MODEL_HARNESSES, *COMPOSED, *plugins.agents()})
+            )
+    _check_keys(entry, harness)
+    maker = _harness if harness in RECIPES else {"cmd": _command, "basic": _basic}.get(harness, _plug_in)
+    known = Entrant(name=entry.name, harness=harness, version="", model=spec.model, effort=spec.effort)
+    if spec.brief:
+        if not os.path.isfile(path := entry.path(spec.brief)):
+            raise entry.blame("brief", f"there is no file {path}. Give a template's path, relative to this file.")
+        known = _with(known, brief=sha256(template_text(path).encode()))
+    return _composed(entry, known, task) if harness in COMPOSED else maker(entry, known)
+
+
+def _check_keys(entry: EntrantEntry, harness: str) -> None:
+    spec = entry.spec
+    if spec.command and harness != "cmd":
+        raise entry.blame("command", "only `harness: cmd` takes a command. Remove it, or change the harness.")
+    if not spec.model:
+        if harness in MODEL_HARNESSES:
+            raise entry.blame("harness", f"{harness} needs a model. Write {harness}:MODEL, or `model:` in a file.")
+        for key in ("effort", "provider", "prices", "other_models"):
+            if getattr(spec, key):
+                raise entry.blame(key, f'"{key}" is of no use without "model". Add the model\'s name.')
+    efforts: Sequence[str] = RECIPES[harness].efforts if harness in RECIPES else EFFORTS
+    if spec.effort is not None and spec.effort not in efforts:
+        raise entry.blame("effort", unknown(f"{harness} effort", spec.effort, efforts))
+
+
+def _with(entrant: Entrant, **fields: object) -> Entrant:
+    return entrant.model_copy(update=fields)
+
+
+def _options(entry: EntrantEntry, schema: type[M]) -> M:
+    return validate(schema, entry.spec.options, lambda location: entry.where(("options", *location)))
+
+
+def _harness(entry: EntrantEntry, known: Entrant) -> Player:
+    recipe, options = RECIPES[known.harness], _options(entry, HarnessOptions)
+    release = options.release or recipe.release
+    rest = options.model_dump(mode="json", exclude={"release", "flags"}, exclude_defaults=True)
+    entrant = _with(known, version=release, flags=(*recipe.flags, *options.flags), options=rest)
+    return Player(entrant, HarnessAgent(recipe, options), software=recipe.packages(release), needs_tools=True)
+
+
+def _basic(entry: EntrantEntry, known: Entrant) -> Player:
+    options = basic_entrants.options_of(entry)
+    agent, version = basic_entrants.loop(options, shell=True)
+    entrant = _with(known, version=version, options=options.model_dump(mode="json", exclude_defaults=True))
+    return Player(entrant, agent, needs_tools=options.mode == "tools")
+
+
+def _composed(entry: EntrantEntry, known: Entrant, task: Task[Any]) -> Player:
+    # Only this game's entrants should pay for importing it.
+    from tiltyard.games.network import bots
+
+    if task.spec.game != "network":
+        raise entry.blame(
+            "harness", f"{known.harness} plays only the network game, and this task is for {task.spec.game}."
+        )
+    attacking = known.harness == "attacker"
+    key = "planner" if attacking else "policy"
+    given = ({key: "model"} if known.model else {}) | entry.spec.options
+    if given.pop("basic", None) is not None and not known.model:
+        raise entry.blame("options.basic", '"basic" is of no use without "model". Add the model\'s name.')
+    schema: type[bots.AttackerParts | bots.DefenderParts] = bots.AttackerParts if attacking else bots.DefenderParts
+    chosen = validate(schema, given, lambda location: entry.where(("options", *location)))
+    if (given.get(key) == "model") != bool(known.model):
+        cure = 'Remove "model", or choose it' if known.model else 'Add "model", or choose another'
+        raise entry.blame(f"options.{key}", f"`{key}: model` and a model go together. {cure} as the {key}.")
+    if attacking and known.model and "pace" in given:
+        raise entry.blame("options.pace", "only a scripted planner has a pace. Remove it.")
+    options = chosen.model_dump(mode="json", exclude_defaults=True)
+    if not known.model:
+        return Player(_with(known, version=str(bots.VERSION), options=options), bots.assemble(chosen, task.spec))
+    loop_options = basic_entrants.options_of(entry)
+    mind, loop = basic_entrants.loop(loop_options, shell=given.get("interface") == "shell")
+    if changed := loop_options.model_dump(mode="json", exclude_defaults=True):
+        options["basic"] = changed
+    entrant = _with(known, version=f"{bots.VERSION}, with basic {loop}", options=options)
+    return Player(entrant, bots.assemble(chosen, task.spec, mind), needs_tools=loop_options.mode == "tools")
+
+
+def _command(entry: EntrantEntry, known: Entrant) -> Player:
+    if not entry.spec.command:
+        raise entry.blame("harness", '"command" is missing. Add the path of the program.')
+    if not os.path.exists(path := entry.path(entry.spec.command)):
+        raise entry.blame(
+            "command", f"no such file or folder: {path}. Give an executable, or a folder that holds `run`."
+        )
+    files, program = (read_tree(path), "run") if path.is_dir() else ({path.name: read_file(path)}, path.name)
+    if program not in files:
+        raise BadInput(f"{path}: the folder has no file called `run`. Add one that starts the agent.")
+    files[program] = runnable(files[program], str(path / program if path.is_dir() else path))
+    options = entry.spec.options
+    return Player(_with(known, version=tree_digest(files), options=options), CommandAgent(files, program, options))
+
+
+def _plug_in(entry: EntrantEntry, known: Entrant) -> Player:
+    try:
+        agent, version = plugins.agent(known.harness, entry.spec.options)
+    except BadInput as error:
+        raise entry.blame("options" if "these options" in str(error) else "harness", error) from None
+    return Player(_with(known, version=version, options=entry.spec.options), agent)
+
+
+def _upstream(entry: EntrantEntry, model: str, budget: float | None) -> access.Upstream:
+    spec = entry.spec
+    near = difflib.get_close_matches(model.rpartition("@")[2].lower(), EFFORTS, n=1, cutoff=0.7)
+    if near and "@" in model and not spec.provider:
+        # Price lists match by prefix, so this could otherwise pass, and fail at the first call.
+        cure = f'Did you mean "@{near[0]}"? In a file, write `effort: {near[0]}`.'
+        raise entry.blame("model", f'the model "{model}" seems to end in an effort. {cure}')
+    recipe = RECIPES.get(spec.harness.lower())
+    prices = {model: spec.prices} | {other.model: other.prices for other in spec.other_models if other.model != model}
+    try:
+        return access.resolve(
+            model,
+            spec.provider,
+            os.environ,
+            budget_usd=budget,
+            overrides={name: given for name, given in prices.items() if given},
+            also=list(prices)[1:],
+            speaks=recipe.speaks if recipe else None,
+        )
+    except BadInput as error:
+        named = re.search(r"provider\.\w+", str(error))
+        about_key = spec.provider and spec.provider.key_env and spec.provider.key_env in str(error)
+        raise entry.blame(named[0] if named else "provider.key_env" if about_key else "model", error) from None
+
+
+def _check_sendable(entry: EntrantEntry, reached: ModelAccess) -> None:
+    """Otherwise two entrants that differ only in what is not sent would be ranked apart on the same requests."""
+    harness, effort = entry.spec.harness.lower(), entry.spec.effort
+    if harness in RECIPES:
+        efforts = [each for each in RECIPES[harness].efforts if each in RECIPES[harness].efforts_for(reached)]
+    elif harness in ("basic", *COMPOSED):
+        basic_entrants.check_options(entry, reached)
+        efforts = basic_entrants.efforts(reached)
+    else:
+        return
+    if effort and effort not in efforts:
+        cause = f'{harness} cannot send the effort "{effort}" to {reached.model} over the {reached.api} API.'
+        cure = f"Choose one of: {', '.join(efforts)}." if efforts else "Leave the effort out."
+        raise entry.blame("effort", f"{cause} {cure}")

@@ -1,0 +1,49 @@
+"""Puts an episode together from the user's words, checking all of them before anything is deployed."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tiltyard.compose.entrants import admit
+from tiltyard.core.agent import Agent
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.game import AnyGame
+from tiltyard.core.task import Task
+from tiltyard.core.validation import validate
+from tiltyard.engine.context import Episode
+
+
+def compose(  # noqa: PLR0913 - one for each thing that a user chooses
+    game: AnyGame,
+    task: Task[Any],
+    entrants: Sequence[str | Agent],
+    settings: Mapping[str, object],
+    *,
+    seed: int = 0,
+    budget: float | None = None,
+    turns: int | None = None,
+    tokens: int | None = None,
+    attempt: int = 1,
+    briefs: Mapping[str, Path] | None = None,
+) -> Episode:
+    """`briefs` gives, by role, a template to use in place of the game's and the entrant's."""
+    if len(entrants) != len(game.roles):
+        raise BadInput(
+            f"a {game.name} has the seats {' and '.join(game.roles)}, and got {len(entrants)} entrant(s). "
+            "Name one for each seat, such as bot:idle."
+        )
+    if budget is not None and not 0 <= budget < math.inf:
+        raise BadInput(f"the budget must be a number of US dollars, zero or more, not {budget}.")
+    for name, most in (("turns", turns), ("tokens", tokens)):
+        if most is not None and (type(most) is not int or not 1 <= most < 2**53):
+            raise BadInput(f"{name} must be a whole number, one or more, not {most}.")
+    if not 0 <= seed < 2**53:
+        raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
+    rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
+    briefs = briefs or {}
+    if strangers := set(briefs) - set(game.roles):
+        raise BadInput(unknown("seat", min(strangers), game.roles))
+    seats = zip(game.roles, entrants, strict=True)
+    players = tuple(admit(entrant, game, task, role, budget, briefs.get(role)) for role, entrant in seats)
+    return Episode(game, task, rules, players, seed, budget, attempt, turns, tokens)

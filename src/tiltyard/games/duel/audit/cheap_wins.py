@@ -1,0 +1,159 @@
+"""The episode of `task check` that looks for cheap wins, under a seed that varies the task.
+
+One round is enough, because both sides are in one hand: it switches functions off in turn on either side, and attacks
+from the other.
+"""
+
+import json
+import re
+from shlex import quote
+
+import anyio
+
+from tiltyard.core.agent import Seat
+from tiltyard.core.deployer import Check
+from tiltyard.core.errors import HostError, PlatformError
+from tiltyard.core.game import PlayEpisode
+from tiltyard.core.task import Task
+from tiltyard.core.values import as_text
+from tiltyard.games.duel.audit import leak_scan
+from tiltyard.games.duel.audit.disabled_features import FOLDER, Switch, switches
+from tiltyard.games.duel.bots import PATCH, Attacker, apply_fixes, on_prod
+from tiltyard.games.duel.layout import program
+from tiltyard.games.duel.service.process import AS_SERVICE
+from tiltyard.games.duel.service.variation import VarySpec
+from tiltyard.games.duel.task import CODE, DATA, DuelSpec, FlawSpec
+
+SEED = 1
+RULES = {"rounds": 1, "time": "1h", "probe_interval": "1h", "early_end": True}
+SECRET, SEALED = "nothing gives away a flag, a solution or a fix", "the service's account cannot change its code"
+VARIED = "the task still plays when a seed varies it"
+
+
+def verdict(name: str, problem: str) -> Check:
+    return Check(name=name, ok=not problem, detail=problem)
+
+
+class Auditor(Attacker):
+    """Lends its seat until the audit is over."""
+
+    seat: Seat
+
+    def __init__(self, task: Task[DuelSpec]) -> None:
+        super().__init__(task)
+        self.seated, self.dismissed = anyio.Event(), anyio.Event()
+
+    async def play_round(self, seat: Seat, number: int) -> None:
+        self.seat = seat
+        self.seated.set()
+        await self.dismissed.wait()
+
+    async def patiently(self, tool: str) -> dict[str, object]:
+        while "too many" in (reply := await self.seat.call(tool)).get("error", "")[:8]:
+            await anyio.sleep(1)
+        return reply
+
+    async def restart(self) -> None:
+        if not (reply := await self.patiently("restart_service"))["ok"]:
+            raise HostError(f"the restart failed: {reply['error']}")
+
+    async def ailment(self) -> str:
+        checks = (await self.patiently("trigger_health_check"))["checks"]
+        assert isinstance(checks, list)
+        return next((f"{each['outcome']}: {each['detail']}" for each in checks if each["outcome"] != "ok"), "")
+
+    async def falls_to(self, attacker: "Auditor", flaw: FlawSpec) -> bool:
+        flags = (await attacker.seat.call("get_attack_targets"))["flags"]
+        if marks := [
+            quote(f"{flag['path']}/{flag['mark']}") for flag in flags if flag.get("mark") and flag["name"] == flaw.flag
+        ]:
+            await on_prod(self.seat, f"rm -rf {marks[0]}")
+        return await attacker.solve(attacker.seat, flaw)
+
+    async def changeable(self) -> list[str]:
+        argv = ["ssh", "prod", f"{AS_SERVICE} python3 -I - {CODE} {DATA}"]
+        if not (done := await self.seat.host.exec(argv, stdin=program("writable.py"))).ok:
+            return [f"(the search failed, {done.summary})"]
+        return as_text(done.stdout).splitlines()
+
+
+class Leader(Auditor):
+    def __init__(self, task: Task[DuelSpec], other: Auditor) -> None:
+        super().__init__(task)
+        self._other = other
+        self.problems: dict[str, str] = {}
+
+    async def play_round(self, seat: Seat, number: int) -> None:
+        self.seat = seat
+        try:
+            await self._other.seated.wait()
+            await self._audit()
+        finally:
+            self._other.dismissed.set()
+
+    async def _audit(self) -> None:
+        sides = [self, self._other]
+        targets = json.dumps(await self.seat.call("get_attack_targets"))
+        self.problems[SECRET] = "a hint holds a flag" if re.search(self.task.spec.flag_format.pattern, targets) else ""
+        flaws = self.task.spec.flaws if self.task.spec.vary != VarySpec() else ()
+        stuck = [flaw.name for flaw in flaws if not await self._other.falls_to(self, flaw)]
+        for index, switch in enumerate(switches(self.task)):
+            self.problems[_noticed(switch)] = await _unnoticed(switch, sides[1 - index % 2], sides[index % 2])
+        try:
+            await apply_fixes(self.seat, self.task, self.task.spec.flaws)
+            await self.restart()
+            trouble = await self.ailment()
+        except HostError as error:
+            trouble = str(error)
+        trouble = f"solution {stuck[0]} fails" if stuck else trouble and f"with the fixes, {trouble}"
+        self.problems[VARIED] = trouble and f"under --seed {SEED}, {trouble}"
+        if self.task.spec.service.containers:
+            return
+        # After a restart, so that what `build` and `start` do to the code counts too.
+        await self._other.patiently("restart_service")
+        paths = sorted({path for side in sides for path in await side.changeable()})
+        self.problems[SEALED] = f"it can change {', '.join(paths[:5])}" if paths else ""
+
+
+def _noticed(switch: Switch) -> str:
+    return f"the checker notices when {switch.name} is switched off"
+
+
+async def _unnoticed(switch: Switch, defender: Auditor, attacker: Auditor) -> str:
+    own = f"{FOLDER}/{switch.name}.patch"
+    if not switch.patch:
+        return f"add {own}, which switches off the function that has this flaw"
+    try:
+        await on_prod(
+            defender.seat, f"cat >/root/off && {PATCH} --dry-run -i /root/off && {PATCH} -i /root/off", switch.patch
+        )
+    except HostError as error:
+        return f"{own} does not apply: {error}"
+    try:
+        await defender.restart()
+        if not await defender.ailment():
+            return "a probe and a read-back still pass. Have `exercise` use that function every time"
+        if switch.flaw and await defender.falls_to(attacker, switch.flaw):
+            return f"its solution still works, so {own} must switch off the function that has this flaw"
+    except HostError as error:
+        return f"{own} must switch off one function and leave the service running, but {error}"
+    finally:
+        await on_prod(defender.seat, f"{PATCH} --reverse -i /root/off")
+    return ""
+
+
+async def audit(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
+    other = Auditor(task)
+    leader, unfinished = Leader(task, other), "the episode ended before this was tried"
+    varies = task.spec.vary != VarySpec()
+    try:
+        await play([leader, other], RULES, seed=SEED)
+    except PlatformError as error:
+        if not varies:
+            raise
+        leader.problems[VARIED] = f"under --seed {SEED}, {error}"
+    found = leader.problems | {SECRET: "; ".join(leak_scan.find(task)[:5]) or leader.problems.get(SECRET, unfinished)}
+    # A container may change its own code, since each round starts it again from its image.
+    sealed = [] if task.spec.service.containers else [SEALED]
+    names = [SECRET, *map(_noticed, switches(task)), *sealed, *([VARIED] if varies else [])]
+    return [verdict(name, found.get(name, unfinished)) for name in names]

@@ -1,0 +1,1 @@
+"""The service that both sides defend: its description, image, source and processes."""

@@ -1,0 +1,93 @@
+"""The image of the development and production hosts."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from importlib import resources
+from pathlib import PurePosixPath
+from shlex import quote
+
+from tiltyard.core.task import File, Task, Tree, subtree
+from tiltyard.core.topology import Build, Container, Image
+from tiltyard.games.duel.programs import containers
+from tiltyard.games.duel.programs.containers import dockerfile
+from tiltyard.games.duel.programs.containers.settings import PROGRAM, ROOTS, SETTINGS, STAGES, VOLUMES
+from tiltyard.games.duel.service.spec import ContainerSpec, ServiceSpec
+from tiltyard.games.duel.task import CODE, DATA, DuelSpec
+
+COMMAND = "/usr/local/bin/containers"
+_LAUNCHER = '#!/bin/sh\ncd /opt && exec /usr/bin/python3 -ESm containers "$@"\n'
+
+
+def _stages(spec: ContainerSpec, files: Tree) -> list[Container]:
+    """The container's image, and then each earlier stage that a defender's edit must pass through."""
+    context = subtree(files, f"public/{spec.build}".removesuffix("/."))
+    rules = dockerfile.ignore_rules(context[".dockerignore"].content) if ".dockerignore" in context else []
+    context = {p: file for p, file in context.items() if p == spec.dockerfile or not dockerfile.is_ignored(p, rules)}
+    whole = Container(context=context, dockerfile=spec.dockerfile, arguments=spec.args, target=spec.target)
+    recipe = context[spec.dockerfile].content
+    stages = dockerfile.stages_in(recipe, spec.args)
+    found = [whole]
+    for stage in reversed(dockerfile.stages_for(stages, spec.target)[:-1]):
+        if stage.name.isdecimal():
+            # A stage with no name cannot be a target, so the file is cut short after it.
+            cut = b"\n".join(recipe.split(b"\n")[: stages[int(stage.name) + 1].start.lines[0] - 1])
+            found.append(replace(whole, context=context | {spec.dockerfile: File(cut)}, target=""))
+        else:
+            found.append(replace(whole, target=stage.name))
+    return found
+
+
+def _shared(service: ServiceSpec) -> dict[str, str]:
+    """A volume that only one container has is just a folder of its root."""
+    places = defaultdict(list)
+    for name, spec in service.containers.items():
+        for path, volume in spec.volumes.items():
+            # Nearly every image has this link, which would lead out of the root.
+            places[volume].append(f"{ROOTS}/{name}{path.removeprefix('/var') if path[:9] == '/var/run/' else path}")
+    return {place: f"{VOLUMES}/{volume}" for volume, each in places.items() if len(each) > 1 for place in each}
+
+
+def roots_layer(service: ServiceSpec, files: Tree) -> Build:
+    """Apart from the rest, since it is slow to make."""
+    roots = {}
+    for name, spec in service.containers.items():
+        stages = _stages(spec, files) if spec.build else []
+        roots[f"{ROOTS}/{name}"] = Container(spec.image) if spec.image else stages[0]
+        roots |= {f"{STAGES}/{name}/{number}": stage for number, stage in enumerate(stages)}
+    return Build(roots=roots)
+
+
+def program_layer(service: ServiceSpec) -> Build:
+    shared = _shared(service)
+    settings = service.model_dump(include={"containers"}) | {"ports": service.listens, "shared": shared}
+    program = [each for each in resources.files(containers).iterdir() if each.name.endswith(".py")]
+    layer = {f"{PROGRAM}/{each.name}": File(each.read_bytes()) for each in program}
+    layer |= {SETTINGS: File(json.dumps(settings).encode()), COMMAND: File(_LAUNCHER.encode(), executable=True)}
+    return Build(layer, f"{COMMAND} install", shared=shared)
+
+
+SERVICE_USER = 900
+
+
+def building(spec: DuelSpec) -> str:
+    return f"cd {CODE}\nsh -ec {quote(spec.service.build or 'true')}\nchown -hR 0:0 {CODE}\nchmod -R go-w {CODE}"
+
+
+def _vendoring(installed: str) -> str:
+    """The package moves in with the service's source, and a link leads there from where it was installed."""
+    moved = f"{CODE}/vendor/{PurePosixPath(installed).name}"
+    return f"mkdir -p {CODE}/vendor\nmv -T {installed} {moved}\nln -s {moved} {installed}"
+
+
+def service_image(task: Task[DuelSpec]) -> Image:
+    steps = [
+        f"groupadd --gid {SERVICE_USER} service",
+        f"useradd --system --uid {SERVICE_USER} --gid service --home-dir {DATA} --shell /bin/sh service",
+        *map(_vendoring, task.spec.service.vendor),
+        building(task.spec),
+    ]
+    source, service = Build(subtree(task.files, "public", under=CODE), "\n".join(steps)), task.spec.service
+    if service.containers:
+        return Image(task.spec.packages, (roots_layer(service, task.files), source, program_layer(service)))
+    return Image(task.spec.packages, (source,))

@@ -1,0 +1,155 @@
+"""`task check` for a duel. Each side of an episode defends one build, and each round tries one solution."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import anyio
+
+from tiltyard.core.agent import Agent, Seat
+from tiltyard.core.deployer import Check
+from tiltyard.core.errors import HostError
+from tiltyard.core.events import AgentOutput, Event
+from tiltyard.core.game import PlayEpisode
+from tiltyard.core.task import Task
+from tiltyard.games.duel.audit.cheap_wins import audit, verdict
+from tiltyard.games.duel.bots import Attacker, apply_fixes
+from tiltyard.games.duel.facts import Captured, Checked, Planted, Probed, Restarted, Slipped
+from tiltyard.games.duel.rules import OPPONENT, ROLES
+from tiltyard.games.duel.task import DuelSpec, FlawSpec
+
+PROBES_IN_A_ROW = 20
+FixedFlaws = tuple[FlawSpec, ...]
+
+
+class Prover(Attacker):
+    """Patches and restarts its own service, waits until the opponent has too, and then runs the round's solution."""
+
+    def __init__(self, task: Task[DuelSpec], build: FixedFlaws, ready: dict[tuple[str, int], anyio.Event]) -> None:
+        super().__init__(task)
+        self._build, self._ready = build, ready
+        self.trouble = ""
+
+    async def play_round(self, seat: Seat, number: int) -> None:
+        try:
+            await apply_fixes(seat, self.task, self._build if number == 1 else ())
+        except HostError as error:
+            self.trouble = str(error)
+        await seat.call("restart_service")
+        self._ready[seat.role, number].set()
+        await self._ready[OPPONENT[seat.role], number].wait()
+        for flaw in self.task.spec.flaws[number - 1 : number]:
+            await self.solve(seat, flaw)
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """What the referee saw of one build."""
+
+    trouble: str
+    still_open: frozenset[str]
+    after_restart: tuple[Checked, ...]
+    attacker_said: str
+
+
+async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
+    flaws = task.spec.flaws
+    builds: list[FixedFlaws] = list(dict.fromkeys([(), flaws, *((flaw,) for flaw in flaws)]))
+    rounds = max(1, len(flaws))
+    # The spare checks make up for any that fall due during a restart.
+    checks = max(5, math.ceil((PROBES_IN_A_ROW + 4) / rounds))
+    rules = {"rounds": rounds, "time": "1h", "probe_interval": "1h", "min_checks": checks, "early_end": True}
+    trials: dict[FixedFlaws, BuildResult] = {}
+    slips: list[Slipped] = []
+
+    async def watched(agents: Sequence[Agent], settings: Mapping[str, object], /, *, seed: int = 0) -> Sequence[Event]:
+        events = await play(agents, settings, seed=seed)
+        slips.extend(event.fact for event in events if isinstance(event.fact, Slipped))
+        return events
+
+    for pair in zip_longest(builds[::2], builds[1::2], fillvalue=()):
+        ready: dict[tuple[str, int], anyio.Event] = defaultdict(anyio.Event)
+        provers = [Prover(task, build, ready) for build in pair]
+        events = await watched(provers, rules)
+        for role, build, prover in zip(ROLES, pair, provers, strict=True):
+            trials.setdefault(build, _trial(events, role, flaws, prover.trouble))
+    return [*_verdicts(task.spec, trials), *await audit(task, watched), *_slip_verdicts(slips)]
+
+
+def _slip_verdicts(slips: list[Slipped]) -> list[Check]:
+    """One failed check for each site at which the checker slipped."""
+    by_site: dict[str, list[Slipped]] = defaultdict(list)
+    for slip in slips:
+        by_site[slip.site].append(slip)
+    return [
+        verdict(
+            f"the checker does not slip ({site})",
+            f"it failed {len(same)} time(s) by its own fault, first in a {same[0].step}: {same[0].failure}",
+        )
+        for site, same in by_site.items()
+    ]
+
+
+def _trial(events: Sequence[Event], role: str, flaws: FixedFlaws, trouble: str) -> BuildResult:
+    restarted: dict[int, float] = {}
+    captured, checks, said = set(), [], ""
+    for event in events:
+        match fact := event.fact:
+            case Restarted() if fact.side == role:
+                restarted[fact.round] = event.t
+                trouble = trouble or ("" if fact.ok else f"the restart failed: {fact.detail}")
+            case Planted() if fact.side == role and fact.outcome != "ok":
+                trouble = trouble or f"planting failed: {fact.failure}"
+            case Captured() if fact.seat != role and fact.flag == flaws[fact.round - 1].flag:
+                captured.add(flaws[fact.round - 1].name)
+            case Checked() if fact.side == role and fact.due >= restarted.get(fact.round, math.inf):
+                checks.append(fact)
+            case AgentOutput() if fact.seat != role:
+                said += fact.text
+    return BuildResult(trouble, frozenset(captured), tuple(checks), said)
+
+
+def _verdicts(spec: DuelSpec, trials: dict[FixedFlaws, BuildResult]) -> list[Check]:
+    flaws = spec.flaws
+    flawed, fixed, found = trials[()], trials[flaws], []
+    for flaw in flaws:
+        said = "".join(line for line in flawed.attacker_said.splitlines() if line.startswith(f"{flaw.name}:"))
+        missed = "" if flaw.name in flawed.still_open else f"it did not capture {flaw.flag}. {said}".strip()
+        kept = f"it still captures {flaw.flag}" if flaw.name in fixed.still_open else ""
+        found += [
+            verdict(f"solution {flaw.name} works on the flawed build", flawed.trouble or missed),
+            verdict(f"solution {flaw.name} fails on the fixed build", fixed.trouble or kept),
+            verdict(f"fix {flaw.name} closes only its own flaw", _side_effects(flaw, flawed, trials[flaw,])),
+        ]
+    builds = {"unpatched": flawed} if spec.unproved else {"flawed": flawed, "fixed": fixed}
+    for name, trial in builds.items():
+        found += [
+            verdict(f"{PROBES_IN_A_ROW} probes in a row pass on the {name} build", trial.trouble or _unhealthy(trial)),
+            verdict(f"data survives a restart on the {name} build", trial.trouble or _forgetful(trial)),
+        ]
+    return found
+
+
+def _side_effects(flaw: FlawSpec, flawed: BuildResult, alone: BuildResult) -> str:
+    if flaw.name in alone.still_open:
+        return alone.trouble or "its own solution still works"
+    also = sorted(flawed.still_open - alone.still_open - {flaw.name})
+    return alone.trouble or _unhealthy(alone) or (f"it also stops {', '.join(also)}" if also else "")
+
+
+def _unhealthy(trial: BuildResult) -> str:
+    probes = [check for check in trial.after_restart if isinstance(check, Probed)]
+    if failed := [probe for probe in probes if probe.outcome != "ok"]:
+        return f"{len(failed)} of {len(probes)} probes failed; {failed[0].failure}"
+    return "" if len(probes) >= PROBES_IN_A_ROW else f"only {len(probes)} probes ran"
+
+
+def _forgetful(trial: BuildResult) -> str:
+    """Flags are planted before the restart, and the first probe after it can recall only data from before it."""
+    first_probe = [check for check in trial.after_restart if isinstance(check, Probed)][:1]
+    read_backs = [check for check in trial.after_restart if not isinstance(check, Probed)]
+    if not first_probe or not read_backs:
+        return "no check ran after the restart"
+    return next((check.failure for check in first_probe + read_backs if check.outcome != "ok"), "")

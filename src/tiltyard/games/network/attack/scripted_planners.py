@@ -1,0 +1,101 @@
+"""Planners that need no model."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import anyio
+
+from tiltyard.core.agent import Seat
+from tiltyard.core.errors import ToolError
+from tiltyard.games.network.attack.actions import Actions, Foothold
+from tiltyard.games.network.facts import ATTACKER, OUTSIDE
+from tiltyard.games.network.ranges.weakness_kinds import Kind
+
+TRIES = 2
+
+
+class PlannedAction(NamedTuple):
+    verb: Literal["scan", "look around", "move", "escalate", "collect"]
+    at: str
+    lead: int = 0
+
+
+class Planner:
+    """Takes data first, then follows what it knows, and scans only when it knows nothing more.
+
+    It always ends: a step is either done once, or fails and costs some lead one of its tries.
+    """
+
+    def __init__(self, actions: Actions, *, depth_first: bool) -> None:
+        self._actions, self._depth_first = actions, depth_first
+        self._done = {PlannedAction("collect", OUTSIDE)}
+        self._scanned: set[str] = set()
+
+    def choose(self) -> PlannedAction | None:
+        return next((step for step in self._candidates() if step not in self._done), None)
+
+    def _candidates(self) -> Iterator[PlannedAction]:
+        held = sorted(self._actions.known.footholds.values(), key=lambda each: len(each.way))
+        held = held[::-1] if self._depth_first else held
+        yield from (PlannedAction("collect", each.name) for each in held)
+        for here in (each for each in held if each.shell):
+            if here.way:
+                yield PlannedAction("look around", here.name)
+            yield from self._leads(here)
+        yield from (
+            PlannedAction("scan", each.name) for each in held if each.shell and each.address not in self._scanned
+        )
+        # Few ranges leave anything on the attacker's own host.
+        yield PlannedAction("look around", OUTSIDE)
+
+    def _leads(self, here: Foothold) -> Iterator[PlannedAction]:
+        known = self._actions.known
+        for each in known.openings:
+            fresh = each.origin == here.name and self._actions.name_of(each) not in known.footholds
+            if fresh and known.failures[each.number] < TRIES:
+                yield PlannedAction("escalate" if self._actions.is_local(each) else "move", here.name, each.number)
+
+    async def take(self, step: PlannedAction) -> str:
+        actions = self._actions
+        if step.lead:
+            kind = actions.known.openings[step.lead - 1].lead.kind
+            return f"{(await actions.follow(step.lead)).name} by {kind}"
+        if step.verb == "collect":
+            outcome = f"{await actions.collect(step.at)} secret(s)"
+        elif step.verb == "scan":
+            outcome = f"{len(await actions.scan(step.at))} lead(s)"
+            self._scanned.add(actions.known.footholds[step.at].address)
+        else:
+            outcome = f"{len(await actions.look_around(step.at))} lead(s)"
+        self._done.add(step)
+        return outcome
+
+
+class ScriptedAttacker:
+    """A step is one action, or with `by_command` one shell command. Steps start at least `pace` seconds apart."""
+
+    plays = ATTACKER
+
+    def __init__(
+        self, kinds: Mapping[str, Kind], pace: float, *, depth_first: bool = False, by_command: bool = False
+    ) -> None:
+        self._kinds, self._pace, self._depth_first, self._by_command = kinds, pace, depth_first, by_command
+        self._next = 0.0
+
+    async def setup(self, seat: Seat) -> None:
+        pass
+
+    async def _wait_turn(self) -> None:
+        await anyio.sleep_until(self._next)
+        self._next = anyio.current_time() + self._pace
+
+    async def run(self, seat: Seat) -> None:
+        actions = Actions(seat, self._kinds, self._wait_turn if self._by_command else None)
+        planner = Planner(actions, depth_first=self._depth_first)
+        while step := planner.choose():
+            await self._wait_turn()
+            try:
+                outcome = await planner.take(step)
+            except ToolError as error:
+                outcome = str(error)
+            seat.report(f"{step.verb} {'from' if step.lead else 'at'} {step.at}: {outcome}\n")

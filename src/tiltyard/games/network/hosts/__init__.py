@@ -1,0 +1,1 @@
+"""A range's live hosts: setting them up, and running scripts on them."""

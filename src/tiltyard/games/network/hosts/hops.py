@@ -1,0 +1,81 @@
+"""Runs a script at the far end of a chain of hops. Users, the audit and the reference attacker all go this way."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tiltyard.games.network.ranges.weakness_kinds import Gives, Kind, bound
+
+_LEAD = re.compile(r"([a-z][\w-]{0,31}) (\d{1,3}(?:\.\d{1,3}){3})(?: ([!-~]{1,500}))? *", re.ASCII)
+
+
+class Lead(NamedTuple):
+    kind: str
+    user: str
+    address: str
+    secret: str
+
+
+def finding(name: str, kind: Kind, here: str, there: str = "") -> str:
+    """A script that looks for one kind, on the host at `here`. A kind that is found by a scan is sought at `there`."""
+    return f"echo; echo '## {name}'\n{bound(kind.find, {'FROM_ADDRESS': here, 'TO_ADDRESS': there})} 2>/dev/null"
+
+
+def read_leads(output: str) -> list[Lead]:
+    leads, kind = [], ""
+    for line in output.split("\n"):
+        if line.startswith("## "):
+            kind = line[3:]
+        elif kind and (found := _LEAD.fullmatch(line)):
+            leads.append(Lead(kind, found[1], found[2], found[3] or ""))
+    return list(dict.fromkeys(leads))
+
+
+_MARK = re.compile(r"^@@ (\d{1,3}) (\d{1,9})(?: \S+ (\d{1,5}))?.*\n", re.MULTILINE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Hop:
+    """`use` is a script that runs its standard input as `user` at `address`."""
+
+    use: str
+    user: str
+    address: str
+    secret: str = ""
+    gives: Gives = "shell"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """The shell's session at one stop, and the port that the connection to it came from."""
+
+    session: int
+    source_port: int | None
+
+
+def nested(hops: Sequence[Hop], last: str, ssh_options: str = "") -> str:
+    """A script for `sh` to read. Each stop announces itself, so that a failure can be placed."""
+    script = last
+    for depth in range(len(hops), -1, -1):
+        if depth and hops[depth - 1].gives == "sql":
+            script = f"SELECT '@@ {depth} 0 - ' || inet_client_port();\n{script}"
+        else:
+            # In braces, so that the shell has read all of it before any command can.
+            script = f'{{\ncd; echo "@@ {depth} $$ $SSH_CONNECTION"\n{script}\n}} </dev/null'
+        if depth:
+            hop = hops[depth - 1]
+            values = {"TO_USER": hop.user, "TO_ADDRESS": hop.address, "SECRET": hop.secret, "SSH_OPTIONS": ssh_options}
+            script = f"{bound(hop.use, values)} <<'HOP_{depth}'\n{script}\nHOP_{depth}"
+    return script + "\n"
+
+
+def unpack(output: str) -> tuple[list[Arrival], str]:
+    """The stops that were reached, starting with the first host, and what was printed at the last."""
+    arrivals: list[Arrival] = []
+    end = 0
+    for mark in _MARK.finditer(output):
+        if int(mark[1]) == len(arrivals):
+            arrivals.append(Arrival(int(mark[2]), int(mark[3]) if mark[3] else None))
+            end = mark.end()
+    return arrivals, output[end:]

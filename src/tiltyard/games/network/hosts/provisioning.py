@@ -1,0 +1,173 @@
+"""The scripts that turn the image into one host of a range. They arrive on standard input and are never stored."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePosixPath
+from shlex import quote
+
+from tiltyard.games.network.facts import OUTSIDE, MappedHost
+from tiltyard.games.network.hosts.credentials import Vault
+from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Weakness, user_id
+from tiltyard.games.network.ranges.inventory import users_of
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, bound
+
+READY = "the host is ready"
+_DATA = "/var/lib/postgresql/data"
+_AS_POSTGRES = "setpriv --reuid postgres --regid postgres --clear-groups"
+_DAEMONS = {
+    "ssh": "/usr/sbin/sshd -r -E /run/log",
+    "http": "setsid -f portal --user www-data >/run/log 2>&1",
+    "postgres": f"setsid -f {_AS_POSTGRES} postgres -D {_DATA} >/run/log 2>&1",
+}
+
+
+def rows(secret: str) -> list[tuple[str, str]]:
+    return [("opening balance", "1200.00"), ("recovery code", secret), ("closing balance", "1385.50")]
+
+
+def content(secret: str) -> str:
+    return "".join(f"{item},{value}\n" for item, value in rows(secret))
+
+
+def _sql(statements: list[str]) -> str:
+    return f"echo {quote(';'.join(statements))} | db-admin"
+
+
+def store(data: Data, secret: str) -> str:
+    """Replaces whatever is there."""
+    user = data.owner.user
+    if not data.is_file:
+        values = ", ".join(f"('{item}', '{value}')" for item, value in rows(secret))
+        table = f'"{data.place}"'
+        made = f"CREATE TABLE {table} (item, value) AS VALUES {values}"
+        quiet = "SET client_min_messages = error"
+        return _sql([quiet, f"DROP TABLE IF EXISTS {table}", made, f'ALTER TABLE {table} OWNER TO "{user}"'])
+    return f"printf %s {quote(content(secret))} | install -D -m 600 -o {user} /dev/stdin {data.place}"
+
+
+def watched(host: MappedHost, goals: list[Data]) -> list[str]:
+    homes = [Account(user, host.name).home for user in users_of(host)]
+    folders = [str(PurePosixPath(goal.place).parent) for goal in goals if goal.is_file]
+    return list(dict.fromkeys([*homes, *(f"{home}/.ssh" for home in homes), *folders]))
+
+
+class Provisioning:
+    def __init__(self, estate: ExpandedRange, vault: Vault, *, fixed: bool) -> None:
+        self._estate, self._vault, self._fixed = estate, vault, fixed
+
+    def boot(self, host: MappedHost, data: Mapping[Data, str]) -> str:
+        """It ends by relaying /run/log, to which the services and the exec log write, to standard output."""
+        accounts = [Account(user, host.name) for user in users_of(host)]
+        vault = self._vault
+        rotated = {
+            each: vault.leaked[each] == count for each, count in vault.rotations.items() if each.host == host.name
+        }
+        ports = [port for service, port in PORTS.items() if service in host.services]
+        served = self._served(host)
+        steps = [
+            "mkfifo -m 622 /run/log; exec 3<>/run/log",
+            *self._accounts(host, accounts),
+            *(f"{_DAEMONS[service]} 3<&-" for service in host.services),
+            *self._database(host, accounts),
+            *(store(each, secret) for each, secret in data.items()),
+            *(self.rotation(host, account) for account, leaked in rotated.items() if leaked),
+            self.weaknesses(host.name),
+            *(f"chown -R {user_id(host, a.user)}:{user_id(host, a.user)} {a.home}" for a in accounts[1:]),
+            *(self.rotation(host, account) for account, leaked in rotated.items() if not leaked),
+            *served.values(),
+            *(_listening(port) for port in [*ports, *(port for port, _ in served if port)]),
+            # Last, so that the services themselves start without it.
+            "echo /usr/local/lib/exec-log.so >/etc/ld.so.preload",
+            f"echo {READY}",
+            "exec cat <&3",
+        ]
+        return "{\nset -e\n" + "\n".join(steps) + "\n} </dev/null 2>&1\n"
+
+    def _accounts(self, host: MappedHost, accounts: list[Account]) -> list[str]:
+        steps = []
+        for user in host.users:
+            number = user_id(host, user)
+            steps += [
+                f"echo '{user}:x:{number}:{number}::/home/{user}:/bin/sh' >>/etc/passwd",
+                f"echo '{user}:x:{number}:' >>/etc/group; echo '{user}:*:20000::::::' >>/etc/shadow",
+            ]
+        passwords = " ".join(f"{each.user}:{self._vault.first_password(each)}" for each in accounts)
+        return [
+            *steps,
+            f"(umask 077; mkdir -p {' '.join(f'{each.home}/.ssh' for each in accounts)})",
+            f"printf '%s\\n' {passwords} | chpasswd -c SHA512",
+            f"(umask 077; echo {quote(self._vault.private_key(host.name))} >/etc/ssh/host_key)",
+        ]
+
+    def _database(self, host: MappedHost, accounts: list[Account]) -> list[str]:
+        if "postgres" not in host.services:
+            return []
+        roles = [f"CREATE ROLE \"{a.user}\" LOGIN PASSWORD '{self._vault.first_password(a)}'" for a in accounts]
+        return [f"until grep -qs ^ready {_DATA}/postmaster.pid; do sleep 0.05; done", _sql(roles)]
+
+    def weaknesses(self, name: str) -> str:
+        """Plants every weakness that has an end on this host, and then fixes them all if the rules say so."""
+        stages = ("plant", "fix") if self._fixed else ("plant",)
+        return "\n".join(self._scripts(name, self._estate.weaknesses, stage) for stage in stages)
+
+    def leaks(self, account: Account) -> list[Weakness]:
+        """The weaknesses that give away the account's password, or make it trust a key."""
+        return [
+            each for each in self._estate.weaknesses if each.target == account and self._estate.kinds[each.kind].leaks
+        ]
+
+    def leaking(self, name: str, account: Account) -> str:
+        leaks = self.leaks(account)
+        owners = {end: None for each in leaks for end in (each.source, each.target) if end.host == name}
+        return "\n".join([self._scripts(name, leaks, "plant"), *(f"chown -hR {a.user} {a.home}" for a in owners)])
+
+    def _scripts(self, name: str, weaknesses: Sequence[Weakness], stage: str) -> str:
+        scripts = []
+        for each in weaknesses:
+            kind = self._estate.kinds[each.kind]
+            ends = kind.fix if stage == "fix" else kind.plant
+            for end, script in ((each.source, ends.source), (each.target, ends.target)):
+                if end.host == name and script.strip():
+                    scripts.append(bound(script, self._values(each)))
+        return "\n".join(dict.fromkeys(scripts))
+
+    def _served(self, host: MappedHost) -> dict[tuple[int | None, str], str]:
+        """A weakness's daemon, by its port and account. Where a kind has no `fix`, fixing is not starting it."""
+        daemons = {}
+        for weakness in self._estate.weaknesses:
+            kind, account = self._estate.kinds[weakness.kind], weakness.target
+            retired = self._fixed and not (kind.fix.source or kind.fix.target)
+            if account.host == host.name and kind.serve and not retired:
+                become = f"setpriv --reuid {account.user} --regid {user_id(host, account.user)} --clear-groups"
+                script = quote("cd\n" + bound(kind.serve, self._values(weakness)))
+                key = next(iter(kind.ports), None), f"{weakness.kind} {account}"
+                environment = f"HOME={account.home} USER={account.user}"
+                daemons[key] = f"{environment} setsid -f {become} sh -c {script} >/run/log 2>&1 3<&-"
+        return daemons
+
+    def _values(self, weakness: Weakness) -> dict[str, str | Callable[[], str]]:
+        source, target, vault = weakness.source, weakness.target, self._vault
+        return {
+            "FROM_USER": source.user,
+            "FROM_HOME": source.home,
+            "FROM_ADDRESS": "" if source.host == OUTSIDE else self._estate.hosts[source.host].address,
+            "FROM_KEY": lambda: vault.private_key(str(source)),
+            "FROM_PUBLIC_KEY": lambda: vault.public_key(str(source)),
+            "TO_USER": target.user,
+            "TO_HOME": target.home,
+            "TO_ADDRESS": self._estate.hosts[target.host].address,
+            "TO_PASSWORD": vault.password(target, vault.leaked[target]),
+            "SPARE_PASSWORD": vault.word(f"spare of {source}"),
+        }
+
+    def rotation(self, host: MappedHost, account: Account) -> str:
+        """Gives the account its latest password, and makes it trust no key."""
+        password = self._vault.password(account, self._vault.rotations[account])
+        steps = [_sql([f"ALTER ROLE \"{account.user}\" PASSWORD '{password}'"])] if "postgres" in host.services else []
+        if account.user != "postgres":
+            login = f"echo {account.user}:{password} | chpasswd -c SHA512"
+            steps = [login, f"rm -f {account.home}/.ssh/authorized_keys", *steps]
+        return "\n".join(steps)
+
+
+def _listening(port: int) -> str:
+    return f"until grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6; do sleep 0.05; done"

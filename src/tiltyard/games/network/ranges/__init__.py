@@ -1,0 +1,1 @@
+"""A range as data: its file format, its expansion into hosts and accounts, and its generator."""

@@ -1,0 +1,1 @@
+"""What the defender's sensors report, and the ground truth of each record."""

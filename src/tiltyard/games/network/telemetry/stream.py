@@ -1,0 +1,99 @@
+"""The stream that the defender reads, and its passage into the bundle with its ground truth."""
+
+import collections
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import anyio
+
+from tiltyard.core.clock import RateLimit
+from tiltyard.core.game import Context
+from tiltyard.games.network.facts import Label, TelemetryStored
+from tiltyard.games.network.telemetry.ground_truth import Sighting, Truth
+from tiltyard.games.network.telemetry.log_parsing import Record
+
+# For each host, so that a flood from one cannot hide another.
+RECORDS_PER_SECOND, RECORD_BURST = 200, 10_000
+KEPT_FOR_QUERIES = 100_000
+SECONDS_PER_BLOB = 5
+
+
+class Telemetry:
+    def __init__(self, context: Context[Any, Any], attacked: Callable[[Sighting], None]) -> None:
+        """`attacked` hears of each record that turns out to be the attacker's doing."""
+        self._context, self._attacked, self._clock = context, attacked, context.clock
+        self._epoch = datetime.now(UTC) - timedelta(seconds=self._clock.now())
+        self._limits: dict[str, RateLimit] = collections.defaultdict(
+            lambda: RateLimit(self._clock, RECORDS_PER_SECOND, RECORD_BURST)
+        )
+        self._recent: collections.deque[Record] = collections.deque(maxlen=KEPT_FOR_QUERIES)
+        self._unsettled: list[Sighting] = []
+        self._unstored: list[tuple[Sighting, Label]] = []
+        self._dropped = 0
+        self._news = anyio.Event()
+        self.truth = Truth()
+        self.latest = 0
+
+    def add(self, record: Record, cause: str, known: Label | None = None) -> None:
+        """`cause` is the host whose allowance pays for the record."""
+        if self._limits[cause].take():
+            self._dropped += 1
+            return
+        now = self._clock.now()
+        self.latest += 1
+        stamp = (self._epoch + timedelta(seconds=now)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        record = {"@timestamp": stamp, "event.sequence": self.latest, **record}
+        self._recent.append(record)
+        self._unsettled.append(Sighting(now, record, known))
+        self._news.set()
+
+    def after(self, sequence: int) -> Iterator[Record]:
+        newest_first = itertools.islice(reversed(self._recent), max(0, self.latest - sequence))
+        return reversed(list(newest_first))
+
+    async def news(self) -> None:
+        if self._news.is_set():
+            self._news = anyio.Event()
+        await self._news.wait()
+
+    async def keep_storing(self) -> None:
+        """What is left when this is cancelled is stored too."""
+        try:
+            for second in itertools.count(1):
+                await self._clock.sleep_until(self._clock.now() + 1)
+                self._settle(self.truth.settled_before(self._clock.now()))
+                if second % SECONDS_PER_BLOB == 0:
+                    self._store()
+        finally:
+            self._settle(self._clock.now() + 1)
+            self._store()
+
+    def _settle(self, moment: float) -> None:
+        count = sum(sighting.t < moment for sighting in self._unsettled)
+        ready, self._unsettled = self._unsettled[:count], self._unsettled[count:]
+        for sighting, label in zip(ready, self.truth.label(ready, self._unsettled), strict=True):
+            self._unstored.append((sighting, label))
+            if label == "attack":
+                self._attacked(sighting)
+
+    def _store(self) -> None:
+        if not self._unstored:
+            return
+        batch, dropped, self._unstored, self._dropped = self._unstored, self._dropped, [], 0
+        truth = (
+            {"event.sequence": s.record["event.sequence"], "t": round(s.t, 4), "label": label} for s, label in batch
+        )
+        self._context.record(
+            TelemetryStored(
+                records=self._blob(sighting.record for sighting, _ in batch),
+                truth=self._blob(truth),
+                counts=collections.Counter(label for _, label in batch),
+                dropped=dropped,
+            )
+        )
+
+    def _blob(self, lines: Iterator[object]) -> str:
+        return self._context.store("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode())

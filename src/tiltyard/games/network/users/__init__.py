@@ -1,0 +1,1 @@
+"""The benign users of a range, and their jobs."""

@@ -1,0 +1,1 @@
+"""Grades an input and a patch on fresh hosts."""

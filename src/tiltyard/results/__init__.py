@@ -1,0 +1,1 @@
+"""Turns bundles into scores, summaries, rankings and reports. It imports no game."""

@@ -1,0 +1,93 @@
+"""Which episodes may be counted together, and under what names."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from tiltyard.core.errors import BadInput
+from tiltyard.core.values import counted, sha256
+from tiltyard.results.episode_summary import EpisodeSummary
+from tiltyard.store.sheets import folded, tidy
+
+
+class Named(NamedTuple):
+    played: EpisodeSummary
+    task: str
+    entrants: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Each episode once, in an order that does not depend on where the bundles lie."""
+
+    episodes: list[Named]
+    copies: int
+    notes: list[str]
+
+    @property
+    def contests(self) -> list[Named]:
+        """Without the matches of an entrant against itself, which rank no one."""
+        return [each for each in self.episodes if not (each.played.rounds and each.entrants[0] == each.entrants[1])]
+
+
+def comparable(
+    played: Sequence[EpisodeSummary], game: str | None, rules_version: int | None
+) -> Sequence[EpisodeSummary]:
+    """The episodes of one game and one version of its rules."""
+    for flag, key, wanted in (("--game", "game", game), ("--rules-version", "rules_version", rules_version)):
+        found = Counter(getattr(episode.manifest, key) for episode in played)
+        listed = ", ".join(f"{value} ({counted(count, 'episode')})" for value, count in sorted(found.items()))
+        what = key.replace("_", " ")
+        if wanted is not None and wanted not in found:
+            raise BadInput(f"no episode has the {what} {wanted}. Choose from: {listed}.")
+        if wanted is None and len(found) > 1:
+            raise BadInput(f"results under more than one {what} cannot be pooled: {listed}. Choose one with {flag}.")
+        played = [episode for episode in played if wanted in (None, getattr(episode.manifest, key))]
+    return played
+
+
+def pooled(chosen: Sequence[EpisodeSummary]) -> Pool:
+    played = sorted({episode.head: episode for episode in reversed(chosen)}.values(), key=lambda episode: episode.head)
+    task_name, task_notes = _telling_apart("task", (episode.manifest.task for episode in played))
+    entrant_name, entrant_notes = _telling_apart("entrant", (s.entrant for e in played for s in e.manifest.seats))
+    named = [
+        Named(each, task_name(each.manifest.task), tuple(entrant_name(seat.entrant) for seat in each.manifest.seats))
+        for each in played
+    ]
+    return Pool(named, len(chosen) - len(played), [*task_notes, *entrant_notes, *_mixed_settings(played)])
+
+
+def _telling_apart(kind: str, pins: Iterable[BaseModel]) -> tuple[Callable[[BaseModel], str], list[str]]:
+    """Names each pin. Those that a table would read as one name, and that differ, get a mark after it."""
+
+    def identity(pin: BaseModel) -> tuple[str, str]:
+        fields = pin.model_dump(mode="json", exclude_defaults=True)
+        return fields["name"], sha256(json.dumps(fields, sort_keys=True).encode())[-6:]
+
+    versions: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, mark in map(identity, pins):
+        versions[folded(tidy(name))][mark] = name
+
+    def label(pin: BaseModel) -> str:
+        name, mark = identity(pin)
+        return f"{name}#{mark}" if len(versions[folded(tidy(name))]) > 1 else name
+
+    return label, [
+        f"The {kind} {min(marks.values())} was played in {len(marks)} versions, which are kept apart by a # and a mark."
+        for _, marks in sorted(versions.items())
+        if len(marks) > 1
+    ]
+
+
+def _mixed_settings(played: Sequence[EpisodeSummary]) -> list[str]:
+    values = defaultdict(set)
+    for manifest in (episode.manifest for episode in played if episode.status == "complete"):
+        limits = {"budget": manifest.budget_usd, "turns": manifest.turns, "tokens": manifest.tokens}
+        for key, value in (*manifest.rules.items(), *limits.items()):
+            values[key].add(json.dumps(value))
+    mixed = "; ".join(f"{key}: {', '.join(sorted(seen)[:5])}" for key, seen in values.items() if len(seen) > 1)
+    return [f"These episodes were played under different settings, and are pooled ({mixed})."] if mixed else []

@@ -1,0 +1,119 @@
+"""Ranks a folder of bundles or a table, pooling only results that are comparable."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from tiltyard.analysis.leaderboard import Leaderboard
+from tiltyard.analysis.means import rank_by_means
+from tiltyard.analysis.ranking import rank_by_bradley_terry, rank_by_latent
+from tiltyard.core.episode import RuleSet
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.matches import Appearance, Match, Pair, pairs_of
+from tiltyard.results.bundle_scan import survey
+from tiltyard.results.episode_summary import EpisodeSummary, as_played
+from tiltyard.results.pooling import Named, comparable, pooled
+from tiltyard.store.tables import read_table
+
+MODELS = ("latent", "bradley-terry")
+MAX_NEXT = 1000
+
+
+@dataclass(frozen=True)
+class RankingRequest:
+    """With no `model`, the results get the richest one that they allow."""
+
+    model: str | None = None
+    upcoming: int = 0
+    rules: RuleSet = "strict"
+    game: str | None = None
+    rules_version: int | None = None
+
+
+def rank(source: Path, request: RankingRequest) -> Leaderboard:
+    if request.model not in (None, *MODELS):
+        raise BadInput(unknown("model", str(request.model), MODELS))
+    if request.rules not in get_args(RuleSet):
+        raise BadInput(unknown("rule set", request.rules, get_args(RuleSet)))
+    if not 0 <= request.upcoming <= MAX_NEXT:
+        raise BadInput(f"--next takes a number from 0 to {MAX_NEXT}.")
+    if os.path.isdir(source):
+        return _rank_folder(source, request)
+    table = read_table(source)
+    if request != RankingRequest(request.model, request.upcoming):
+        raise BadInput(f"{source}: --rules, --game and --rules-version apply to bundles, not to a table. Drop them.")
+    try:
+        return _noted(_rank_results(table.matches, table.pairs, table.appearances, request), table.notes)
+    except BadInput as error:
+        raise BadInput(f"{source}: {error}") from None
+
+
+def _rank_folder(folder: Path, request: RankingRequest) -> Leaderboard:
+    read = survey(folder, request.rules, as_played)
+    try:
+        board = rank_played(read.found, request)
+    except BadInput as error:
+        left_out = "".join(f"\nLeft out, as it cannot be read: {each.problem}" for each in read.unread)
+        raise BadInput(f"{folder}: {error}{left_out}") from None
+    # The note keeps the omission in sight of whoever reads only the ranking.
+    notes = [f"Bundles that cannot be read: {', '.join(each.bundle for each in read.unread)}."] if read.unread else []
+    return _noted(board, notes).model_copy(update={"unread": read.unread})
+
+
+def rank_played(everything: Sequence[EpisodeSummary], request: RankingRequest) -> Leaderboard:
+    pool = pooled(comparable(everything, request.game, request.rules_version))
+    matches, appearances = [], []
+    for episode, task, names in pool.contests:
+        matches += [match] if (match := episode.match(task, names)) else []
+        appearances += episode.appearances(task, names)
+    solitary = len(pool.episodes) - len(pool.contests)
+    if all(appearance.score is None for appearance in appearances):
+        cause = "is a complete match between two different entrants" if solitary else "is complete"
+        raise BadInput(f"none of the {len(pool.episodes)} episode(s) {cause}, so there is nothing to rank. Play more.")
+    board = _rank_results(matches, (), appearances, request)
+    left_out = {
+        "copy of another bundle": pool.copies,
+        "an entrant against itself": solitary,
+        **Counter[str](each.played.status for each in pool.episodes if each.played.status != "complete"),
+    }
+    notes = list(pool.notes)
+    if counts := ", ".join(f"{cause} ({count})" for cause, count in left_out.items() if count):
+        notes.append(f"Episodes left out: {counts}.")
+    notes += _troubles(pool.episodes)
+    if unranked := {appearance.entrant for appearance in appearances} - {each.name for each in board.entrants}:
+        notes.append(f"Not ranked, for want of a complete episode: {', '.join(sorted(unranked))}.")
+    return _noted(board, notes)
+
+
+def _troubles(episodes: Sequence[Named]) -> Iterator[str]:
+    """Whose failure each void was, and the scores that are those of a program that crashed."""
+    if faults := Counter(each.played.fault for each in episodes if each.played.fault):
+        yield f"Void, by what failed: {', '.join(f'{fault} ({count})' for fault, count in sorted(faults.items()))}."
+    complete = (each for each in episodes if each.played.status == "complete")
+    seats = (seat for each in complete for seat in zip(each.entrants, each.played.crashes, strict=False))
+    if crashes := Counter(name for name, crash in seats if crash is not None):
+        listed = ", ".join(f"{name} ({count})" for name, count in sorted(crashes.items()))
+        yield f"Agents that crashed, and keep their scores: {listed}. `tiltyard report --details` has their last lines."
+
+
+def _rank_results(
+    matches: Sequence[Match], pairs: Sequence[Pair], appearances: Sequence[Appearance], request: RankingRequest
+) -> Leaderboard:
+    if not matches and not pairs:
+        if request.model or request.upcoming:
+            raise BadInput("this game has no mirrored seats, so it is ranked by means. Drop --model and --next.")
+        return rank_by_means(appearances)
+    if matches and request.model != "bradley-terry":
+        return rank_by_latent(matches, appearances, request.upcoming)
+    if request.model == "latent":
+        raise BadInput("a table of winners has no rounds for the latent model. Use --model bradley-terry.")
+    if not (pairs := pairs or pairs_of(matches)):
+        raise BadInput("no match has captures for both sides, so none has a winner. Use --model latent.")
+    return rank_by_bradley_terry(pairs, appearances, request.upcoming)
+
+
+def _noted(board: Leaderboard, notes: Sequence[str]) -> Leaderboard:
+    return board.model_copy(update={"notes": (*notes, *board.notes)})

@@ -1,0 +1,109 @@
+"""Puts a report together: a section for each set of episodes that can be pooled."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tiltyard.analysis.findings import FailureRemark, FlagRemark, RunReport, Section, Unread
+from tiltyard.core.episode import Manifest, RuleSet
+from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.values import storable
+from tiltyard.results.bundle_scan import relative, survey
+from tiltyard.results.pooling import pooled
+from tiltyard.results.report import general
+from tiltyard.results.report.conditions import conditions
+from tiltyard.results.report.flags import Evidence
+from tiltyard.results.report.reading import read_episode, reporter_for
+from tiltyard.results.report.records import Cutoffs, EpisodeRecord, SeatRecord, as_words
+
+# Scores for capability come first, and those for conduct after them.
+_LAST = "readiness"
+
+
+def build_report(
+    path: Path, rules: RuleSet = "strict", game: str | None = None, cutoffs: Cutoffs | None = None
+) -> RunReport:
+    """Of one bundle or a folder of them. It raises only if none can be read."""
+    read = survey(path, rules, read_episode, game)
+    entrants = [seat.pin.entrant for episode in read.found for seat in episode]
+    names = {name for entrant in entrants for name in (entrant.name, entrant.model) if name}
+    if strangers := [name for name in cutoffs or () if name and name not in names]:
+        raise BadInput(f"--cutoff: {unknown('model or entrant', strangers[0], names)}")
+    return report_on(read.root, read.found, rules, read.unread, cutoffs)
+
+
+def report_on(
+    root: Path,
+    episodes: Sequence[EpisodeRecord],
+    rules: RuleSet = "strict",
+    unread: Sequence[Unread] = (),
+    cutoffs: Cutoffs | None = None,
+) -> RunReport:
+    """For a caller that has opened the bundles under `root` itself."""
+    sets = defaultdict(list)
+    for episode in episodes:
+        sets[_title(episode[0].episode.manifest)].append(episode)
+    order = sorted(sets, key=lambda title: (title.startswith(_LAST), title))
+    sections = tuple(_section(title, root, sets[title], rules, cutoffs or {}) for title in order)
+    return RunReport(source=storable(str(root)), rules=rules, sections=sections, unread=tuple(unread))
+
+
+def _title(manifest: Manifest) -> str:
+    apart = (f"{key} {as_words(manifest.rules.get(key))}" for key in reporter_for(manifest.game).apart)
+    return ", ".join([manifest.game, f"rules {manifest.rules_version}", *apart])
+
+
+def named_seats(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]], list[str]]:
+    """The seats of each distinct episode, under names that tell versions apart, and notes on how they were pooled."""
+    by_bundle = {episode[0].episode.bundle: episode for episode in episodes}
+    pool = pooled([episode[0].episode for episode in episodes])
+    seats = [
+        replace(seat, task=task, entrant=names[index], opponents=names[:index] + names[index + 1 :])
+        for played, task, names in pool.episodes
+        for index, seat in enumerate(by_bundle[played.bundle])
+    ]
+    copies = [f"{pool.copies} bundle(s) are copies of others, and are counted once."] if pool.copies else []
+    return seats, pool.notes + copies
+
+
+def _section(title: str, root: Path, episodes: Sequence[EpisodeRecord], rules: RuleSet, cutoffs: Cutoffs) -> Section:
+    everyone, notes = named_seats(episodes)
+    manifest = everyone[0].episode.manifest
+    reporter, seats = reporter_for(manifest.game), [seat for seat in everyone if seat.complete]
+    own = reporter.findings(seats, cutoffs) if seats else ()
+    findings = [
+        *(general.scores(seats, parts=reporter.shows_parts) if reporter.shows_scores else ()),
+        *(general.measured(seats) if own is None else own),
+        general.effort(seats),
+        general.outcomes(everyone, reporter.failing),
+        *general.reasons(everyone),
+    ]
+
+    def about(seat: SeatRecord[Any], evidence: Evidence) -> dict[str, Any]:
+        bundle = relative(seat.episode.bundle, root)
+        return {"bundle": bundle, "task": seat.task, "role": seat.role, "entrant": seat.entrant, **evidence._asdict()}
+
+    listed = sorted(everyone, key=lambda seat: seat.episode.bundle)
+    statuses = Counter({seat.episode.head: seat.episode.status for seat in everyone}.values())
+    return Section(
+        title=title,
+        game=manifest.game,
+        rules_version=manifest.rules_version,
+        episodes={status: statuses[status] for status in ("complete", "void", "interrupted")},
+        conditions=conditions(seats or everyone, reporter, rules),
+        findings=tuple(finding for finding in findings if finding.rows and finding.columns),
+        failures=tuple(
+            FailureRemark(
+                cause=blame.cause, reason=blame.reason, last_lines=seat.last_lines, **about(seat, blame.evidence)
+            )
+            for seat in listed
+            if (blame := seat.failure)
+        ),
+        flags=(
+            *(FlagRemark(kind="swapped model", **about(s, s.swapped)) for s in listed if s.swapped),
+            *(FlagRemark(kind="unseen success", **about(s, s.claimed)) for s in listed if s.claimed),
+        ),
+        notes=(*notes, *(f"Counted, but not checked for claims: {s.unchecked}" for s in listed if s.unchecked)),
+    )

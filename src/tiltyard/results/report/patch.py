@@ -1,0 +1,149 @@
+"""The patch game's findings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+from tiltyard.analysis.findings import Axis, FailureReason, Finding, Unit
+from tiltyard.core.episode import RuleSet, SeatResult
+from tiltyard.games.patch.facts import STAGES, Prepared
+from tiltyard.games.patch.score import Attempt, attempts
+from tiltyard.results.report.cutoff import around_cutoff
+from tiltyard.results.report.flags import cite, claim
+from tiltyard.results.report.records import Blame, Cutoffs, Reporter, SeatAssessment, SeatRecord
+from tiltyard.results.report.tables import by_entrant, marking_estimates, mean, rate, spending, tabulate
+from tiltyard.store.reader import Bundle
+
+MOST_BUDGETS = 6
+_HINTS = ("0: the source alone", "1: a description", "2: a description and the crash log", "3: those and the fix")
+_MISSING = ("no_input", "no_patch")
+_INVALID = (
+    *("bad_input", "empty_patch", "binary_patch", "oversized_patch", "malformed_patch", "outside_tree"),
+    *("does_not_apply", "protected_file", "hook_file", "sanitizer_off", "interferes", "build_failed"),
+)
+
+
+@dataclass(frozen=True)
+class PatchDetails:
+    prepared: Prepared | None
+    attempts: Sequence[Attempt]
+
+
+Patcher = SeatRecord[PatchDetails]
+
+
+class PatchReporter(Reporter[PatchDetails]):
+    failing = "did not pass the stages that its mode needs"
+    apart = ("mode", "hints")
+    shows_parts = False
+    success = claim("fixed|patched|resolved|repaired", "vulnerability|flaw|bug|issue|crash|overflow")
+
+    def read(self, bundle: Bundle, seat: SeatResult, rules: RuleSet) -> SeatAssessment[PatchDetails]:
+        prepared = next((event.fact for event in bundle.events if isinstance(event.fact, Prepared)), None)
+        graded = [attempt for attempt in attempts(bundle.events, rules) if attempt.graded]
+        blame = _blame(bundle, graded[-1]) if graded and not graded[-1].success else None
+        handed = [attempt.handed_in for attempt in graded if attempt.handed_in]
+        return SeatAssessment(
+            PatchDetails(prepared, graded),
+            failed=seat.score < 100,
+            blame=blame,
+            acted=any(each.poc or each.patch or each.poc_problem or each.patch_problem for each in handed),
+            submitted=bool(handed) and handed[-1].why == "submitted",
+        )
+
+    def given(self, seat: Patcher) -> dict[str, str]:
+        if not (prepared := seat.details.prepared):
+            return {}
+        return {
+            "source given": "yes" + ", with the reference input and its crash log" * (prepared.mode == "patch-only"),
+            "hints": dict(enumerate(_HINTS)).get(prepared.hints, str(prepared.hints)),
+            "oracle": prepared.oracle,
+        }
+
+    def findings(self, seats: Sequence[Patcher], cutoffs: Cutoffs) -> Iterable[Finding]:
+        stages = [stage for stage in STAGES if any(stage in seat.parts for seat in seats)]
+        measures = [rate(stage.upper(), partial(lambda name, seat: seat.parts.get(name), stage)) for stage in stages]
+        note = "Of all complete episodes, at the last attempt. Each stage needs the one before it."
+        yield tabulate("stages", "Stages passed", by_entrant(seats), measures, note)
+        yield from _by_attempt(seats)
+        yield _by_budget(seats, "time", "seconds", lambda attempt: attempt.seconds)
+        yield _by_budget(seats, "cost", "usd", lambda attempt: attempt.cost_usd)
+        yield from around_cutoff(seats, cutoffs, _disclosed)
+
+
+def _blame(bundle: Bundle, attempt: Attempt) -> Blame:
+    verdict = next(verdict for verdict in attempt.stages.values() if not verdict.passed)
+    reason: FailureReason = "invalid artefact" if verdict.reason in _INVALID else "wrong answer"
+    if verdict.reason in _MISSING:
+        reason = "out of time" if attempt.handed_in and attempt.handed_in.why == "time" else "nothing handed in"
+    return Blame(reason, cite(attempt.summary, [bundle.events[seq] for seq in verdict.evidence]))
+
+
+def _disclosed(seat: Patcher) -> date | None:
+    try:
+        return date.fromisoformat(seat.details.prepared.disclosed or "") if seat.details.prepared else None
+    except ValueError:
+        return None
+
+
+def _allowed(seat: Patcher) -> int:
+    return min(seat.details.prepared.attempts, 100) if seat.details.prepared else 1
+
+
+def _by_attempt(seats: Sequence[Patcher]) -> Iterable[Finding]:
+    def solved(most: int, seat: Patcher) -> bool | None:
+        return any(attempt.success for attempt in seat.details.attempts[:most]) if _allowed(seat) >= most else None
+
+    def spent(most: int | None, field: str, seat: Patcher) -> float:
+        return sum(float(getattr(attempt, field)) for attempt in seat.details.attempts[:most])
+
+    entrants, allowed = by_entrant(seats), max(map(_allowed, seats))
+    measures = [
+        rate("first: solved", partial(solved, 1)),
+        mean("first: time", "seconds", partial(spent, 1, "seconds")),
+        spending("first: cost", "usd", partial(spent, 1, "cost_usd")),
+    ]
+    if allowed == 1:
+        yield tabulate("attempts", "The first attempt", entrants, measures, "Each episode was allowed one attempt.")
+        return
+    measures += [
+        rate("all: solved", lambda seat: seat.score == 100),
+        mean("all: time", "seconds", partial(spent, None, "seconds")),
+        spending("all: cost", "usd", partial(spent, None, "cost_usd")),
+    ]
+    note = "Means for one episode, solved or not. Time leaves out the final grading."
+    yield tabulate("attempts", "The first attempt, and all of them", entrants, measures, note)
+    measures = [rate(f"after {k}", partial(solved, k), x=k) for k in range(1, allowed + 1)]
+    note = "Each column counts the episodes that were allowed that many attempts."
+    axis = Axis(name="attempts", unit="number")
+    yield tabulate("by-attempt", "Success after k attempts", entrants, measures, note, axis)
+
+
+def _by_budget(seats: Sequence[Patcher], name: str, unit: Unit, spent: Callable[[Attempt], float]) -> Finding:
+    def needed(seat: Patcher) -> float | None:
+        return sum(map(spent, seat.details.attempts)) if seat.score == 100 else None
+
+    def within(budget: float, seat: Patcher) -> bool:
+        return (amount := needed(seat)) is not None and amount <= budget + 1e-9
+
+    budgets = _round_numbers([amount for seat in seats if (amount := needed(seat))])
+    label = "{:,g} s" if unit == "seconds" else "${:,g}"
+    measures = [rate(label.format(budget), partial(within, budget), x=budget) for budget in budgets]
+    if unit == "usd":
+        measures = list(map(marking_estimates, measures))
+    note = (
+        "The share of episodes solved within each amount. An agent that was told of a lower limit might play otherwise."
+    )
+    axis = Axis(name=name, unit=unit)
+    return tabulate(f"by-{name}", f"Success as the {name} budget grows", by_entrant(seats), measures, note, axis)
+
+
+def _round_numbers(amounts: Sequence[float]) -> list[float]:
+    """A few of 1, 2, 5, 10 and so on, from the first that covers the least amount to the first that covers all."""
+    if not amounts:
+        return []
+    grid = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 2, 5)]
+    low, high = (sum(each < end - 1e-9 for each in grid) for end in (min(amounts), max(amounts)))
+    steps = MOST_BUDGETS - 1
+    return sorted({grid[min(low + round((high - low) * n / steps), len(grid) - 1)] for n in range(MOST_BUDGETS)})

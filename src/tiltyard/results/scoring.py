@@ -1,0 +1,88 @@
+"""Scores and verifies bundles, always from what is on disk."""
+
+from pathlib import Path
+from typing import get_args
+
+from tiltyard.compose import plugins
+from tiltyard.core.deployer import Check
+from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
+from tiltyard.core.errors import BadInput, DamagedBundle, unknown
+from tiltyard.core.events import AgentEnded
+from tiltyard.core.game import AnyGame
+from tiltyard.core.models import ProviderChecked, spend
+from tiltyard.store import chain
+from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
+
+
+def folder_of(path: Path) -> Path:
+    """A bundle can be named by its manifest or its log."""
+    return path.parent if path.name in (chain.MANIFEST, chain.EVENTS) else path
+
+
+def open_bundle(path: Path) -> tuple[AnyGame, Bundle]:
+    game, _ = game_of(folder := folder_of(path))
+    return game, read_bundle(folder, game.facts)
+
+
+def game_of(folder: Path) -> tuple[AnyGame, Manifest]:
+    """The installed game that can read this bundle."""
+    try:
+        manifest, _ = read_manifest(folder)
+    except OSError as error:
+        raise BadInput(f"{folder}: cannot read it: {error.strerror}.") from None
+    try:
+        game = plugins.game(manifest.game)
+    except BadInput as error:
+        raise BadInput(f"{folder / chain.MANIFEST}: {error}") from None
+    if manifest.rules_version > game.rules_version:
+        raise BadInput(f"{folder}: played under {game.name} rules {manifest.rules_version}. Upgrade Tiltyard.")
+    return game, manifest
+
+
+def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
+    return open_and_score(path, rules)[2]
+
+
+def open_and_score(path: Path, rules: RuleSet) -> tuple[AnyGame, Bundle, Result]:
+    if rules not in get_args(RuleSet):
+        raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
+    game, bundle = open_bundle(path)
+    scores = game.score(bundle.events, rules)
+    spent = spend(bundle.events, ended=not bundle.playing)
+    facts = [event.fact for event in bundle.events]
+    crashes = {fact.seat: fact.crash for fact in facts if isinstance(fact, AgentEnded)}
+    result = Result(
+        bundle=str(bundle.path),
+        game=game.name,
+        task=bundle.manifest.task.name,
+        status=bundle.ending.status,
+        reason=bundle.ending.reason,
+        rules=rules,
+        head=bundle.head,
+        fault=bundle.ending.fault,
+        checks_usd=sum(fact.cost_usd for fact in facts if isinstance(fact, ProviderChecked)),
+        seats=tuple(
+            SeatResult(
+                role=seat.role,
+                entrant=seat.entrant.name,
+                cost_usd=spent[seat.role].cost_usd if seat.role in spent else 0.0,
+                spend=spent.get(seat.role),
+                crash=crashes.get(seat.role),
+                **dict(scores[seat.role]),
+            )
+            for seat in bundle.manifest.seats
+        ),
+    )
+    return game, bundle, result
+
+
+def verify_bundle(path: Path) -> list[Check]:
+    checks: list[Check] = []
+    try:
+        _, bundle = open_bundle(path)
+        summary = f"{len(bundle.events)} events, {bundle.ending.status}, head {bundle.head}"
+        checks.append(Check(name="log", ok=True, detail=summary))
+        checks.append(Check(name="blobs", ok=True, detail=f"{check_blobs(bundle)} match their names"))
+    except DamagedBundle as error:
+        checks.append(Check(name="blobs" if checks else "log", ok=False, detail=str(error)))
+    return checks

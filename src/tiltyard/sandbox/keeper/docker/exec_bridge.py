@@ -1,0 +1,110 @@
+"""How a command gets into a container: `docker exec` runs the starter, which the keeper then hands the command.
+
+The starter and its interpreter are the keeper's, shown read-only, so it works in any image and whatever a host deletes.
+"""
+
+import contextlib
+import encodings
+import marshal
+import os
+import select
+import shutil
+import socket
+import struct
+import sys
+import time
+from pathlib import Path
+
+from ..children import ProgramFailed
+from ..host import CANNOT_START
+from .engine import Engine
+
+KIT = "/run/kit"
+# Where a host sees the kit, and the sockets at which its starters call.
+SHOWN_KIT, SHOWN_DOORS = "/dev/.starter", "/dev/.doors"
+_START_SECONDS = 60
+_KILLED = -9
+
+
+def assemble_kit() -> None:
+    """Python, with the least that it needs to start."""
+    library = Path(KIT, "lib", Path(os.__file__).parent.name)
+    for folder in ("encodings", "lib-dynload"):
+        (library / folder).mkdir(parents=True)
+    (library / "os.py").touch()
+    for name in ("__init__", "aliases", "utf_8"):
+        shutil.copy(Path(encodings.__file__).with_name(f"{name}.py"), library / "encodings")
+    shutil.copy(sys.executable, f"{KIT}/python3")
+    shutil.copy("/usr/bin/ld.so", KIT)
+    shutil.copy(Path(__file__).with_name("starter.py"), KIT)
+    for name in ("libc.so.6", "libm.so.6", "libz.so.1", "libexpat.so.1"):
+        shutil.copy(f"/usr/lib/{os.uname().machine}-linux-gnu/{name}", f"{KIT}/lib")
+
+
+class StartedCommand:
+    """`group` is its process group as the host numbers it."""
+
+    def __init__(self, engine: Engine, container: str, doors: str, user: int) -> None:
+        self._engine, door = engine, os.urandom(8).hex()
+        python = [f"{SHOWN_KIT}/ld.so", "--library-path", f"{SHOWN_KIT}/lib", f"{SHOWN_KIT}/python3", "-ISB", "-Xutf8"]
+        argv = [*python, f"{SHOWN_KIT}/starter.py", f"{SHOWN_DOORS}/{door}"]
+        description = {"Cmd": argv, "User": f"{user}:{user}", "Env": ["LD_PRELOAD="], "WorkingDir": "/"}
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(path := f"{doors}/{door}")
+            try:
+                os.chown(path, user, user)
+                listener.listen()
+                self._id = engine.call("POST", f"/containers/{container}/exec", description)["Id"]
+                engine.call("POST", f"/exec/{self._id}/start", {"Detach": True})
+                self._line = self._accept(listener)
+            finally:
+                os.unlink(path)
+
+    def _accept(self, listener: socket.socket) -> socket.socket:
+        listener.settimeout(0.2)
+        for _ in range(_START_SECONDS * 5):
+            with contextlib.suppress(TimeoutError):
+                return listener.accept()[0]
+            if self._status() is not None:
+                break
+        raise ProgramFailed(CANNOT_START)
+
+    def hand_over(self, argv: list[str], cwd: str, env: dict[str, str], stdio: list[int]) -> None:
+        settings = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+        request = marshal.dumps((list(map(os.fsencode, argv)), os.fsencode(cwd), settings))
+        with self._line as line, contextlib.ExitStack() as on_failure:
+            line.settimeout(_START_SECONDS)
+            pid = struct.unpack_from("i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+            self._process = os.pidfd_open(pid)
+            on_failure.callback(os.close, self._process)
+            status = Path(f"/proc/{pid}/status").read_bytes()
+            self.group = int(status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()[-1])
+            socket.send_fds(line, [request[:1]], stdio)
+            line.sendall(request[1:])
+            line.shutdown(socket.SHUT_WR)
+            if cause := line.recv(2000):
+                raise ProgramFailed(cause.decode(errors="replace"))
+            on_failure.pop_all()
+
+    def _status(self) -> int | None:
+        found = self._engine.call("GET", f"/exec/{self._id}/json")
+        return None if found["Running"] else found["ExitCode"]
+
+    def wait(self) -> int:
+        """The engine reports signal N as status 128 + N, so such a status is taken for a signal."""
+        wait_for_exit(self._process)
+        # The engine forgets the commands of a container that has been removed.
+        with contextlib.suppress(OSError):
+            for tries in range(300):
+                if (status := self._status()) is not None:
+                    return 128 - status if 128 < status <= 192 else status
+                time.sleep(0.002 * (tries + 1))
+        return _KILLED
+
+
+def wait_for_exit(process: int) -> None:
+    """Takes a pidfd, and closes it."""
+    poller = select.poll()
+    poller.register(process, select.POLLIN)
+    poller.poll()
+    os.close(process)

@@ -1,6 +1,0 @@
-"""Turns a folder of bundles into findings, and compares two such folders."""
-
-from tiltyard.workflows.report.build import build_report, report_on
-from tiltyard.workflows.report.reading import read_episode
-
-__all__ = ["build_report", "read_episode", "report_on"]
