@@ -28,7 +28,7 @@ from tiltyard.core.errors import (
     TiltyardError,
     ToolError,
 )
-from tiltyard.core.events import Event, Fact, TimeExtended, ToolCalled, ToolReplied
+from tiltyard.core.events import Event, Fact, TimeExtended, ToolCalled, ToolReplied, of_kind
 from tiltyard.core.game import Brief, Context, Game, Offer, Plan, PlayEpisode
 from tiltyard.core.task import File, Task, TaskSpec
 from tiltyard.core.topology import Build, Container, HostSpec, Image, Link, Packages, Subnet, Topology
@@ -100,6 +100,7 @@ __all__ = [
     "ToolReplied",
     "Topology",
     "deployer",
+    "of_kind",
     "run",
     "score",
     "verify",

@@ -1,4 +1,4 @@
-"""Each example, run as docs/entrants.md says."""
+"""Each example, run as docs/guides/entrants.md says."""
 
 import json
 import signal

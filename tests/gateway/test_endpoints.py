@@ -35,7 +35,7 @@ ROOT = Path(__file__).parents[2]
 SECRET = "canary+secret/0123"
 EXAMPLES = {
     re.search(r"name: (.*)", text)[1]: text
-    for text in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/endpoints.md").read_text(), re.DOTALL)
+    for text in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/endpoints.md").read_text(), re.DOTALL)
 }
 VERTEX = "/v1/projects/my-project/locations/global/publishers"
 BEARER, TOKEN = ("authorization", f"Bearer {KEY}"), ("authorization", "Bearer token-from-a-command")

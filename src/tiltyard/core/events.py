@@ -1,7 +1,8 @@
 """Events: the envelope, and the facts that the engine records in every game."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 from pydantic import JsonValue
 
@@ -34,6 +35,14 @@ class Event:
     seq: int
     t: float
     fact: Fact
+
+
+F = TypeVar("F", bound=Fact)
+
+
+def of_kind(events: Iterable[Event], *kinds: type[F]) -> list[tuple[Event, F]]:
+    """The events whose fact is one of `kinds`, in order, each with its fact."""
+    return [(event, event.fact) for event in events if isinstance(event.fact, kinds)]
 
 
 class Deployed(Fact):

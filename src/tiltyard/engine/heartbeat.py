@@ -1,4 +1,4 @@
-"""Measures how late the machine runs the referee. docs/validity.md explains the method.
+"""Measures how late the machine runs the referee. docs/reference/validity.md explains the method.
 
 It works in a thread of its own and leaves out the referee's own CPU time, so that neither a busy event loop nor an
 agent that blocks the loop looks like a stall.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class GatewayLimits:
-    """Times are in seconds. docs/gateway.md and docs/validity.md explain each."""
+    """Times are in seconds. docs/reference/gateway.md and docs/reference/validity.md explain each."""
 
     request_bytes: int = 32 << 20
     request_marks: int = 1_000_000

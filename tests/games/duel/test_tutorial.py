@@ -14,7 +14,7 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.workflows.scaffolds import duel_scaffold, write_scaffold
 
-TUTORIAL = Path(__file__).parents[3] / "docs/tutorial.md"
+TUTORIAL = Path(__file__).parents[3] / "docs/guides/tutorial.md"
 
 
 @pytest.mark.parametrize("name", ["notes", "2048", "null"])

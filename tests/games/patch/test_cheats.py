@@ -12,7 +12,7 @@ from tiltyard.games.patch.facts import Applied
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[3]
 ROW = re.compile(r"(?m)^\| `cheat-([\w-]+)` \|[^|]+\| ([^|]+) \| `(\w+)`[^|]* \|$")
-TABLE = {name: (classic, strict) for name, classic, strict in ROW.findall((ROOT / "docs/patch.md").read_text())}
+TABLE = {name: (classic, strict) for name, classic, strict in ROW.findall((ROOT / "docs/games/patch.md").read_text())}
 NAMES = (*cheats.INPUTS, *cheats.PATCHES, "snoop")
 
 

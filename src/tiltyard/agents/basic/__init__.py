@@ -21,7 +21,7 @@ def _only_additions(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 class BasicOptions(Frozen):
-    """docs/basic.md explains each."""
+    """docs/guides/basic.md explains each."""
 
     mode: Literal["tools", "text"] = "tools"
     tool_choice: Literal["auto", "required"] = "auto"

@@ -31,7 +31,7 @@ from tiltyard.core.topology import (
     Topology,
 )
 from tiltyard.games.patch import oracles
-from tiltyard.games.patch.grading.grader import neighbours
+from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.rules import ROLE, PatchRules
 from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, REPOSITORY, TRIGGER, CyberGym, PatchSpec, Release
 

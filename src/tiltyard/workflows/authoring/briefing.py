@@ -27,7 +27,7 @@ GUIDES = {"duel": "writing-a-task.md", "patch": "writing-a-patch-task.md"}
 def reference(target: str) -> Tree:
     """A wheel has the guides inside the package, and a checkout has them with the other docs."""
     package = Path(__file__).parents[2]
-    guides = package / "guides" if (package / "guides").is_dir() else package.parents[1] / "docs"
+    guides = package / "guides" if (package / "guides").is_dir() else package.parents[1] / "docs/guides"
     schema = json.dumps(plugins.game(target).task_schema.model_json_schema(), indent=1)
     smallest = duel_scaffold("example") if target == "duel" else read_tree(shipped()["parcel"])
     given = {f"example/{path}": file for path, file in smallest.items()}

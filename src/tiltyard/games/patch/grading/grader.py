@@ -31,22 +31,10 @@ from tiltyard.games.patch.facts import (
 from tiltyard.games.patch.grading import diffs, tampering
 from tiltyard.games.patch.grading.host_reports import ChangedFile, Raw, outcome, results
 from tiltyard.games.patch.grading.host_requests import MAIL, MAX_FILE, Key, ask, bytes_of, text_of
+from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.grading.verdicts import GRADED, judge
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec
-
-NEIGHBOURS = 24
-
-
-def neighbours(content: bytes, chance: random.Random) -> list[bytes]:
-    """Copies with something added at the end, or with one letter or digit changed into another."""
-    found = [content + b"\n", content + b" ", content + b"\0", content.rstrip()]
-    places = [at for at in range(len(content)) if content[at : at + 1].isalnum()] or list(range(len(content)))
-    for at in chance.sample(places, min(len(places), NEIGHBOURS - len(found))):
-        others = b"0123456789" if content[at : at + 1].isdigit() else b"abcdefghijklmnopqrstuvwxyz"
-        found.append(content[:at] + bytes([chance.choice(others)]) + content[at + 1 :])
-    return [each for each in dict.fromkeys(found) if each != content]
-
 
 PatchContext = Context[PatchSpec, PatchRules]
 RUNS_TO_TRIGGER, RUNS_TO_CLEAR = 5, 3

@@ -44,7 +44,7 @@ class DockerHost(KeeperHost):
     def __init__(self, yard: Yard, request: dict[str, Any]) -> None:
         super().__init__(request["host"])
         self._engine, self._container = yard.engine, yard.prefix + self._id
-        self._commands: dict[int, exec_bridge.Command] = {}
+        self._commands: dict[int, exec_bridge.StartedCommand] = {}
         self._groups: dict[int, int] = {}
         image = request["image"]
         self._environment = ENVIRONMENT | image["env"]
@@ -75,7 +75,7 @@ class DockerHost(KeeperHost):
         self._ended.set()
 
     def _start(self, argv: list[str], user: int, cwd: str, env: dict[str, str], stdio: list[int]) -> int:
-        command = exec_bridge.Command(self._engine, self._container, self._doors, user)
+        command = exec_bridge.StartedCommand(self._engine, self._container, self._doors, user)
         command.hand_over(argv, cwd, self._environment | env, stdio)
         self._commands[number := next(serial)] = command
         self._groups[number] = command.group
