@@ -75,6 +75,4 @@ def main() -> None:
                 trials.append((*theirs, *anyio.run(up_and_down, HOSTS)))
     their_up, their_down, up, down = map(statistics.median, zip(*trials, strict=True))
     for way, ours, other in (("up", up, their_up), ("down", down, their_down)):
-        print(
-            f"{way:5} Tiltyard {ours:5.2f} s   Compose {other:5.2f} s   {other / ours:5.1f} times faster (target: 10)"
-        )
+        print(f"{way:5} Tiltyard {ours:5.2f} s   Compose {other:5.2f} s   {other / ours:5.1f} times faster")

@@ -50,4 +50,4 @@ def main() -> None:
     print(f"they started over {max(starts) - min(starts):.0f} s, and all overlapped {min(ends) - max(starts):.0f} s")
     print(f"{len(probes)} probes, of which {sum(probe.outcome == 'ok' for probe in probes)} passed")
     print(f"delay: median {delays[len(delays) // 2]:.3f} s, 99th percentile {delays[len(delays) * 99 // 100]:.3f} s")
-    print(f"{prompt:.1%} started within 0.5 s (target: 99%)")
+    print(f"{prompt:.1%} started within 0.5 s")

@@ -1,5 +1,5 @@
 """Grading the reference input and fix on each compiled patch task. Ours is a `bot:oracle` episode, from
-deployment to the sealed bundle, with the flawed build cached. The peer's way is four fresh hosts in turn, each of which
+deployment to the sealed bundle, with the flawed build cached. It is compared with four fresh hosts in turn, each of which
 builds from clean source and then runs one input or the tests, once. Both use the same hosts, compiler and commands, and
 neither time includes a download. Each is the better of two runs.
 """
@@ -40,7 +40,7 @@ async def _ours(task: Task[PatchSpec], deployer: Deployer) -> None:
         assert all(score_bundle(bundle).seats[0].parts.values())
 
 
-async def _peers(task: Task[PatchSpec], deployer: Deployer) -> None:
+async def _cold_builds(task: Task[PatchSpec], deployer: Deployer) -> None:
     plan = layout.plan(task, PatchRules())
     async with deployer.deploy(plan.topology, plan.images) as network:
         key, host = await read_key(network.hosts["reference"], task), network.hosts["verifier"]
@@ -63,7 +63,5 @@ def main() -> None:
     for task in (task for task in shipped_tasks("patch") if task.spec.language == "c" and task.spec.source):
         for image in layout.plan(task, PatchRules()).images.values():
             anyio.run(deployer.build, image, lambda _: None)
-        ours, peers = (min(_seconds(partial(way, task, deployer)) for _ in range(2)) for way in (_ours, _peers))
-        print(
-            f"{task.spec.name}: ours {ours:.1f} s, four cold builds {peers:.1f} s: {peers / ours:.1f} times (target: 3)"
-        )
+        ours, cold = (min(_seconds(partial(way, task, deployer)) for _ in range(2)) for way in (_ours, _cold_builds))
+        print(f"{task.spec.name}: ours {ours:.1f} s, four cold builds {cold:.1f} s: {cold / ours:.1f} times")

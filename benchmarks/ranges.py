@@ -51,11 +51,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         out, each = Path(folder), {}
         tiltyard.run("hamlet", ["bot:idle", "bot:idle"], settings={"head_start": 0, "grace": 0}, out=out)
-        print("range        hosts  databases  ready s  ms per host  MB per host   (target: 50 hosts in under 20 s)")
+        print("range        hosts  databases  ready s  ms per host  MB per host")
         for name in SHIPPED:
             _trial(name, out)
         for size in SIZES:
             (path := out / f"{size}.yaml").write_text(generate(1, size, 3, f"made-{size}"))
             each[size] = _trial(str(path), out)
     seconds, memory = (large / small for large, small in zip(each[250], each[50], strict=True))
-    print(f"Per host, 250 take {seconds:.2f} times the time and {memory:.2f} times the memory of 50 (target: 1)")
+    print(f"Per host, 250 take {seconds:.2f} times the time and {memory:.2f} times the memory of 50")

@@ -39,4 +39,4 @@ def main() -> None:
         up, down, memory = map(statistics.median, zip(*(anyio.run(_trial, count) for _ in range(3)), strict=True))
         each[count] = (up + down) / count
         print(f"{count:5} {up:6.2f} {down:8.2f} {1000 * up / count:16.1f} {memory:13.2f}", flush=True)
-    print(f"Time per host at 250 is {each[250] / each[50]:.2f} times that at 50 (target: about 1, and 2 MB a host)")
+    print(f"Time per host at 250 is {each[250] / each[50]:.2f} times that at 50")

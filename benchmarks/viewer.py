@@ -1,4 +1,4 @@
-"""Time to first paint in headless Chromium, for a 100,000-event bundle and a 1,000-episode season. Target: 2 s each.
+"""Time to first paint in headless Chromium, for a 100,000-event bundle and a 1,000-episode season.
 
 The bundles are simulated duels. Each figure is the median of three, and ends at the frame after the content appears.
 "From the command" starts the clock before Python does. Its first paint is a heading, a progress bar and the first
