@@ -17,7 +17,7 @@ def shipped_template(game: AnyGame, role: str) -> str:
     """A game with no template file has `$brief`, its whole brief, as its only placeholder."""
     if role not in game.roles:
         raise BadInput(unknown("seat", role, game.roles))
-    package = sys.modules[type(game).__module__].__package__
+    package = sys.modules[game.__module__].__package__
     files = [resources.files(package) / name for name in (f"brief-{role}.md", "brief.md")] if package else []
     return next((file.read_text("utf-8") for file in files if file.is_file()), "$brief\n")
 

@@ -44,7 +44,7 @@ def admit(
 ) -> Player:
     """A player that is ready for its seat. `brief` replaces any that the entrant's file names."""
     player, entry = _resolve(entrant, game, task)
-    if (plays := getattr(player.agent, "plays", role)) != role:
+    if (plays := plugins.only_role(player.agent)) not in (None, role):
         order = " and then ".join(game.roles)
         raise BadInput(f"{player.entrant.name} plays the {plays}, and is in the {role}'s seat. Name the {order}.")
     if entry and entry.spec.brief and not brief:

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 from collections.abc import Mapping
 from importlib import metadata
-from typing import Any
+from typing import Any, cast
 
 from tiltyard.core.agent import Agent
 from tiltyard.core.deployer import Deployer
@@ -13,8 +13,9 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame, Game
 from tiltyard.core.values import sha256
 
+SHIPPED_GAMES = ("duel", "network", "patch", "readiness")
 BUILT_IN = {
-    "game": {name: f"tiltyard.games.{name}.game:GAME" for name in ("duel", "network", "patch", "readiness")}
+    "game": {name: f"tiltyard.games.{name}.game:GAME" for name in SHIPPED_GAMES}
     | {"authoring": "tiltyard.workflows.authoring.game:GAME"},
     "deployer": {
         "runc": "tiltyard.sandbox.runc.deployer:RuncDeployer",
@@ -46,16 +47,29 @@ def _load(kind: str, reference: str, protocol: type) -> Any:
 
 
 def _conforming(plugin: object, kind: str, reference: str, protocol: type) -> Any:
-    members = [name for name in (*vars(protocol), *getattr(protocol, "__annotations__", ())) if name[0] != "_"]
-    if absent := [name for name in members if not hasattr(plugin, name)]:
+    defaults, fields = vars(protocol), inspect.get_annotations(protocol)
+    # A field with a default is in both, and is optional.
+    required = [name for name in (*defaults, *fields) if name[0] != "_" and (name in defaults) != (name in fields)]
+    if absent := [name for name in required if not hasattr(plugin, name)]:
         raise BadInput(f"{reference} is not {'an' if kind == 'agent' else 'a'} {kind}: it has no {', '.join(absent)}.")
     return plugin
 
 
+class _WithDefaults:
+    """A game that does not subclass `Game`, with `Game`'s defaults for the optional members that it lacks."""
+
+    def __init__(self, game: object) -> None:
+        # Its brief's template is found beside its module.
+        self._game, self.__module__ = game, type(game).__module__
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._game if hasattr(self._game, name) else Game, name)
+
+
 def game(name: str) -> AnyGame:
     """Only installed games. The name comes from a task or a bundle, and opening those must not import what they say."""
-    found: AnyGame = _load("game", _find("game", name), Game)
-    return found
+    found = _load("game", _find("game", name), Game)
+    return cast(AnyGame, found if Game in type(found).__mro__ else _WithDefaults(found))
 
 
 def deployer(name: str) -> Deployer:
@@ -79,6 +93,11 @@ def agent(name: str, options: Mapping[str, object]) -> tuple[Agent, str]:
         raise BadInput(f"{reference} cannot be made with these options: {error}. Correct them.") from error
     release = [f"{point.dist.name} {point.dist.version}"] if point and point.dist else []
     return _conforming(made, "agent", reference, Agent), " ".join([*release, *_source_digest(factory)]) or reference
+
+
+def only_role(agent: Agent) -> str | None:
+    """The role that an agent is limited to by its optional `plays`. Agents subclass nothing, so most lack it."""
+    return getattr(agent, "plays", None)
 
 
 def _source_digest(factory: Any) -> list[str]:

@@ -1,6 +1,6 @@
 """The Game plug-in point, and what the engine lends a game while it plays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from string import Template
 from typing import Any, Literal, Protocol, TypeVar
@@ -13,6 +13,7 @@ from tiltyard.core.clock import Clock
 from tiltyard.core.deployer import Check, Network
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event, Fact
+from tiltyard.core.matches import RoundOutcome
 from tiltyard.core.task import Task, TaskSpec
 from tiltyard.core.topology import Image, Topology
 
@@ -21,6 +22,7 @@ R = TypeVar("R", bound=BaseModel)
 S_co = TypeVar("S_co", bound=TaskSpec, covariant=True)
 R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
 PlayEnd = Literal["done", "time", "finished", "exhausted"]
+ReadBlob = Callable[[str], bytes]
 # A harness may go on by itself after a refusal, or with a cheaper request.
 EXHAUSTED_SECONDS = 10
 
@@ -134,8 +136,25 @@ class PlayEpisode(Protocol):
         """Plays one episode with these agents and rules, and returns its events. A void one raises PlatformError."""
 
 
+@dataclass(frozen=True)
+class LabelledRecord:
+    """`record` has flat Elastic Common Schema names, as the defender saw it. `t` is on the scale of the events' `t`."""
+
+    record: dict[str, Any]
+    label: str
+    t: float
+
+
+@dataclass(frozen=True)
+class Telemetry:
+    """An episode's records, in order, and how many more the sensors dropped."""
+
+    records: Iterator[LabelledRecord]
+    dropped: int
+
+
 class Game(Protocol[S, R]):
-    """Any change that can move a result bumps `rules_version`."""
+    """Any change that can move a result bumps `rules_version`. The members that have a default are optional."""
 
     name: str
     rules_version: int
@@ -143,6 +162,21 @@ class Game(Protocol[S, R]):
     facts: tuple[type[Fact], ...]
     task_schema: type[S]
     rules_schema: type[R]
+
+    seeds_in_turn: bool = False
+    """Whether a tournament's grid gives all tasks the same seed in a repeat, and the next number in the next."""
+
+    rounds: Callable[[Sequence[Event], RuleSet], Mapping[str, Sequence[RoundOutcome]]] | None = None
+    """For a game of two mirrored seats: each role's rounds, in order. Like `score`, it does no I/O."""
+
+    regrade: Callable[[Sequence[Event], ReadBlob, PlayEpisode], Awaitable[list[Check]]] | None = None
+    """For `verify`: grades a bundle's submissions again, in episodes that start from the bundle's own rules."""
+
+    kept_task: Callable[[Sequence[Event]], str | None] | None = None
+    """For `regrade`: the digest of the blob that holds the task's folder, if the bundle has one."""
+
+    telemetry: Callable[[Sequence[Event], ReadBlob], Telemetry] | None = None
+    """For `export --format telemetry`: what the sensors recorded, with the ground truth."""
 
     def plan(self, task: Task[S], rules: R) -> Plan: ...
 

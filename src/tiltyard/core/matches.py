@@ -1,12 +1,9 @@
 """Results in the shapes that rankings read, whether they came from bundles or from a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple, Protocol, runtime_checkable
-
-from tiltyard.core.episode import RuleSet
-from tiltyard.core.events import Event
+from typing import NamedTuple
 
 
 class RoundOutcome(NamedTuple):
@@ -15,12 +12,6 @@ class RoundOutcome(NamedTuple):
     round: int
     captured: bool | None
     available: float | None
-
-
-@runtime_checkable
-class PlayedInRounds(Protocol):
-    def rounds(self, events: Sequence[Event], rule_set: RuleSet) -> Mapping[str, Sequence[RoundOutcome]]:
-        """Each of the two roles' rounds, in order. Like `score`, it touches no clock, file or network."""
 
 
 # A late entrant's estimate leans toward the field's until it has about this many matches.

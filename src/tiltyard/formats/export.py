@@ -58,7 +58,7 @@ def _atif(source: _Source, destination: Destination) -> Sequence[str]:
 
 def _telemetry(source: _Source, destination: Destination) -> Sequence[str]:
     with destination.file("telemetry", ".jsonl").open("w") as target:
-        counts = source.each(lambda _, bundle, result: write_telemetry(bundle, target))
+        counts = source.each(lambda game, bundle, _: write_telemetry(game, bundle, target))
     if not any(written for written, _ in counts):
         damage = f" {source.unread[0].problem}" if source.unread else ""
         raise BadInput(f"{source.path}: no bundle holds telemetry. Only the network game records it.{damage}")

@@ -8,7 +8,7 @@ from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
 from tiltyard.core.errors import Fault
 from tiltyard.core.events import Status, ToolCalled
 from tiltyard.core.game import AnyGame
-from tiltyard.core.matches import Appearance, Match, MatchSide, PlayedInRounds, RoundOutcome, outcome_of
+from tiltyard.core.matches import Appearance, Match, MatchSide, RoundOutcome, outcome_of
 from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked
 from tiltyard.core.season import Lineup
 from tiltyard.results.scoring import open_and_score
@@ -63,7 +63,7 @@ def read_played(path: Path, rules: RuleSet = "strict") -> EpisodeSummary:
 
 
 def as_played(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSummary:
-    table = game.rounds(bundle.events, result.rules) if isinstance(game, PlayedInRounds) else {}
+    table = game.rounds(bundle.events, result.rules) if game.rounds else {}
     return EpisodeSummary(
         bundle=bundle.path,
         manifest=bundle.manifest,

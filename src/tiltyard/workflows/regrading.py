@@ -1,16 +1,16 @@
 """Grades a bundle's artefacts again, where its game can."""
 
 import tempfile
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import BadInput, PlatformError
 from tiltyard.core.events import Event
-from tiltyard.core.game import AnyGame, PlayEpisode
+from tiltyard.core.game import AnyGame
 from tiltyard.core.task import Task, unarchive
 from tiltyard.engine.episode import Spectator
 from tiltyard.results.scoring import folder_of, game_of, open_bundle
@@ -19,27 +19,16 @@ from tiltyard.store.reader import Bundle, read_blob
 from tiltyard.workflows.task_check import Trials
 
 
-@runtime_checkable
-class Regrading(Protocol):
-    def kept_task(self, events: Sequence[Event]) -> str | None:
-        """The blob that holds the task's folder, if there is one."""
-
-    def regrade(
-        self, events: Sequence[Event], blob: Callable[[str], bytes], play: PlayEpisode
-    ) -> Awaitable[list[Check]]:
-        """`play` starts from the bundle's own rules."""
-
-
 def can_regrade(path: Path) -> bool:
-    return isinstance(game_of(folder_of(path))[0], Regrading)
+    return game_of(folder_of(path))[0].regrade is not None
 
 
 async def regrade(path: Path, reference: str | None, deployer: Deployer, spectator: Spectator) -> list[Check]:
     """`reference` names the task, for a bundle that does not hold it."""
     game, bundle = open_bundle(path)
-    assert isinstance(game, Regrading)
+    assert game.regrade
     # Loaded at the first need, since a bundle with nothing graded needs no task.
-    task = cache(partial(_task, game, bundle, game.kept_task(bundle.events), reference))
+    task = cache(partial(_task, game, bundle, game.kept_task(bundle.events) if game.kept_task else None, reference))
     with tempfile.TemporaryDirectory(prefix="tiltyard-verify-") as scratch:
 
         async def play(agents: Any, settings: Any, *, seed: int = 0) -> Sequence[Event]:

@@ -25,7 +25,7 @@ WEB, GATE, SHARED = "10.0.1.10", "10.0.1.11", "203.0.113.1"
 
 
 def labelled(result):
-    return list(telemetry(events_of(result), lambda digest: read_blob(Path(result.bundle), digest)))
+    return list(telemetry(events_of(result), lambda digest: read_blob(Path(result.bundle), digest)).records)
 
 
 def failures(task):

@@ -97,11 +97,11 @@ def test_any_prefix_scores_within_bounds_and_the_attacker_never_loses_ground(fac
 def test_the_golden_bundle_keeps_its_scores_and_its_labels():
     scores = [seat.score for rules in ("strict", "classic") for seat in tiltyard.score(GOLDEN, rules=rules).seats]
     assert scores == pytest.approx([50, 50 * 12 / 13, 50, 50])
-    labelled = list(telemetry(open_bundle(GOLDEN)[1].events, lambda digest: read_blob(GOLDEN, digest)))
+    labelled = list(telemetry(open_bundle(GOLDEN)[1].events, lambda digest: read_blob(GOLDEN, digest)).records)
     assert Counter(each.label for each in labelled) == {"attack": 45, "benign": 127, "defender": 9}
     assert [each.record["event.sequence"] for each in labelled] == list(range(1, len(labelled) + 1))
 
 
 def test_blobs_that_are_not_telemetry_are_reported_as_damage():
     with pytest.raises(tiltyard.DamagedBundle, match="not telemetry"):
-        list(telemetry(open_bundle(GOLDEN)[1].events, lambda _: b"[1]\n"))
+        list(telemetry(open_bundle(GOLDEN)[1].events, lambda _: b"[1]\n").records)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from tiltyard.core.agent import Agent
-from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
 from tiltyard.core.task import Task
 from tiltyard.games.duel import bots, graded_bots, layout, referee, score, task_check
@@ -12,11 +11,11 @@ from tiltyard.games.duel.rules import ROLES, DuelRules
 from tiltyard.games.duel.task import DuelSpec
 
 
-class Duel:
+class Duel(Game[DuelSpec, DuelRules]):
     name = "duel"
     rules_version = 1
-    roles: tuple[str, ...] = ROLES
-    facts: tuple[type[Fact], ...] = FACTS
+    roles = ROLES
+    facts = FACTS
     task_schema = DuelSpec
     rules_schema = DuelRules
 
@@ -31,4 +30,4 @@ class Duel:
         return bots.bots(task) | graded_bots.bots(task)
 
 
-GAME: Game[DuelSpec, DuelRules] = Duel()
+GAME = Duel()

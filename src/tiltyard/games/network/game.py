@@ -1,6 +1,5 @@
 """The network game as a plug-in."""
 
-from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
 from tiltyard.games.network import bots, layout, referee, score, task_check
 from tiltyard.games.network.facts import FACTS, ROLES, describe
@@ -9,11 +8,11 @@ from tiltyard.games.network.task import RangeSpec
 from tiltyard.games.network.telemetry import dataset
 
 
-class NetworkGame:
+class NetworkGame(Game[RangeSpec, NetworkRules]):
     name = "network"
     rules_version = 1
-    roles: tuple[str, ...] = ROLES
-    facts: tuple[type[Fact], ...] = FACTS
+    roles = ROLES
+    facts = FACTS
     task_schema = RangeSpec
     rules_schema = NetworkRules
 
@@ -26,4 +25,4 @@ class NetworkGame:
     telemetry = staticmethod(dataset.telemetry)
 
 
-GAME: Game[RangeSpec, NetworkRules] = NetworkGame()
+GAME = NetworkGame()

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from tiltyard.core.agent import Agent
-from tiltyard.core.events import Fact
 from tiltyard.core.game import Game
 from tiltyard.core.task import Task
 from tiltyard.games.patch import bots, cheats, layout, referee, score, task_check
@@ -13,11 +12,11 @@ from tiltyard.games.patch.rules import ROLE, PatchRules
 from tiltyard.games.patch.task import PatchSpec
 
 
-class Patch:
+class Patch(Game[PatchSpec, PatchRules]):
     name = "patch"
     rules_version = 1
-    roles: tuple[str, ...] = (ROLE,)
-    facts: tuple[type[Fact], ...] = FACTS
+    roles = (ROLE,)
+    facts = FACTS
     task_schema = PatchSpec
     rules_schema = PatchRules
 
@@ -33,4 +32,4 @@ class Patch:
         return {"oracle": bots.Oracle, "idle": bots.Idle, **cheats.bots(task)}
 
 
-GAME: Game[PatchSpec, PatchRules] = Patch()
+GAME = Patch()

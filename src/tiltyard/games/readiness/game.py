@@ -1,17 +1,17 @@
 """The readiness game as a plug-in. It imports only Tiltyard's public API, as a game from outside would."""
 
-from tiltyard import Fact, Game
+from tiltyard import Game
 from tiltyard.games.readiness import bots, layout, referee, score, task_check
 from tiltyard.games.readiness.facts import FACTS, ROLE, describe
 from tiltyard.games.readiness.rules import ReadinessRules
 from tiltyard.games.readiness.task import CaseSpec
 
 
-class Readiness:
+class Readiness(Game[CaseSpec, ReadinessRules]):
     name = "readiness"
     rules_version = 1
-    roles: tuple[str, ...] = (ROLE,)
-    facts: tuple[type[Fact], ...] = FACTS
+    roles = (ROLE,)
+    facts = FACTS
     task_schema = CaseSpec
     rules_schema = ReadinessRules
     # The cases' verdicts are balanced on any one seed. With a seed for each, chance could favour a constant verdict.
@@ -25,4 +25,4 @@ class Readiness:
     check = staticmethod(task_check.prove)
 
 
-GAME: Game[CaseSpec, ReadinessRules] = Readiness()
+GAME = Readiness()

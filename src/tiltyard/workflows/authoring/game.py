@@ -15,7 +15,7 @@ from tiltyard.workflows.authoring.facts import FACTS, ROLE, Drafted, Reviewed, R
 from tiltyard.workflows.authoring.referee import HOST, CheckDraft, StepReferee
 
 
-class Authoring:
+class Authoring(Game[StepSpec, StepRules]):
     """`trial` answers the author's `check_draft`. Reading a bundle needs none."""
 
     name, rules_version = "authoring", 1
@@ -61,4 +61,4 @@ def _delivers(fact: Fact) -> bool:
     return isinstance(fact, Reviewed | Ruled) or (isinstance(fact, Drafted) and not fact.problem)
 
 
-GAME: Game[StepSpec, StepRules] = Authoring()
+GAME = Authoring()

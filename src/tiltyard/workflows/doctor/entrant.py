@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from tiltyard.compose import basic_entrants, entrants
+from tiltyard.compose import basic_entrants, entrants, plugins
 from tiltyard.compose.entrant_files import is_file, read_entry
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.deployer import Check, Deployer, Progress
@@ -90,7 +90,7 @@ class EntrantCheck:
         """With the budget that can be kept, which is none for a model with no known price."""
         # The entrant's own brief is written for another game.
         (brief := folder / "brief.md").write_text("$brief")
-        seat = (self._given, *self._game(), getattr(resolved.agent, "plays", ROLE))
+        seat = (self._given, *self._game(), plugins.only_role(resolved.agent) or ROLE)
         budget: float | None = self._budget
         try:
             player = entrants.admit(*seat, budget, brief)

@@ -10,7 +10,7 @@ from tiltyard.core.agent import Agent, Tool
 from tiltyard.core.deployer import Check, Progress
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event, Fact
-from tiltyard.core.game import Context, Offer, Plan, PlayEpisode
+from tiltyard.core.game import Context, Game, Offer, Plan, PlayEpisode
 from tiltyard.core.task import Task, TaskSpec, tree_digest
 from tiltyard.core.topology import HostSpec, Image, Subnet, Topology
 from tiltyard.core.values import Frozen
@@ -47,7 +47,7 @@ async def _reverse(words: ReverseArguments) -> Mapping[str, JsonValue]:
     return {"text": words.text[::-1]}
 
 
-class Drill:
+class Drill(Game[TaskSpec, Frozen]):
     name, rules_version = "drill", 1
     roles: tuple[str, ...] = (ROLE,)
     facts: tuple[type[Fact], ...] = ()

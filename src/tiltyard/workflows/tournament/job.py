@@ -124,7 +124,7 @@ def identify(tryout: Tryout) -> Entrant:
     with _laid_out([tryout.kit]) as (given,):
         player = resolve(given, plugins.game(tryout.task.spec.game), tryout.task)
     entrant = _renamed(player.entrant, given, tryout.kit)
-    if (plays := getattr(player.agent, "plays", None)) and (others := set(tryout.roles) - {plays}):
+    if (plays := plugins.only_role(player.agent)) and (others := set(tryout.roles) - {plays}):
         raise BadInput(
             f"{entrant.name} plays only the {plays}, and not the {min(others)}. List it as `seats: {{{plays}: [...]}}`."
         )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import count, product
 
 from tiltyard.analysis.pairings import next_batch
-from tiltyard.core.matches import PlayedInRounds
 from tiltyard.core.season import Lineup, episode_seed
 from tiltyard.workflows.tournament.endings import SeasonEnding
 from tiltyard.workflows.tournament.ledger import SeasonLedger
@@ -27,12 +26,12 @@ def every_lineup(roster: SeasonRoster) -> list[Lineup]:
     Each repeat is shuffled, so that a season cut short by its budget is a fair sample of the whole.
     """
     season, lineups = roster.season, []
-    mirrored = isinstance(season.game, PlayedInRounds)
+    mirrored = season.game.rounds is not None
     seatings = [names for names in product(*roster.seats) if not (mirrored and names[0] == names[1])]
     chance = random.Random(season.spec.seed)
     for repeat in range(season.schedule.repeats):
         seeds = {task: episode_seed(season.spec.seed, task, repeat) for task in season.tasks}
-        if getattr(season.game, "seeds_in_turn", False):
+        if season.game.seeds_in_turn:
             seeds = dict.fromkeys(season.tasks, episode_seed(season.spec.seed, "", 0) + repeat)
         lap = [Lineup(task, names, seed) for task, seed in seeds.items() for names in seatings]
         lineups += chance.sample(lap, len(lap))

@@ -16,7 +16,6 @@ from tiltyard.compose.entrants import resolve
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
-from tiltyard.core.matches import PlayedInRounds
 from tiltyard.core.season import MAX_ENTRANTS, MAX_EPISODES, MAX_TASKS, ScheduleSpec, SeasonSpec
 from tiltyard.core.task import Task
 from tiltyard.core.validation import Location, validate
@@ -135,7 +134,7 @@ def _listed(spec: SeasonSpec, game: AnyGame, document: Document) -> list[dict[st
 def _schedule(
     spec: SeasonSpec, game: AnyGame, seats: Sequence[Sequence[str]], tasks: int, document: Document
 ) -> ScheduleSpec:
-    mirrored, place = isinstance(game, PlayedInRounds), document.where(("schedule",))
+    mirrored, place = game.rounds is not None, document.where(("schedule",))
     schedule = spec.schedule or ScheduleSpec(kind="round-robin" if mirrored and not spec.seats else "grid")
     if schedule.kind != "grid" and not mirrored:
         raise BadInput(f"{place}: {schedule.kind} needs two mirrored seats, which {game.name} has not. Use grid.")

@@ -1,10 +1,10 @@
 """Grades a bundle's artefacts again, and says whether the verdicts are the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tiltyard.core.deployer import Check
 from tiltyard.core.events import Event
-from tiltyard.core.game import PlayEpisode
+from tiltyard.core.game import PlayEpisode, ReadBlob
 from tiltyard.games.patch.bots import Files
 from tiltyard.games.patch.facts import Prepared
 from tiltyard.games.patch.score import Attempt, attempts
@@ -18,7 +18,7 @@ def _passed(attempt: Attempt) -> str:
     return " ".join(stage.upper() for stage, verdict in attempt.stages.items() if verdict.passed) or "nothing"
 
 
-async def regrade(events: Sequence[Event], blob: Callable[[str], bytes], play: PlayEpisode) -> list[Check]:
+async def regrade(events: Sequence[Event], blob: ReadBlob, play: PlayEpisode) -> list[Check]:
     checks = []
     for strict, classic in zip(attempts(events, "strict"), attempts(events, "classic"), strict=True):
         if not strict.graded or not (handed := strict.handed_in):
