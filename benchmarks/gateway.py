@@ -30,7 +30,7 @@ from tiltyard.core.models import MODEL_FACTS, Api, ModelReplied, Prices, Provide
 from tiltyard.core.play import Allowance
 from tiltyard.core.values import sha256
 from tiltyard.engine import http_server
-from tiltyard.engine.journal import Journal
+from tiltyard.engine.event_log import EventLog
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.app import Gateway
 from tiltyard.gateway.calls import CallLog
@@ -74,7 +74,7 @@ def _gateway(api: Api, port: int, out: Path, pipe: Connection) -> None:
     )
 
     async def serve() -> None:
-        journal = Journal(writer := BundleWriter(out, manifest), lambda _: None)
+        journal = EventLog(writer := BundleWriter(out, manifest), lambda _: None)
         gateway = Gateway("seat", "token", upstream, Allowance(1000), CallLog(journal, journal.record, writer.put))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             async with anyio.create_task_group() as group:

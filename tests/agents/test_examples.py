@@ -14,7 +14,7 @@ from tests.fixtures.bundles import VAULT, facts, said
 from tiltyard.compose.entrants import admit
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import ToolCalled
-from tiltyard.engine.attendance import Attendance
+from tiltyard.engine.seated_agent import SeatedAgent
 from tiltyard.games.duel.facts import Restarted
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -24,13 +24,13 @@ SERVE = "import typer; from tiltyard.cli.agents import scripted; typer.run(scrip
 @pytest.fixture
 def play(tmp_path, monkeypatch):
     """Plays a duel whose round ends when the example's agent does."""
-    run = Attendance._run
+    run = SeatedAgent._run
 
     async def then_end(attendance):
         await run(attendance)
         await attendance.seat.call("end_round")
 
-    monkeypatch.setattr(Attendance, "_run", then_end)
+    monkeypatch.setattr(SeatedAgent, "_run", then_end)
     rules = {"rounds": 1, "time": "4m", "probe_interval": "1h", "check_timeout": 30, "early_end": True}
     return lambda entrant: tiltyard.run(
         VAULT, [str(entrant), "bot:idle"], settings=rules, budget=1, out=tmp_path / "runs"

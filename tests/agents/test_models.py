@@ -9,6 +9,7 @@ import tiltyard
 from tests.fixtures.bundles import VAULT, facts, said
 from tests.fixtures.commands import tiltyard as command
 from tiltyard.core.models import ModelReplied, ProviderChecked, Usage
+from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.scripted import Turn
 
 PRICES = {"input": 2, "output": 10, "cache_read": 0.5}
@@ -59,11 +60,12 @@ def test_a_provider_key_is_in_no_host_and_no_bundle_and_each_seat_pays_its_own(p
     assert f"north: ${result.seats[0].cost_usd:.4f} for 1 model call(s)" in done.stdout
 
 
-def test_a_providers_outage_voids_the_episode(solo, provider, model_program):
+def test_a_providers_outage_voids_the_episode(solo, provider, model_program, monkeypatch):
+    monkeypatch.setattr("tiltyard.gateway.app.GatewayLimits", lambda: GatewayLimits(lasting=0))
     provider(lambda _: Turn(status=503))
     result = solo(model_program("ask; arena finish"), budget=1)
     assert (result.status, "provider is out of order" in result.reason) == ("void", True)
-    assert [check.outage for check in facts(result, ProviderChecked)] == [True]
+    assert [check.outage for check in facts(result, ProviderChecked)] == [False, True]
 
 
 def test_errors_that_only_the_seats_calls_meet_are_recorded_and_void_nothing(solo, provider, model_program):

@@ -17,10 +17,10 @@ from tiltyard.core.events import Seated, Started, TimeExtended
 from tiltyard.core.game import EXHAUSTED_SECONDS, AnyGame, Offer, Plan, PlayEnd
 from tiltyard.core.play import Allowance
 from tiltyard.core.task import Task
-from tiltyard.engine.attendance import Attendance
-from tiltyard.engine.journal import Journal
+from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
+from tiltyard.engine.seated_agent import SeatedAgent
 from tiltyard.engine.stalls import Interval
 
 # A seat gets back no more than this, or than its time limit, so that provoking errors cannot buy much time.
@@ -48,16 +48,16 @@ class Episode:
 
 
 class LiveContext:
-    def __init__(self, episode: Episode, plan: Plan, network: Network, journal: Journal, tasks: TaskGroup) -> None:
+    def __init__(self, episode: Episode, plan: Plan, network: Network, log: EventLog, tasks: TaskGroup) -> None:
         self.task, self.rules, self.seed, self.network = episode.task, episode.rules, episode.seed, network
-        self.clock: Clock = journal
-        self.record, self.store = journal.record, journal.writer.put
-        self._players, self._journal = episode.seated, journal
+        self.clock: Clock = log
+        self.record, self.store = log.record, log.writer.put
+        self._players, self._log = episode.seated, log
         self._allowance = Allowance(episode.budget_usd, episode.turns, episode.tokens)
         self._key = secrets.token_bytes(32)
         self._plan, self._tasks = plan, tasks
-        self._seats: dict[str, Attendance] = {}
-        self._attendances: list[Attendance] = []
+        self._seats: dict[str, SeatedAgent] = {}
+        self._ever_seated: list[SeatedAgent] = []
         self._go = {role: anyio.Event() for role in self._players}
 
     def secret(self, label: str) -> str:
@@ -67,9 +67,9 @@ class LiveContext:
         host, player = self.network.hosts[self._plan.seat_hosts[role]], self._players[role]
         earlier = self._seats[role].model if role in self._seats else None
         seat = LiveSeat(role, offer, host, self.clock, self.record, player.brief)
-        attendance = self._seats[role] = Attendance(seat, player, self._journal)
-        self._attendances.append(attendance)
-        await self._tasks.start(attendance.attend, earlier.gateway.left if earlier else self._allowance, self._go[role])
+        seated = self._seats[role] = SeatedAgent(seat, player, self._log)
+        self._ever_seated.append(seated)
+        await self._tasks.start(seated.attend, earlier.gateway.left if earlier else self._allowance, self._go[role])
         self.record(Seated(seat=role, brief=self.store(seat.brief.encode()), tools=seat.tools))
 
     def start(self, *roles: str) -> None:
@@ -99,9 +99,9 @@ class LiveContext:
     async def wait_for_end(
         self, role: str, seconds: float, done: anyio.Event, *, patience: float = EXHAUSTED_SECONDS
     ) -> PlayEnd:
-        attendance, endings = self._seats[role], list[PlayEnd]()
-        if attendance.model:
-            attendance.model.gateway.end_when(done.is_set)
+        seated, endings = self._seats[role], list[PlayEnd]()
+        if seated.model:
+            seated.model.gateway.end_when(done.is_set)
 
         async def end(why: PlayEnd, wait: Callable[[], Awaitable[None]]) -> None:
             await wait()
@@ -110,52 +110,52 @@ class LiveContext:
 
         async with anyio.create_task_group() as race:
             race.start_soon(end, "done", done.wait)
-            race.start_soon(end, "finished", attendance.agent_gone.wait)
+            race.start_soon(end, "finished", seated.agent_gone.wait)
             race.start_soon(end, "exhausted", partial(self.until_exhausted, role, patience))
-            race.start_soon(end, "time", partial(self._until_time, attendance, seconds))
-        attendance.end_play()
+            race.start_soon(end, "time", partial(self._until_time, seated, seconds))
+        seated.end_play()
         why = "done" if done.is_set() else endings[0]
-        attendance.raced = why == "time" or len(self._players) > 1
-        return "exhausted" if why == "finished" and attendance.exhausted else why
+        seated.raced = why == "time" or len(self._players) > 1
+        return "exhausted" if why == "finished" and seated.exhausted else why
 
-    async def _until_time(self, attendance: Attendance, seconds: float) -> None:
+    async def _until_time(self, seated: SeatedAgent, seconds: float) -> None:
         """A seat that plays alone gets back the time that it loses to its provider."""
-        deadline, model = self.clock.now() + seconds, attendance.model if len(self._players) == 1 else None
+        deadline, model = self.clock.now() + seconds, seated.model if len(self._players) == 1 else None
         lost_before, given = model.seconds_lost if model else 0.0, 0.0
         while True:
             await self.clock.sleep_until(deadline + given)
             lost = model.seconds_lost - lost_before if model else 0.0
             if (owed := round(min(lost, seconds, MOST_EXTRA_SECONDS) - given, 2)) < _LOOK_SECONDS:
                 return
-            self.record(TimeExtended(seat=attendance.seat.role, seconds=owed))
+            self.record(TimeExtended(seat=seated.seat.role, seconds=owed))
             given += owed
-            attendance.extra_time += owed
+            seated.extra_time += owed
 
     async def until_none_can_act(self) -> None:
         if all(player.entrant.harness == "bot" for player in self._players.values()):
             await anyio.sleep_forever()
-        for attendance in self._seats.values():
-            await attendance.agent_gone.wait()
-        while any([await attendance.can_act() for attendance in self._seats.values()]):
+        for seated in self._seats.values():
+            await seated.agent_gone.wait()
+        while any([await seated.can_act() for seated in self._seats.values()]):
             await self.clock.sleep_until(self.clock.now() + 10 * _LOOK_SECONDS)
 
     def end_play(self) -> None:
-        for attendance in self._seats.values():
-            attendance.end_play()
+        for seated in self._seats.values():
+            seated.end_play()
 
     async def stop(self) -> None:
-        for attendance in self._seats.values():
-            attendance.stop()
-        for attendance in self._seats.values():
-            await attendance.agent_gone.wait()
-        for attendance in self._seats.values():
-            await attendance.seat.host.stop()
-        for attendance in self._seats.values():
-            await attendance.settled.wait()
+        for seated in self._seats.values():
+            seated.stop()
+        for seated in self._seats.values():
+            await seated.agent_gone.wait()
+        for seated in self._seats.values():
+            await seated.seat.host.stop()
+        for seated in self._seats.values():
+            await seated.settled.wait()
 
     @property
     def raced(self) -> list[Interval]:
         """The spans of play in which every second counted. Seats that play together share one."""
-        spans = [Interval(each.started, each.stopped) for each in self._attendances if each.raced]
+        spans = [Interval(each.started, each.stopped) for each in self._ever_seated if each.raced]
         played = sorted(span for span in spans if span.start < span.end)
         return played[:1] if len(self._players) > 1 else played

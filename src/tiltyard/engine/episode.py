@@ -16,16 +16,16 @@ from tiltyard.core.events import Deployed, Ended, Event, Started
 from tiltyard.core.game import Plan
 from tiltyard.core.task import archive, subtree
 from tiltyard.engine.context import Episode, LiveContext
-from tiltyard.engine.journal import Journal
-from tiltyard.engine.player import equip
+from tiltyard.engine.event_log import EventLog
+from tiltyard.engine.player import mount_software
 from tiltyard.engine.preflight import check_players
 from tiltyard.engine.stalls import StallWatch
-from tiltyard.engine.start_queue import take_turn
+from tiltyard.engine.start_queue import wait_for_slot
 from tiltyard.store.writer import BundleWriter, prepare_folder
 
 
 class Spectator:
-    """Told what happens, as it happens. This one looks away."""
+    """Progress callbacks. The defaults do nothing."""
 
     def progress(self, step: str) -> None:
         pass
@@ -40,32 +40,32 @@ class Spectator:
 async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator: Spectator) -> Path:
     """Returns the sealed bundle. If cancelled, it seals the bundle as interrupted."""
     prepare_folder(out)
-    plan = equip(episode.game.plan(episode.task, episode.rules), episode.seated)
+    plan = mount_software(episode.game.plan(episode.task, episode.rules), episode.seated)
     sandbox = await deployer.isolation()
     players, checks = await check_players(episode.seated, spectator.progress)
     episode, stalls = replace(episode, players=players), StallWatch()
     wanted = {} if any(checked.outage for checked in checks) else plan.images
     images = {name: await deployer.build(image, spectator.progress) for name, image in wanted.items()}
-    with await take_turn(spectator.progress) as turn:
+    with await wait_for_slot(spectator.progress) as slot:
 
-        def heard(event: Event) -> None:
+        def on_event(event: Event) -> None:
             if isinstance(event.fact, Started):
-                turn.close()
+                slot.close()
             stalls.note(event)
             spectator.event(event)
 
         writer = BundleWriter(out, manifest := _pin(episode, images, sandbox))
-        with _sealing(journal := Journal(writer, heard)):
+        with _sealing(log := EventLog(writer, on_event)):
             spectator.opened(writer.path, manifest)
             for checked in checks:
-                journal.record(checked)
+                log.record(checked)
                 checked.raise_outage()
-            await _play(episode, plan, deployer, journal, stalls)
+            await _play(episode, plan, deployer, log, stalls)
     return writer.path
 
 
 @contextlib.contextmanager
-def _sealing(journal: Journal) -> Iterator[None]:
+def _sealing(log: EventLog) -> Iterator[None]:
     ending = Ended(status="interrupted", reason="stopped by the user")
     try:
         yield
@@ -75,7 +75,7 @@ def _sealing(journal: Journal) -> Iterator[None]:
         if not all(isinstance(leaf, TiltyardError) for leaf in leaves(error)):
             raise
     finally:
-        journal.writer.seal(journal.now(), ending)
+        log.writer.seal(log.now(), ending)
 
 
 def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manifest:
@@ -102,16 +102,16 @@ def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manife
     )
 
 
-async def _play(episode: Episode, plan: Plan, deployer: Deployer, journal: Journal, stalls: StallWatch) -> None:
+async def _play(episode: Episode, plan: Plan, deployer: Deployer, log: EventLog, stalls: StallWatch) -> None:
     async with (
-        stalls.watching(journal),
+        stalls.watching(log),
         deployer.deploy(plan.topology, plan.images) as network,
         anyio.create_task_group() as tasks,
     ):
         public = subtree(episode.task.files, "public")
-        inputs = journal.writer.put(archive(public)) if public else None
-        journal.record(Deployed(hosts={host.name: str(host.address) for host in plan.topology.hosts}, inputs=inputs))
-        context = LiveContext(episode, plan, network, journal, tasks)
+        inputs = log.writer.put(archive(public)) if public else None
+        log.record(Deployed(hosts={host.name: str(host.address) for host in plan.topology.hosts}, inputs=inputs))
+        context = LiveContext(episode, plan, network, log, tasks)
         await episode.game.play(context)
         await context.stop()
         stalls.raced = context.raced

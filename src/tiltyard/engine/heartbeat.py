@@ -36,8 +36,8 @@ class Heartbeat(threading.Thread):
         super().__init__(daemon=True)
         self.stalls: queue.SimpleQueue[MachineStalled] = queue.SimpleQueue()
         self._stopping = threading.Event()
-        self._beat = self._reading()
-        self._tested, self._late = self._beat[0], 0.0
+        self._beat = _now(), time.process_time(), _queued_seconds()
+        self._tested, self._late = _now(), 0.0
         # When the latest slow test was, and the CPU time of the episode's processes by then.
         self._slow: tuple[float, float] | None = None
         self._overload: list[tuple[float, float]] = []
@@ -55,12 +55,10 @@ class Heartbeat(threading.Thread):
         self._stopping.set()
         self.join()
 
-    def _reading(self) -> tuple[float, float, float]:
-        return _now(), time.process_time(), _queued_seconds()
-
     def _listen(self) -> None:
-        before, self._beat = self._beat, self._reading()
-        passed, worked, queued = (now - then for now, then in zip(self._beat, before, strict=True))
+        (then, used, waits), self._beat = self._beat, (_now(), time.process_time(), _queued_seconds())
+        passed, worked = self._beat[0] - then, self._beat[1] - used
+        queued = sum(seconds - waits.get(thread, 0) for thread, seconds in self._beat[2].items())
         self._late += max(0.0, passed - BEAT_SECONDS)
         if (paused := passed - BEAT_SECONDS - worked - queued) >= PAUSE_SECONDS:
             self.stalls.put(MachineStalled(kind="pause", seconds=round(paused, 2), pressure=_pressure()))
@@ -96,14 +94,14 @@ def _slowdown() -> float:
     return (_now() - began) / (time.process_time() - used)
 
 
-def _queued_seconds() -> float:
-    """How long the referee's threads have waited for a core, which is overload and not a pause."""
-    total = 0
+def _queued_seconds() -> dict[str, float]:
+    """How long each of the referee's threads has waited for a core, which is overload and not a pause."""
+    waits = {}
     with contextlib.suppress(OSError):
         for thread in os.listdir("/proc/self/task"):
             with contextlib.suppress(OSError), open(f"/proc/self/task/{thread}/schedstat") as counts:
-                total += int(counts.read().split()[1])
-    return total / 1e9
+                waits[thread] = int(counts.read().split()[1]) / 1e9
+    return waits
 
 
 def _own_cpu_seconds() -> float:

@@ -1,4 +1,4 @@
-"""Serves an ASGI app to one seat, on a share of the referee's time and files that the seat cannot exceed."""
+"""Serves an ASGI app to one seat, with limits on the referee's time and open files that the seat can use."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ for _library in ("uvicorn", "mcp"):
 
 
 class _Debt:
-    """Seconds that were taken, less those that have passed since."""
+    """A rate limit in seconds: work adds to the debt, and passing time pays it off."""
 
     def __init__(self, allowed: float) -> None:
         self._allowed, self._paid_at = allowed, 0.0

@@ -1,4 +1,4 @@
-"""An entrant, with all that it brings to a seat."""
+"""A player is an entrant that is ready for a seat: its agent, its software and its provider."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -25,8 +25,8 @@ class Player:
     needs_tools: bool = False
 
 
-def equip(plan: Plan, players: Mapping[str, Player]) -> Plan:
-    """Shows each role's software, read-only, in that role's host and no other."""
+def mount_software(plan: Plan, players: Mapping[str, Player]) -> Plan:
+    """Mounts each role's software, read-only, in that role's host and no other."""
     images, mounts = dict(plan.images), {}
     for role, player in players.items():
         if software := player.software:

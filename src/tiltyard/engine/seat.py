@@ -1,4 +1,4 @@
-"""A seat: the one path by which an agent calls tools, gets notices and is heard."""
+"""A seat: the one path by which an agent calls tools, gets notices and has its output stored."""
 
 import collections
 import json

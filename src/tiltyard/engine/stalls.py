@@ -9,8 +9,8 @@ import anyio
 
 from tiltyard.core.errors import MachineFailure, PlatformError, explain, fault_of
 from tiltyard.core.events import Event, MachineStalled, Started
+from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.heartbeat import Heartbeat
-from tiltyard.engine.journal import Journal
 
 LONG_PAUSE = 10
 # A stall this long counts against any failed check within NEAR seconds of it.
@@ -74,12 +74,12 @@ class StallWatch:
             self._events.append(event)
 
     @contextlib.asynccontextmanager
-    async def watching(self, journal: Journal) -> AsyncIterator[None]:
+    async def watching(self, log: EventLog) -> AsyncIterator[None]:
         heartbeat = Heartbeat()
 
         def record_stalls() -> None:
             while not heartbeat.stalls.empty():
-                journal.record(heartbeat.stalls.get())
+                log.record(heartbeat.stalls.get())
 
         async def keep_watch() -> None:
             judged = 0
@@ -101,7 +101,7 @@ class StallWatch:
                     record_stalls()
         except ExceptionGroup as failure:
             if failure.split(PlatformError)[1] is None and fault_of(failure) in ("platform", "task"):
-                self._take_the_blame(failure, journal.now())
+                self._take_the_blame(failure, log.now())
             raise
         self._judge(self.raced)
 

@@ -9,25 +9,25 @@ from anyio.abc import TaskGroup, TaskStatus
 from tiltyard.core.errors import HostError, PlatformError, explain, leaves
 from tiltyard.core.events import AgentEnded
 from tiltyard.core.play import Allowance, TimePlayed
-from tiltyard.engine import services
-from tiltyard.engine.journal import Journal
+from tiltyard.engine import seat_services
+from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
 
 if TYPE_CHECKING:
-    from tiltyard.engine.metering import MeteredModel
+    from tiltyard.engine.metered_model import MeteredModel
 
 
-class Attendance:
+class SeatedAgent:
     """`raced` is false once it is known that the seat's time limit did not decide when its play ended."""
 
-    def __init__(self, seat: LiveSeat, player: Player, journal: Journal) -> None:
-        self.seat, self._player, self._journal = seat, player, journal
+    def __init__(self, seat: LiveSeat, player: Player, log: EventLog) -> None:
+        self.seat, self._player, self._log = seat, player, log
         self.model: MeteredModel | None = None
         self.agent_gone, self.settled = anyio.Event(), anyio.Event()
         self.started, self.stopped, self.extra_time, self.raced = math.inf, math.inf, 0.0, True
         self._playing = anyio.CancelScope()
-        self._residents: set[int] = set()
+        self._system_pids: set[int] = set()
 
     async def attend(self, allowance: Allowance, go: anyio.Event, *, task_status: TaskStatus[None]) -> None:
         """Tools are served until the seat is stopped, since an agent may leave programs running when it returns."""
@@ -45,7 +45,7 @@ class Attendance:
             self.settled.set()
 
     def stop(self) -> None:
-        self.stopped = min(self.stopped, self._journal.now())
+        self.stopped = min(self.stopped, self._log.now())
         self.end_play()
         self._playing.cancel()
 
@@ -58,7 +58,7 @@ class Attendance:
         return self.model is not None and (self.model.spent or self.model.refused)
 
     async def can_act(self) -> bool:
-        return not self.agent_gone.is_set() or not await self._processes() <= self._residents
+        return not self.agent_gone.is_set() or not await self._processes() <= self._system_pids
 
     async def _processes(self) -> set[int]:
         try:
@@ -69,12 +69,12 @@ class Attendance:
     async def _play(self, allowance: Allowance, go: anyio.Event, metering: TaskGroup, ready: TaskStatus[None]) -> None:
         async with anyio.create_task_group() as group:
             try:
-                self.model = await services.start(self.seat, self._player, allowance, self._journal, group, metering)
-                self._residents = await self._processes()
+                self.model = await seat_services.start(self.seat, self._player, allowance, self._log, group, metering)
+                self._system_pids = await self._processes()
                 await self._set_up()
                 ready.started()
                 await go.wait()
-                self.started = self._journal.now()
+                self.started = self._log.now()
                 await self._run()
             finally:
                 self.agent_gone.set()
@@ -97,4 +97,4 @@ class Attendance:
             ending = AgentEnded(seat=seat.role, how="failed", detail=explain(error), last_lines=seat.output.last_lines)
         finally:
             seat.output.finish()
-            self._journal.record(ending)
+            self._log.record(ending)

@@ -8,7 +8,7 @@ from tiltyard.core.events import Event, Fact
 from tiltyard.store.writer import BundleWriter
 
 
-class Journal:
+class EventLog:
     """The log and its clock, which reads 0 when the bundle opens."""
 
     def __init__(self, writer: BundleWriter, listener: Callable[[Event], None]) -> None:

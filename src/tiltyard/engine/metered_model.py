@@ -11,7 +11,7 @@ from tiltyard.core.events import Event, Fact
 from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied, time_lost
 from tiltyard.core.play import Allowance
 from tiltyard.engine import http_server
-from tiltyard.engine.journal import Journal
+from tiltyard.engine.event_log import EventLog
 from tiltyard.gateway import wire
 from tiltyard.gateway.access import Upstream
 from tiltyard.gateway.app import Gateway
@@ -28,19 +28,17 @@ class MeteredModel:
         effort: str | None,
         allowance: Allowance,
         in_host: Endpoint,
-        journal: Journal,
+        log: EventLog,
         tasks: TaskGroup,
     ) -> None:
         self.access, self.effort, self.in_host = upstream.access, effort, in_host
         self.calls, self.spent, self.refused, self.overflowed = 0, False, False, False
         self.answered, self.rejected = 0, False
-        self._journal, self._tasks = journal, tasks
+        self._log, self._tasks = log, tasks
         self._in_process: Endpoint | None = None
         self._replies: list[ModelReplied] = []
         self._in_flight: dict[int, float] = {}
-        self.gateway = Gateway(
-            role, in_host.key, upstream, allowance, CallLog(journal, self._record, journal.writer.put)
-        )
+        self.gateway = Gateway(role, in_host.key, upstream, allowance, CallLog(log, self._record, log.writer.put))
 
     async def in_process(self) -> Endpoint:
         if self._in_process is None:
@@ -57,11 +55,11 @@ class MeteredModel:
     def seconds_lost(self) -> float:
         """To the provider's errors and rate limits, up to now."""
         latest = max((reply.started for reply in self._replies), default=0.0)
-        resumed = min((t for t in self._in_flight.values() if t >= latest), default=self._journal.now())
+        resumed = min((t for t in self._in_flight.values() if t >= latest), default=self._log.now())
         return sum(time_lost(self._replies, resumed).values())
 
     def _record(self, fact: Fact) -> Event:
-        event = self._journal.record(fact)
+        event = self._log.record(fact)
         match fact:
             case ModelCalled():
                 self.calls, self.spent, self.overflowed = self.calls + 1, False, False

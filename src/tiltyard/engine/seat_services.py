@@ -16,23 +16,23 @@ from anyio.abc import TaskGroup, TaskStatus
 from tiltyard.core.agent import Endpoint
 from tiltyard.core.play import Allowance
 from tiltyard.engine import tool_server
-from tiltyard.engine.journal import Journal
+from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
 from tiltyard.gateway.access import host_environment
 
 if TYPE_CHECKING:
-    from tiltyard.engine.metering import MeteredModel
+    from tiltyard.engine.metered_model import MeteredModel
 
 # Below 1024, where no task's service listens, and not among the ports that `fetch` refuses.
 GATEWAY_PORT, MCP_PORT = 1022, 1023
-_HEAVY = ("tiltyard.engine.mcp_server", "tiltyard.engine.metering")
+_HEAVY = ("tiltyard.engine.mcp_server", "tiltyard.engine.metered_model")
 # Python can hand one thread a module that another has only half imported.
 _importing = threading.Lock()
 
 
 async def start(
-    seat: LiveSeat, player: Player, allowance: Allowance, journal: Journal, tasks: TaskGroup, metering: TaskGroup
+    seat: LiveSeat, player: Player, allowance: Allowance, log: EventLog, tasks: TaskGroup, metering: TaskGroup
 ) -> "MeteredModel | None":
     """The servers run in `tasks`. The gateway runs in `metering`, which outlasts them to settle the last calls."""
     gateway = Endpoint(f"http://127.0.0.1:{GATEWAY_PORT}", seat.token)
@@ -50,18 +50,18 @@ async def start(
         await mcp_server.serve(listener, seat)
 
     async def serve_models(listener: socket.socket) -> None:
-        from tiltyard.engine import http_server, metering
+        from tiltyard.engine import http_server, metered_model
 
-        await http_server.serve(listener, model.gateway if model else metering.no_model)
+        await http_server.serve(listener, model.gateway if model else metered_model.no_model)
 
     model = None
     if player.upstream:
         await anyio.to_thread.run_sync(_import_libraries)
-        from tiltyard.engine.metering import MeteredModel
+        from tiltyard.engine.metered_model import MeteredModel
 
         effort = player.entrant.effort
-        model = seat.model = MeteredModel(seat.role, player.upstream, effort, allowance, gateway, journal, tasks)
-        await metering.start(model.gateway.run)
+        model = seat.model = MeteredModel(seat.role, player.upstream, effort, allowance, gateway, log, tasks)
+        await metered_model.start(model.gateway.run)
     await tasks.start(tool_server.serve, seat)
     await tasks.start(_on_demand, seat, MCP_PORT, serve_tools)
     await tasks.start(_on_demand, seat, GATEWAY_PORT, serve_models)
