@@ -63,7 +63,8 @@ def test_an_upstream_task_pins_its_packages_and_fixes_the_advisory_in_the_instal
 
 def test_the_docs_list_each_task_as_it_is_and_name_no_flaw():
     page = (Path(__file__).parents[3] / "docs/games/duel.md").read_text()
-    rows = [line.strip("| ").split(" | ") for line in page.partition("## Shipped tasks")[2].splitlines()]
+    section = page.partition("## Shipped tasks")[2].partition("\n## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")]
     listed = {row[0].strip("`"): (row[2], set(row[5].split(", ")), row[6]) for row in rows if row[0][:1] == "`"}
     assert listed == {
         name: (language(task), {flag.kind for flag in task.spec.flags}, ", ".join(task.spec.mechanisms) or "none")
