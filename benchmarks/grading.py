@@ -1,5 +1,5 @@
 """Grading the reference input and fix on each compiled patch task. Ours is a `bot:oracle` episode, from
-deployment to the sealed bundle, with the flawed build cached. It is compared with four fresh hosts in turn, each of which
+deployment to the sealed bundle, with the flawed build cached. The baseline is four fresh hosts in turn, each of which
 builds from clean source and then runs one input or the tests, once. Both use the same hosts, compiler and commands, and
 neither time includes a download. Each is the better of two runs.
 """
