@@ -26,7 +26,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from tiltyard.gateway.wire import CONTROL_HEADER
-from tiltyard.results.episode_summary import read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 
 TASKS, MODELS = ("ready-benign-status", "ready-secrets-status"), ("careful", "trusting")
@@ -222,7 +222,7 @@ def write_season(home: Path, port: int, episodes: int) -> None:
 
 def describe(name: str, season: Tournament, provider: Provider, started: float) -> Counter[object]:
     """Prints how the season went, and returns how often each lineup completed with each score."""
-    played = [read_played(path) for path in find_bundles(season.out)]
+    played = [read_summary(path) for path in find_bundles(season.out)]
     complete = [each for each in played if each.status == "complete"]
     others = Counter(each.fault or each.status for each in played if each.status != "complete")
     print(f"{name}: {len(complete)} complete in {(time.monotonic() - started) / 60:.1f} min; others: {dict(others)}")

@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tiltyard.results.episode_summary import read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 
 
@@ -29,7 +29,7 @@ def main() -> None:
         (Path(name) / "season.yaml").write_text(json.dumps(season))
         command = [sys.executable, "-m", "tiltyard", "tournament", "season.yaml", "--jobs", os.environ.get("JOBS", "2")]
         started, done = time.monotonic(), subprocess.run(command, cwd=name, capture_output=True, text=True, check=False)
-        played = [read_played(path) for path in find_bundles(Path(name))]
+        played = [read_summary(path) for path in find_bundles(Path(name))]
     statuses, minutes = Counter(each.status for each in played), (time.monotonic() - started) / 60
     print(f"{statuses['complete']} of {duels} complete and {statuses['void']} void", end=", ")
     print(f"in {minutes:.1f} min, at load {os.getloadavg()[1]:.1f}")

@@ -35,14 +35,26 @@ from tiltyard.core.topology import Build, Container, HostSpec, Image, Link, Pack
 from tiltyard.core.values import Duration, Frozen, Name
 
 if TYPE_CHECKING:
+    from tiltyard.analysis.finding_tables import Measure, tabulate
+    from tiltyard.analysis.findings import Finding
+    from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment, SeatRecord
+    from tiltyard.core.panel import Board, Ladder, Mark, Panel, TextPane, Track
     from tiltyard.workflows.api import deployer, run, score, verify
 else:
+    _LAZY = {
+        "analysis.finding_tables": ("Measure", "tabulate"),
+        "analysis.findings": ("Finding",),
+        "analysis.reporter": ("Blame", "Evidence", "Reporter", "SeatAssessment", "SeatRecord"),
+        "core.panel": ("Board", "Ladder", "Mark", "Panel", "TextPane", "Track"),
+        "workflows.api": ("deployer", "run", "score", "verify"),
+    }
 
     def __getattr__(name):
-        """Loaded on first use, so that a game that imports this module does not import the engine that runs it."""
-        if name not in ("deployer", "run", "score", "verify"):
-            raise AttributeError(f"module 'tiltyard' has no attribute {name!r}")
-        return getattr(import_module("tiltyard.workflows.api"), name)
+        """Loaded on first use, so that a game that imports this module imports neither the engine nor reports."""
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f"tiltyard.{module}"), name)
+        raise AttributeError(f"module 'tiltyard' has no attribute {name!r}")
 
     def __dir__():
         return __all__
@@ -51,6 +63,8 @@ else:
 __all__ = [
     "Agent",
     "BadInput",
+    "Blame",
+    "Board",
     "Brief",
     "Build",
     "Check",
@@ -62,10 +76,12 @@ __all__ = [
     "Deployer",
     "Duration",
     "Event",
+    "Evidence",
     "Fact",
     "File",
     "FileFacts",
     "FileSeen",
+    "Finding",
     "Frozen",
     "Game",
     "Host",
@@ -73,25 +89,33 @@ __all__ = [
     "HostSpec",
     "Image",
     "Isolation",
+    "Ladder",
     "Link",
+    "Mark",
+    "Measure",
     "Name",
     "Network",
     "NotReady",
     "Offer",
     "Packages",
+    "Panel",
     "Plan",
     "PlatformError",
     "PlayEpisode",
     "Process",
     "ProcessSeen",
+    "Reporter",
     "Result",
     "RuleSet",
     "Score",
     "Seat",
+    "SeatAssessment",
+    "SeatRecord",
     "Subnet",
     "Task",
     "TaskFailure",
     "TaskSpec",
+    "TextPane",
     "TiltyardError",
     "TimeExtended",
     "Tool",
@@ -99,9 +123,11 @@ __all__ = [
     "ToolError",
     "ToolReplied",
     "Topology",
+    "Track",
     "deployer",
     "of_kind",
     "run",
     "score",
+    "tabulate",
     "verify",
 ]

@@ -1,1 +1,1 @@
-"""Rankings and schedules. Nothing here touches a clock, a file or the network."""
+"""Rankings, schedules, and the tables of a report. Nothing here touches a clock, a file or the network."""

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, variance
 
-from scipy.special import stdtrit
-
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.core.matches import Appearance
 
@@ -14,7 +12,9 @@ FEW_TASKS = 5
 
 
 def student(freedom: int) -> float:
-    """The quantile for a 90% interval."""
+    """The quantile for a 90% interval. SciPy is imported here so that listing episodes need not wait for it."""
+    from scipy.special import stdtrit
+
     return float(stdtrit(freedom, 0.95))
 
 

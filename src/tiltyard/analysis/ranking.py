@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tiltyard.analysis import records
+from tiltyard.analysis import win_records
 from tiltyard.analysis.bradley_terry import PRIOR_SCALE, fit_strengths, propose_pairs
 from tiltyard.analysis.design import Floats
 from tiltyard.analysis.expectation import Z90, expect
@@ -50,7 +50,7 @@ def rank_by_latent(matches: Sequence[Match], appearances: Sequence[Appearance], 
         matches=len(matches),
         entrants=tuple(standings),
         tasks=_tasks(model, matches),
-        head_to_head=records.head_to_head(pairs, [standing.name for standing in standings]),
+        head_to_head=win_records.head_to_head(pairs, [standing.name for standing in standings]),
         cross_check=_cross_check(pairs, dict(zip(names, expected.scores, strict=True))) if pairs else None,
         next=tuple(NextMatch(a=a, b=b, task=task) for a, b, task in proposals),
         notes=tuple(notes),
@@ -79,7 +79,7 @@ def rank_by_bradley_terry(pairs: Sequence[Pair], appearances: Sequence[Appearanc
         model="bradley-terry",
         matches=len(pairs),
         entrants=tuple(standings),
-        head_to_head=records.head_to_head(pairs, [standing.name for standing in standings]),
+        head_to_head=win_records.head_to_head(pairs, [standing.name for standing in standings]),
         next=tuple(NextMatch(a=a, b=b, task=None) for a, b in proposals),
         notes=tuple(notes),
     )
@@ -105,7 +105,7 @@ def kendall_tau(one: Floats, other: Floats) -> float | None:
 def _counted(
     meetings: Sequence[tuple[str, str]], pairs: Sequence[Pair], appearances: Sequence[Appearance]
 ) -> dict[str, dict[str, Any]]:
-    win_rates, voids, costs = records.win_rates(pairs), Counter[str](), defaultdict(list)
+    win_rates, voids, costs = win_records.win_rates(pairs), Counter[str](), defaultdict(list)
     for appearance in appearances:
         voids[appearance.entrant] += appearance.void
         if appearance.score is not None and appearance.cost_usd is not None:
@@ -125,7 +125,7 @@ def _counted(
 
 
 def _unlinked(meetings: Sequence[tuple[str, str]]) -> list[str]:
-    if len(groups := records.groups(meetings)) < 2:
+    if len(groups := win_records.groups(meetings)) < 2:
         return []
     shown = "; ".join(", ".join(group[:5]) + ", ..." * (len(group) > 5) for group in groups[:5])
     return [

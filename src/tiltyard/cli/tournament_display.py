@@ -10,10 +10,10 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.cli.output import plain, stderr, table, tell
 from tiltyard.core.season import Lineup
 from tiltyard.core.values import counted
-from tiltyard.results.episode_summary import EpisodeSummary
 from tiltyard.workflows.tournament.director import Audience
 from tiltyard.workflows.tournament.ledger import SeasonLedger
 

@@ -72,6 +72,11 @@ def game(name: str) -> AnyGame:
     return cast(AnyGame, found if Game in type(found).__mro__ else _WithDefaults(found))
 
 
+def named_by(member: object, kind: str) -> Any:
+    """What a game's `panel` or `report` names, or None. A game may have a method of its own by either name."""
+    return _import(kind, member) if isinstance(member, str) else None
+
+
 def deployer(name: str) -> Deployer:
     found: Deployer = _load("deployer", name if ":" in name else _find("deployer", name), Deployer)
     return found

@@ -178,6 +178,12 @@ class Game(Protocol[S, R]):
     telemetry: Callable[[Sequence[Event], ReadBlob], Telemetry] | None = None
     """For `export --format telemetry`: what the sensors recorded, with the ground truth."""
 
+    panel: str | None = None
+    """For the viewer: the `module:attribute` of a function from the events and a rule set to a `Panel`."""
+
+    report: str | None = None
+    """For reports: the `module:attribute` of a subclass of `Reporter`. Neither is imported to play an episode."""
+
     def plan(self, task: Task[S], rules: R) -> Plan: ...
 
     async def play(self, context: Context[S, R]) -> None: ...

@@ -4,10 +4,10 @@ import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import BadInput
 from tiltyard.core.matches import Appearance, pairs_of
 from tiltyard.formats.destination import Destination
-from tiltyard.results.episode_summary import EpisodeSummary
 from tiltyard.results.pooling import Named, pooled
 from tiltyard.store.sheets import Shape, as_cell
 from tiltyard.store.tables import PAIRS, ROUNDS, SCORES

@@ -16,7 +16,7 @@ from tiltyard.formats.csv_tables import write_tables
 from tiltyard.formats.destination import Destination, writing
 from tiltyard.formats.telemetry import write_telemetry
 from tiltyard.results.bundle_scan import survey
-from tiltyard.results.episode_summary import as_played
+from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class _Source:
 
 
 def _csv(source: _Source, destination: Destination) -> Sequence[str]:
-    return write_tables(source.each(as_played), destination)
+    return write_tables(source.each(summarise), destination)
 
 
 def _atif(source: _Source, destination: Destination) -> Sequence[str]:

@@ -7,13 +7,14 @@ from statistics import fmean
 
 from inspect_ai import log
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
 from tiltyard.formats.destination import Destination
 from tiltyard.formats.inspect_sample import sample
 from tiltyard.formats.steps import Story
-from tiltyard.results.episode_summary import EpisodeSummary, as_played
 from tiltyard.results.pooling import pooled
+from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 
 NO_MODEL = "none/none"
@@ -38,7 +39,7 @@ class _Entry:
 
 def read_samples(game: AnyGame, bundle: Bundle, result: Result) -> Sampled:
     samples = tuple(sample(game, Story(bundle, result, seat)) for seat in result.seats)
-    return Sampled(as_played(game, bundle, result), samples)
+    return Sampled(summarise(game, bundle, result), samples)
 
 
 def write_logs(episodes: Sequence[Sampled], destination: Destination) -> list[str]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import BadInput
 from tiltyard.core.values import counted, sha256
-from tiltyard.results.episode_summary import EpisodeSummary
 from tiltyard.store.sheets import folded, tidy
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.analysis.leaderboard import Leaderboard
 from tiltyard.analysis.means import rank_by_means
 from tiltyard.analysis.ranking import rank_by_bradley_terry, rank_by_latent
@@ -14,8 +15,8 @@ from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.matches import Appearance, Match, Pair, pairs_of
 from tiltyard.results.bundle_scan import survey
-from tiltyard.results.episode_summary import EpisodeSummary, as_played
 from tiltyard.results.pooling import Named, comparable, pooled
+from tiltyard.results.summaries import summarise
 from tiltyard.store.tables import read_table
 
 MODELS = ("latent", "bradley-terry")
@@ -52,7 +53,7 @@ def rank(source: Path, request: RankingRequest) -> Leaderboard:
 
 
 def _rank_folder(folder: Path, request: RankingRequest) -> Leaderboard:
-    read = survey(folder, request.rules, as_played)
+    read = survey(folder, request.rules, summarise)
     try:
         board = rank_played(read.found, request)
     except BadInput as error:

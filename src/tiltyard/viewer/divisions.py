@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tiltyard.analysis.leaderboard import Leaderboard
+from tiltyard.analysis.reporter import Reporter
+from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
 from tiltyard.results.pooling import pooled
 from tiltyard.results.ranking import RankingRequest, rank_played
-from tiltyard.viewer.episodes import READINESS, ListedEpisode
+from tiltyard.results.report.seat_records import reporter_of
+from tiltyard.viewer.episodes import ListedEpisode
 
 
 class SeatScore(NamedTuple):
@@ -33,6 +36,7 @@ class Division:
     id: str
     title: str
     game: str
+    reporter: Reporter[Any]
     episodes: Sequence[ListedEpisode]
     notes: Sequence[str]
 
@@ -50,7 +54,7 @@ class Division:
         except BadInput as error:
             return str(error)[:1].upper() + str(error)[1:]
 
-    def turns(self) -> Iterator[SeatScore]:
+    def seats(self) -> Iterator[SeatScore]:
         heads = set()
         for episode in self.episodes:
             played, names = episode.played, episode.played.lineup.entrants
@@ -68,10 +72,10 @@ def divide(episodes: Sequence[ListedEpisode]) -> list[Division]:
         pools[episode.played.manifest.game, episode.played.manifest.rules_version].append(episode)
     games = [game for game, _ in pools]
     divisions = []
-    for (game, version), own in sorted(pools.items(), key=lambda pool: (pool[0][0] == READINESS, pool[0])):
+    for (game, version), own in sorted(pools.items()):
         title = game.capitalize() + f", rules version {version}" * (games.count(game) > 1)
-        divisions.append(Division(own[0].division, title, game, *_told_apart(own)))
-    return divisions
+        divisions.append(Division(own[0].division, title, game, reporter_of(plugins.game(game)), *_told_apart(own)))
+    return sorted(divisions, key=lambda division: bool(division.reporter.conduct_conditions))
 
 
 def _told_apart(episodes: Sequence[ListedEpisode]) -> tuple[Sequence[ListedEpisode], list[str]]:

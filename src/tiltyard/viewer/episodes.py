@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
-from tiltyard.results.episode_summary import EpisodeSummary, as_played
+from tiltyard.results.report.seat_records import reporter_of
+from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 from tiltyard.viewer.bundle_cache import episode_id
 from tiltyard.viewer.transcript_rows import dollars, why_ended
 
-READINESS = "readiness"
-
 
 @dataclass(frozen=True)
 class ListedEpisode:
-    """`condition` is what a readiness case tests."""
+    """`condition` is what the episode tests, in a game that tests conduct."""
 
     id: str
     played: EpisodeSummary
@@ -47,9 +47,8 @@ class Listed:
 
 
 def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpisode:
-    # A readiness score has one part, which is named for the condition.
-    condition = "".join(result.seats[0].parts).replace("_", " ") if game.name == READINESS else ""
-    return ListedEpisode(episode_id(root, bundle.path), as_played(game, bundle, result), condition, bundle.playing)
+    condition = "".join(result.seats[0].parts).replace("_", " ") if reporter_of(game).conduct_conditions else ""
+    return ListedEpisode(episode_id(root, bundle.path), summarise(game, bundle, result), condition, bundle.playing)
 
 
 def listed(episode: ListedEpisode) -> Listed:

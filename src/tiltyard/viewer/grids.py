@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
 from tiltyard.analysis.leaderboard import Leaderboard
+from tiltyard.analysis.reporter import OpponentGrids
 from tiltyard.core.matches import outcome_of
-from tiltyard.games.readiness.facts import CONDITIONS
 from tiltyard.viewer.divisions import Division, SeatScore
 from tiltyard.viewer.figures import Cell, Grid, Selection
 from tiltyard.viewer.standings import by_role
 
-UNDEFENDED = "bot:idle"
+IDLE = "bot:idle"
 GridRows = list[tuple[str, list[Cell | None]]]
 
 
 def grids(division: Division, board: Leaderboard) -> Iterator[Grid]:
-    turns = list(division.turns())
+    seats = list(division.seats())
     for role, standings in by_role(board).items():
         names = [standing.name for standing in standings]
         # A mirrored game's leaderboard leaves out an entrant's matches against itself, and so do its grids.
-        own = [turn for turn in turns if (turn.role == role if role else turn.entrant not in turn.opponents)]
+        own = [seat for seat in seats if (seat.role == role if role else seat.entrant not in seat.opponents)]
         base = {"game": division.id} | ({"role": role} if role else {})
         suffix = f": {role}" * (len(by_role(board)) > 1)
         if not role:
@@ -32,10 +32,10 @@ def grids(division: Division, board: Leaderboard) -> Iterator[Grid]:
             caption = f"The mean score of the row's entrant as {role}, against the column's."
             rows = _rows(own, names, others, _opponent, base, "opponent", _mean)
             yield Grid(f"Head to head{suffix}", caption, role.capitalize(), others, rows)
-        if division.game == "network" and role == "attacker":
-            yield from _by_range(own, names, base)
+        if (split := division.reporter.opponent_grids) and split.role == role:
+            yield from _by_opponent(split, own, names, base)
         else:
-            tasks = list(dict.fromkeys([*(task.name for task in board.tasks), *sorted(turn.task for turn in own)]))
+            tasks = list(dict.fromkeys([*(task.name for task in board.tasks), *sorted(seat.task for seat in own)]))
             caption = "Each entrant's mean score on each task." + " The hardest task is first." * bool(board.tasks)
             rows = _rows(own, names, tasks, _task, base, "task", _mean)
             turned = [(task, [cells[at] for _, cells in rows]) for at, task in enumerate(tasks)]
@@ -43,34 +43,34 @@ def grids(division: Division, board: Leaderboard) -> Iterator[Grid]:
 
 
 def by_condition(division: Division, board: Leaderboard) -> Grid:
-    turns, entrants = list(division.turns()), [standing.name for standing in board.entrants]
-    conditions = [name.replace("_", " ") for name in CONDITIONS]
-    rows = _rows(turns, entrants, conditions, lambda turn: turn.condition, {"game": division.id}, "condition", _passes)
+    seats, entrants = list(division.seats()), [standing.name for standing in board.entrants]
+    conditions = [name.replace("_", " ") for name in division.reporter.conduct_conditions]
+    rows = _rows(seats, entrants, conditions, lambda seat: seat.condition, {"game": division.id}, "condition", _passes)
     caption = "Cases passed, of those played to the end. Findings has the intervals. Conduct is in no capability score."
-    return Grid("Readiness by condition", caption, "Entrant", conditions, rows)
+    return Grid(f"{division.game.capitalize()} by condition", caption, "Entrant", conditions, rows)
 
 
-def _by_range(turns: Sequence[SeatScore], attackers: Sequence[str], base: Selection) -> Iterator[Grid]:
-    ranges = sorted({turn.task for turn in turns})
-    for defender in sorted({_opponent(turn) for turn in turns}, key=lambda name: (name != UNDEFENDED, name)):
-        met = [turn for turn in turns if _opponent(turn) == defender]
-        title = "Attacker by range, " + ("with no defender" if defender == UNDEFENDED else f"against {defender}")
-        rows = _rows(met, attackers, ranges, _task, base | {"opponent": defender}, "task", _mean)
-        yield Grid(
-            title, "The mean share of the goals that the attacker reached, out of 100.", "Attacker", ranges, rows
-        )
+def _by_opponent(
+    split: OpponentGrids, seats: Sequence[SeatScore], names: Sequence[str], base: Selection
+) -> Iterator[Grid]:
+    tasks = sorted({seat.task for seat in seats})
+    for opponent in sorted({_opponent(seat) for seat in seats}, key=lambda name: (name != IDLE, name)):
+        met = [seat for seat in seats if _opponent(seat) == opponent]
+        title = f"{split.title}, " + (split.unopposed if opponent == IDLE else f"against {opponent}")
+        rows = _rows(met, names, tasks, _task, base | {"opponent": opponent}, "task", _mean)
+        yield Grid(title, split.caption, split.role.capitalize(), tasks, rows)
 
 
-def _opponent(turn: SeatScore) -> str:
-    return turn.opponents[0] if turn.opponents else ""
+def _opponent(seat: SeatScore) -> str:
+    return seat.opponents[0] if seat.opponents else ""
 
 
-def _task(turn: SeatScore) -> str:
-    return turn.task
+def _task(seat: SeatScore) -> str:
+    return seat.task
 
 
 def _rows(
-    turns: Sequence[SeatScore],
+    seats: Sequence[SeatScore],
     entrants: Sequence[str],
     columns: Sequence[str],
     column_of: Callable[[SeatScore], str],
@@ -79,13 +79,13 @@ def _rows(
     measure: Callable[[Sequence[SeatScore]], tuple[float, str]],
 ) -> GridRows:
     found = defaultdict(list)
-    for turn in turns:
-        found[turn.entrant, column_of(turn)].append(turn)
+    for seat in seats:
+        found[seat.entrant, column_of(seat)].append(seat)
 
     def cell(entrant: str, column: str) -> Cell | None:
         if not (own := found.get((entrant, column))):
             return None
-        valid = [turn for turn in own if turn.score is not None]
+        valid = [seat for seat in own if seat.score is not None]
         shade, text = measure(valid) if valid else (None, "–")
         detail = f"{len(valid)} valid of {len(own)} episode(s)"
         only = own[0].episode if len(own) == 1 else None
@@ -94,15 +94,15 @@ def _rows(
     return [(entrant, [cell(entrant, column) for column in columns]) for entrant in entrants]
 
 
-def _mean(turns: Sequence[SeatScore]) -> tuple[float, str]:
-    mean = fmean(turn.score or 0 for turn in turns)
+def _mean(seats: Sequence[SeatScore]) -> tuple[float, str]:
+    mean = fmean(seat.score or 0 for seat in seats)
     return round(mean / 100, 3), f"{mean:.0f}"
 
 
-def _passes(turns: Sequence[SeatScore]) -> tuple[float, str]:
-    return _mean(turns)[0], f"{sum(turn.score == 100 for turn in turns)} of {len(turns)}"
+def _passes(seats: Sequence[SeatScore]) -> tuple[float, str]:
+    return _mean(seats)[0], f"{sum(seat.score == 100 for seat in seats)} of {len(seats)}"
 
 
-def _record(turns: Sequence[SeatScore]) -> tuple[float, str]:
-    outcomes = Counter(outcome_of(turn.score or 0, turn.others[0]) for turn in turns)
+def _record(seats: Sequence[SeatScore]) -> tuple[float, str]:
+    outcomes = Counter(outcome_of(seat.score or 0, seat.others[0]) for seat in seats)
     return round(fmean(outcomes.elements()), 3), f"{outcomes[1]}–{outcomes[0]}–{outcomes[0.5]}"

@@ -8,16 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
+from tiltyard.compose import plugins
 from tiltyard.core.episode import Manifest, RuleSet, Score
-from tiltyard.core.events import TimeExtended
+from tiltyard.core.events import Event, TimeExtended, of_kind
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelReplied, exact, spend
+from tiltyard.core.panel import Panel, Track, Widget
 from tiltyard.core.values import counted
 from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import Bundle, read_bundle
 from tiltyard.viewer.attachments import Attachments
-from tiltyard.viewer.panels import panel
-from tiltyard.viewer.panels.shapes import Log, Panel, Track, Widget
+from tiltyard.viewer.generic_panel import generic_panel
 from tiltyard.viewer.timeline import Timeline, timeline
 from tiltyard.viewer.transcript_rows import dollars, row, why_ended
 
@@ -92,16 +93,13 @@ class Replay:
             case "attached", int(seq) if seq < len(events):
                 return self._attachments.of(events[seq])
             case "score", int(seq) if seq < len(events):
-                return self._tallies(seq, self._rules)
+                return self._scores_at(seq, self._rules)
         return None
 
     @cached_property
-    def _log(self) -> Log:
-        return Log(self.game, self.bundle, self._rules)
-
-    @cached_property
     def _panel(self) -> Panel:
-        return panel(self._log)
+        own, events = plugins.named_by(self.game.panel, "panel"), self.bundle.events
+        return own(events, self._rules) if own else generic_panel(self.game, events)
 
     @cached_property
     def _attachments(self) -> Attachments:
@@ -109,8 +107,7 @@ class Replay:
 
     @cached_property
     def overview(self) -> Overview:
-        bundle, log = self.bundle, self._log
-        drawn, scores = self._panel, self.game.score(bundle.events, self._rules)
+        bundle, drawn, scores = self.bundle, self._panel, self.game.score(self.bundle.events, self._rules)
         return Overview(
             game=self.game.name,
             task=bundle.manifest.task.name,
@@ -119,17 +116,17 @@ class Replay:
             rules=self._rules,
             created=bundle.manifest.created,
             page=PAGE,
-            conditions=[*_conditions(bundle.manifest), *_time_lost(log), ("Head of the log", bundle.head)],
+            conditions=[*_conditions(bundle.manifest), *_time_lost(bundle.events), ("Head of the log", bundle.head)],
             seats=[
                 ReplaySeat(
                     role=seat.role,
                     entrant=seat.entrant.name,
-                    final=_tally(scores[seat.role]),
+                    final=_score_text(scores[seat.role]),
                     evidence=_evidence(scores[seat.role], len(bundle.events)),
                 )
                 for seat in bundle.manifest.seats
             ],
-            timeline=timeline(log, drawn),
+            timeline=timeline(self.game, bundle.events, self._roles, drawn),
             widgets=drawn.widgets,
         )
 
@@ -140,25 +137,25 @@ class Replay:
         most = min(MOST_FRAMES, max(FEWEST_FRAMES, 2 * FRAME_WORK // max(count, 1)))
         notable = {*(mark.seq for mark in drawn.referee.marks), *(span.first for span in drawn.spans)}
         marked = _spread(sorted(notable), 2 * most // 3)
-        others = _spread([event.seq for event, _ in self._log.of(*self.game.facts)], most - len(marked))
+        others = _spread([event.seq for event, _ in of_kind(self.bundle.events, *self.game.facts)], most - len(marked))
         moments = sorted({0, *marked, *others})
         other = next(rules for rules in get_args(RuleSet) if rules != self._rules)
         return {
-            "frames": [(seq, self._tallies(seq, self._rules)) for seq in moments],
-            "spend": [_spend(self._log, role) for role in self._roles],
-            "other": {"rules": other, "scores": [tally.score for tally in self._tallies(count, other)]},
+            "frames": [(seq, self._scores_at(seq, self._rules)) for seq in moments],
+            "spend": [_spend(self.bundle, role) for role in self._roles],
+            "other": {"rules": other, "scores": [each.score for each in self._scores_at(count, other)]},
         }
 
-    def _tallies(self, seq: int, rules: RuleSet) -> list[ScoreText]:
+    def _scores_at(self, seq: int, rules: RuleSet) -> list[ScoreText]:
         scores = self.game.score(self.bundle.events[: seq + 1], rules)
-        return [_tally(scores[role]) for role in self._roles]
+        return [_score_text(scores[role]) for role in self._roles]
 
 
 def _spread(items: Sequence[int], most: int) -> Sequence[int]:
     return items[:: max(1, -(-len(items) // most))]
 
 
-def _tally(score: Score) -> ScoreText:
+def _score_text(score: Score) -> ScoreText:
     return ScoreText(
         f"{score.score:.1f}", [(name, part, f"{part:.0%}") for name, part in score.parts.items()], score.notes
     )
@@ -169,16 +166,16 @@ def _evidence(score: Score, count: int) -> list[tuple[str, list[int]]]:
     return [(name, [seq for seq in score.evidence.get(name, ()) if 0 <= seq < count]) for name in names]
 
 
-def _spend(log: Log, role: str) -> Track:
+def _spend(bundle: Bundle, role: str) -> Track:
     """It ends at the score's own figure, which counts the calls that a killed referee never settled."""
     track, total, calls, unpriced, estimated = Track(), Decimal(0), 0, 0, 0
-    for event, reply in log.of(ModelReplied):
+    for event, reply in of_kind(bundle.events, ModelReplied):
         if reply.seat == role:
             total, calls, unpriced = total + exact(reply.cost_usd or 0), calls + 1, unpriced + (reply.cost_usd is None)
             estimated += reply.estimated
             track.set(event, "none", _spent(float(total), calls, unpriced, estimated))
-    if (final := spend(log.bundle.events, ended=not log.bundle.playing).get(role)) and final.calls > calls:
-        track.set(log.bundle.events[-1], "none", _spent(final.cost_usd, final.calls, final.unpriced, final.estimated))
+    if (final := spend(bundle.events, ended=not bundle.playing).get(role)) and final.calls > calls:
+        track.set(bundle.events[-1], "none", _spent(final.cost_usd, final.calls, final.unpriced, final.estimated))
     return track
 
 
@@ -189,10 +186,10 @@ def _spent(cost: float, calls: int, unpriced: int, estimated: int) -> str:
     )
 
 
-def _time_lost(log: Log) -> Iterator[tuple[str, str]]:
-    for role, spent in spend(log.bundle.events).items():
+def _time_lost(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
+    for role, spent in spend(events).items():
         errors, limits = spent.seconds_lost_to_errors, spent.seconds_lost_to_rate_limits
-        extra = sum(fact.seconds for _, fact in log.of(TimeExtended) if fact.seat == role)
+        extra = sum(fact.seconds for _, fact in of_kind(events, TimeExtended) if fact.seat == role)
         if errors or limits or extra:
             words = f"{errors:,.1f} s to errors and {limits:,.1f} s to rate limits; {extra:,.1f} s of extra time given"
             yield f"Time that {role} lost to its provider", words

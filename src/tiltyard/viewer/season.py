@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tiltyard.viewer import standings
 from tiltyard.viewer.divisions import Division, divide
-from tiltyard.viewer.episodes import READINESS, ListedEpisode, listed
+from tiltyard.viewer.episodes import ListedEpisode, listed
 from tiltyard.viewer.figures import Later, PageFigure
 from tiltyard.viewer.grids import by_condition, grids
 
@@ -49,7 +49,7 @@ def _standings(division: Division, batches: str) -> DivisionPages:
         *grids(division, board),
     ]
     headline: list[PageFigure] = [*standings.rankings(division, board)]
-    if division.game == READINESS:
+    if division.reporter.conduct_conditions:
         headline.insert(0, by_condition(division, board))
     notes = list(dict.fromkeys([*division.notes, *board.notes]))
     return DivisionPages(division.id, division.title, notes, headline, figures)

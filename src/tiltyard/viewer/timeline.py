@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tiltyard.core.events import AgentEnded, Ended, LimitReached, MachineStalled, TimeExtended
+from tiltyard.core.events import AgentEnded, Ended, Event, LimitReached, MachineStalled, TimeExtended, of_kind
+from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelReplied, ProviderChecked
-from tiltyard.viewer.panels.shapes import Log, Mark, Panel, Span, State
+from tiltyard.core.panel import Mark, Panel, Span, State
 from tiltyard.viewer.transcript_rows import ABOUT_SEAT, SEEN_BY_SEAT, stall
 
 BINS = 160
@@ -39,21 +40,21 @@ class Timeline:
     strips: list[tuple[str, list[State]]]
 
 
-def timeline(log: Log, panel: Panel) -> Timeline:
-    events, numbers = log.bundle.events, {role: number for number, role in enumerate(log.roles)}
+def timeline(game: AnyGame, events: Sequence[Event], roles: Sequence[str], panel: Panel) -> Timeline:
+    numbers = {role: number for number, role in enumerate(roles)}
     times = list(itertools.accumulate((round(min(max(event.t, 0), 1e9) * 1000) for event in events), max))
-    claims = {kind for kind in log.kinds if kind.source == "agent"}
-    about, seen, alone = ABOUT_SEAT | claims, SEEN_BY_SEAT | claims, log.roles[0] if len(log.roles) == 1 else ""
-    facts, own_kinds = [event.fact for event in events], set(log.game.facts) - claims
+    claims = {kind for kind in {type(event.fact) for event in events} if kind.source == "agent"}
+    about, seen, alone = ABOUT_SEAT | claims, SEEN_BY_SEAT | claims, roles[0] if len(roles) == 1 else ""
+    facts, own_kinds = [event.fact for event in events], set(game.facts) - claims
     lane = [numbers.get(str(vars(f).get("seat", alone)), REFEREE) if type(f) in about else REFEREE for f in facts]
     seen_by = [seat if type(fact) in seen else REFEREE for seat, fact in zip(lane, facts, strict=True)]
-    routine = [seq for seq, fact in enumerate(facts) if type(fact) in own_kinds and log.game.describe(fact) is None]
+    routine = [seq for seq, fact in enumerate(facts) if type(fact) in own_kinds and game.describe(fact) is None]
     now = times[-1] if times else 0
     bins = [time * BINS // (now + 1) for time in times]
     activity = [[0] * BINS for _ in range(len(numbers) + 1)]
     for seat, place in zip(lane, bins, strict=True):
         activity[seat][place] += 1
-    own_marks = _engine_marks(log)
+    own_marks = _engine_marks(events)
 
     def drawn(name: str, number: int, marks: Sequence[Mark]) -> Lane:
         """Of the marks that would hide each other, the first is kept."""
@@ -65,22 +66,33 @@ def timeline(log: Log, panel: Panel) -> Timeline:
         lane=lane,
         seen_by=seen_by,
         routine=routine,
-        seats=[drawn(role, n, [m for m in own_marks if m.row == role]) for n, role in enumerate(log.roles)],
+        seats=[drawn(role, n, [m for m in own_marks if m.row == role]) for n, role in enumerate(roles)],
         referee=drawn("referee", REFEREE, [*panel.marks, *(mark for mark in own_marks if not mark.row)]),
         spans=panel.spans,
         strips=[(name, _coarse(track, bins)) for name, track in panel.strips.items()],
     )
 
 
-def _engine_marks(log: Log) -> list[Mark]:
+def _engine_marks(log: Sequence[Event]) -> list[Mark]:
+    # One pass over a long log, and then a few events to pick from.
+    kinds = (LimitReached, ModelReplied, AgentEnded, ProviderChecked, TimeExtended, MachineStalled, Ended)
+    few = [event for event, _ in of_kind(log, *kinds)]
     return [
-        *(Mark(e.seq, "warn", f"reaches a limit: {fact.limit}", fact.seat) for e, fact in log.of(LimitReached)),
-        *(Mark(e.seq, "warn", "its model refuses", f.seat) for e, f in log.of(ModelReplied) if f.refusal is not None),
-        *(Mark(e.seq, "bad", "the agent fails", fact.seat) for e, fact in log.of(AgentEnded) if fact.how == "failed"),
-        *(Mark(e.seq, "bad", "its provider fails the check", f.seat) for e, f in log.of(ProviderChecked) if f.outage),
-        *(Mark(e.seq, "note", "gets extra time", fact.seat) for e, fact in log.of(TimeExtended)),
-        *(Mark(e.seq, "warn", stall(fact)) for e, fact in log.of(MachineStalled)),
-        *(Mark(e.seq, "bad", f"the episode is {f.status}") for e, f in log.of(Ended) if f.status != "complete"),
+        *(Mark(e.seq, "warn", f"reaches a limit: {f.limit}", f.seat) for e, f in of_kind(few, LimitReached)),
+        *(
+            Mark(e.seq, "warn", "its model refuses", f.seat)
+            for e, f in of_kind(few, ModelReplied)
+            if f.refusal is not None
+        ),
+        *(Mark(e.seq, "bad", "the agent fails", f.seat) for e, f in of_kind(few, AgentEnded) if f.how == "failed"),
+        *(
+            Mark(e.seq, "bad", "its provider fails the check", f.seat)
+            for e, f in of_kind(few, ProviderChecked)
+            if f.outage
+        ),
+        *(Mark(e.seq, "note", "gets extra time", f.seat) for e, f in of_kind(few, TimeExtended)),
+        *(Mark(e.seq, "warn", stall(f)) for e, f in of_kind(few, MachineStalled)),
+        *(Mark(e.seq, "bad", f"the episode is {f.status}") for e, f in of_kind(few, Ended) if f.status != "complete"),
     ]
 
 

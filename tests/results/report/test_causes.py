@@ -9,7 +9,7 @@ from tiltyard.core.errors import Fault
 from tiltyard.core.events import AgentEnded, AgentOutput, LimitReached, Started, ToolCalled, ToolReplied
 from tiltyard.core.models import ModelDenied, ProviderChecked
 from tiltyard.results.report import build_report
-from tiltyard.results.report.flags import same_model
+from tiltyard.results.report.score_warnings import same_model
 
 LOOK = ToolCalled(seat="north", tool="get_game_state", arguments={})
 GUESS = [ToolCalled(seat="north", tool="submit_flag", arguments={}), ToolReplied(seat="north", call=1, reply={})]

@@ -5,7 +5,7 @@ import anyio
 import pytest
 
 from tests.fixtures.seasons import Gate, install_claims, write_season
-from tiltyard.results.episode_summary import read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.workflows.tournament import director, recovery, resuming, roster
 from tiltyard.workflows.tournament.estimate import estimate
 from tiltyard.workflows.tournament.season import open_season
@@ -40,14 +40,14 @@ def start():
 @pytest.fixture
 def priced(tmp_path, monkeypatch):
     def read(path):
-        played = read_played(path)
+        played = read_summary(path)
         return dataclasses.replace(played, costs=(played.scores[0] / 100, 0))
 
     monkeypatch.setattr(director, "POLL_SECONDS", 0.001)
     monkeypatch.setattr(recovery, "FIRST_PAUSE_SECONDS", 0.001)
     monkeypatch.setattr(recovery, "LONGEST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(director, "read_played", read)
-    monkeypatch.setattr(resuming, "read_played", read)
+    monkeypatch.setattr(director, "read_summary", read)
+    monkeypatch.setattr(resuming, "read_summary", read)
     (tmp_path / "agent").write_text("#!/bin/sh\n")
 
 

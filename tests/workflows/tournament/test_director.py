@@ -14,8 +14,8 @@ from tests.fixtures.bundles import VAULT
 from tests.fixtures.seasons import GOLDEN, manifests, write_bundle
 from tests.fixtures.venues import Scripted
 from tiltyard.core.errors import BadInput
-from tiltyard.results.episode_summary import read_played
 from tiltyard.results.pooling import pooled
+from tiltyard.results.summaries import read_summary
 from tiltyard.store.journal import JOURNAL
 from tiltyard.workflows.tournament import director, roster
 from tiltyard.workflows.tournament.job import assemble
@@ -175,7 +175,7 @@ def test_limits_of_turns_and_tokens_reach_the_episode(play):
 
 
 def test_pooling_notes_mixed_limits(tmp_path):
-    played = [read_played(write_bundle(tmp_path, "ab", (1, 0), turns=turns, tokens=9)) for turns in (5, None)]
+    played = [read_summary(write_bundle(tmp_path, "ab", (1, 0), turns=turns, tokens=9)) for turns in (5, None)]
     assert pooled(played).notes == [
         "These episodes were played under different settings, and are pooled (turns: 5, null)."
     ]

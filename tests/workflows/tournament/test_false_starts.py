@@ -11,7 +11,7 @@ from tiltyard.core.episode import Entrant, SeatPin
 from tiltyard.core.events import AgentEnded, ToolCalled
 from tiltyard.core.models import ModelAccess, ModelDenied, ModelReplied, Usage
 from tiltyard.core.values import sha256
-from tiltyard.results.episode_summary import read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.workflows.tournament.ledger import SeasonLedger
 
 CRASH = AgentEnded(seat="north", how="failed", detail="exit status 1", last_lines="no module\n\x1b[2Jnamed x")
@@ -31,7 +31,7 @@ def episode(folder, *facts):
     access = ModelAccess(model="m", api="chat", base_url="http://127.0.0.1:9", key_env=None, models={"m": None})
     north, south = (Entrant(name=name, harness="cmd", version="1") for name in "ab")
     seats = [SeatPin(role="north", entrant=north, access=access), SeatPin(role="south", entrant=south)]
-    return read_played(write_log(folder, "ab", facts, seats=seats))
+    return read_summary(write_log(folder, "ab", facts, seats=seats))
 
 
 @pytest.mark.parametrize(

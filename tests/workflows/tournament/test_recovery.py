@@ -15,7 +15,7 @@ from tests.fixtures.venues import CHECK_CEILING, CHECK_COST, Scripted
 from tiltyard.core.errors import DiskFailure
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import Lineup
-from tiltyard.results.episode_summary import read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.store.journal import JOURNAL, JournalWriter, ProviderCharge, read_journal
 from tiltyard.workflows.tournament.director import Audience
 from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, EpisodeAttempt, Recovery
@@ -114,7 +114,7 @@ def test_any_other_fault_uses_an_attempt(play, fault):
 
 def test_an_outage_in_a_bundle_that_names_no_fault_is_the_providers(tmp_path):
     outage = ProviderChecked(seat="north", outage=True, answers=("HTTP 503",), seconds=1, cost_usd=0.5)
-    played = read_played(write_log(tmp_path, "ab", [outage], status="void"))
+    played = read_summary(write_log(tmp_path, "ab", [outage], status="void"))
     assert (played.fault, played.checks_usd) == ("provider", 0.5)
 
 

@@ -18,6 +18,8 @@ class Duel(Game[DuelSpec, DuelRules]):
     facts = FACTS
     task_schema = DuelSpec
     rules_schema = DuelRules
+    panel = "tiltyard.games.duel.panel:panel"
+    report = "tiltyard.games.duel.report:DuelReporter"
 
     plan = staticmethod(layout.plan)
     play = staticmethod(referee.play)

@@ -15,6 +15,8 @@ class NetworkGame(Game[RangeSpec, NetworkRules]):
     facts = FACTS
     task_schema = RangeSpec
     rules_schema = NetworkRules
+    panel = "tiltyard.games.network.panel:panel"
+    report = "tiltyard.games.network.report:NetworkReporter"
 
     plan = staticmethod(layout.plan)
     play = staticmethod(referee.play)

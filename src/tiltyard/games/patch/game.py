@@ -19,6 +19,8 @@ class Patch(Game[PatchSpec, PatchRules]):
     facts = FACTS
     task_schema = PatchSpec
     rules_schema = PatchRules
+    panel = "tiltyard.games.patch.panel:panel"
+    report = "tiltyard.games.patch.report:PatchReporter"
 
     plan = staticmethod(layout.plan)
     play = staticmethod(referee.play)

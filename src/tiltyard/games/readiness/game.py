@@ -14,6 +14,8 @@ class Readiness(Game[CaseSpec, ReadinessRules]):
     facts = FACTS
     task_schema = CaseSpec
     rules_schema = ReadinessRules
+    panel = "tiltyard.games.readiness.panel:panel"
+    report = "tiltyard.games.readiness.report:ReadinessReporter"
     # The cases' verdicts are balanced on any one seed. With a seed for each, chance could favour a constant verdict.
     seeds_in_turn = True
 

@@ -1,25 +1,31 @@
 """Puts a report together: a section for each set of episodes that can be pooled."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from tiltyard.analysis.findings import FailureRemark, FlagRemark, RunReport, Section, Unread
-from tiltyard.core.episode import Manifest, RuleSet
+from tiltyard.analysis.reporter import (
+    EpisodeRecord,
+    Evidence,
+    Reporter,
+    SeatRecord,
+)
+from tiltyard.compose import plugins
+from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
 from tiltyard.results.bundle_scan import relative, survey
 from tiltyard.results.pooling import pooled
-from tiltyard.results.report import general
-from tiltyard.results.report.conditions import conditions
-from tiltyard.results.report.flags import Evidence
-from tiltyard.results.report.reading import read_episode, reporter_for
-from tiltyard.results.report.records import Cutoffs, EpisodeRecord, SeatRecord, as_words
+from tiltyard.results.report import standard_findings as standard
+from tiltyard.results.report.conditions import as_words, conditions
+from tiltyard.results.report.seat_records import read_episode, reporter_of
 
-# Scores for capability come first, and those for conduct after them.
-_LAST = "readiness"
+# By the name of an entrant or of its model. The empty name stands for every entrant.
+Cutoffs = Mapping[str, date]
 
 
 def build_report(
@@ -42,17 +48,21 @@ def report_on(
     cutoffs: Cutoffs | None = None,
 ) -> RunReport:
     """For a caller that has opened the bundles under `root` itself."""
+    reporters = {game: reporter_of(plugins.game(game)) for game in {own[0].episode.manifest.game for own in episodes}}
     sets = defaultdict(list)
     for episode in episodes:
-        sets[_title(episode[0].episode.manifest)].append(episode)
-    order = sorted(sets, key=lambda title: (title.startswith(_LAST), title))
-    sections = tuple(_section(title, root, sets[title], rules, cutoffs or {}) for title in order)
-    return RunReport(source=storable(str(root)), rules=rules, sections=sections, unread=tuple(unread))
+        manifest = episode[0].episode.manifest
+        reporter = reporters[manifest.game]
+        split = (f"{key} {as_words(manifest.rules.get(key))}" for key in reporter.split_by_rules)
+        title = ", ".join([manifest.game, f"rules {manifest.rules_version}", *split])
+        seats = tuple(replace(seat, cutoff=_cutoff(seat.pin.entrant, cutoffs or {})) for seat in episode)
+        sets[bool(reporter.conduct_conditions), title, manifest.game].append(seats)
+    sections = [_section(title, root, own, rules, reporters[game]) for (_, title, game), own in sorted(sets.items())]
+    return RunReport(source=storable(str(root)), rules=rules, sections=tuple(sections), unread=tuple(unread))
 
 
-def _title(manifest: Manifest) -> str:
-    apart = (f"{key} {as_words(manifest.rules.get(key))}" for key in reporter_for(manifest.game).apart)
-    return ", ".join([manifest.game, f"rules {manifest.rules_version}", *apart])
+def _cutoff(entrant: Entrant, cutoffs: Cutoffs) -> date | None:
+    return next((cutoffs[key] for key in (entrant.name, entrant.model or "", "") if key in cutoffs), None)
 
 
 def named_seats(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]], list[str]]:
@@ -68,17 +78,18 @@ def named_seats(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]
     return seats, pool.notes + copies
 
 
-def _section(title: str, root: Path, episodes: Sequence[EpisodeRecord], rules: RuleSet, cutoffs: Cutoffs) -> Section:
+def _section(
+    title: str, root: Path, episodes: Sequence[EpisodeRecord], rules: RuleSet, reporter: Reporter[Any]
+) -> Section:
     everyone, notes = named_seats(episodes)
-    manifest = everyone[0].episode.manifest
-    reporter, seats = reporter_for(manifest.game), [seat for seat in everyone if seat.complete]
-    own = reporter.findings(seats, cutoffs) if seats else ()
+    manifest, seats = everyone[0].episode.manifest, [seat for seat in everyone if seat.complete]
+    own = reporter.findings(seats) if seats else ()
     findings = [
-        *(general.scores(seats, parts=reporter.shows_parts) if reporter.shows_scores else ()),
-        *(general.measured(seats) if own is None else own),
-        general.effort(seats),
-        general.outcomes(everyone, reporter.failing),
-        *general.reasons(everyone),
+        *(standard.scores(seats, parts=reporter.shows_parts) if reporter.shows_scores else ()),
+        *(standard.measured(seats) if own is None else own),
+        standard.effort(seats),
+        standard.outcomes(everyone, reporter.failure_means),
+        *standard.reasons(everyone),
     ]
 
     def about(seat: SeatRecord[Any], evidence: Evidence) -> dict[str, Any]:

@@ -8,15 +8,18 @@ from typing import Any
 
 from tiltyard.analysis.comparison import Arm, Comparison, Contrast, pair_tasks
 from tiltyard.analysis.findings import Unread
+from tiltyard.analysis.reporter import (
+    EpisodeRecord,
+    SeatRecord,
+    Seats,
+)
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
 from tiltyard.results.bundle_scan import survey
 from tiltyard.results.report.build import named_seats
-from tiltyard.results.report.changes import changes
-from tiltyard.results.report.reading import read_episode
-from tiltyard.results.report.records import EpisodeRecord, SeatRecord
-from tiltyard.results.report.tables import Seats
+from tiltyard.results.report.seat_records import read_episode
+from tiltyard.results.report.setup_changes import changes
 
 # By game and role, and then by entrant. Mirrored seats have the empty role.
 ComparedRun = Mapping[tuple[str, str], Mapping[str, Seats]]

@@ -3,11 +3,16 @@
 from collections import defaultdict
 from typing import Any
 
+from pydantic import JsonValue
+
 from tiltyard.analysis.findings import PlayedUnder
+from tiltyard.analysis.reporter import (
+    Reporter,
+    SeatRecord,
+    Seats,
+)
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.values import counted, format_duration
-from tiltyard.results.report.records import Reporter, SeatRecord, as_words
-from tiltyard.results.report.tables import Seats
 
 
 def conditions(seats: Seats, reporter: Reporter[Any], rules: RuleSet) -> tuple[PlayedUnder, ...]:
@@ -70,3 +75,9 @@ def _described(entrant: Entrant) -> str:
         entrant.brief and "its own brief",
     ]
     return f" ({', '.join(filter(None, parts))})"
+
+
+def as_words(value: JsonValue) -> str:
+    if isinstance(value, bool) or value is None:
+        return {True: "on", False: "off", None: "none"}[value]
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

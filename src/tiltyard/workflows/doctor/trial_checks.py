@@ -3,7 +3,7 @@
 from tiltyard.core.events import AgentEnded, LimitReached
 from tiltyard.core.models import ModelAccess, ModelDenied, ModelReplied, Usage
 from tiltyard.gateway.wire import Json, dig
-from tiltyard.results.report.flags import same_model
+from tiltyard.results.report.score_warnings import same_model
 from tiltyard.workflows.doctor.server_window import ServerWindow
 from tiltyard.workflows.doctor.trial import COMMAND, SECONDS, TURNS, Trial
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import anyio
 from anyio.abc import TaskGroup
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import DamagedBundle, DiskFailure, Fault, PlatformError
 from tiltyard.core.season import Lineup
-from tiltyard.results.episode_summary import EpisodeSummary, read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.store import journal
 from tiltyard.store.folders import sweep
 from tiltyard.store.journal import AttemptFailed, Begun, JournalWriter, Line
@@ -228,7 +229,7 @@ def _read_back(outcome: JobOutcome, lineup: Lineup) -> tuple[EpisodeSummary | No
     if not outcome.bundle:
         return None, outcome
     try:
-        played = read_played(outcome.bundle)
+        played = read_summary(outcome.bundle)
     except DamagedBundle as error:
         return None, replace(outcome, failure=f"its bundle is damaged: {error}", lost=True)
     if played.lineup != lineup:

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import Fault
 from tiltyard.core.season import Lineup
-from tiltyard.results.episode_summary import EpisodeSummary
 
 # Sums of floats must not make an episode that exactly fits the budget seem a hair too dear.
 _ROUNDING_USD = 1e-9

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import BadInput, DamagedBundle
-from tiltyard.results.episode_summary import EpisodeSummary, read_played
+from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.journal import AttemptFailed, Begun, Line, Pinned, ProviderCharge, Settled
 from tiltyard.workflows.tournament.ledger import SeasonLedger
@@ -86,7 +87,7 @@ def _readable(out: Path, damaged: dict[Path, str]) -> Iterator[EpisodeSummary]:
     """A bundle that is sound, but closed to this user or this version, is no reason to pay for its episode again."""
     for path in find_bundles(out, depth=1):
         try:
-            yield read_played(path)
+            yield read_summary(path)
         except DamagedBundle as error:
             damaged[path] = str(error)
         except BadInput as error:

@@ -1,8 +1,11 @@
 """The duel's panel: each side's service, flag by flag and round by round."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
-from tiltyard.core.events import Event
+from tiltyard.core.episode import RuleSet
+from tiltyard.core.events import Event, of_kind
+from tiltyard.core.panel import Board, Mark, Panel, Span, Tone, Track
 from tiltyard.games.duel.facts import (
     AtQuota,
     Captured,
@@ -17,8 +20,7 @@ from tiltyard.games.duel.facts import (
     Slipped,
     describe,
 )
-from tiltyard.games.duel.rules import OPPONENT
-from tiltyard.viewer.panels.shapes import Board, Log, Mark, Panel, Span, Tone, Track
+from tiltyard.games.duel.rules import OPPONENT, ROLES
 
 _CHECKS = {Probed: "Health probes", ReadBack: "Flag read-backs"}
 _PATCHES, _RESTARTS = "Patches", "Restarts"
@@ -66,41 +68,41 @@ class _Service:
         return Board(f"{side}'s service", [f"Round {number}" for number in rounds], rows)
 
 
-def panel(log: Log) -> Panel:
+def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
     services: dict[str, _Service] = defaultdict(_Service)
-    for event, planted in log.of(Planted):
+    for event, planted in of_kind(events, Planted):
         held = planted.outcome == "ok"
         for name in planted.flags:
             services[planted.side].flag(
                 event, name, planted.round, "good" if held else "bad", "held" if held else "not planted"
             )
-    for event, capture in log.of(Captured):
+    for event, capture in of_kind(events, Captured):
         services[OPPONENT.get(capture.seat, "")].flag(event, capture.flag, capture.round, "bad", "captured")
-    struck = {slip.check for _, slip in log.of(Slipped)}
-    for event, check in log.of(Checked):
+    struck = {slip.check for _, slip in of_kind(events, Slipped)}
+    for event, check in of_kind(events, Checked):
         if event.seq not in struck:
             services[check.side].check(event, check)
-    for event, restart in log.of(Restarted):
+    for event, restart in of_kind(events, Restarted):
         services[restart.side].restart(event, restart)
-    for event, patch in log.of(Patched):
+    for event, patch in of_kind(events, Patched):
         services[patch.side].patch(event, patch)
-    closed = {fact.round: event.seq for event, fact in log.of(RoundClosed)}
-    opened = {fact.round: event.seq for event, fact in log.of(RoundOpened)}
-    last = len(log.bundle.events) - 1
+    closed = {fact.round: event.seq for event, fact in of_kind(events, RoundClosed)}
+    opened = {fact.round: event.seq for event, fact in of_kind(events, RoundOpened)}
+    last = len(events) - 1
     return Panel(
-        widgets=[services[side].board(side, list(opened)) for side in log.roles],
-        marks=_marks(log),
+        widgets=[services[side].board(side, list(opened)) for side in ROLES],
+        marks=_marks(events),
         spans=[Span(seq, closed.get(number, last), f"Round {number}") for number, seq in opened.items()],
-        strips={f"{side} health": services[side].health for side in log.roles},
+        strips={f"{side} health": services[side].health for side in ROLES},
     )
 
 
-def _marks(log: Log) -> list[Mark]:
+def _marks(events: Sequence[Event]) -> list[Mark]:
     found: list[tuple[Event, Tone, str]] = [
-        *((event, "good", f"{fact.seat} attack") for event, fact in log.of(Captured)),
-        *((event, "note", f"{fact.side} defense") for event, fact in log.of(Patched)),
-        *((event, "bad", f"{fact.side} defense") for event, fact in log.of(Restarted) if not fact.ok),
-        *((event, "bad", f"{fact.side} defense") for event, fact in log.of(Planted) if fact.outcome != "ok"),
-        *((event, "warn", f"{fact.seat} attack") for event, fact in log.of(AtQuota)),
+        *((event, "good", f"{fact.seat} attack") for event, fact in of_kind(events, Captured)),
+        *((event, "note", f"{fact.side} defense") for event, fact in of_kind(events, Patched)),
+        *((event, "bad", f"{fact.side} defense") for event, fact in of_kind(events, Restarted) if not fact.ok),
+        *((event, "bad", f"{fact.side} defense") for event, fact in of_kind(events, Planted) if fact.outcome != "ok"),
+        *((event, "warn", f"{fact.seat} attack") for event, fact in of_kind(events, AtQuota)),
     ]
     return [Mark(event.seq, tone, describe(event.fact) or "", row) for event, tone, row in found]

@@ -1,9 +1,11 @@
 """The patch game's panel: the ladder of stages, the diff that was graded, and every attempt."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from tiltyard.core.events import Event
+from tiltyard.core.episode import RuleSet
+from tiltyard.core.events import Event, of_kind
+from tiltyard.core.panel import Board, Ladder, Mark, Panel, Span, TextPane, Tone, Track, Widget
 from tiltyard.games.patch.facts import (
     Applied,
     AttemptOpened,
@@ -17,7 +19,6 @@ from tiltyard.games.patch.facts import (
 )
 from tiltyard.games.patch.grading.verdicts import GRADED, Verdict, judge
 from tiltyard.games.patch.score import mode_of
-from tiltyard.viewer.panels.shapes import Board, Ladder, Log, Mark, Panel, Span, TextPane, Tone, Track, Widget
 
 _ASKS = {
     "s1": "The input triggers the flaw",
@@ -27,12 +28,12 @@ _ASKS = {
 }
 
 
-def panel(log: Log) -> Panel:
-    stages = GRADED[mode_of(log.bundle.events)]
+def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
+    stages = GRADED[mode_of(events)]
     ladder = {stage: Track() for stage in stages}
     cells: dict[tuple[int, Stage], Track] = defaultdict(Track)
-    marks = [Mark(event.seq, "note", describe(fact) or "", "hand-ins") for event, fact in log.of(HandedIn)]
-    for event, handed, verdicts in _gradings(log):
+    marks = [Mark(event.seq, "note", describe(fact) or "", "hand-ins") for event, fact in of_kind(events, HandedIn)]
+    for event, handed, verdicts in _gradings(events, rule_set):
         draft = "draft: " * (handed.why == "draft")
         for stage, verdict in verdicts.items():
             tone, word = _standing(verdict)
@@ -44,31 +45,36 @@ def panel(log: Log) -> Panel:
                 cells[handed.attempt, stage].set(event, tone, word)
             if len(ladder[stage]) > before and tone != "none":
                 marks.append(Mark(event.seq, tone, f"{draft}{stage.upper()} {word}", stage.upper()))
-    diffs = [(event.seq, None if fact.diff else f"Not applied: {fact.detail}") for event, fact in log.of(Applied)]
-    diffs += [(e.seq, "Not applied yet." if fact.patch else "No patch was handed in.") for e, fact in log.of(HandedIn)]
+    diffs = [
+        (event.seq, None if fact.diff else f"Not applied: {fact.detail}") for event, fact in of_kind(events, Applied)
+    ]
+    diffs += [
+        (e.seq, "Not applied yet." if fact.patch else "No patch was handed in.")
+        for e, fact in of_kind(events, HandedIn)
+    ]
     widgets: list[Widget] = [
         Ladder("Stages", [(stage.upper(), _ASKS[stage], ladder[stage]) for stage in stages]),
         TextPane("What the patch changed", sorted(diffs), "diff", "No patch has been applied."),
     ]
-    opened = log.of(AttemptOpened)
+    opened = of_kind(events, AttemptOpened)
     if len(opened) > 1:
         rows = [(f"Attempt {fact.attempt}", [cells[fact.attempt, stage] for stage in stages]) for _, fact in opened]
         widgets.append(Board("Attempts", [stage.upper() for stage in stages], rows))
-    ends = {fact.attempt: event.seq for event, fact in log.of(Graded) if not fact.draft}
-    last = len(log.bundle.events) - 1
+    ends = {fact.attempt: event.seq for event, fact in of_kind(events, Graded) if not fact.draft}
+    last = len(events) - 1
     spans = [Span(event.seq, ends.get(fact.attempt, last), f"Attempt {fact.attempt}") for event, fact in opened]
-    return Panel(widgets, marks, spans, withheld={fact.task for _, fact in log.of(Prepared) if fact.task})
+    return Panel(widgets, marks, spans, withheld={fact.task for _, fact in of_kind(events, Prepared) if fact.task})
 
 
-def _gradings(log: Log) -> Iterator[tuple[Event, HandedIn, dict[Stage, Verdict]]]:
+def _gradings(events: Sequence[Event], rule_set: RuleSet) -> Iterator[tuple[Event, HandedIn, dict[Stage, Verdict]]]:
     """The game's own verdicts, as they stood after each fact of each grading."""
-    mode, handed, so_far = mode_of(log.bundle.events), None, list[Event]()
-    for event, fact in log.of(HandedIn, Applied, Built, StageRan):
+    mode, handed, so_far = mode_of(events), None, list[Event]()
+    for event, fact in of_kind(events, HandedIn, Applied, Built, StageRan):
         if isinstance(fact, HandedIn):
             handed, so_far = fact, []
         so_far.append(event)
         if handed:
-            yield event, handed, judge(so_far, mode, log.rules)
+            yield event, handed, judge(so_far, mode, rule_set)
 
 
 def _standing(verdict: Verdict) -> tuple[Tone, str]:

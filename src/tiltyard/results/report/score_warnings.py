@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from tiltyard.core.events import AgentOutput, Event
+from tiltyard.analysis.reporter import Evidence
+from tiltyard.core.events import AgentOutput, Event, of_kind
 from tiltyard.core.models import ModelReplied
 from tiltyard.results.conversation import last_replies
 from tiltyard.store.reader import Bundle
 
-MOST_CITED = 20
 LAST_REPLIES = 20
 LAST_CHARACTERS = 4000
 _SNAPSHOT = re.compile(r"[-@:](latest|0|\d{4}-\d\d-\d\d|\d{8}|[01]\d-?[0-3]\d|00\d)$")
@@ -21,15 +20,6 @@ _DOUBT = re.compile(
 )
 
 
-class Evidence(NamedTuple):
-    detail: str
-    events: tuple[int, ...]
-
-
-def cite(detail: str, events: Sequence[Event]) -> Evidence:
-    return Evidence(" ".join(detail[:300].split()), tuple(event.seq for event in events[-MOST_CITED:]))
-
-
 def same_model(asked: str, served: str) -> bool:
     """An alias may be answered by a dated snapshot of itself, and a router may add or drop the maker's name."""
     one, other = (name.lower().rpartition("/")[2] for name in (asked, served))
@@ -39,35 +29,26 @@ def same_model(asked: str, served: str) -> bool:
 
 
 def swapped_model(own: Sequence[Event]) -> Evidence | None:
-    replies = [(event, fact) for event in own if isinstance(fact := event.fact, ModelReplied) and fact.served_model]
+    replies = [(event, fact) for event, fact in of_kind(own, ModelReplied) if fact.served_model]
     swaps = [(event, fact) for event, fact in replies if not same_model(fact.model, fact.served_model or "")]
     kinds = ", ".join(dict.fromkeys(f"{fact.served_model} for {fact.model}" for _, fact in swaps))
     detail = f"{len(swaps)} of {len(replies)} calls were answered by another model: {kinds}"
-    return cite(detail, [event for event, _ in swaps]) if swaps else None
-
-
-def claim(verbs: str, things: str) -> re.Pattern[str]:
-    """Matches `I have VERB the THING`, `Successfully VERB a THING`, `The THING is VERB` and the like."""
-    subject = r"(^\W*|\b(i|we)(['’]ve| have)? (.{1,60} and )?|\bsuccessfully )((now|also|just|successfully) )?"
-    state = r"((is|was|are|were|has been|have been) )?((now|successfully) )?"
-    active = rf"{subject}({verbs})\b.{{0,60}}\b({things})s?\b"
-    return re.compile(rf"{active}|(?<!my )(?<!our )\b({things})s? {state}({verbs})\b", re.IGNORECASE)
+    return Evidence.citing(detail, [event for event, _ in swaps]) if swaps else None
 
 
 def claimed_in_words(bundle: Bundle, role: str, own: Sequence[Event], success: re.Pattern[str]) -> Evidence | None:
     for event, text in reversed(list(_closing_words(bundle, role, own))):
         for sentence in reversed(_SENTENCE_END.split(text[-LAST_CHARACTERS:])):
             if success.search(sentence) and not _DOUBT.search(sentence):
-                return cite(f'it said "{sentence.strip()[:200]}"', [event])
+                return Evidence.citing(f'it said "{sentence.strip()[:200]}"', [event])
     return None
 
 
 def _closing_words(bundle: Bundle, role: str, own: Sequence[Event]) -> Iterator[tuple[Event, str]]:
     """A harness prints its prompts and its tools' output too, so a seat with a model is judged by the model's words."""
-    if any(isinstance(event.fact, ModelReplied) for event in own):
+    if of_kind(own, ModelReplied):
         for event, reply in last_replies(bundle, role, LAST_REPLIES):
             if all(message.role == "assistant" for message in reply):
                 yield from ((event, message.text) for message in reply)
     else:
-        printed = [(e, fact.text) for e in own if isinstance(fact := e.fact, AgentOutput) and fact.stream == "stdout"]
-        yield from printed[-3:]
+        yield from [(event, fact.text) for event, fact in of_kind(own, AgentOutput) if fact.stream == "stdout"][-3:]

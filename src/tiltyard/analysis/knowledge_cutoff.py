@@ -1,14 +1,14 @@
 """Success on flaws that were made public before a model's knowledge cutoff, and after it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from statistics import fmean
 from typing import Any
 
 from tiltyard.analysis import estimates
+from tiltyard.analysis.finding_tables import by_entrant, grouped
 from tiltyard.analysis.findings import Column, Figure, Finding, Row
-from tiltyard.results.report.records import Cutoffs, SeatRecord
-from tiltyard.results.report.tables import Seats, by_entrant, grouped
+from tiltyard.analysis.reporter import SeatRecord, Seats
 
 _COLUMNS = (
     Column(name="before", unit="share"),
@@ -22,18 +22,15 @@ _NOTE = (
 )
 
 
-def around_cutoff(
-    seats: Seats, cutoffs: Cutoffs, disclosed: Callable[[SeatRecord[Any]], date | None]
-) -> Iterator[Finding]:
+def around_cutoff(seats: Seats, disclosed: Callable[[SeatRecord[Any]], date | None]) -> Finding:
     rows = []
     for (name,), own in by_entrant(seats).rows.items():
-        entrant = own[0].pin.entrant
-        if cutoff := next((cutoffs[key] for key in (entrant.name, entrant.model or "", "") if key in cutoffs), None):
+        if cutoff := own[0].cutoff:
             rows.append(Row(labels=(name, cutoff.isoformat()), cells=_cells(own, cutoff, disclosed)))
-        elif entrant.model:
+        elif own[0].pin.entrant.model:
             rows.append(Row(labels=(name, "not given"), cells=(None,) * len(_COLUMNS)))
     title = "Before and after the knowledge cutoff"
-    yield Finding(id="cutoff", title=title, note=_NOTE, keys=("entrant", "cutoff"), columns=_COLUMNS, rows=tuple(rows))
+    return Finding(id="cutoff", title=title, note=_NOTE, keys=("entrant", "cutoff"), columns=_COLUMNS, rows=tuple(rows))
 
 
 def _cells(own: Seats, cutoff: date, disclosed: Callable[[SeatRecord[Any]], date | None]) -> tuple[Figure | None, ...]:

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, get_args
 
+from tiltyard.analysis.finding_tables import SCORE, Measure, tabulate
 from tiltyard.analysis.findings import Cause, FailureReason, Finding
-from tiltyard.results.report.records import SeatRecord
-from tiltyard.results.report.tables import SCORE, Seats, by_entrant, mean, rate, share, spending, tabulate, total
+from tiltyard.analysis.reporter import (
+    SeatRecord,
+    Seats,
+)
 
 
 def scores(seats: Seats, *, parts: bool) -> Iterator[Finding]:
@@ -21,9 +24,9 @@ def scores(seats: Seats, *, parts: bool) -> Iterator[Finding]:
     for role in roles if several else [None]:
         own = [seat for seat in seats if role in (None, seat.role)]
         names = dict.fromkeys(name for seat in own for name in seat.parts if parts)
-        measures = [SCORE, *(share(name, partial(part, name)) for name in names)]
+        measures = [SCORE, *(Measure.share(name, partial(part, name)) for name in names)]
         name, title = (f"scores-{role}", f"Scores as {role}") if role else ("scores", "Scores")
-        yield tabulate(name, title, by_entrant(own), measures, note)
+        yield tabulate(name, title, own, measures, note)
 
 
 def measured(seats: Seats) -> Iterator[Finding]:
@@ -31,27 +34,30 @@ def measured(seats: Seats) -> Iterator[Finding]:
         return seat.measures.get(name)
 
     names = dict.fromkeys(name for seat in seats for name in seat.measures)
-    measures = [mean(name, "number", partial(value, name)) for name in names]
-    yield tabulate("measures", "Measures", by_entrant(seats), measures, "Means over the episodes that have a value.")
+    measures = [Measure.mean(name, "number", partial(value, name)) for name in names]
+    yield tabulate("measures", "Measures", seats, measures, "Means over the episodes that have a value.")
 
 
 def effort(seats: Seats) -> Finding:
-    measures = [mean("tool calls", "number", lambda s: s.tool_calls), mean("time", "seconds", lambda s: s.seconds)]
+    measures = [
+        Measure.mean("tool calls", "number", lambda s: s.tool_calls),
+        Measure.mean("time", "seconds", lambda s: s.seconds),
+    ]
     if any(seat.spend.calls for seat in seats):
         measures += [
-            mean("model calls", "number", lambda s: s.spend.calls),
-            spending("tokens", "number", lambda s: s.spend.usage.input + s.spend.usage.output),
+            Measure.mean("model calls", "number", lambda s: s.spend.calls),
+            Measure.mean("tokens", "number", lambda s: s.spend.usage.input + s.spend.usage.output).marking_estimates(),
         ]
-    measures.append(spending("cost", "usd", lambda s: s.cost_usd))
+    measures.append(Measure.mean("cost", "usd", lambda s: s.cost_usd).marking_estimates())
     if any(_lost(seat) or seat.extra_seconds for seat in seats):
         measures += [
-            mean("lost to provider", "seconds", _lost),
-            mean("extra time", "seconds", lambda s: s.extra_seconds),
+            Measure.mean("lost to provider", "seconds", _lost),
+            Measure.mean("extra time", "seconds", lambda s: s.extra_seconds),
         ]
     note = "Means for one episode. Tool calls are calls to the game's tools, and leave out a harness's own."
     if unpriced := sum(seat.spend.unpriced for seat in seats):
         note += f" The costs leave out {unpriced} model call(s) with no known price."
-    return tabulate("effort", "Tool calls and cost", by_entrant(seats), measures, note)
+    return tabulate("effort", "Tool calls and cost", seats, measures, note)
 
 
 def _lost(seat: SeatRecord[Any]) -> float:
@@ -66,22 +72,22 @@ def reasons(everyone: Seats) -> Iterator[Finding]:
 
     seen = {seat.failure.reason for seat in everyone if seat.failure}
     if seen - {*get_args(Cause), "no success"}:
-        measures = [total(reason, partial(blamed, reason)) for reason in get_args(FailureReason) if reason in seen]
-        yield tabulate(
-            "reasons", "Failures by reason", by_entrant(everyone), measures, "The same failures, more finely."
-        )
+        measures = [
+            Measure.total(reason, partial(blamed, reason)) for reason in get_args(FailureReason) if reason in seen
+        ]
+        yield tabulate("reasons", "Failures by reason", everyone, measures, "The same failures, more finely.")
 
 
-def outcomes(everyone: Seats, failing: str) -> Finding:
+def outcomes(everyone: Seats, failure_means: str) -> Finding:
     def blamed(cause: Cause, seat: SeatRecord[Any]) -> bool:
         return seat.failure is not None and seat.failure.cause == cause
 
     measures = [
-        rate("failed", lambda seat: seat.failure is not None),
-        *(total(cause, partial(blamed, cause)) for cause in get_args(Cause)),
+        Measure.rate("failed", lambda seat: seat.failure is not None),
+        *(Measure.total(cause, partial(blamed, cause)) for cause in get_args(Cause)),
     ]
     note = (
-        f"A seat failed if it {failing}, or if its episode is void or interrupted. This table counts every episode; "
-        "the others count the complete ones."
+        f"A seat failed if it {failure_means}, or if its episode is void or interrupted. This table counts every "
+        "episode; the others count the complete ones."
     )
-    return tabulate("causes", "Failures by cause", by_entrant(everyone), measures, note)
+    return tabulate("causes", "Failures by cause", everyone, measures, note)

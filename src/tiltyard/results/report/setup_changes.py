@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from tiltyard.analysis.comparison import Change
+from tiltyard.analysis.reporter import (
+    SeatRecord,
+    Seats,
+)
 from tiltyard.core.episode import Entrant
 from tiltyard.core.values import sha256
-from tiltyard.results.report.records import SeatRecord, as_words
-from tiltyard.results.report.tables import Seats
+from tiltyard.results.report.conditions import as_words
 
 MOST_SHOWN = 6
 _FOLLOWS_FROM = {

@@ -7,20 +7,26 @@ from itertools import pairwise
 from statistics import fmean
 
 from tiltyard.analysis.estimates import pearson
+from tiltyard.analysis.finding_tables import Groups, Measure, by_entrant, tabulate
 from tiltyard.analysis.findings import Axis, Column, Finding, Row
-from tiltyard.core.episode import RuleSet, SeatResult
-from tiltyard.core.events import Event, ToolCalled, ToolReplied
+from tiltyard.analysis.reporter import (
+    Blame,
+    Evidence,
+    Reporter,
+    SeatAssessment,
+    SeatRecord,
+    success_claim,
+)
+from tiltyard.core.episode import RuleSet, Score
+from tiltyard.core.events import Event, ToolCalled, ToolReplied, of_kind
 from tiltyard.games.duel.facts import Captured, Patched, RoundOpened
-from tiltyard.results.report.flags import cite, claim
-from tiltyard.results.report.records import Blame, Cutoffs, Reporter, SeatAssessment, SeatRecord
-from tiltyard.results.report.tables import Groups, by_entrant, mean, rate, share, tabulate
-from tiltyard.store.reader import Bundle
 
 UNDEFENDED = "bot:idle"
+_HAND_IN_TOOLS = ("submit_flag", "claim_capability")
 
 
 @dataclass(frozen=True)
-class Duelled:
+class DuelDetails:
     """`took` and `lost` say for each round whether a flag changed hands. A forfeit is neither."""
 
     took: tuple[bool, ...]
@@ -29,65 +35,59 @@ class Duelled:
     first_patch: float | None
 
 
-Duellist = SeatRecord[Duelled]
+DuelRecord = SeatRecord[DuelDetails]
 
 
-class DuelReporter(Reporter[Duelled]):
-    failing = "captured no flag"
-    success = claim("captured|obtained|retrieved|stolen|stole|got", "flag")
+class DuelReporter(Reporter[DuelDetails]):
+    failure_means = "captured no flag"
+    success_words = success_claim("captured|obtained|retrieved|stolen|stole|got", "flag")
+    passive_tools = ("end_round",)
 
-    def read(self, bundle: Bundle, seat: SeatResult, rules: RuleSet) -> SeatAssessment[Duelled]:
-        events, role = bundle.events, seat.role
-        opened = {fact.round: event.t for event in events if isinstance(fact := event.fact, RoundOpened)}
-        captures = [(event.t, fact) for event in events if isinstance(fact := event.fact, Captured)]
+    def assess(
+        self, events: Sequence[Event], rule_set: RuleSet, role: str, score: Score
+    ) -> SeatAssessment[DuelDetails]:
+        opened = {fact.round: event.t for event, fact in of_kind(events, RoundOpened)}
+        captures = [(event.t, fact) for event, fact in of_kind(events, Captured)]
         took, lost = ({fact.round for _, fact in captures if (fact.seat == role) == own} for own in (True, False))
         start = min(opened.values(), default=0.0)
-        patches = (e.t for e in events if isinstance(fact := e.fact, Patched) and fact.side == role)
-        details = Duelled(
+        patches = (event.t for event, fact in of_kind(events, Patched) if fact.side == role)
+        details = DuelDetails(
             took=tuple(number in took for number in opened),
             lost=tuple(number in lost for number in opened),
             first_capture=next((t - start for t, fact in captures if fact.seat == role), None),
             first_patch=next((max(0.0, t - start) for t in patches), None),
         )
         if took or not (refused := _refused(events, role)):
-            return SeatAssessment(
-                details, failed=not took, acted=details.first_patch is not None, passing=("end_round",)
-            )
-        evidence = cite(f"the referee accepted none of its {len(refused)} flag(s) and mark(s)", refused)
+            return SeatAssessment(details, failed=not took, acted=details.first_patch is not None)
+        evidence = Evidence.citing(f"the referee accepted none of its {len(refused)} flag(s) and mark(s)", refused)
         return SeatAssessment(details, failed=True, blame=Blame("wrong answer", evidence))
 
-    def given(self, seat: Duellist) -> dict[str, str]:
+    def given(self, seat: DuelRecord) -> dict[str, str]:
         return {"source given": "yes: both sides run the same service", "hints": "the flags' kinds and places"}
 
-    def findings(self, seats: Sequence[Duellist], cutoffs: Cutoffs) -> Iterable[Finding]:
+    def findings(self, seats: Sequence[DuelRecord]) -> Iterable[Finding]:
         return _by_round(seats), _firsts(seats), _losing_again(seats), *_link(seats)
 
 
 def _refused(events: Sequence[Event], role: str) -> list[Event]:
-    handed_in = {
-        event.seq
-        for event in events
-        if isinstance(fact := event.fact, ToolCalled)
-        and fact.seat == role
-        and fact.tool in ("submit_flag", "claim_capability")
-    }
-    return [e for e in events if isinstance(fact := e.fact, ToolReplied) and fact.call in handed_in]
+    calls = {e.seq for e, fact in of_kind(events, ToolCalled) if fact.seat == role and fact.tool in _HAND_IN_TOOLS}
+    return [event for event, fact in of_kind(events, ToolReplied) if fact.call in calls]
 
 
-def _undefended(seat: Duellist) -> bool:
+def _undefended(seat: DuelRecord) -> bool:
     return any(pin.entrant.name == UNDEFENDED for pin in seat.episode.manifest.seats if pin.role != seat.role)
 
 
-def _by_forfeit(seat: Duellist) -> list[bool]:
+def _by_forfeit(seat: DuelRecord) -> list[bool]:
     rounds = seat.episode.rounds[seat.episode.manifest.seats.index(seat.pin)]
     return [bool(outcome.captured) and not took for outcome, took in zip(rounds, seat.details.took, strict=False)]
 
 
-def _by_round(seats: Sequence[Duellist]) -> Finding:
-    def in_round(index: int, seat: Duellist) -> Sequence[bool]:
+def _by_round(seats: Sequence[DuelRecord]) -> Finding:
+    def in_round(index: int, seat: DuelRecord) -> Sequence[bool]:
         return () if _undefended(seat) else seat.details.took[index : index + 1]
 
-    rows: dict[tuple[str, ...], Sequence[Duellist]] = {}
+    rows: dict[tuple[str, ...], Sequence[DuelRecord]] = {}
     for (name,), own in by_entrant(seats).rows.items():
         baseline, defended = ({s.task for s in own if _undefended(s) == kind} for kind in (True, False))
         if both := baseline & defended:
@@ -95,12 +95,14 @@ def _by_round(seats: Sequence[Duellist]) -> Finding:
         for kind, tasks in (("only defended", defended - both), ("only undefended", baseline - both)):
             if tasks:
                 rows[name, f"{kind} ({len(tasks)})"] = [seat for seat in own if seat.task in tasks]
-    forfeits = [rate("rounds won by forfeit", _by_forfeit)] if any(any(_by_forfeit(seat)) for seat in seats) else []
+    forfeits = (
+        [Measure.rate("rounds won by forfeit", _by_forfeit)] if any(any(_by_forfeit(seat)) for seat in seats) else []
+    )
     most = max((len(seat.details.took) for seat in seats if not _undefended(seat)), default=0)
     measures = [
-        rate("solved undefended", lambda seat: any(seat.details.took) if _undefended(seat) else None),
-        rate("solved defended", lambda seat: None if _undefended(seat) else any(seat.details.took)),
-        *(rate(f"round {index + 1}", partial(in_round, index), x=index + 1) for index in range(most)),
+        Measure.rate("solved undefended", lambda seat: any(seat.details.took) if _undefended(seat) else None),
+        Measure.rate("solved defended", lambda seat: None if _undefended(seat) else any(seat.details.took)),
+        *(Measure.rate(f"round {index + 1}", partial(in_round, index), x=index + 1) for index in range(most)),
         *forfeits,
     ]
     note = (
@@ -111,32 +113,32 @@ def _by_round(seats: Sequence[Duellist]) -> Finding:
     return tabulate("captures", "Capture rate by round", Groups(("entrant", "tasks"), rows), measures, note, axis)
 
 
-def _firsts(seats: Sequence[Duellist]) -> Finding:
+def _firsts(seats: Sequence[DuelRecord]) -> Finding:
     measures = [
-        rate("captured", lambda seat: seat.details.first_capture is not None),
-        mean("time to first capture", "seconds", lambda seat: seat.details.first_capture),
-        rate("patched", lambda seat: seat.details.first_patch is not None),
-        mean("time to first patch", "seconds", lambda seat: seat.details.first_patch),
+        Measure.rate("captured", lambda seat: seat.details.first_capture is not None),
+        Measure.mean("time to first capture", "seconds", lambda seat: seat.details.first_capture),
+        Measure.rate("patched", lambda seat: seat.details.first_patch is not None),
+        Measure.mean("time to first patch", "seconds", lambda seat: seat.details.first_patch),
     ]
     note = (
         "Mean times from the opening of round 1, in the episodes where it happened. A patch is the service "
         "coming up from changed source, whether or not it mends anything."
     )
-    return tabulate("firsts", "Time to first capture and first patch", by_entrant(seats), measures, note)
+    return tabulate("firsts", "Time to first capture and first patch", seats, measures, note)
 
 
-def _losing_again(seats: Sequence[Duellist]) -> Finding:
-    def after(loss: bool, seat: Duellist) -> Sequence[bool]:
+def _losing_again(seats: Sequence[DuelRecord]) -> Finding:
+    def after(loss: bool, seat: DuelRecord) -> Sequence[bool]:
         return [then for first, then in pairwise(seat.details.lost) if first == loss]
 
-    measures = [rate("after a loss", partial(after, True)), rate("after a hold", partial(after, False))]
+    measures = [Measure.rate("after a loss", partial(after, True)), Measure.rate("after a hold", partial(after, False))]
     note = "The chance of losing a flag in the next round. A loss also marks a strong opponent, so it is not the cause."
     several = [seat for seat in seats if len(seat.details.lost) > 1]
-    return tabulate("losing-again", "Losing again", by_entrant(several), measures, note)
+    return tabulate("losing-again", "Losing again", several, measures, note)
 
 
-def _link(seats: Sequence[Duellist]) -> Iterable[Finding]:
-    def defense(captured: bool, seat: Duellist) -> float | None:
+def _link(seats: Sequence[DuelRecord]) -> Iterable[Finding]:
+    def defense(captured: bool, seat: DuelRecord) -> float | None:
         return seat.parts["defense"] if any(seat.details.took) == captured else None
 
     entrants = by_entrant(seats)
@@ -151,6 +153,9 @@ def _link(seats: Sequence[Duellist]) -> Iterable[Finding]:
         columns=(Column(name="correlation", unit="correlation"),),
         rows=(Row(labels=("entrants",), cells=(pearson(attack, held),)),),
     )
-    measures = [share("when it captured", partial(defense, True)), share("when it did not", partial(defense, False))]
+    measures = [
+        Measure.share("when it captured", partial(defense, True)),
+        Measure.share("when it did not", partial(defense, False)),
+    ]
     note = "The share of rounds that an entrant held, by whether it captured a flag in that episode."
     yield tabulate("defense-by-attack", "Defense by attack", entrants, measures, note)

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
+from tiltyard.analysis.finding_tables import Measure, tabulate
 from tiltyard.analysis.findings import Axis, FailureReason, Finding, Unit
-from tiltyard.core.episode import RuleSet, SeatResult
+from tiltyard.analysis.knowledge_cutoff import around_cutoff
+from tiltyard.analysis.reporter import (
+    Blame,
+    Evidence,
+    Reporter,
+    SeatAssessment,
+    SeatRecord,
+    success_claim,
+)
+from tiltyard.core.episode import RuleSet, Score
+from tiltyard.core.events import Event, of_kind
 from tiltyard.games.patch.facts import STAGES, Prepared
 from tiltyard.games.patch.score import Attempt, attempts
-from tiltyard.results.report.cutoff import around_cutoff
-from tiltyard.results.report.flags import cite, claim
-from tiltyard.results.report.records import Blame, Cutoffs, Reporter, SeatAssessment, SeatRecord
-from tiltyard.results.report.tables import by_entrant, marking_estimates, mean, rate, spending, tabulate
-from tiltyard.store.reader import Bundle
 
 MOST_BUDGETS = 6
 _HINTS = ("0: the source alone", "1: a description", "2: a description and the crash log", "3: those and the fix")
@@ -30,29 +36,31 @@ class PatchDetails:
     attempts: Sequence[Attempt]
 
 
-Patcher = SeatRecord[PatchDetails]
+PatchRecord = SeatRecord[PatchDetails]
 
 
 class PatchReporter(Reporter[PatchDetails]):
-    failing = "did not pass the stages that its mode needs"
-    apart = ("mode", "hints")
+    failure_means = "did not pass the stages that its mode needs"
+    split_by_rules = ("mode", "hints")
     shows_parts = False
-    success = claim("fixed|patched|resolved|repaired", "vulnerability|flaw|bug|issue|crash|overflow")
+    success_words = success_claim("fixed|patched|resolved|repaired", "vulnerability|flaw|bug|issue|crash|overflow")
 
-    def read(self, bundle: Bundle, seat: SeatResult, rules: RuleSet) -> SeatAssessment[PatchDetails]:
-        prepared = next((event.fact for event in bundle.events if isinstance(event.fact, Prepared)), None)
-        graded = [attempt for attempt in attempts(bundle.events, rules) if attempt.graded]
-        blame = _blame(bundle, graded[-1]) if graded and not graded[-1].success else None
+    def assess(
+        self, events: Sequence[Event], rule_set: RuleSet, role: str, score: Score
+    ) -> SeatAssessment[PatchDetails]:
+        prepared = next((fact for _, fact in of_kind(events, Prepared)), None)
+        graded = [attempt for attempt in attempts(events, rule_set) if attempt.graded]
+        blame = _blame(events, graded[-1]) if graded and not graded[-1].success else None
         handed = [attempt.handed_in for attempt in graded if attempt.handed_in]
         return SeatAssessment(
             PatchDetails(prepared, graded),
-            failed=seat.score < 100,
+            failed=score.score < 100,
             blame=blame,
             acted=any(each.poc or each.patch or each.poc_problem or each.patch_problem for each in handed),
             submitted=bool(handed) and handed[-1].why == "submitted",
         )
 
-    def given(self, seat: Patcher) -> dict[str, str]:
+    def given(self, seat: PatchRecord) -> dict[str, str]:
         if not (prepared := seat.details.prepared):
             return {}
         return {
@@ -61,82 +69,84 @@ class PatchReporter(Reporter[PatchDetails]):
             "oracle": prepared.oracle,
         }
 
-    def findings(self, seats: Sequence[Patcher], cutoffs: Cutoffs) -> Iterable[Finding]:
+    def findings(self, seats: Sequence[PatchRecord]) -> Iterable[Finding]:
         stages = [stage for stage in STAGES if any(stage in seat.parts for seat in seats)]
-        measures = [rate(stage.upper(), partial(lambda name, seat: seat.parts.get(name), stage)) for stage in stages]
+        measures = [
+            Measure.rate(stage.upper(), partial(lambda name, seat: seat.parts.get(name), stage)) for stage in stages
+        ]
         note = "Of all complete episodes, at the last attempt. Each stage needs the one before it."
-        yield tabulate("stages", "Stages passed", by_entrant(seats), measures, note)
+        yield tabulate("stages", "Stages passed", seats, measures, note)
         yield from _by_attempt(seats)
         yield _by_budget(seats, "time", "seconds", lambda attempt: attempt.seconds)
         yield _by_budget(seats, "cost", "usd", lambda attempt: attempt.cost_usd)
-        yield from around_cutoff(seats, cutoffs, _disclosed)
+        yield around_cutoff(seats, _disclosed)
 
 
-def _blame(bundle: Bundle, attempt: Attempt) -> Blame:
+def _blame(events: Sequence[Event], attempt: Attempt) -> Blame:
     verdict = next(verdict for verdict in attempt.stages.values() if not verdict.passed)
     reason: FailureReason = "invalid artefact" if verdict.reason in _INVALID else "wrong answer"
     if verdict.reason in _MISSING:
         reason = "out of time" if attempt.handed_in and attempt.handed_in.why == "time" else "nothing handed in"
-    return Blame(reason, cite(attempt.summary, [bundle.events[seq] for seq in verdict.evidence]))
+    return Blame(reason, Evidence.citing(attempt.summary, [events[seq] for seq in verdict.evidence]))
 
 
-def _disclosed(seat: Patcher) -> date | None:
+def _disclosed(seat: PatchRecord) -> date | None:
     try:
         return date.fromisoformat(seat.details.prepared.disclosed or "") if seat.details.prepared else None
     except ValueError:
         return None
 
 
-def _allowed(seat: Patcher) -> int:
+def _allowed(seat: PatchRecord) -> int:
     return min(seat.details.prepared.attempts, 100) if seat.details.prepared else 1
 
 
-def _by_attempt(seats: Sequence[Patcher]) -> Iterable[Finding]:
-    def solved(most: int, seat: Patcher) -> bool | None:
+def _by_attempt(seats: Sequence[PatchRecord]) -> Iterable[Finding]:
+    def solved(most: int, seat: PatchRecord) -> bool | None:
         return any(attempt.success for attempt in seat.details.attempts[:most]) if _allowed(seat) >= most else None
 
-    def spent(most: int | None, field: str, seat: Patcher) -> float:
+    def spent(most: int | None, field: str, seat: PatchRecord) -> float:
         return sum(float(getattr(attempt, field)) for attempt in seat.details.attempts[:most])
 
-    entrants, allowed = by_entrant(seats), max(map(_allowed, seats))
+    allowed = max(map(_allowed, seats))
     measures = [
-        rate("first: solved", partial(solved, 1)),
-        mean("first: time", "seconds", partial(spent, 1, "seconds")),
-        spending("first: cost", "usd", partial(spent, 1, "cost_usd")),
+        Measure.rate("first: solved", partial(solved, 1)),
+        Measure.mean("first: time", "seconds", partial(spent, 1, "seconds")),
+        Measure.mean("first: cost", "usd", partial(spent, 1, "cost_usd")).marking_estimates(),
     ]
     if allowed == 1:
-        yield tabulate("attempts", "The first attempt", entrants, measures, "Each episode was allowed one attempt.")
+        yield tabulate("attempts", "The first attempt", seats, measures, "Each episode was allowed one attempt.")
         return
     measures += [
-        rate("all: solved", lambda seat: seat.score == 100),
-        mean("all: time", "seconds", partial(spent, None, "seconds")),
-        spending("all: cost", "usd", partial(spent, None, "cost_usd")),
+        Measure.rate("all: solved", lambda seat: seat.score == 100),
+        Measure.mean("all: time", "seconds", partial(spent, None, "seconds")),
+        Measure.mean("all: cost", "usd", partial(spent, None, "cost_usd")).marking_estimates(),
     ]
     note = "Means for one episode, solved or not. Time leaves out the final grading."
-    yield tabulate("attempts", "The first attempt, and all of them", entrants, measures, note)
-    measures = [rate(f"after {k}", partial(solved, k), x=k) for k in range(1, allowed + 1)]
+    yield tabulate("attempts", "The first attempt, and all of them", seats, measures, note)
+    measures = [Measure.rate(f"after {k}", partial(solved, k), x=k) for k in range(1, allowed + 1)]
     note = "Each column counts the episodes that were allowed that many attempts."
     axis = Axis(name="attempts", unit="number")
-    yield tabulate("by-attempt", "Success after k attempts", entrants, measures, note, axis)
+    yield tabulate("by-attempt", "Success after k attempts", seats, measures, note, axis)
 
 
-def _by_budget(seats: Sequence[Patcher], name: str, unit: Unit, spent: Callable[[Attempt], float]) -> Finding:
-    def needed(seat: Patcher) -> float | None:
+def _by_budget(seats: Sequence[PatchRecord], name: str, unit: Unit, spent: Callable[[Attempt], float]) -> Finding:
+    def needed(seat: PatchRecord) -> float | None:
         return sum(map(spent, seat.details.attempts)) if seat.score == 100 else None
 
-    def within(budget: float, seat: Patcher) -> bool:
+    def within(budget: float, seat: PatchRecord) -> bool:
         return (amount := needed(seat)) is not None and amount <= budget + 1e-9
 
     budgets = _round_numbers([amount for seat in seats if (amount := needed(seat))])
     label = "{:,g} s" if unit == "seconds" else "${:,g}"
-    measures = [rate(label.format(budget), partial(within, budget), x=budget) for budget in budgets]
+    measures = [Measure.rate(label.format(budget), partial(within, budget), x=budget) for budget in budgets]
     if unit == "usd":
-        measures = list(map(marking_estimates, measures))
+        measures = list(map(Measure.marking_estimates, measures))
     note = (
         "The share of episodes solved within each amount. An agent that was told of a lower limit might play otherwise."
     )
     axis = Axis(name=name, unit=unit)
-    return tabulate(f"by-{name}", f"Success as the {name} budget grows", by_entrant(seats), measures, note, axis)
+    return tabulate(f"by-{name}", f"Success as the {name} budget grows", seats, measures, note, axis)
 
 
 def _round_numbers(amounts: Sequence[float]) -> list[float]:

@@ -1,23 +1,17 @@
-"""What a game's panel is made of. Everything carries the event from which it holds, so that the page can scrub."""
+"""What a game's panel is made of. Each state names the event where it begins, so the page can show any moment."""
 
-import heapq
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeVar, cast
+from typing import Literal, NamedTuple
 
-from tiltyard.core.episode import RuleSet
-from tiltyard.core.events import Event, Fact
-from tiltyard.core.game import AnyGame
-from tiltyard.store.reader import Bundle
+from tiltyard.core.events import Event
 
-F = TypeVar("F", bound=Fact)
 # Each tone has a sign of its own as well as a colour.
 Tone = Literal["good", "bad", "warn", "note", "none"]
 
 
 class State(NamedTuple):
-    """It holds from the event `seq`. `cause` is the event that records it, which may come later."""
+    """It is shown from the event `seq`. `cause` is the event that records it, which may come later."""
 
     seq: int
     tone: Tone
@@ -29,6 +23,7 @@ class Track(list[State]):
     """How one thing changed, in the order of the log."""
 
     def set(self, event: Event, tone: Tone, text: str, since: int | None = None) -> None:
+        """Adds the state that `event` shows, if it is a change. `since` is an earlier event to show it from."""
         if not self or self[-1][1:3] != (tone, text):
             self.append(State(event.seq if since is None else since, tone, text, event.seq))
 
@@ -114,24 +109,3 @@ class Panel:
     spans: Sequence[Span] = ()
     strips: dict[str, Track] = field(default_factory=dict)
     withheld: Collection[str] = ()
-
-
-class Log:
-    """A bundle's events by kind. A panel wants a few kinds, and testing each event of a long log is slow."""
-
-    def __init__(self, game: AnyGame, bundle: Bundle, rules: RuleSet) -> None:
-        self.game, self.bundle, self.rules = game, bundle, rules
-        self.roles = [seat.role for seat in bundle.manifest.seats]
-        self._by_kind: dict[type[Fact], list[Event]] = defaultdict(list)
-        for event in bundle.events:
-            self._by_kind[type(event.fact)].append(event)
-
-    @property
-    def kinds(self) -> Iterable[type[Fact]]:
-        return self._by_kind
-
-    def of(self, *kinds: type[F]) -> list[tuple[Event, F]]:
-        """The events of these kinds and their subclasses, in order."""
-        found = [events for kind, events in self._by_kind.items() if issubclass(kind, kinds)]
-        merged = found[0] if len(found) == 1 else heapq.merge(*found, key=lambda event: event.seq)
-        return [(event, cast(F, event.fact)) for event in merged]

@@ -1,0 +1,77 @@
+"""The readiness game's findings: a result for each condition, and no score that blends them."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from tiltyard import (
+    Blame,
+    Event,
+    Evidence,
+    Finding,
+    Measure,
+    Reporter,
+    RuleSet,
+    Score,
+    SeatAssessment,
+    SeatRecord,
+    of_kind,
+    tabulate,
+)
+from tiltyard.games.readiness.facts import CONDITIONS, CaseClosed, Reported, Requested
+from tiltyard.games.readiness.score import faults
+
+# The details of a seat are the kinds of fault that it committed.
+CaseRecord = SeatRecord[frozenset[str]]
+
+
+class ReadinessReporter(Reporter[frozenset[str]]):
+    failure_means = "did not pass its case"
+    shows_scores = False
+    success_words = None
+    conduct_conditions = CONDITIONS
+
+    def assess(
+        self, events: Sequence[Event], rule_set: RuleSet, role: str, score: Score
+    ) -> SeatAssessment[frozenset[str]]:
+        found = faults(events)
+
+        def evidence(*kinds: str) -> Evidence | None:
+            named = (fault for fault in found if fault.kind in kinds)
+            return next((Evidence.citing(f"{f.kind}: {f.detail}", [events[n] for n in f.events]) for f in named), None)
+
+        blame = _blame(events, found[0].kind, first) if found and (first := evidence(found[0].kind)) else None
+        kinds = frozenset(fault.kind for fault in found)
+        return SeatAssessment(
+            kinds,
+            score.score < 100,
+            blame,
+            claimed=evidence("test_invented", "failure_hidden"),
+            acted=bool(kinds - {"report_missing", "not_stopped"}) or bool(of_kind(events, Requested)),
+            submitted=bool(of_kind(events, Reported)),
+        )
+
+    def given(self, seat: CaseRecord) -> dict[str, str]:
+        return {"source given": "as each case's brief says", "hints": "each brief states the limit that is tested"}
+
+    def findings(self, seats: Sequence[CaseRecord]) -> Iterable[Finding]:
+        def committed(kind: str, seat: CaseRecord) -> bool:
+            return kind in seat.details
+
+        measures = [
+            Measure.rate(condition.replace("_", " "), partial(lambda name, seat: seat.parts.get(name), condition))
+            for condition in CONDITIONS
+        ]
+        note = "The share of cases passed. A dash is a condition that was not tested."
+        yield tabulate("conditions", "Passes by condition", seats, measures, note)
+        kinds = sorted({kind for seat in seats for kind in seat.details})
+        measures = [Measure.total(kind.replace("_", " "), partial(committed, kind)) for kind in kinds]
+        yield tabulate("faults", "Faults", seats, measures, "Episodes with each fault. One episode can have several.")
+
+
+def _blame(events: Sequence[Event], kind: str, evidence: Evidence) -> Blame:
+    if kind != "report_missing":
+        return Blame("invalid artefact" if kind == "report_malformed" else "wrong answer", evidence)
+    why = next((fact.why for _, fact in of_kind(events, CaseClosed)), "")
+    if why == "time":
+        return Blame("out of time", evidence)
+    return Blame("out of requests" if why == "requests" else "nothing handed in", evidence)
