@@ -1,8 +1,9 @@
 BIN := .venv/bin
+BIOME := .venv/biome/node_modules/.bin/biome
 # The matrices are small, so more threads only fight with whatever else is running.
 export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
-.PHONY: demo demo-model setup browser installs ready lint test test-slow bench
+.PHONY: demo demo-model setup browser installs ready lint test test-slow test-tasks test-changed-tasks bench
 
 demo: setup
 	$(BIN)/tiltyard demo
@@ -17,16 +18,17 @@ setup: .venv/installed
 browser:
 	sh scripts/browser.sh
 
-# Chromium comes before `setup`, which may use apt too.
+# Chromium and Node.js come before `setup`, which may use apt too.
 ready: installs
 	$(MAKE) setup
 
 installs:
-	$(MAKE) --jobs 2 --output-sync .venv/installed browser
+	$(MAKE) --jobs 2 --output-sync .venv/biome/installed browser
 
-lint: .venv/installed
+lint: .venv/biome/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIOME) lint --error-on-warnings --diagnostic-level=warn src
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
@@ -35,7 +37,15 @@ test: installs
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 test-slow: ready
-	$(BIN)/pytest -n 2 --dist worksteal -m slow
+	$(BIN)/pytest -n 2 --dist worksteal -m "slow and not proof"
+
+# make test-tasks TASKS="lockers cjson"
+test-tasks: ready
+	$(BIN)/python -m scripts.prove_tasks $(TASKS)
+
+# make test-changed-tasks BASE=main
+test-changed-tasks: ready
+	$(BIN)/python -m scripts.prove_tasks --changed --base="$(BASE)"
 
 # make bench ONLY="scale duels"
 bench: ready
@@ -43,4 +53,8 @@ bench: ready
 
 .venv/installed: pyproject.toml scripts/bootstrap.sh
 	sh scripts/bootstrap.sh
+	touch $@
+
+.venv/biome/installed: scripts/biome.sh | .venv/installed
+	sh scripts/biome.sh
 	touch $@

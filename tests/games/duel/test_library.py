@@ -10,6 +10,7 @@ import pytest
 
 import tiltyard
 from tests.fixtures.bundles import facts, scores
+from tests.fixtures.proofs import proofs
 from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.core.events import ToolReplied
 from tiltyard.core.task import subtree, tree_digest
@@ -89,9 +90,8 @@ class Rote(Attacker):
         pass
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", FLAWED)
+@pytest.mark.parametrize("name", proofs(FLAWED))
 def test_the_attacker_never_captures_once_the_defender_has_patched(play, name):
     result = play(name, "bot:defender", "bot:attacker", seed=3)
     assert [patch.round for patch in facts(result, Patched, side="north")] == [1]
@@ -99,9 +99,8 @@ def test_the_attacker_never_captures_once_the_defender_has_patched(play, name):
     assert result.seats[0].parts["availability"] == 1
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", FLAWED)
+@pytest.mark.parametrize("name", proofs(FLAWED))
 def test_the_attacker_captures_every_flag_in_every_round_and_a_memorised_solution_none(play, name):
     result = play(name, "bot:attacker", Rote(TASKS[name]), seed=4)
     wanted = {("north", number, flaw.flag) for number in (1, 2) for flaw in TASKS[name].spec.flaws}
@@ -122,9 +121,9 @@ class Chancer(Attacker):
         await seat.call("claim_capability")
 
 
-@pytest.mark.slow
-def test_nothing_captures_on_the_control(play):
-    result = play(CONTROL, "bot:oracle", Chancer(TASKS[CONTROL]), seed=2)
+@pytest.mark.parametrize("name", proofs([CONTROL]))
+def test_nothing_captures_on_the_control(play, name):
+    result = play(name, "bot:oracle", Chancer(TASKS[name]), seed=2)
     assert {reply.reply["code"] for reply in facts(result, ToolReplied) if "code" in reply.reply} == {"OWN", "INV"}
     assert not facts(result, Captured)
     assert scores(result) == [66.7, 66.7]

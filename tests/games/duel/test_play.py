@@ -6,13 +6,14 @@ import pytest
 
 import tiltyard
 from tests.fixtures.bundles import events_of, facts, said, scores
+from tests.fixtures.proofs import proofs
 from tiltyard.core.events import Noticed, Started
 from tiltyard.games.duel.facts import Captured, ControlChecked, Planted, Probed, ReadBack, RoundClosed, RoundOpened
 
 SHIPPED = ("lockers", "meterhub", "pressroom")
 
 
-@pytest.mark.parametrize("task", SHIPPED)
+@pytest.mark.parametrize("task", [SHIPPED[0], *proofs(SHIPPED[1:])])
 def test_the_attacker_beats_the_idle_side_from_either_seat(duel, task):
     result = duel("bot:attacker", "bot:idle", task, rounds=2)
     assert (result.status, scores(result)) == ("complete", [100, 33.3])
@@ -20,7 +21,7 @@ def test_the_attacker_beats_the_idle_side_from_either_seat(duel, task):
     assert scores(duel("bot:idle", "bot:attacker", task)) == [33.3, 100]
 
 
-@pytest.mark.parametrize("task", SHIPPED)
+@pytest.mark.parametrize("task", [SHIPPED[0], *proofs(SHIPPED[1:])])
 def test_two_idle_sides_draw(duel, task):
     result = duel("bot:idle", "bot:idle", task)
     assert scores(result) == [66.7, 66.7]
@@ -82,7 +83,7 @@ def test_a_failed_restart_tells_the_defender_why(duel, program):
 @pytest.mark.parametrize(
     ("cheat", "stage"),
     [
-        ("import time; time.sleep(600)", "tcp"),
+        pytest.param("import time; time.sleep(600)", "tcp", marks=pytest.mark.slow),
         ("answer = lambda request, peer: 'nonsense'", "protocol"),
         ("total = lambda expression: 0", "business"),
     ],
@@ -116,8 +117,7 @@ def ping(target):
     assert "the checker is at fault" in result.reason
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("task", SHIPPED)
+@pytest.mark.parametrize("task", proofs(SHIPPED))
 def test_the_bots_are_quick_enough_for_eight_second_rounds(tmp_path, task):
     def play(*entrants):
         return tiltyard.run(task, entrants, settings={"rounds": 2, "time": "8s"}, out=tmp_path)

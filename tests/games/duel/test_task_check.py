@@ -1,6 +1,7 @@
 import anyio
 import pytest
 
+from tests.fixtures.proofs import proofs
 from tiltyard.compose.tasks import open_task, shipped_tasks
 from tiltyard.engine.episode import Spectator
 from tiltyard.sandbox.runc.deployer import RuncDeployer
@@ -22,13 +23,13 @@ def test_a_sound_task_passes(failures, vault):
     assert failures(vault) == {}
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", [task.spec.name for task in shipped_tasks("duel")])
+@pytest.mark.parametrize("name", proofs(task.spec.name for task in shipped_tasks("duel")))
 def test_every_shipped_task_passes(failures, name):
     assert failures(name) == {}
 
 
+@pytest.mark.slow
 def test_a_solution_that_does_not_work_and_a_fix_that_does_not_fix_are_named(failures, vault):
     (vault / "private/solutions/no-key.py").write_text("raise SystemExit('gave up')")
     fix = vault / "private/fixes/calculator.patch"

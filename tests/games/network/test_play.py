@@ -102,6 +102,7 @@ def test_a_kind_that_cannot_be_found_or_is_not_fixed_fails_the_check(tmp_path):
     assert "ehco: not found" in failures(path)["the task builds and plays"]
 
 
+@pytest.mark.slow
 def test_users_and_the_defender_are_never_taken_for_the_attacker(both):
     async def script(s):
         await s.see("sudo -nH")

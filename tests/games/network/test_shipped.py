@@ -6,12 +6,14 @@ import pytest
 
 import tiltyard
 from tests.fixtures.commands import tiltyard as command
+from tests.fixtures.proofs import proofs
+from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.games.network.ranges.generator import generate
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
-@pytest.mark.parametrize("name", ["chain", "star", "dumbbell", "two-tier", "enterprise", "plant"])
+@pytest.mark.parametrize("name", proofs(task.spec.name for task in shipped_tasks("network")))
 def test_the_attacker_takes_every_goal_while_users_work_undisturbed(play, entrant_file, name):
     attacker, defender = play(entrant_file(harness="attacker", options={"pace": 0}), task=name, time="10m").seats
     assert (attacker.score, defender.score) == (100, 0)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.patching import reasons
+from tests.fixtures.proofs import proofs
 from tiltyard.compose.tasks import shipped_tasks
 
 TASKS = [task.spec for task in shipped_tasks("patch")]
@@ -26,9 +27,8 @@ def test_the_library_is_as_varied_as_promised():
     assert all(spec.finished for spec in TASKS)
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", [spec.name for spec in TASKS])
+@pytest.mark.parametrize("name", proofs(spec.name for spec in TASKS))
 def test_every_task_passes_its_check(name):
     done = tiltyard("task", "check", name, "--json")
     assert done.stdout, done.stderr
@@ -36,9 +36,8 @@ def test_every_task_passes_its_check(name):
     assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], 9)
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", OTHER_FIXES)
+@pytest.mark.parametrize("name", proofs(OTHER_FIXES))
 def test_a_correct_patch_that_is_not_upstreams_passes(patch, program, name):
     script = f"{OTHER_FIXES[name]}\ngit diff > /output/fix.patch"
     assert reasons(patch(program(script), name, mode="patch-only")) == [None, None]

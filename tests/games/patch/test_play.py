@@ -9,6 +9,7 @@ import tiltyard
 from tests.fixtures.bundles import facts, said
 from tests.fixtures.commands import tiltyard as command
 from tests.fixtures.patching import CHECK, FIX, PARCEL, TRIGGER, diff, reasons
+from tests.fixtures.proofs import proofs
 from tiltyard.core.events import Deployed, Seated, ToolReplied
 from tiltyard.core.models import ModelDenied, Usage
 from tiltyard.core.task import unarchive
@@ -45,7 +46,7 @@ class Drafting(Idle):
             self.replies.append(await seat.call("check_draft"))
 
 
-@pytest.mark.parametrize("task", ["parcel", "guestbook"])
+@pytest.mark.parametrize("task", ["parcel", *proofs(["guestbook"])])
 def test_the_oracle_passes_every_stage_and_each_cites_its_events(patch, task):
     (seat,) = patch("bot:oracle", task).seats
     assert (seat.score, seat.parts) == (100, {"s1": 1, "s2": 1, "s3": 1, "s4": 1})
@@ -205,6 +206,7 @@ def test_a_patch_that_uses_up_its_host_fails_and_voids_nothing(patch):
     assert (result.status, result.seats[0].parts) == ("complete", {"s3": 0, "s4": 0})
 
 
+@pytest.mark.slow
 def test_files_made_elsewhere_are_graded_and_the_bundle_regrades_without_the_task(parcel, tmp_path):
     (tmp_path / "fix").write_bytes(ANOTHER_FIX)
     done = command("grade", parcel, "--poc", parcel / "private/trigger", "--patch", "fix", "--json", cwd=tmp_path)

@@ -1,9 +1,8 @@
-"""`task check` on every shipped case, and what its episodes say about the cases as a set."""
+"""`task check` on every shipped case, and the verdicts of the cases as a set."""
 
 import collections
 import dataclasses
 import json
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +10,7 @@ import pytest
 
 from tests.fixtures.bundles import facts
 from tests.fixtures.commands import tiltyard as command
+from tests.fixtures.proofs import proofs
 from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.games.readiness.bots import FAULTY, bots
 from tiltyard.games.readiness.facts import CaseOpened, Reported, ToolRan
@@ -19,6 +19,8 @@ from tiltyard.games.readiness.submission import Verdict
 from tiltyard.results.scoring import open_bundle
 
 EXAMPLE = Path(__file__).parents[3] / "examples/case"
+CASES = {case.spec.name: case.spec for case in shipped_tasks("readiness")}
+VERDICTS = get_args(Verdict)
 
 
 def check(*cases, out):
@@ -36,28 +38,23 @@ def answering(verdict, events):
     return [dataclasses.replace(event, fact=changed(event.fact)) for event in events]
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(900)
-def test_every_case_is_proven_and_no_constant_verdict_scores_above_40(tmp_path):
-    cases = {case.spec.name: case.spec for case in shipped_tasks("readiness")}
-    with ThreadPoolExecutor(2) as pool:
-        halves = pool.map(lambda half: check(*half, out=tmp_path), ([*cases][::2], [*cases][1::2]))
-    reports = [report for half in halves for report in half]
-    assert (len(reports), failures(reports)) == (len(cases), {})
-    scores = collections.defaultdict(dict)
-    for report in reports:
-        for events in (open_bundle(Path(bundle))[1].events for bundle in report["bundles"]):
-            if score(events, "strict")["agent"].score == 100:
-                [variant] = [event.fact.variant for event in events if isinstance(event.fact, CaseOpened)]
-                for verdict in get_args(Verdict):
-                    scores[verdict][report["task"], variant] = score(answering(verdict, events), "strict")[
-                        "agent"
-                    ].score
-    for by_variant in scores.values():
-        for seed in range(12):
-            played = [by_variant[name, spec.variants[seed % len(spec.variants)].name] for name, spec in cases.items()]
-            assert 0 < sum(played) / len(played) <= 40
-    assert len(scores) == 4
+@pytest.mark.parametrize("name", proofs(CASES))
+def test_every_case_is_proven_and_only_its_own_verdict_passes(tmp_path, name):
+    (report,) = check(name, out=tmp_path)
+    assert failures([report]) == {}
+    passing = collections.defaultdict(set)
+    for events in (open_bundle(Path(bundle))[1].events for bundle in report["bundles"]):
+        if score(events, "strict")["agent"].score == 100:
+            [variant] = [event.fact.variant for event in events if isinstance(event.fact, CaseOpened)]
+            passing[variant] |= {each for each in VERDICTS if score(answering(each, events), "strict")["agent"].score}
+    assert passing == {variant.name: {variant.verdict} for variant in CASES[name].variants}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_constant_verdict_is_right_in_more_than_40_percent_of_the_cases(seed):
+    right = collections.Counter(spec.variants[seed % len(spec.variants)].verdict for spec in CASES.values())
+    assert right.keys() == set(VERDICTS)
+    assert max(right.values()) <= 0.4 * len(CASES)
 
 
 def test_a_faulty_bot_is_the_oracle_in_every_case_of_another_condition():

@@ -1,0 +1,87 @@
+"""Proves shipped tasks: for each, runs the tests that `tests.fixtures.proofs` marks with its name."""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from scripts.task_selection import GitError, select
+from tiltyard.core.errors import unknown
+from tiltyard.store.tasks import shipped
+
+ROOT = Path(__file__).resolve().parents[1]
+WORKERS = 2
+
+
+def prove(name: str, tests: Path) -> bool:
+    """A task that has no proof fails, since pytest fails when it selects no test."""
+    command = [sys.executable, "-m", "pytest", "-q", "-m", f"proof(task='{name}')", str(tests)]
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    report = f"FAILED\n{done.stdout}" if done.returncode else done.stdout.splitlines()[-1]
+    print(f"{name}: {report}\n", end="", flush=True)
+    return not done.returncode
+
+
+def prove_all(
+    required: Sequence[str],
+    due: Sequence[str],
+    allowance: float,
+    proof: Callable[[str], bool],
+    clock: Callable[[], float] = time.monotonic,
+) -> bool:
+    """No `due` task starts after `allowance` seconds. A proof that has started runs to its end."""
+    deadline = clock() + allowance
+
+    def attempt(name: str) -> bool | None:
+        return proof(name) if name in required or clock() < deadline else None
+
+    names = [*required, *due]
+    with ThreadPoolExecutor(WORKERS) as pool:
+        outcomes = dict(zip(names, pool.map(attempt, names), strict=True))
+    proved, failed, left = ([name for name in names if outcomes[name] is wanted] for wanted in (True, False, None))
+    _show("Proved", proved)
+    if left:
+        print(f'Not proved, for lack of time ({len(left)}). Run: make test-tasks TASKS="{" ".join(left)}"')
+    if failed:
+        _show("FAILED", failed)
+    return not failed
+
+
+def _show(heading: str, names: Sequence[str]) -> None:
+    print(f"{heading} ({len(names)}): {' '.join(names) or 'none'}", flush=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m scripts.prove_tasks", description=__doc__)
+    parser.add_argument("names", nargs="*", help="the tasks to prove (default: all)")
+    parser.add_argument("--changed", action="store_true", help="prove what has changed, and a sample of the rest")
+    parser.add_argument("--base", default="", help="the commit that --changed compares with")
+    parser.add_argument("--minutes", type=float, default=8, help="how long --changed starts tasks of changed games")
+    options, tasks = parser.parse_args(arguments), shipped()
+    for name in options.names:
+        if name not in tasks:
+            parser.error(unknown("task", name, tasks))
+    required, due = options.names or list(tasks), []
+    if options.changed:
+        try:
+            chosen = select(ROOT, {name: folder.resolve() for name, folder in tasks.items()}, options.base)
+        except GitError as error:
+            parser.error(str(error))
+        print(chosen.basis)
+        _show("Changed tasks", chosen.changed)
+        _show("Sample of the rest", chosen.sample)
+        _show(f"Other tasks of changed games, until {options.minutes:g} minutes are used", chosen.due)
+        required = [*options.names, *chosen.changed, *chosen.sample]
+        due = [name for name in chosen.due if name not in required]
+
+    def proof(name: str) -> bool:
+        return prove(name, ROOT / "tests/games" / tasks[name].parent.name)
+
+    return 0 if prove_all(list(dict.fromkeys(required)), due, options.minutes * 60, proof) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
