@@ -61,7 +61,7 @@ async def start(
 
         effort = player.entrant.effort
         model = seat.model = MeteredModel(seat.role, player.upstream, effort, allowance, gateway, log, tasks)
-        await metered_model.start(model.gateway.run)
+        await metering.start(model.gateway.run)
     await tasks.start(tool_server.serve, seat)
     await tasks.start(_on_demand, seat, MCP_PORT, serve_tools)
     await tasks.start(_on_demand, seat, GATEWAY_PORT, serve_models)
