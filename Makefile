@@ -3,7 +3,7 @@ BIOME := .venv/biome/node_modules/.bin/biome
 # The matrices are small, so more threads only fight with whatever else is running.
 export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
-.PHONY: demo demo-model setup browser installs ready lint test test-slow test-tasks test-changed-tasks bench
+.PHONY: demo demo-model setup browser installs ready lint test test-slow test-tasks test-changed-tasks docs bench
 
 demo: setup
 	$(BIN)/tiltyard demo
@@ -46,6 +46,16 @@ test-tasks: ready
 # make test-changed-tasks BASE=main
 test-changed-tasks: ready
 	$(BIN)/python -m scripts.prove_tasks --changed --base="$(BASE)"
+
+# Every warning is an error, such as a broken link or a page that docs/index.md does not list.
+docs: .venv/docs-installed
+	rm -rf build/manual
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/manual
+	@echo "The manual is at build/manual/index.html"
+
+.venv/docs-installed: .venv/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[docs]'
+	touch $@
 
 # make bench ONLY="scale duels"
 bench: ready
