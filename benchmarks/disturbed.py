@@ -25,7 +25,7 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tiltyard.gateway.wire import CONTROL_HEADER
+from tiltyard.gateway.apis.base import CONTROL_HEADER
 from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 

@@ -33,9 +33,9 @@ from tiltyard.engine import http_server
 from tiltyard.engine.event_log import EventLog
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.app import Gateway
+from tiltyard.gateway.bodies import Json
 from tiltyard.gateway.calls import CallLog
 from tiltyard.gateway.scripted import Prompt, ScriptedServer, Turn
-from tiltyard.gateway.wire import Json
 from tiltyard.store.reader import check_blobs, read_bundle
 from tiltyard.store.writer import BundleWriter
 

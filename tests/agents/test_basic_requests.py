@@ -12,9 +12,10 @@ from tiltyard.agents.basic.agent import BasicAgent
 from tiltyard.agents.basic.history import FORGOTTEN
 from tiltyard.core.agent import Endpoint, ToolSchema
 from tiltyard.core.models import ModelAccess, Prices
+from tiltyard.gateway.apis import APIS as WIRE
+from tiltyard.gateway.bodies import dig
 from tiltyard.gateway.scripted import Call, ScriptedServer, Turn
 from tiltyard.gateway.scripted import server as scripted
-from tiltyard.gateway.wire import dig
 
 APIS = ("chat", "responses", "messages", "gemini")
 NOTE = Turn(text="Noting it.", calls=(Call(tool="note", arguments={"text": "é"}),))
@@ -95,7 +96,7 @@ def test_the_effort_reaches_a_model_whose_name_is_unknown(api):
     ],
 )
 def test_no_two_efforts_make_the_same_request(api, name):
-    efforts = [None, *settings.efforts(access := access_to(api, name))]
+    efforts = [None, *settings.dialect(access := access_to(api, name)).efforts()]
     bodies = {talk(access, effort=effort)[0][0].raw for effort in efforts}
     assert len(bodies) == len(efforts) > 4
 
@@ -110,13 +111,13 @@ def test_passing_errors_and_broken_streams_lose_nothing_and_repeat_no_call(api):
 
 @pytest.mark.parametrize("api", APIS)
 def test_a_stream_that_stops_early_but_closes_cleanly_is_asked_for_again(api, monkeypatch):
-    framed, lengths = scripted._framed, iter([-2])
+    framed, lengths = WIRE[api].frames, iter([-2])
 
-    def shortened(events, prompt):
-        kind, frames = framed(events, prompt)
+    def shortened(events, path):
+        kind, frames = framed(events, path)
         return kind, frames[: next(lengths, None)]
 
-    monkeypatch.setattr(scripted, "_framed", shortened)
+    monkeypatch.setattr(WIRE[api], "frames", shortened)
     requests, desk = talk(access_to(api), [NOTE, "Done."])
     assert (desk.noted, requests[0].raw) == ([], requests[1].raw)
 
@@ -124,7 +125,7 @@ def test_a_stream_that_stops_early_but_closes_cleanly_is_asked_for_again(api, mo
 @pytest.mark.parametrize("api", APIS)
 def test_a_whole_reply_in_place_of_a_stream_is_used_and_not_asked_for_twice(api, monkeypatch):
     def whole(handler, events, turn, prompt):
-        handler._json(200, scripted._WRITERS[api](scripted.fit(turn, prompt), prompt)[0], {})
+        handler._json(200, WIRE[api].write(scripted.fit(turn, prompt))[0], {})
 
     monkeypatch.setattr(scripted._Handler, "_stream", whole)
     requests, desk = talk(access_to(api), [NOTE, "Done."])

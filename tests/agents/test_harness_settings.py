@@ -7,8 +7,8 @@ from tiltyard.agents.harnesses import RECIPES
 from tiltyard.agents.harnesses.recipe import output_limit
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import ModelAccess, ModelDenied, Prices
+from tiltyard.gateway.bodies import dig
 from tiltyard.gateway.scripted import Script
-from tiltyard.gateway.wire import dig
 from tiltyard.workflows.scripted_model import portable, shell, use
 
 

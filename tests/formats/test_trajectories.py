@@ -6,7 +6,7 @@ from tests.fixtures.reports import MARKUP, duel_rounds, model, model_call
 from tests.fixtures.seasons import ROOT, write_log
 from tiltyard.formats.export import export
 from tiltyard.formats.steps import as_call
-from tiltyard.gateway.messages import Message
+from tiltyard.gateway.apis.conversation import Message
 from tiltyard.workflows.scripted_model import shell, use
 
 GOLDEN = ROOT / "tests" / "golden" / "bundle-1"

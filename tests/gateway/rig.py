@@ -15,12 +15,12 @@ from tiltyard.core.models import ModelAccess, ModelReplied, Prices, Provider
 from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.core.values import sha256
 from tiltyard.gateway.access import resolve
+from tiltyard.gateway.apis import find_route
 from tiltyard.gateway.app import Gateway
 from tiltyard.gateway.calls import CallLog
 from tiltyard.gateway.limits import GatewayLimits
-from tiltyard.gateway.request import read_request
+from tiltyard.gateway.screening.request import read_request
 from tiltyard.gateway.scripted import ScriptedServer
-from tiltyard.gateway.wire import route
 
 APIS = ("responses", "chat", "messages", "gemini")
 MODELS = {"responses": "gpt-5.6-sol", "chat": "gpt-4o", "messages": "claude-opus-5", "gemini": "gemini-3.8-flash"}
@@ -46,7 +46,7 @@ def read(api, *arguments, raw=None, **options):
     """The same request, as the gateway reads it."""
     path, body = request(api, *arguments, **options)
     access = ModelAccess(model=MODELS[api], api=api, base_url="", key_env=None, models={MODELS[api]: PRICES})
-    return read_request(route(path), raw or json.dumps(body).encode(), access)
+    return read_request(find_route(path), raw or json.dumps(body).encode(), access)
 
 
 @dataclass

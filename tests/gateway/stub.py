@@ -10,7 +10,7 @@ import anyio
 import httpx
 
 from tests.gateway.rig import QUICK, TOKEN, Rig, serving
-from tiltyard.gateway.allowance import Allowance
+from tiltyard.core.play import Allowance
 from tiltyard.gateway.app import Gateway
 from tiltyard.gateway.calls import CallLog
 from tiltyard.gateway.limits import GatewayLimits

@@ -8,7 +8,7 @@ import pytest
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Prices, Provider, Usage
 from tiltyard.gateway.access import host_environment, resolve
-from tiltyard.gateway.catalogue import look_up
+from tiltyard.gateway.spending.price_list import look_up
 
 KEYS = {"OPENAI_API_KEY": "key-o", "ANTHROPIC_API_KEY": "key-a", "GOOGLE_API_KEY": "key-g"}
 LOCAL = "http://127.0.0.1:1/v1"

@@ -15,7 +15,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 120.0
 WORKING_SECONDS = 60.0
 # A harness that is resumed after an overflow may yet shorten its conversation.
 MOST_OVERFLOWS, MOST_REJECTIONS = 3, 5
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class Stuck(Exception):
@@ -28,7 +28,7 @@ def model_of(seat: Seat) -> Model:
     return seat.model
 
 
-def news(seat: Seat) -> str:
+def unread_notices(seat: Seat) -> str:
     """Takes the unread notices, as paragraphs to end a prompt with."""
     return "".join(f"\n\nNotice from the referee: {notice.text}" for notice in seat.take_notices())
 
@@ -39,10 +39,10 @@ def _new_round(seat: Seat) -> bool:
 
 async def _until(condition: Callable[[], object]) -> None:
     while not condition():
-        await anyio.sleep(_LOOK_SECONDS)
+        await anyio.sleep(_POLL_SECONDS)
 
 
-async def round_unheard(seat: Seat, patience: float) -> None:
+async def until_round_goes_unread(seat: Seat, patience: float) -> None:
     """Returns once a new round's notice has waited that long with no tool reply to carry it."""
     while True:
         await _until(lambda: _new_round(seat))

@@ -23,15 +23,15 @@ async def feed(process: Process, text: str) -> None:
             await process.stdin.send(text.encode())
 
 
-async def relay(stream: ByteReceiveStream, hear: Callable[[str], object]) -> None:
+async def relay(stream: ByteReceiveStream, on_text: Callable[[str], object]) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     try:
         async for chunk in stream:
-            hear(decoder.decode(chunk))
+            on_text(decoder.decode(chunk))
             await anyio.sleep(GATHER_SECONDS if len(chunk) < 32768 else GATHER_SECONDS / 10)
     finally:
         # What the program printed just before it was stopped.
         last = b""
         with anyio.move_on_after(GATHER_SECONDS, shield=True), contextlib.suppress(anyio.EndOfStream):
             last = await stream.receive()
-        hear(decoder.decode(last, final=True))
+        on_text(decoder.decode(last, final=True))

@@ -61,16 +61,16 @@ def _install_command() -> str:
 def efforts(access: ModelAccess) -> list[str]:
     from tiltyard.agents.basic import settings
 
-    return list(settings.efforts(access))
+    return list(settings.dialect(access).efforts())
 
 
 def check_options(entry: EntrantEntry, access: ModelAccess) -> None:
     from tiltyard.agents.basic import settings
 
-    options = options_of(entry)
-    if options.tool_choice == "required" and not settings.can_require_tools(access, entry.spec.effort):
+    options, dialect = options_of(entry), settings.dialect(access)
+    if options.tool_choice == "required" and not dialect.can_require_tools(entry.spec.effort):
         cause = f"{access.model} cannot be made to call a tool while it thinks."
         raise entry.blame(f"{_place(entry)}.tool_choice", f"{cause} Remove tool_choice.")
-    if names := settings.unsendable(access, options):
+    if names := [name for name in dialect.no_field if getattr(options, name) not in (None, ())]:
         cause = f"the {settings.api_spoken(access)} API has no {names[0]}."
         raise entry.blame(f"{_place(entry)}.{names[0]}", f"{cause} Remove it, or give it under extra_body.")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
@@ -16,19 +16,22 @@ from tiltyard.core.errors import AccountFailure, DamagedBundle, Fault, ProviderF
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.values import Digest, Frozen, matching
 
-Api = Literal["responses", "chat", "messages", "gemini"]
+# Each wire API, by the name of its module in `gateway/apis`, with the other names that an entrant file may use for it.
+WIRE_APIS = {
+    "responses": ("openai-responses",),
+    "chat": ("openai", "openai-chat"),
+    "messages": ("anthropic", "anthropic-messages"),
+    "gemini": ("google",),
+}
+_API_NAMES = {alias: name for name, aliases in WIRE_APIS.items() for alias in aliases}
+if TYPE_CHECKING:
+    Api = str
+else:
+    Api = Literal[tuple(WIRE_APIS)]
 CallOutcome = Literal["ok", "rejected", "rate_limited", "failed", "cut_off"]
 MAX_BACK_OFF = 60.0
 MAX_TRANSCRIPT = 256 << 20
 SIZES_ONLY = "sizes only"
-_API_NAMES = {
-    "openai": "chat",
-    "openai-chat": "chat",
-    "openai-responses": "responses",
-    "anthropic": "messages",
-    "anthropic-messages": "messages",
-    "google": "gemini",
-}
 
 
 def _as_written(value: object) -> object:
@@ -344,9 +347,7 @@ def transcript(
 
 
 def _patched(base: str, parts: list[str | list[int]]) -> str:
-    if (
-        sum(len(part) if isinstance(part, str) else len(range(len(base))[slice(*part)]) for part in parts)
-        > MAX_TRANSCRIPT
-    ):
+    size = sum(len(part) if isinstance(part, str) else len(range(len(base))[slice(*part)]) for part in parts)
+    if size > MAX_TRANSCRIPT:
         raise ValueError("it is too large")
     return "".join(part if isinstance(part, str) else base[slice(*part)] for part in parts)

@@ -12,8 +12,8 @@ from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied, time_lo
 from tiltyard.core.play import Allowance
 from tiltyard.engine import http_server
 from tiltyard.engine.event_log import EventLog
-from tiltyard.gateway import wire
 from tiltyard.gateway.access import Upstream
+from tiltyard.gateway.apis import DEFAULT_API, find_route
 from tiltyard.gateway.app import Gateway
 from tiltyard.gateway.calls import CallLog
 
@@ -79,5 +79,5 @@ class MeteredModel:
 
 async def no_model(scope: Scope, receive: Receive, send: Send) -> None:
     """Stands where the gateway would, so that a program is told why it gets no answer."""
-    route = wire.route(scope["path"])
-    await JSONResponse(wire.error_body(route.api if route else "chat", 403, _NO_MODEL), 403)(scope, receive, send)
+    api = route.api if (route := find_route(scope["path"])) else DEFAULT_API
+    await JSONResponse(api.error_body(403, _NO_MODEL), 403)(scope, receive, send)

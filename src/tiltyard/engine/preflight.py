@@ -13,15 +13,15 @@ def check_ceiling_usd(player: Player) -> float:
     """The most that checking the player's provider can cost."""
     if player.upstream is None:
         return 0.0
-    from tiltyard.gateway import preflight
+    from tiltyard.gateway.provider.control import ceiling_usd
 
-    return preflight.ceiling_usd(player.upstream.access)
+    return ceiling_usd(player.upstream.access)
 
 
 async def check_player(role: str, player: Player) -> tuple[Player, ProviderChecked]:
     """For a player that has a model. The player that it returns has what the check learnt of the provider."""
     # The HTTP library is slow to import, and a bot never needs it.
-    from tiltyard.gateway.preflight import check_provider
+    from tiltyard.gateway.provider.control import check_provider
 
     assert player.upstream
     upstream, checked = await check_provider(

@@ -13,7 +13,7 @@ from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelCalled, Usage
 from tiltyard.core.values import storable
 from tiltyard.formats.steps import Story, TrajectoryCall, TrajectoryStep, as_call
-from tiltyard.gateway.messages import Message
+from tiltyard.gateway.apis.conversation import Message
 from tiltyard.results.conversation import ConversationTurn
 
 

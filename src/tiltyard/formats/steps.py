@@ -12,7 +12,7 @@ from tiltyard.core.errors import DamagedBundle
 from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, TimeExtended, ToolCalled, ToolReplied
 from tiltyard.core.models import Spend
 from tiltyard.core.values import as_text, storable
-from tiltyard.gateway.messages import Message
+from tiltyard.gateway.apis.conversation import Message
 from tiltyard.results.conversation import ConversationTurn, turns
 from tiltyard.store.reader import Bundle, read_blob
 

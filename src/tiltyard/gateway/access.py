@@ -8,7 +8,11 @@ from urllib.parse import urlsplit
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Api, ModelAccess, Prices, Provider, Usage
 from tiltyard.core.validation import validate
-from tiltyard.gateway.connection import Connection, read_connection
+from tiltyard.gateway.apis import APIS, DEFAULT_API
+from tiltyard.gateway.apis.base import WireApi
+from tiltyard.gateway.provider.connection import Connection, read_connection
+
+_SEARCHING = re.compile(r":online\b|-search-(preview|api)|(^|/)sonar\b|groq/compound")
 
 
 @dataclass(frozen=True)
@@ -18,29 +22,6 @@ class Upstream:
     access: ModelAccess
     key: str = field(repr=False)
     connection: Connection = field(default_factory=Connection, repr=False)
-
-
-@dataclass(frozen=True)
-class _Vendor:
-    base_url: str
-    url_variable: str
-    key_variables: tuple[str, ...]
-
-
-_OPENAI = _Vendor("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",))
-_VENDORS: dict[Api, _Vendor] = {
-    "responses": _OPENAI,
-    "chat": _OPENAI,
-    "messages": _Vendor("https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)),
-    "gemini": _Vendor(
-        "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
-    ),
-}
-_SEARCHING = re.compile(r":online\b|-search-(preview|api)|(^|/)sonar\b|groq/compound")
-# Also inside a longer name, such as an Azure deployment's. A size such as "gpt-6b" is no version.
-_NEW_GPT = re.compile(r"(?<![a-z])gpt-?[5-9](?![\d.]*b\b)", re.IGNORECASE)
-_AZURE_OPENAI = re.compile(r"https://[^/]+\.(openai|cognitiveservices)\.azure\.(com|us|cn)\b", re.IGNORECASE)
-_MAKERS: dict[str | None, Api] = {"openai": "responses", "anthropic": "messages", "google": "gemini"}
 
 
 def resolve(
@@ -55,11 +36,11 @@ def resolve(
 ) -> Upstream:
     """`also` names more models of the same provider. `speaks` is the API of a harness that knows only one."""
     # The price list is slow to import, and every seat needs the rest of this module.
-    from tiltyard.gateway import catalogue
+    from tiltyard.gateway.spending import price_list
 
     provider = provider or Provider()
-    api = _api(model, catalogue.maker(model), provider, environment, speaks)
-    vendor = _VENDORS[api]
+    api = _choose_api(model, price_list.maker(model), provider, environment, speaks)
+    vendor = api.vendor
     if provider.base_url:
         base_url = _checked_url(provider.base_url, "provider.base_url")
     else:
@@ -68,7 +49,7 @@ def resolve(
     usual = () if provider.base_url or provider.key_command else vendor.key_variables
     connection = read_connection(provider, environment)
     key_env, key = _key(model, (provider.key_env,) if provider.key_env else usual, environment)
-    models = {name: _prices((overrides or {}).get(name), catalogue.look_up(name, base_url)) for name in (model, *also)}
+    models = {name: _prices((overrides or {}).get(name), price_list.look_up(name, base_url)) for name in (model, *also)}
     for name, prices in models.items():
         if _SEARCHING.search(name):
             raise BadInput(f'the model "{name[:80]}" searches the web, which a sealed network forbids. Choose another.')
@@ -79,10 +60,8 @@ def resolve(
             )
         if prices is not None and budget_usd is None and prices.cost(Usage(input=10**6, output=10**6)):
             raise BadInput(f'the model "{name[:80]}" costs money. Give each seat a limit with --budget USD.')
-    fields = {"model": model, "api": api, "base_url": base_url, "key_env": key_env, "models": models}
-    # A name with a slash is a router's, and a router takes the older name for every model.
-    new_gpt = "/" not in model and (_NEW_GPT.search(model) or re.match(r"o\d", model))
-    renames = api in ("responses", "chat") and bool(new_gpt or _AZURE_OPENAI.match(base_url))
+    fields = {"model": model, "api": api.name, "base_url": base_url, "key_env": key_env, "models": models}
+    renames = api.needs_new_limit_name(model, base_url)
     return Upstream(validate(ModelAccess, fields | {"new_limit_name": renames}, lambda _: "entrant"), key, connection)
 
 
@@ -92,27 +71,26 @@ def _prices(given: Prices | None, listed: Prices | None) -> Prices | None:
     return listed.model_copy(update=given.model_dump(include={"context_window", "max_output"}, exclude_none=True))
 
 
-def _api(model: str, maker: str | None, provider: Provider, environment: Mapping[str, str], speaks: Api | None) -> Api:
-    if provider.api and speaks and _VENDORS[provider.api] is not _VENDORS[speaks]:
+def _choose_api(
+    model: str, maker: str | None, provider: Provider, environment: Mapping[str, str], speaks: Api | None
+) -> WireApi:
+    if provider.api and speaks and APIS[provider.api].vendor is not APIS[speaks].vendor:
         raise BadInput(f"this harness speaks only the {speaks} API, and provider.api is {provider.api}.")
     if provider.api:
-        return speaks or provider.api
-    native = _MAKERS.get(maker)
-    wanted = speaks or native or "chat"
-    if provider.base_url or environment.get(_VENDORS[wanted].url_variable):
-        if not speaks and "/" not in model and _NEW_GPT.search(model):
-            # These take tools and an effort together only over Responses.
-            return "responses"
-        # Nearly every OpenAI-compatible server has chat completions, and far fewer have Responses.
-        return "chat" if wanted == "responses" and not speaks else wanted
+        return APIS[speaks or provider.api]
+    native = next((api for api in APIS.values() if api.vendor.maker == maker), None)
+    wanted = APIS[speaks] if speaks else native or DEFAULT_API
+    if provider.base_url or environment.get(wanted.vendor.url_variable):
+        needed = (api for api in APIS.values() if api.needed_by(model))
+        return wanted if speaks else next(needed, APIS[wanted.fallback or wanted.name])
     if native is None:
         raise BadInput(
             f'unknown model "{model[:80]}". Check its name, or say where it is served: '
             "give provider: {api, base_url, key_env} in an entrant file."
         )
-    if _VENDORS[native] is not _VENDORS[wanted]:
+    if native.vendor is not wanted.vendor:
         raise BadInput(
-            f'this harness speaks only the {wanted} API, which the maker of "{model[:80]}" does not serve. '
+            f'this harness speaks only the {wanted.name} API, which the maker of "{model[:80]}" does not serve. '
             "Choose another harness, or give a provider in an entrant file."
         )
     return wanted
@@ -122,10 +100,10 @@ def _checked_url(url: str, origin: str) -> str:
     """The message leaves the address out, since a bad one may hold a secret."""
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound or "@" in parts.netloc or re.search(r"[^!-~]|[?#]", url):
+        valid = False
+    if not valid or "@" in parts.netloc or re.search(r"[^!-~]|[?#]", url):
         raise BadInput(
             f"{origin} must be an http or https address with no password or query, such as https://host/v1. "
             "A query goes under the provider's `query`, in an entrant file."
@@ -148,5 +126,5 @@ def _key(model: str, variables: Sequence[str], environment: Mapping[str, str]) -
 
 def host_environment(url: str, token: str) -> dict[str, str]:
     """The usual variables of every provider, for a server at `url`, such as http://127.0.0.1:1022."""
-    variables = {vendor.url_variable: url + urlsplit(vendor.base_url).path for vendor in _VENDORS.values()}
-    return variables | {vendor.key_variables[0]: token for vendor in _VENDORS.values()}
+    variables = {api.vendor.url_variable: api.vendor.base_url_at(url) for api in APIS.values()}
+    return variables | {api.vendor.key_variables[0]: token for api in APIS.values()}

@@ -1,4 +1,4 @@
-"""The gateway as a seat meets it: an ASGI app that checks who is calling and what for, and relays the answer."""
+"""The ASGI app that a seat calls. It checks the token and the request, and relays the answer."""
 
 import collections
 import math
@@ -14,17 +14,17 @@ from starlette.types import Receive, Scope, Send
 
 from tiltyard.core.clock import RateLimit
 from tiltyard.core.errors import BadInput
-from tiltyard.core.models import Api, ModelDenied
+from tiltyard.core.models import ModelDenied
 from tiltyard.core.play import Allowance, TimePlayed
-from tiltyard.gateway import wire
 from tiltyard.gateway.access import Upstream
+from tiltyard.gateway.apis import APIS, KEY_HEADERS, find_route
+from tiltyard.gateway.apis.base import Route, WireApi
+from tiltyard.gateway.bodies import Denied
 from tiltyard.gateway.calls import CallLog, Calls, OpenCall
 from tiltyard.gateway.limits import GatewayLimits
-from tiltyard.gateway.request import read_request
-from tiltyard.gateway.wire import Denied, Route
+from tiltyard.gateway.screening.request import read_request
 
-_OPENAI: set[Api] = {"responses", "chat"}
-_QUERIES = (("alt", "sse"), ("beta", "true"))
+_QUERIES = sorted({query for api in APIS.values() for query in api.passed_queries})
 _DENIAL_PAUSE = 0.05
 _MARKS, _BYTES_PER_MARK = (b",", b"[", b"}", b"\\n"), 64
 
@@ -47,6 +47,7 @@ class Gateway:
         if allowance.budget is not None and None in upstream.access.models.values():
             raise BadInput(f"{seat} has a model with no price, so a budget cannot be enforced.")
         self._seat, self._token, self._access, self._log = seat, token.encode(), upstream.access, log
+        self._api = APIS[upstream.access.api]
         self._limits = limits = limits or GatewayLimits()
         self._calls = Calls(seat, upstream, allowance, log, limits)
         self._rate = RateLimit(log.clock, limits.calls_per_second, limits.call_burst)
@@ -57,20 +58,20 @@ class Gateway:
 
     @property
     def left(self) -> Allowance:
-        return self._calls.account.left
+        return self._calls.budgets.left
 
     def end_when(self, over: Callable[[], bool]) -> None:
         """From the moment that `over` holds, no call is sent."""
         self._calls.over = over
 
     async def finish(self, played: TimePlayed) -> None:
-        """Settles the calls in flight, and raises PlatformError if the provider has spoiled the seat's play."""
+        """Settles the calls in flight, and raises PlatformError if the provider's failures void the episode."""
         await self._calls.finish(played)
 
     async def run(self, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
         """Raises PlatformError, inside an exception group, on an outage.
 
-        Once cancelled, it settles and records the calls in flight, within `Limits.shutdown`.
+        Once cancelled, it settles and records the calls in flight, within `GatewayLimits.shutdown`.
         """
         async with anyio.create_task_group() as self._tasks:
             try:
@@ -84,7 +85,7 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
-        request, route = Request(scope, receive), wire.route(scope["path"])
+        request, route = Request(scope, receive), find_route(scope["path"])
         self._connected += 1
         try:
             self._authenticate(request)
@@ -97,23 +98,22 @@ class Gateway:
             else:
                 await self._call(request, self._allowed(request, route), send)
         except Denied as denied:
-            await self._deny(denied, route.api if route else self._access.api, request, send)
+            await self._deny(denied, route.api if route else self._api, request, send)
         except ClientDisconnect:
             pass
         finally:
             self._connected -= 1
 
     def _authenticate(self, request: Request) -> None:
-        offered = [request.headers.get(name, "") for name in ("authorization", "x-api-key", "x-goog-api-key")]
+        offered = [request.headers.get(name, "") for name in KEY_HEADERS]
         offered.append(request.query_params.get("key", ""))
         if not any(secrets.compare_digest(key.removeprefix("Bearer ").encode(), self._token) for key in offered):
             raise Denied(401, "token", "not this seat's token. Use the key in the host's environment")
 
     def _allowed(self, request: Request, route: Route | None) -> Route:
-        api = self._access.api
-        if route is None or request.method != "POST" or not (route.api == api or {route.api, api} == _OPENAI):
+        if route is None or request.method != "POST" or route.api.vendor is not self._api.vendor:
             asked = f"{request.method} {request.scope['path'][:100]}"
-            raise Denied(404, "path", f"{asked} is not served. This seat's provider speaks the {api} API")
+            raise Denied(404, "path", f"{asked} is not served. This seat's provider speaks the {self._api.name} API")
         if self._calls.transcripts.size >= self._limits.transcript_bytes:
             raise Denied(403, "size", f"this seat's transcripts fill their {self._limits.transcript_bytes >> 20} MiB")
         return route
@@ -123,8 +123,8 @@ class Gateway:
         while wait := rate.take(cost):
             await self._log.clock.sleep_until(self._log.clock.now() + wait)
 
-    async def _weigh(self, raw: bytes) -> None:
-        """Reading a request takes the referee's time, by its parts more than by its bytes."""
+    async def _limit_parsing(self, raw: bytes) -> None:
+        """Parsing takes the referee's time, which grows with the number of values more than with the bytes."""
         marks = sum(map(raw.count, _MARKS))
         await self._pace(self._volume, min(len(raw) + marks * _BYTES_PER_MARK, 2 * self._limits.request_bytes))
         if marks > self._limits.request_marks:
@@ -143,7 +143,7 @@ class Gateway:
 
     async def _call(self, request: Request, route: Route, send: Send) -> None:
         raw = await self._read(request)
-        await self._weigh(raw)
+        await self._limit_parsing(raw)
         asked = read_request(route, raw, self._access)
         if self._tasks is None:
             raise Denied(503, "closed", "this seat has been stopped")
@@ -169,18 +169,18 @@ class Gateway:
             detail = call.exchange.failure or "the call was stopped before the provider answered"
             await _error(route.api, 502, detail, None)(request.scope, request.receive, send)
 
-    async def _deny(self, denied: Denied, api: Api, request: Request, send: Send) -> None:
+    async def _deny(self, denied: Denied, api: WireApi, request: Request, send: Send) -> None:
         """Slow on purpose, and not always recorded, so that denials cannot become a flood themselves."""
-        detail = self._calls.text(str(denied))
+        detail = self._calls.fact_text(str(denied))
         if self._tasks and not self._denials[denied.reason].take():
             self._log.record(ModelDenied(seat=self._seat, status=denied.status, reason=denied.reason, detail=detail))
         await anyio.sleep(_DENIAL_PAUSE)
         await _error(api, denied.status, detail, f"gateway_{denied.reason}")(request.scope, request.receive, send)
 
 
-def _error(api: Api, status: int, detail: str, code: str | None) -> JSONResponse:
+def _error(api: WireApi, status: int, detail: str, code: str | None) -> JSONResponse:
     headers = {"retry-after": "1"} if status == 429 else None
-    return JSONResponse(wire.error_body(api, status, f"Tiltyard gateway: {detail}.", code), status, headers)
+    return JSONResponse(api.error_body(status, f"Tiltyard gateway: {detail}.", code), status, headers)
 
 
 async def _relay(call: OpenCall, chunks: MemoryObjectReceiveStream[bytes], send: Send) -> bool:

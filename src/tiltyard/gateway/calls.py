@@ -1,4 +1,4 @@
-"""A call's life: reserved, logged, sent, read to its end whatever the client does, and settled."""
+"""A seat's calls. Each is reserved for, logged, sent, read to its end whatever the client does, and settled."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,20 +11,17 @@ from tiltyard.core.clock import Clock
 from tiltyard.core.events import Event, Fact, LimitReached
 from tiltyard.core.models import ModelCalled, ModelReplied, ProviderChecked, Usage
 from tiltyard.core.play import Allowance, TimePlayed
-from tiltyard.core.values import storable
-from tiltyard.gateway import settlement
 from tiltyard.gateway.access import Upstream
-from tiltyard.gateway.allowance import Budgets, Reservation
-from tiltyard.gateway.billing import Billing
-from tiltyard.gateway.dispatch import Dispatch
+from tiltyard.gateway.bodies import Denied
 from tiltyard.gateway.limits import GatewayLimits
-from tiltyard.gateway.meter import read_response
-from tiltyard.gateway.outage import OutageWatch
-from tiltyard.gateway.provider import Exchange, ProviderLine
-from tiltyard.gateway.request import ModelRequest
-from tiltyard.gateway.sizing import DEFAULT_WINDOW, Sizer
+from tiltyard.gateway.provider.client import Exchange, ProviderClient
+from tiltyard.gateway.provider.dispatch import Dispatch
+from tiltyard.gateway.provider.outage import OutageWatch
+from tiltyard.gateway.screening.request import ModelRequest
+from tiltyard.gateway.spending.billing import Billing, charged, ending
+from tiltyard.gateway.spending.budget import Budgets, Reservation
+from tiltyard.gateway.spending.sizing import DEFAULT_WINDOW, Sizer
 from tiltyard.gateway.transcripts import Transcripts
-from tiltyard.gateway.wire import Denied
 
 
 @dataclass(frozen=True)
@@ -60,20 +57,20 @@ class Calls:
         self, seat: str, upstream: Upstream, allowance: Allowance, log: CallLog, limits: GatewayLimits
     ) -> None:
         self._seat, self._access, self._log, self._limits = seat, upstream.access, log, limits
-        self.account, self.transcripts = Budgets(allowance), Transcripts(log.store)
-        self._line, self._sizer = ProviderLine(upstream), Sizer()
+        self.budgets, self.transcripts = Budgets(allowance), Transcripts(log.store)
+        self._client, self._sizer = ProviderClient(upstream), Sizer()
         self._billing, self._ceilings = Billing(upstream.access), dict[str, int]()
         self._watch = OutageWatch(
-            seat, upstream.access, self._line, log.clock, limits, partial(self._drain, limits.drain)
+            seat, upstream.access, self._client, log.clock, limits, partial(self._drain, limits.drain)
         )
         self.open: set[OpenCall] = set()
         self._flying: set[OpenCall] = set()
         self._limits_reached: set[str] = set()
         self.over: Callable[[], bool] = lambda: False
 
-    def text(self, text: str) -> str:
+    def fact_text(self, text: str) -> str:
         """Text from the seat or the provider, made fit for a fact."""
-        return self._line.clean(storable(text).encode()).decode()[:500]
+        return self._client.clean_text(text)[:500]
 
     async def make(self, call: OpenCall) -> None:
         try:
@@ -81,7 +78,7 @@ class Calls:
             with call.waiting:
                 admitted = await self._admit(call.request)
             if admitted:
-                await self._fly(call, *admitted, arrived)
+                await self._send(call, *admitted, arrived)
         except Denied as denied:
             call.denied = denied
         finally:
@@ -96,7 +93,7 @@ class Calls:
         await self._in_play()
         try:
             if request.route.purpose != "count":
-                reservation = await self.account.reserve(request, prices, tokens)
+                reservation = await self.budgets.reserve(request, prices, tokens)
         except Denied as denied:
             if denied.reason not in self._limits_reached:
                 self._limits_reached.add(denied.reason)
@@ -105,24 +102,24 @@ class Calls:
         try:
             await self._in_play()
         except BaseException:
-            self.account.release(reservation)
+            self.budgets.release(reservation)
             raise
         return reservation, tokens
 
     async def _in_play(self) -> None:
-        """Once play is over a call is held, not refused, so that the agent makes no fuss before it is stopped."""
+        """Once play is over a call is held, not refused, so that the agent reports no error before it is stopped."""
         await self._watch.unpaused()
         if self.over():
             await anyio.sleep_forever()
         await anyio.lowlevel.checkpoint_if_cancelled()
 
-    async def _fly(self, call: OpenCall, hold: Reservation, tokens: int, arrived: float) -> None:
+    async def _send(self, call: OpenCall, hold: Reservation, tokens: int, arrived: float) -> None:
         request, exchange, clock = call.request, call.exchange, self._log.clock
         route, dispatch = request.route, Dispatch(request, hold.output_limit, self._access, self._ceilings)
         started, billed = clock.now(), route.purpose != "count"
         called = ModelCalled(
             seat=self._seat,
-            api=route.api,
+            api=route.api.name,
             path=route.path,
             model=request.model,
             reserved_usd=float(hold.usd),
@@ -136,23 +133,23 @@ class Calls:
         with anyio.CancelScope(shield=True):
             with call.flying:
                 await dispatch.send(
-                    self._line, (call.target, call.headers, self._limits.silence), exchange, call.deliver
+                    self._client, (call.target, call.headers, self._limits.silence), exchange, call.deliver
                 )
             if call.flying.cancelled_caught and not self.over():
                 exchange.failure, exchange.timed_out = "the gateway gave the call up during an outage", True
             seconds = clock.now() - started
-            reading = read_response(route.api, bytes(exchange.body))
-            end = settlement.ending(exchange, reading, generates=route.purpose == "generate")
+            reply = route.api.read_response(bytes(exchange.body))
+            end = ending(exchange, reply, generates=route.purpose == "generate")
             most = request.choices * (hold.output_limit or max(request.limits.values(), default=DEFAULT_WINDOW))
-            usage, estimated = settlement.charged(exchange, reading, tokens, most) if billed else (Usage(), False)
-            bill = self._billing.bill(request, reading, usage, hold.usd, bound=estimated)
-            self.account.settle(hold, end.outcome, bill.usage, bill.taken)
+            usage, estimated = charged(exchange, reply, tokens, most) if billed else (Usage(), False)
+            bill = self._billing.bill(request, reply, usage, hold.usd, bound=estimated)
+            self.budgets.settle(hold, end.outcome, bill.usage, bill.taken)
             if billed and end.outcome == "ok":
-                self._sizer.learn(request, usage, reading.response_id, reading.item_ids)
+                self._sizer.learn(request, usage, reply.response_id, reply.item_ids)
             if route.purpose == "generate":
                 # A reply that was still coming when the seat stopped is no sign of trouble.
-                ok = end.outcome == "ok" or (end.outcome == "cut_off" and reading.shown > 0)
-                silent = not reading.shown and (end.outcome == "cut_off" or exchange.timed_out)
+                ok = end.outcome == "ok" or (end.outcome == "cut_off" and reply.shown > 0)
+                silent = not reply.shown and (end.outcome == "cut_off" or exchange.timed_out)
                 self._watch.ended(ok=ok, answered=not silent)
             call.sink.close()
             # Storing blocks on the disk, so the client gets the end of its response first.
@@ -161,39 +158,39 @@ class Calls:
                 seat=self._seat,
                 call=seq,
                 model=request.model,
-                served_model=reading.model and self.text(reading.model),
+                served_model=reply.model and self.fact_text(reply.model),
                 status=exchange.status,
                 outcome=end.outcome,
-                detail=self.text(end.detail),
-                refusal=reading.refusal and self.text(reading.refusal),
+                detail=self.fact_text(end.detail),
+                refusal=reply.refusal and self.fact_text(reply.refusal),
                 usage=bill.usage,
                 estimated=estimated,
                 cost_usd=None if bill.cost is None else float(bill.cost),
                 started=round(started, 4),
                 seconds=round(seconds, 4),
-                transcript=self.transcripts.put(self._line.clean(dispatch.body), bytes(exchange.body)),
-                served_tier=reading.tier and self.text(reading.tier),
-                truncated=reading.truncated,
-                overflow=reading.overflow,
-                called_tool=reading.called_tool if request.found.tools else None,
+                transcript=self.transcripts.put(self._client.clean(dispatch.body), bytes(exchange.body)),
+                served_tier=reply.tier and self.fact_text(reply.tier),
+                truncated=reply.truncated,
+                overflow=reply.overflow,
+                called_tool=reply.called_tool if request.found.tools else None,
             )
             self._log.record(replied)
 
     async def watch(self) -> None:
         async with anyio.create_task_group() as group:
             group.start_soon(self._notice_stalls)
-            await self._watch.keep_checking(self._judge, lambda: bool(self._flying))
+            await self._watch.keep_checking(self._record_check, lambda: bool(self._flying))
 
     async def _notice_stalls(self) -> None:
-        """A provider that takes connections and says nothing would otherwise never be doubted."""
+        """A provider that takes connections and says nothing would otherwise never be checked."""
         clock, silent = self._log.clock, set[OpenCall]()
         while True:
             await clock.sleep_until(clock.now() + self._limits.stall / 2)
             before, silent = silent, {c for c in self._flying if c.request.streams and c.exchange.status is None}
             if before & silent:
-                self._watch.doubt()
+                self._watch.suspect()
 
-    def _judge(self, checked: ProviderChecked) -> None:
+    def _record_check(self, checked: ProviderChecked) -> None:
         self._log.record(checked)
         checked.raise_outage()
 
@@ -213,10 +210,10 @@ class Calls:
 
     async def finish(self, played: TimePlayed) -> None:
         await self._stop()
-        await self._watch.last_checks(played, self._judge)
+        await self._watch.last_checks(played, self._record_check)
 
     async def close(self) -> None:
         try:
             await self._stop()
         finally:
-            await self._line.close()
+            await self._client.close()

@@ -7,8 +7,8 @@ from functools import partial
 
 from tiltyard.core.events import Event
 from tiltyard.core.models import Api, ModelCalled, ModelReplied, Transcript, transcript
-from tiltyard.gateway.messages import Message, request_messages
-from tiltyard.gateway.replies import reply_messages
+from tiltyard.gateway.apis.conversation import Message
+from tiltyard.gateway.messages import reply_messages, request_messages
 from tiltyard.gateway.transcripts import RECENT_CALLS
 from tiltyard.store.reader import Bundle, read_blob
 

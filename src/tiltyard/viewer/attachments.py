@@ -8,8 +8,8 @@ from tiltyard.core.errors import TiltyardError
 from tiltyard.core.events import Event
 from tiltyard.core.models import ModelCalled, ModelReplied, Transcript, transcript
 from tiltyard.core.values import as_text
-from tiltyard.gateway.messages import Message, request_messages
-from tiltyard.gateway.replies import reply_messages
+from tiltyard.gateway.apis.conversation import Message
+from tiltyard.gateway.messages import reply_messages, request_messages
 from tiltyard.gateway.transcripts import RECENT_CALLS
 from tiltyard.store.reader import Bundle, read_blob
 

@@ -1,4 +1,4 @@
-"""Gets the model's next answer: waits out a provider's passing errors, and makes room when the context is full."""
+"""Gets the model's next answer: waits out a provider's temporary errors, and makes room when the context is full."""
 
 import re
 
@@ -16,7 +16,7 @@ from tiltyard.agents.basic import BasicOptions
 from tiltyard.agents.basic.clients import Client
 from tiltyard.agents.basic.history import History
 from tiltyard.agents.basic.settings import request_settings
-from tiltyard.agents.resuming import FIRST_PAUSE, RESUME, Stuck, model_of, news
+from tiltyard.agents.resuming import FIRST_PAUSE, RESUME, Stuck, model_of, unread_notices
 from tiltyard.core.agent import Seat
 from tiltyard.core.models import MAX_BACK_OFF
 
@@ -43,7 +43,7 @@ class Conversation:
         """None if the request was rejected. Raises Stuck once there is no hope in sending it again."""
         pause = FIRST_PAUSE
         while True:
-            if prompt := (("" if self.history.next_request else RESUME) + news(self._seat)).strip():
+            if prompt := (("" if self.history.next_request else RESUME) + unread_notices(self._seat)).strip():
                 self._seat.report(prompt + "\n", "prompt")
                 self.history.tell(prompt)
             try:
@@ -56,7 +56,7 @@ class Conversation:
                 if self._made_room(error):
                     continue
                 self._seat.report(f"The model did not answer: {error}\n", "harness")
-                if self._model.spent or self._model.refused or not _may_pass(error):
+                if self._model.spent or self._model.refused or not _temporary(error):
                     return None
                 await anyio.sleep(min(max(pause, getattr(error, "retry_after", None) or 0), MAX_BACK_OFF))
                 pause = min(2 * pause, LONGEST_RETRY_PAUSE)
@@ -94,7 +94,7 @@ def _status(error: AgentRunError) -> int | None:
     return error.status_code if isinstance(error, ModelHTTPError) else None
 
 
-def _may_pass(error: AgentRunError) -> bool:
+def _temporary(error: AgentRunError) -> bool:
     """A failure that lasts is found by the gateway's own request, which voids the episode."""
     if status := _status(error):
         return status >= 500 or status in (408, 409, 429)

@@ -1,7 +1,6 @@
-"""One request to a seat's gateway, through pydantic-ai's client for whichever of the four APIs it speaks."""
+"""One request to a seat's gateway, through pydantic-ai's client for whichever API it speaks."""
 
 import contextlib
-import re
 from collections.abc import AsyncIterator
 from typing import cast
 
@@ -10,18 +9,12 @@ from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.exceptions import AgentRunError, ModelConnectionError
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.google import GoogleModel
-from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.google import GoogleProvider
-from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from tiltyard.agents.basic import BasicOptions
-from tiltyard.agents.basic.settings import RequestSettings, api_spoken
+from tiltyard.agents.basic.settings import RequestSettings, dialect
 from tiltyard.agents.basic.transport import Transport
 from tiltyard.core.agent import Endpoint
 from tiltyard.core.models import ModelAccess
@@ -81,20 +74,4 @@ async def connect(
     transport = Transport(options.extra_body)
     # The machine's proxy is for the provider, not for the gateway.
     async with httpx2.AsyncClient(transport=transport, trust_env=False, timeout=REPLY_SECONDS) as http:
-        yield Client(_model(access, effort, gateway, http), transport, stream=options.stream)
-
-
-def _model(access: ModelAccess, effort: str | None, gateway: Endpoint, http: httpx2.AsyncClient) -> Model:
-    name, url, key = access.model, gateway.url, gateway.key
-    if access.api == "messages":
-        return AnthropicModel(name, provider=AnthropicProvider(base_url=url, api_key=key, http_client=http))
-    if access.api == "gemini":
-        return GoogleModel(name, provider=GoogleProvider(base_url=url, api_key=key, http_client=http))
-    provider = OpenAIProvider(base_url=f"{url}/v1", api_key=key, http_client=http)
-    # Other servers ignore OpenAI's newer name for the output limit.
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=access.openai)
-    if effort not in (None, "none") or re.match(r"gpt-([5-9]|\d\d)", name):
-        # Or else a model that the library does not know would lose its reasoning after each tool call.
-        profile["openai_supports_encrypted_reasoning_content"] = True
-    kind = OpenAIResponsesModel if api_spoken(access) == "responses" else OpenAIChatModel
-    return kind(name, provider=provider, profile=profile)
+        yield Client(dialect(access).model(effort, gateway, http), transport, stream=options.stream)

@@ -1,4 +1,4 @@
-"""The two things that `basic` does below the providers' libraries, so that they work alike in all four APIs."""
+"""The two things that `basic` does below the providers' libraries, so that they work alike in every API."""
 
 import json
 from collections.abc import Mapping

@@ -1,8 +1,11 @@
-"""OpenCode, which speaks all four APIs."""
+"""OpenCode, which speaks several APIs."""
 
 import json
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
+from tiltyard.agents import entry_for
 from tiltyard.agents.harnesses import claude_code, gemini_cli
 from tiltyard.agents.harnesses.recipe import (
     ARCHITECTURE,
@@ -15,25 +18,32 @@ from tiltyard.agents.harnesses.recipe import (
     output_limit,
 )
 from tiltyard.core.agent import EFFORTS
-from tiltyard.core.models import Api, ModelAccess, Prices
+from tiltyard.core.models import ModelAccess, Prices
 
 _FILE = "/root/.config/opencode/arena.json"
-_CLIENTS: dict[Api, tuple[str, str]] = {
-    "chat": ("@ai-sdk/openai-compatible", "/v1"),
-    "responses": ("@ai-sdk/openai", "/v1"),
-    "messages": ("@ai-sdk/anthropic", "/v1"),
-    "gemini": ("@ai-sdk/google", "/v1beta"),
-}
-# Its clients for these APIs refuse any other effort.
-_EFFORTS: dict[Api, tuple[str, ...]] = {"messages": claude_code.EFFORTS, "gemini": gemini_cli.EFFORTS}
 # The baseline build runs on processors that lack AVX2.
 _BUILD = "x64-baseline" if ARCHITECTURE == "x64" else ARCHITECTURE
 
 
-def _effort(api: Api, effort: str) -> dict[str, object]:
-    if api == "messages":
-        return {"effort": effort, "thinking": {"type": "adaptive"}}
-    return {"thinkingConfig": {"thinkingLevel": effort}} if api == "gemini" else {"reasoningEffort": effort}
+class _Package(NamedTuple):
+    """OpenCode's client for one API. It refuses any other effort than `efforts`."""
+
+    name: str
+    path: str
+    efforts: tuple[str, ...] = EFFORTS
+    effort_options: Callable[[str], object] = lambda effort: {"reasoningEffort": effort}
+
+
+_PACKAGES = {
+    "chat": _Package("@ai-sdk/openai-compatible", "/v1"),
+    "responses": _Package("@ai-sdk/openai", "/v1"),
+    "messages": _Package(
+        "@ai-sdk/anthropic", "/v1", claude_code.EFFORTS, lambda e: {"effort": e, "thinking": {"type": "adaptive"}}
+    ),
+    "gemini": _Package(
+        "@ai-sdk/google", "/v1beta", gemini_cli.EFFORTS, lambda level: {"thinkingConfig": {"thinkingLevel": level}}
+    ),
+}
 
 
 def _limits(prices: Prices | None) -> dict[str, int]:
@@ -46,13 +56,12 @@ def _rejects_max_tokens(access: ModelAccess) -> bool:
 
 
 def _configure(wiring: Wiring) -> HarnessSettings:
-    access = wiring.access
+    access, package = wiring.access, entry_for("opencode", _PACKAGES, wiring.access.api)
     models: dict[str, dict[str, object]] = {name: {"limit": _limits(prices)} for name, prices in access.models.items()}
     if wiring.effort:
-        models[access.model] |= {"reasoning": True, "options": _effort(access.api, wiring.effort)}
-    client, prefix = _CLIENTS[access.api]
-    provider = "arena"
-    address: dict[str, object] = {"baseURL": wiring.gateway.url + prefix, "apiKey": wiring.gateway.key}
+        models[access.model] |= {"reasoning": True, "options": package.effort_options(wiring.effort)}
+    provider, client = "arena", package.name
+    address: dict[str, object] = {"baseURL": wiring.gateway.url + package.path, "apiKey": wiring.gateway.key}
     if _rejects_max_tokens(access):
         # Only OpenAI's own client sends `max_completion_tokens`, for a reasoning model, and only under this
         # provider's name can that client be made to speak chat.
@@ -83,7 +92,7 @@ OPENCODE = Recipe(
     release="1.19.5",
     speaks=None,
     efforts=EFFORTS,
-    efforts_for=lambda access: _EFFORTS.get(access.api, EFFORTS),
+    efforts_for=lambda access: entry_for("opencode", _PACKAGES, access.api).efforts,
     program=(f"{MODULES}/opencode-linux-{_BUILD}/bin/opencode",),
     flags=("run", "--pure", "--format=json", "--title=episode"),
     configure=_configure,

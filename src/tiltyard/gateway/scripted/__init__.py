@@ -1,7 +1,7 @@
-"""A model server that follows a script, in all four APIs, for testing agents without a key."""
+"""A model server that follows a script, in every wire API, for testing agents without a key."""
 
-from tiltyard.gateway.messages import Message
-from tiltyard.gateway.scripted.prompt import OfferedTool, Prompt
+from tiltyard.gateway.apis.conversation import Message, OfferedTool
+from tiltyard.gateway.scripted.prompt import Prompt
 from tiltyard.gateway.scripted.script import Call, Script, Turn
 from tiltyard.gateway.scripted.server import ScriptedServer
 

@@ -1,21 +1,13 @@
 """A request to a model, seen the same way whichever API carried it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tiltyard.core.models import Api
-from tiltyard.gateway.messages import Message, read_messages
-from tiltyard.gateway.wire import CONTROL_HEADER, Json, Purpose, Route, objects
-
-
-@dataclass(frozen=True)
-class OfferedTool:
-    name: str
-    description: str = field(default="", repr=False)
-    parameters: Json = field(default_factory=dict, repr=False)
-    namespace: str | None = None
-    custom: bool = False
+from tiltyard.gateway.apis.base import CONTROL_HEADER, Purpose, Route
+from tiltyard.gateway.apis.conversation import Message, OfferedTool
+from tiltyard.gateway.bodies import Json, dig
 
 
 @dataclass(frozen=True)
@@ -54,35 +46,18 @@ class Prompt:
 
 
 def read_prompt(route: Route, path: str, headers: Mapping[str, str], raw: bytes) -> Prompt:
-    body = json.loads(raw)
-    settings = body.get("generationConfig") or body
-    limits = ("max_output_tokens", "max_completion_tokens", "max_tokens", "maxOutputTokens")
-    declared = [body, *(item for item in objects(body.get("input")) if "tools" in item)]
+    api, body = route.api, json.loads(raw)
     return Prompt(
-        api=route.api,
+        api=api.name,
         purpose=route.purpose,
         model=route.model or body["model"],
-        messages=tuple(read_messages(route.api, body)),
-        tools=tuple(tool for holder in declared for tool in _tools(holder.get("tools"), None)),
-        stream=bool(body.get("stream")) or ":streamGenerateContent" in route.path,
-        max_output=next((settings[name] for name in limits if settings.get(name)), None),
-        choices=settings.get("n") or settings.get("candidateCount") or 1,
+        messages=tuple(api.read_messages(body)),
+        tools=tuple(api.read_tools(body)),
+        stream=bool(body.get("stream")) or route.streams,
+        max_output=next(filter(None, (dig(body, *place) for place in api.limit_fields)), None),
+        choices=dig(body, *api.choices_field) or 1,
         path=path,
         headers=headers,
         body=body,
         raw=raw,
     )
-
-
-def _tools(declared: object, namespace: str | None) -> Iterator[OfferedTool]:
-    for tool in objects(declared):
-        kind = tool.get("type")
-        if kind == "namespace":
-            yield from _tools(tool.get("tools"), tool["name"])
-        elif functions := tool.get("functionDeclarations") or tool.get("function") or tool.get("custom"):
-            yield from _tools([{"type": kind} | function for function in objects(functions)], None)
-        elif "name" in tool:
-            names = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
-            schema: Json = next((tool[name] for name in names if tool.get(name)), {})
-            custom = kind == "custom" and not schema
-            yield OfferedTool(tool["name"], tool.get("description") or "", schema, namespace, custom)

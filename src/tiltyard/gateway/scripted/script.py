@@ -1,5 +1,7 @@
 """What the scripted model is to say."""
 
+import json
+import secrets
 import threading
 from collections.abc import Callable
 from typing import Annotated, Literal
@@ -8,6 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from tiltyard.core.models import Usage
 from tiltyard.core.values import Frozen
+from tiltyard.gateway.apis.conversation import FittedTurn, MadeCall, OfferedTool, StopReason
 from tiltyard.gateway.scripted.prompt import Prompt
 
 
@@ -67,3 +70,25 @@ class Script(Frozen):
                 return next(turns, self.then)
 
         return answer
+
+
+def fit(turn: Turn, prompt: Prompt) -> FittedTurn:
+    """Looks the tools up, counts the tokens, and applies the output limit."""
+    text, calls = turn.text, tuple(_made(call, prompt) for call in turn.calls)
+    usage = turn.usage or Usage(input=prompt.tokens, output=(len(text) + sum(len(c.text) for c in calls)) // 4 + 1)
+    ending: StopReason = "refusal" if turn.refusal else "calls" if calls else "stop"
+    output = min(usage.output, prompt.max_output or usage.output)
+    reasoning = min(usage.reasoning, output)
+    if output < usage.output:
+        text, calls, ending = text[: 4 * (output - reasoning)], (), "length"
+    usage = usage.model_copy(update={"output": output * prompt.choices, "reasoning": reasoning * prompt.choices})
+    shown = None if turn.fault == "no_usage" else usage
+    model, compacts = turn.model or prompt.model, prompt.purpose == "compact"
+    return FittedTurn(secrets.token_hex(12), model, text, calls, ending, shown, prompt.body, prompt.choices, compacts)
+
+
+def _made(call: Call, prompt: Prompt) -> MadeCall:
+    """A tool that was not offered is called all the same, as real models sometimes do."""
+    tool = prompt.tool(call.tool) or OfferedTool(call.tool, custom=call.input is not None)
+    text = json.dumps(call.arguments) if call.input is None else call.input
+    return MadeCall(secrets.token_hex(12), tool, call.arguments, text)

@@ -9,27 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from tiltyard.core.models import Api
-from tiltyard.gateway import wire
-from tiltyard.gateway.scripted import anthropic, gemini, openai
-from tiltyard.gateway.scripted.answer import FittedTurn, fit
+from tiltyard.gateway.apis import APIS, DEFAULT_API, KEY_HEADERS, find_route
+from tiltyard.gateway.apis.base import CONTROL_HEADER, WireApi
+from tiltyard.gateway.bodies import Json
 from tiltyard.gateway.scripted.prompt import Prompt, read_prompt
-from tiltyard.gateway.scripted.script import Script, ScriptedModel, Turn
-from tiltyard.gateway.wire import Json
-
-_WRITERS: dict[Api, Callable[[FittedTurn, Prompt], tuple[Json, list[Json]]]] = {
-    "responses": openai.responses,
-    "chat": openai.chat,
-    "messages": anthropic.messages,
-    "gemini": gemini.gemini,
-}
-# Clients know a full context window by these words.
-_TOO_LONG: dict[Api, str] = {
-    "responses": "Your input exceeds the context window of this model.",
-    "chat": "This model's maximum context length is {most} tokens. However, your messages resulted in {got} tokens.",
-    "messages": "prompt is too long: {got} tokens > {most} maximum",
-    "gemini": "The input token count ({got}) exceeds the maximum number of tokens allowed ({most}).",
-}
+from tiltyard.gateway.scripted.script import Script, ScriptedModel, Turn, fit
 
 
 class ScriptedServer:
@@ -68,9 +52,9 @@ class ScriptedServer:
         self.closing.set()
         self._listener.shutdown()
         self._listener.server_close()
-        for line in list(self._listener.lines):
+        for connection in list(self._listener.connections):
             with contextlib.suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
+                connection.shutdown(socket.SHUT_RDWR)
 
     def turn(self, prompt: Prompt) -> Turn:
         if self.context_window and prompt.tokens > self.context_window:
@@ -88,7 +72,7 @@ class _Listener(ThreadingHTTPServer):
 
     def __init__(self, owner: ScriptedServer, port: int) -> None:
         self.owner = owner
-        self.lines: set[socket.socket] = set()
+        self.connections: set[socket.socket] = set()
         super().__init__(("127.0.0.1", port), _Handler)
 
 
@@ -98,35 +82,33 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Listener
 
     def handle(self) -> None:
-        self.server.lines.add(self.connection)
+        self.server.connections.add(self.connection)
         with contextlib.suppress(ConnectionError):
             super().handle()
-        self.server.lines.discard(self.connection)
+        self.server.connections.discard(self.connection)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
     def do_GET(self) -> None:
-        self._error("chat", 404, "The scripted server has no such path.")
+        self._error(DEFAULT_API, 404, "The scripted server has no such path.")
 
     def do_POST(self) -> None:
         owner, raw = self.server.owner, self._body()
-        if (route := wire.route(self.path.partition("?")[0])) is None:
+        if (route := find_route(self.path.partition("?")[0])) is None:
             return self.do_GET()
         headers = {name.lower(): value for name, value in self.headers.items()}
         try:
             prompt = read_prompt(route, self.path, headers, raw)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return self._error(route.api, 400, f"Not a request of this API: {error!r}")
-        if not (opening := headers.get(wire.CONTROL_HEADER) == "before"):
+        if not (opening := headers.get(CONTROL_HEADER) == "before"):
             owner.requests.append(prompt)
-        keys = [
-            headers.get(name, "").removeprefix("Bearer ") for name in ("authorization", "x-api-key", "x-goog-api-key")
-        ]
+        keys = [headers.get(name, "").removeprefix("Bearer ") for name in KEY_HEADERS]
         if owner.key is not None and owner.key not in keys:
             return self._error(route.api, 401, "Incorrect API key.")
         if route.purpose == "count":
-            return self._json(200, {"totalTokens" if route.api == "gemini" else "input_tokens": prompt.tokens}, {})
+            return self._json(200, {route.api.count_field: prompt.tokens}, {})
         return self._play(owner.opening if opening else owner.turn(prompt), prompt)
 
     def _body(self) -> bytes:
@@ -138,28 +120,28 @@ class _Handler(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def _play(self, turn: Turn, prompt: Prompt) -> None:
-        owner, api = self.server.owner, prompt.api
+        owner, api = self.server.owner, APIS[prompt.api]
         if owner.closing.wait(turn.delay) or turn.fault == "hang_up":
             self.close_connection = True
         elif turn.fault == "context_window":
-            message = _TOO_LONG[api].format(got=prompt.tokens, most=owner.context_window or prompt.tokens - 1)
-            body = wire.error_body(api, 400, message, "context_length_exceeded")
-            if api == "responses" and prompt.stream:
-                self._stream([_failure(api, body)], turn, prompt)
+            message = api.overflow_message.format(got=prompt.tokens, most=owner.context_window or prompt.tokens - 1)
+            body = api.error_body(400, message, "context_length_exceeded")
+            if api.streams_overflow and prompt.stream:
+                self._stream([api.error_event(body)], turn, prompt)
             else:
                 self._json(400, body, turn.headers)
         elif turn.status != 200 or (turn.fault == "stream_error" and not prompt.stream):
             status = 500 if turn.status == 200 else turn.status
-            self._json(status, wire.error_body(api, status, turn.text or "A scripted fault."), turn.headers)
+            self._json(status, api.error_body(status, turn.text or "A scripted fault."), turn.headers)
         else:
-            whole, events = _WRITERS[api](fit(turn, prompt), prompt)
+            whole, events = api.write(fit(turn, prompt))
             if prompt.stream:
                 self._stream(events, turn, prompt)
             else:
                 self._json(200, whole, turn.headers, broken=turn.fault == "broken_stream")
 
-    def _error(self, api: Api, status: int, message: str) -> None:
-        self._json(status, wire.error_body(api, status, message), {})
+    def _error(self, api: WireApi, status: int, message: str) -> None:
+        self._json(status, api.error_body(status, message), {})
 
     def _head(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
@@ -174,15 +156,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection |= broken
 
     def _stream(self, events: list[Json], turn: Turn, prompt: Prompt) -> None:
-        if turn.fault in ("broken_stream", "stream_error"):
+        api, cut_short = APIS[prompt.api], turn.fault in ("broken_stream", "stream_error")
+        if cut_short:
             events = events[: (len(events) + 1) // 2 if len(events) > 1 else 0]
         if turn.fault == "stream_error":
-            events.append(_failure(prompt.api, wire.error_body(prompt.api, 500, "A scripted fault.", "server_error")))
-        kind, frames = _framed(events, prompt)
-        if prompt.api == "chat" and turn.fault not in ("broken_stream", "stream_error"):
-            frames.append("data: [DONE]\n\n")
+            events.append(api.error_event(api.error_body(500, "A scripted fault.", "server_error")))
+        kind, frames = api.frames(events, prompt.path)
         self._head(200, {"content-type": kind, "transfer-encoding": "chunked", **turn.headers})
-        for index, frame in enumerate(frames):
+        for index, frame in enumerate(frames if cut_short else [*frames, *api.closing_frames]):
             self.server.owner.before_event(index)
             if index and turn.pace:
                 self.server.owner.closing.wait(turn.pace)
@@ -191,18 +172,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")
-
-
-def _failure(api: Api, body: Json) -> Json:
-    if api != "responses":
-        return body
-    response = {"id": "resp_failed", "object": "response", "status": "failed", "output": []} | body
-    return {"type": "response.failed", "sequence_number": 0, "response": response}
-
-
-def _framed(events: list[Json], prompt: Prompt) -> tuple[str, list[str]]:
-    if prompt.api == "gemini" and "alt=sse" not in prompt.path:
-        return "application/json", [f"{',' if n else '['}{json.dumps(event)}" for n, event in enumerate(events)] + ["]"]
-    end = "\r\n\r\n" if prompt.api == "gemini" else "\n\n"
-    names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-    return "text/event-stream", [f"{n}data: {json.dumps(event)}{end}" for n, event in zip(names, events, strict=True)]

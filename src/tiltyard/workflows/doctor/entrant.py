@@ -109,7 +109,7 @@ class EntrantCheck:
 async def _judge(trial: Trial, upstream: Upstream) -> dict[str, TrialVerdict]:
     access, checks = upstream.access, trial.facts(ProviderChecked)
     if refusal := next((each for each in checks if each.outage and each.when == "before"), None):
-        verdicts = await _blame(trial.player, access, refusal, checks)
+        verdicts = await _find_refused_part(trial.player, access, refusal, checks)
     else:
         verdicts = {"key": _key_taken(access), "harness": trial_checks.harness(trial)}
         verdicts["context window"] = trial_checks.context_window(trial, access, await server_window(upstream))
@@ -130,7 +130,7 @@ def _key_taken(access: ModelAccess) -> TrialVerdict:
     return True, f"{host} takes the key in {access.key_env}" if access.key_env else f"{host} lets the entrant in"
 
 
-async def _blame(
+async def _find_refused_part(
     player: Player, access: ModelAccess, refusal: ProviderChecked, checks: list[ProviderChecked]
 ) -> dict[str, TrialVerdict]:
     """Repeats a refused opening check with less in it, to find the part that is refused. It adds each to `checks`."""

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from tiltyard.core.agent import Agent, Tool
 from tiltyard.core.deployer import Check, Progress
 from tiltyard.core.episode import RuleSet, Score
-from tiltyard.core.events import Event, Fact
+from tiltyard.core.events import Event, Fact, of_kind
 from tiltyard.core.game import Context, Game, Offer, Plan, PlayEpisode
 from tiltyard.core.task import Task, TaskSpec, tree_digest
 from tiltyard.core.topology import HostSpec, Image, Subnet, Topology
@@ -36,7 +36,7 @@ class Observer(Spectator):
         self.events.append(event)
 
     def facts(self, kind: type[F]) -> list[F]:
-        return [event.fact for event in self.events if isinstance(event.fact, kind)]
+        return [fact for _, fact in of_kind(self.events, kind)]
 
 
 class ReverseArguments(Frozen):

@@ -14,6 +14,7 @@ from tiltyard.core.errors import BadInput, NotReady, unknown
 from tiltyard.core.events import AgentOutput
 from tiltyard.core.models import ModelDenied
 from tiltyard.engine.episode import run_episode
+from tiltyard.gateway.apis import APIS, DEFAULT_API
 from tiltyard.gateway.scripted import ScriptedServer
 from tiltyard.store.reader import read_bundle
 from tiltyard.workflows.doctor.drills import BUDGET, CutOff, Duties, Exercise
@@ -32,8 +33,8 @@ SECONDS = 300
 
 
 def chosen(names: Sequence[str]) -> list[str]:
-    if strangers := [name for name in names if name not in (*MODELS, "all")]:
-        raise BadInput(unknown("harness", strangers[0], [*MODELS, "all"]))
+    if unknown_names := [name for name in names if name not in (*MODELS, "all")]:
+        raise BadInput(unknown("harness", unknown_names[0], [*MODELS, "all"]))
     return list(MODELS if "all" in names else dict.fromkeys(names))
 
 
@@ -48,7 +49,7 @@ async def check_harness(name: str, deployer: Deployer, progress: Progress) -> li
             return [*checks, Check(name=f"{name}: starts", ok=False, detail=str(error))]
         checks = checks or [Check(name=f"{name}: starts", ok=True, detail=f"version {version}")]
         for duty, (ok, wanted) in exercise.verdicts().items():
-            detail = wanted if ok else f"not seen: it {wanted}. {_last_words(exercise)}"
+            detail = wanted if ok else f"not seen: it {wanted}. {_last_output(exercise)}"
             checks.append(Check(name=f"{name}: {duty}", ok=ok, detail=detail))
     return checks
 
@@ -59,11 +60,11 @@ async def _play(name: str, exercise: Exercise, deployer: Deployer) -> str:
             await exercise.conduct(context)
 
     with tempfile.TemporaryDirectory(prefix="tiltyard-") as folder, ScriptedServer(portable(exercise.model)) as server:
-        api = RECIPES[name].speaks or "chat" if name in RECIPES else "chat"
+        api = APIS[speaks] if name in RECIPES and (speaks := RECIPES[name].speaks) else DEFAULT_API
         entrant = {
             "harness": name,
             "model": MODELS[name],
-            "provider": {"api": api, "base_url": server.url + ("/v1" if api in ("chat", "responses") else "")},
+            "provider": {"api": api.name, "base_url": api.vendor.base_url_at(server.url)},
             "prices": {"input": 0, "output": 0, "per_call": 1},
             "options": {"tell_within": 1} if name in RECIPES else {},
         }
@@ -75,7 +76,7 @@ async def _play(name: str, exercise: Exercise, deployer: Deployer) -> str:
     return episode.players[0].entrant.version
 
 
-def _last_words(exercise: Exercise) -> str:
+def _last_output(exercise: Exercise) -> str:
     denials = [f"The gateway denied it: {fact.detail}. " for fact in exercise.facts(ModelDenied)]
     printed = "".join(fact.text for fact in exercise.facts(AgentOutput))
     return f"{''.join(denials[:1])}Its last output: {' '.join(printed[-400:].split())}"

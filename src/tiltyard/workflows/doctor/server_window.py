@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 import anyio
 
 from tiltyard.gateway.access import Upstream
-from tiltyard.gateway.provider import Exchange, ProviderLine
-from tiltyard.gateway.wire import dig, objects
+from tiltyard.gateway.apis import APIS
+from tiltyard.gateway.bodies import dig, objects
+from tiltyard.gateway.provider.client import Exchange, ProviderClient
 
 SECONDS = 10
 
@@ -48,29 +49,29 @@ _PLACES: tuple[tuple[str, Callable[[object, str], object], str], ...] = (
 
 
 async def server_window(upstream: Upstream) -> ServerWindow | None:
-    """It asks only the entrant's own server, by the gateway's line and with the entrant's key."""
+    """It asks only the entrant's own server, with the gateway's client and with the entrant's key."""
     access = upstream.access
-    if access.api == "gemini" or "/publishers/" in access.base_url:
+    if not APIS[access.api].may_tell_window or "/publishers/" in access.base_url:
         # Google's own API and Vertex have none of these paths.
         return None
-    line = ProviderLine(upstream)
+    client = ProviderClient(upstream)
     root = re.sub(r"/v1$", "", urlsplit(access.base_url).path)
     try:
         for path, read, to_raise in _PLACES:
-            tokens = read(await _get(line, root + path), access.model)
+            tokens = read(await _get(client, root + path), access.model)
             if type(tokens) is int and tokens > 0:
                 return ServerWindow(tokens, path, to_raise)
         return None
     finally:
         with anyio.CancelScope(shield=True):
-            await line.close()
+            await client.close()
 
 
-async def _get(line: ProviderLine, path: str) -> object:
-    request, exchange = line.request("/v1/models", {}, b"", SECONDS), Exchange()
+async def _get(client: ProviderClient, path: str) -> object:
+    request, exchange = client.request("/v1/models", {}, b"", SECONDS), Exchange()
     request.method, request.url = "GET", request.url.copy_with(path=path)
     with anyio.move_on_after(SECONDS):
-        await line.send(request, exchange, lambda _: None)
+        await client.send(request, exchange, lambda _: None)
     try:
         return json.loads(exchange.body) if exchange.status == 200 else None
     except (ValueError, RecursionError):

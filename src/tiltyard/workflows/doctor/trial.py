@@ -12,7 +12,7 @@ from tiltyard.core.values import Frozen
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import run_episode
 from tiltyard.engine.player import Player
-from tiltyard.gateway.wire import Json
+from tiltyard.gateway.bodies import Json
 from tiltyard.store.reader import read_blob, read_bundle
 from tiltyard.workflows.doctor.game import HOST, ROLE, TASK, Drill, DrillContext, Observer
 

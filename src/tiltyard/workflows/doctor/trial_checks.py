@@ -2,22 +2,13 @@
 
 from tiltyard.core.events import AgentEnded, LimitReached
 from tiltyard.core.models import ModelAccess, ModelDenied, ModelReplied, Usage
-from tiltyard.gateway.wire import Json, dig
+from tiltyard.gateway.apis import APIS
+from tiltyard.gateway.bodies import FieldPath, Json, dig, snake_case
 from tiltyard.results.report.score_warnings import same_model
 from tiltyard.workflows.doctor.server_window import ServerWindow
 from tiltyard.workflows.doctor.trial import COMMAND, SECONDS, TURNS, Trial
 
 TrialVerdict = tuple[bool, str]
-_THINKING = ("generationConfig", "thinkingConfig")
-_EFFORT_FIELDS = (
-    ("reasoning_effort",),
-    ("reasoning", "effort"),
-    ("output_config", "effort"),
-    (*_THINKING, "thinkingLevel"),
-    (*_THINKING, "thinking_level"),
-)
-# How `basic` gives an effort to a model that predates efforts.
-_THINKING_BUDGETS = (("thinking", "budget_tokens"), (*_THINKING, "thinkingBudget"), (*_THINKING, "thinking_budget"))
 
 
 def harness(trial: Trial) -> TrialVerdict:
@@ -76,10 +67,8 @@ def tool_calls(trial: Trial) -> TrialVerdict:
         return False, "every reply was cut off at the output limit. Raise the harness's limit, or lower the effort."
     if called:
         cure = "Check the server's tool-call parser, or try a stronger model."
-        return (
-            False,
-            f"the model calls tools, but did not run `{COMMAND}` in the {TURNS} calls that it may make. {cure}",
-        )
+        cause = f"the model calls tools, but did not run `{COMMAND}` in the {TURNS} calls that it may make."
+        return False, f"{cause} {cure}"
     if all(reply.called_tool is None for reply in answered):
         return False, f"`{COMMAND}` was not run, and no request offered a tool. Try a stronger model, or offer tools."
     cure = "Turn on the server's tool calling, or give `basic` the option `tool_choice: required` or `mode: text`."
@@ -96,19 +85,21 @@ def usage(trial: Trial) -> TrialVerdict:
     return True, f"reported by the server: {counts}"
 
 
-def _stated(requests: list[Json], fields: tuple[tuple[str, ...], ...]) -> list[str]:
-    values = (dig(request, *field) for request in requests for field in fields)
+def _stated(requests: list[Json], fields: list[FieldPath]) -> list[str]:
+    spellings = [(*field[:-1], last) for field in fields for last in (field[-1], snake_case(field[-1]))]
+    values = (dig(request, *field) for request in requests for field in spellings)
     return list(dict.fromkeys(str(value).lower()[:40] for value in values if value is not None))
 
 
 def effort(trial: Trial) -> TrialVerdict:
     """Side requests, such as for a title, may state another effort or none."""
-    entrant, sent = trial.player.entrant, _stated(trial.requests, _EFFORT_FIELDS)
+    entrant, sent = trial.player.entrant, _stated(trial.requests, [api.effort_field for api in APIS.values()])
     if entrant.effort is None:
         return True, f"none is chosen, and the requests state {', '.join(sent) or 'none'}"
     if entrant.effort in sent:
         return True, f"{entrant.effort} was sent, and accepted"
-    budgets = _stated(trial.requests, _THINKING_BUDGETS)
+    # How `basic` gives an effort to a model that predates efforts.
+    budgets = _stated(trial.requests, [api.thinking_field for api in APIS.values()])
     if budgets and entrant.harness not in ("claude-code", "gemini-cli") and not sent:
         return True, f"{entrant.effort} was sent as a thinking budget of {budgets[0]} tokens, and accepted"
     cure = "Have the program send $ARENA_EFFORT" if entrant.harness == "cmd" else "Choose another effort"

@@ -1,0 +1,1 @@
+"""Reaching a provider, and checking that it works."""
