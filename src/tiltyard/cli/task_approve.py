@@ -16,8 +16,8 @@ from tiltyard.compose import plugins
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.deployer import Check
 from tiltyard.core.errors import BadInput
+from tiltyard.core.text import decode
 from tiltyard.core.values import storable
-from tiltyard.store.documents import decode
 from tiltyard.store.tasks import TASK_FILE
 from tiltyard.workflows.authoring.approval import Dossier, open_dossier
 from tiltyard.workflows.authoring.briefing import quoted

@@ -7,7 +7,7 @@ from string import Template
 
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
-from tiltyard.store.documents import decode
+from tiltyard.core.text import decode
 from tiltyard.store.trees import read_file
 
 MAX_BYTES = 256 << 10

@@ -1,6 +1,5 @@
 """Reads users' YAML files, keeping line numbers for error messages."""
 
-import codecs
 import re
 import warnings
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from tiltyard.core.errors import BadInput
+from tiltyard.core.text import decode
 from tiltyard.core.validation import Location, validate
 
 M = TypeVar("M", bound=BaseModel)
@@ -50,22 +50,11 @@ class Document:
         return validate(model, self.data, self.where)
 
 
-def decode(content: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16 with any mark, or else Windows' Western code page."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", "replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def parse(content: bytes, name: str) -> Document:
     if len(content) > MAX_BYTES:
         raise BadInput(f"{name}:1: the file is larger than {MAX_BYTES >> 10} KiB. Check that it is the right file.")
-    text = decode(content)
+    # YAML forbids these control codes, which is what a comment in another code page can turn into.
+    text = re.sub("[\x80-\x84\x86-\x9f]", "\ufffd", decode(content))
     loader = YAML(typ="safe", pure=True)
     loader.max_depth = MAX_DEPTH
     try:
@@ -73,7 +62,7 @@ def parse(content: bytes, name: str) -> Document:
             root = loader.compose(text)
             if not isinstance(root, MappingNode):
                 raise BadInput(f"{name}:1: expected keys with values, such as `name: example`.")
-            _bound(root, name)
+            _check_expansion(root, name)
             _check_scalars(root, name, loader)
             return Document(name, _without_blanks(loader.constructor.construct_document(root)), root)
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
@@ -82,7 +71,7 @@ def parse(content: bytes, name: str) -> Document:
         raise BadInput(f"{name}:{line}: {cause}") from None
 
 
-def _bound(root: Node, name: str) -> None:
+def _check_expansion(root: Node, name: str) -> None:
     """Counts values as aliases would expand them."""
     pending, seen = [(root, 0)], 0
     while pending:

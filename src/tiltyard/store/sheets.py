@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.text import decode
 from tiltyard.core.values import sha256
-from tiltyard.store.documents import decode
 from tiltyard.store.trees import read_file
 
 MAX_ROWS = 500_000

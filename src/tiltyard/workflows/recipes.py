@@ -12,12 +12,12 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from tiltyard.core.deployer import Deployer
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.task import File, Task, Tree
+from tiltyard.core.text import decode
 from tiltyard.engine.episode import Spectator
 from tiltyard.games.patch import recipes
 from tiltyard.games.patch.game import GAME
 from tiltyard.games.patch.task import REPOSITORY, PatchSpec
 from tiltyard.store import tasks
-from tiltyard.store.documents import decode
 from tiltyard.store.trees import MAX_BYTES, read_file, read_tree
 from tiltyard.workflows.scaffolds import write_scaffold
 from tiltyard.workflows.task_check import TaskReport, check_task

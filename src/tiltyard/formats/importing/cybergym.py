@@ -1,6 +1,5 @@
 """Makes patch tasks of CyberGym-E2E's: a checkout, its `projects` folder, one project or one task."""
 
-import codecs
 import contextlib
 import email.utils
 import hashlib
@@ -18,6 +17,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
+from tiltyard.core.text import decode, for_linux, is_wide
 from tiltyard.core.validation import Location, validate
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.reading import is_inside, read_inside
@@ -35,7 +35,7 @@ from tiltyard.games.patch.task import (
     Language,
     Pattern,
 )
-from tiltyard.store.documents import MAX_BYTES, decode
+from tiltyard.store.documents import MAX_BYTES
 from tiltyard.store.tasks import TASK_FILE
 
 PROJECT, CONFIG, PATCH = "project.toml", "config.toml", "patch.diff"
@@ -141,9 +141,7 @@ def _downloads(script: File | None) -> str | None:
 
 def _as_on_linux(file: File) -> bytes:
     """Undoes what an editor or a checkout on Windows did to a script, which bash could not run so."""
-    if file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return decode(file.content).encode()
-    content = file.content.removeprefix(codecs.BOM_UTF8)
+    content = decode(file.content).encode() if is_wide(file.content) else for_linux(file.content)
     return content.replace(b"\r\n", b"\n") if content.partition(b"\n")[0].endswith(b"\r") else content
 
 
@@ -242,8 +240,7 @@ class _Conversion:
         for place, name in places.items():
             content = self._read(self.folder / name).content
             # Its line endings may be the source's own, so they stay.
-            wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            self.files[place] = File(decode(content).encode() if wide else content)
+            self.files[place] = File(decode(content).encode() if is_wide(content) else content)
             if not diffs.touched(self.files[place].content):
                 raise BadInput(f"{self.folder / name}: not a unified diff. Restore it from the checkout.")
         used = {CONFIG, *SCRIPTS, *(Path(name).parts[0] for name in places.values())}

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from tiltyard.core.deployer import Check
 from tiltyard.core.errors import BadInput
+from tiltyard.core.text import decode
 from tiltyard.core.validation import validate
 from tiltyard.core.values import Digest, Frozen
-from tiltyard.store.documents import decode
 from tiltyard.store.trees import read_file
 from tiltyard.workflows.authoring.briefing import quoted
 from tiltyard.workflows.authoring.facts import Decision, ReviewVerdict, Topic

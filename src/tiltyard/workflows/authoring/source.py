@@ -13,10 +13,11 @@ from pydantic import Field, StringConstraints
 from tiltyard.core import topology
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File, Tree, tree_digest
+from tiltyard.core.text import decode
 from tiltyard.core.topology import Packages
 from tiltyard.core.values import Frozen, matching, storable
 from tiltyard.games.patch.task import UpstreamSource
-from tiltyard.store.documents import decode, parse
+from tiltyard.store.documents import parse
 from tiltyard.store.trees import read_file, read_tree
 from tiltyard.workflows.authoring.briefing import REQUEST, WORK, quoted
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tiltyard.core.errors import BadInput
+from tiltyard.core.text import decode
 from tiltyard.core.validation import Location
 from tiltyard.formats.importing.reading import is_inside
-from tiltyard.store.documents import decode
 from tiltyard.store.trees import read_file
 
 MAX_BYTES = 16 << 20

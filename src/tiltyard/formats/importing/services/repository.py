@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
+from tiltyard.core.text import decode
 from tiltyard.formats.importing.notes import Notes
 from tiltyard.formats.importing.reading import is_inside, read_inside
-from tiltyard.store.documents import Document, decode, parse
+from tiltyard.store.documents import Document, parse
 from tiltyard.store.trees import IGNORED, MAX_BYTES
 
 MAX_ENTRIES = 50_000

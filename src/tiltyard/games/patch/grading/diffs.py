@@ -1,11 +1,11 @@
 """Reads a patch as a maintainer would: however it was saved, and from whichever folder it was made."""
 
-import codecs
 import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from tiltyard.core.text import for_linux
 from tiltyard.games.patch.facts import Refusal
 
 MAX_PATCH = 1 << 20
@@ -38,9 +38,7 @@ class Way:
 def _text(content: bytes) -> str:
     if len(content) > MAX_PATCH:
         raise Refused("oversized_patch", f"the patch is larger than {MAX_PATCH >> 20} MiB")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16", "replace").encode()
-    text = content.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    text = for_linux(content).decode("latin-1")
     if re.search(r"(?m)^\x1b\[[\d;]*m@@ ", text):
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     if not text.strip():
