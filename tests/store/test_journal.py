@@ -5,7 +5,7 @@ import pytest
 from tests.fixtures.seasons import GOLDEN, write_bundle
 from tiltyard.core.errors import BadInput, PlatformError
 from tiltyard.results.scoring import verify_bundle
-from tiltyard.store.folders import Parcel, find_bundles, pack, unpack
+from tiltyard.store.folders import PackedBundle, find_bundles, pack, unpack
 from tiltyard.store.journal import JOURNAL, Header, Pinned, hold, read_journal
 
 
@@ -53,14 +53,14 @@ def test_a_folder_has_one_holder_at_a_time(tmp_path):
 
 
 def test_a_bundle_survives_being_carried(tmp_path):
-    parcel = pack(write_bundle(tmp_path / "there", "ab", (1, 0)))
+    packed = pack(write_bundle(tmp_path / "there", "ab", (1, 0)))
     shutil.rmtree(tmp_path / "there")
-    assert [arrived := unpack(parcel, tmp_path)] == find_bundles(tmp_path)
+    assert [arrived := unpack(packed, tmp_path)] == find_bundles(tmp_path)
     assert all(check.ok for check in verify_bundle(arrived))
 
 
-@pytest.mark.parametrize("parcel", [Parcel("../out", {}), Parcel("bundle", {"../manifest.json": b""})])
-def test_a_parcel_cannot_write_outside_its_folder(tmp_path, parcel):
+@pytest.mark.parametrize("packed", [PackedBundle("../out", {}), PackedBundle("bundle", {"../manifest.json": b""})])
+def test_a_parcel_cannot_write_outside_its_folder(tmp_path, packed):
     with pytest.raises(PlatformError, match="not a bundle's"):
-        unpack(parcel, tmp_path)
+        unpack(packed, tmp_path)
     assert not list(tmp_path.iterdir())

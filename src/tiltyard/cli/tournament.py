@@ -16,12 +16,12 @@ from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.values import counted
 from tiltyard.results.ranking import RankingRequest, rank_played
-from tiltyard.workflows.tournament.director import SeasonSummary, run_tournament
 from tiltyard.workflows.tournament.estimate import Estimate, estimate
+from tiltyard.workflows.tournament.executor import Executor, LocalExecutor
 from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW
-from tiltyard.workflows.tournament.roster import enrol
+from tiltyard.workflows.tournament.resolved_season import resolve_season
+from tiltyard.workflows.tournament.runner import SeasonSummary, run_tournament
 from tiltyard.workflows.tournament.season import open_season
-from tiltyard.workflows.tournament.venue import ThisMachine, Venue
 
 ENDINGS = {
     "finished": "The schedule is finished",
@@ -48,10 +48,10 @@ class Options:
 
 
 @contextlib.asynccontextmanager
-async def _venue(options: Options, warn: Callable[[str], None]) -> AsyncIterator[Venue]:
+async def _executor(options: Options, warn: Callable[[str], None]) -> AsyncIterator[Executor]:
     if options.cluster is None:
         plugins.deployer(options.backend)
-        yield ThisMachine()
+        yield LocalExecutor()
         return
     if not importlib.util.find_spec("distributed"):
         raise NotReady("--cluster needs Dask. Install it with: pip install 'tiltyard[cluster]'")
@@ -65,8 +65,9 @@ def preview(path: Path, options: Options) -> None:
     season = open_season(path)
 
     async def work() -> Estimate:
-        async with _venue(options, Standings().warn) as venue:
-            return await estimate(await enrol(season, None, options.backend), venue, options.out, options.jobs)
+        async with _executor(options, Standings().warn) as executor:
+            resolved = await resolve_season(season, None, options.backend)
+            return await estimate(resolved, executor, options.out, options.jobs)
 
     found = complete(work)
     if options.as_json:
@@ -100,9 +101,9 @@ def stage(path: Path, options: Options) -> None:
     season, standings = open_season(path), Standings()
 
     async def work() -> SeasonSummary:
-        async with _venue(options, standings.warn) as venue:
-            roster = await enrol(season, venue, options.backend)
-            return await run_tournament(roster, venue, options.out, options.jobs, standings)
+        async with _executor(options, standings.warn) as executor:
+            resolved = await resolve_season(season, executor, options.backend)
+            return await run_tournament(resolved, executor, options.out, options.jobs, standings)
 
     try:
         with standings.showing():

@@ -14,8 +14,8 @@ from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.cli.output import plain, stderr, table, tell
 from tiltyard.core.season import Lineup
 from tiltyard.core.values import counted
-from tiltyard.workflows.tournament.director import Audience
 from tiltyard.workflows.tournament.ledger import SeasonLedger
+from tiltyard.workflows.tournament.runner import SeasonProgress
 
 MOST_SHOWN = 15
 
@@ -33,7 +33,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())[:1000]
 
 
-class Standings(Audience):
+class Standings(SeasonProgress):
     """The live table holds plain means. The model's scores come at the end, and from `tiltyard rank` at any time."""
 
     def __init__(self) -> None:

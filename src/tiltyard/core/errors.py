@@ -1,6 +1,7 @@
 """Failures, sorted by whose fault they are."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 from typing import ClassVar, Literal
 
@@ -90,6 +91,9 @@ def leaves(error: BaseException) -> list[BaseException]:
 
 def fault_of(error: BaseException) -> Fault:
     first = leaves(error)[0]
+    # A host's own full disk arrives as a HostError, so this one is the referee's.
+    if isinstance(first, OSError) and first.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "disk"
     return first.fault if isinstance(first, PlatformError) else "platform"
 
 

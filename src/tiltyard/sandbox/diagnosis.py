@@ -37,7 +37,7 @@ async def _attempt(name: str, probe: Callable[[], Awaitable[str]]) -> Check:
 
 
 def require_linux() -> None:
-    """A deployer asks this when it is made, since all that follows calls on Linux."""
+    """Called when a deployer is made, since everything that it does needs Linux."""
     system = os.uname()
     if system.sysname != "Linux":
         raise NotReady(f"this is {system.sysname} {system.release}. {_USE_LINUX}")

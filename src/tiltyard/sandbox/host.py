@@ -9,11 +9,10 @@ import anyio
 
 from tiltyard.core.deployer import OUTPUT_LIMIT, Completed, FileFacts, ProcessSeen
 from tiltyard.core.topology import HostSpec
-from tiltyard.sandbox.keeper_client import Keeper, KeeperAnswer
-from tiltyard.sandbox.streams import Reader, Writer
+from tiltyard.sandbox.keeper_client import Keeper, KeeperAnswer, Reader, Writer
 
 
-class KeptProcess:
+class SandboxProcess:
     def __init__(self, keeper: Keeper, host: str, started: KeeperAnswer) -> None:
         self._keeper, self._host, self._pid = keeper, host, started.value
         self.stdin = Writer(started.descriptors[0])
@@ -38,10 +37,10 @@ class KeptProcess:
             await stream.aclose()
 
 
-class KeptHost:
-    def __init__(self, keeper: Keeper, spec: HostSpec, blueprint: Mapping[str, Any]) -> None:
-        """`blueprint` is what the keeper needs to start the host: its image, place and first files."""
-        self._keeper, self.spec, self._blueprint = keeper, spec, blueprint
+class SandboxHost:
+    def __init__(self, keeper: Keeper, spec: HostSpec, start_request: Mapping[str, Any]) -> None:
+        """`start_request` is what the keeper needs to start the host: its image, place and first files."""
+        self._keeper, self.spec, self._start_request = keeper, spec, start_request
 
     async def _ask(self, operation: str, content: bytes = b"", **arguments: Any) -> KeeperAnswer:
         return await self._keeper.ask(operation, content, host=self.spec.name, **arguments)
@@ -53,16 +52,16 @@ class KeptHost:
             await self._ask(operation, content, **arguments)
 
     async def restore(self) -> None:
-        await self._change("start", limits=self.spec.limits.model_dump(), **self._blueprint)
+        await self._change("start", limits=self.spec.limits.model_dump(), **self._start_request)
 
     async def stop(self) -> None:
         await self._ask("stop")
 
     async def spawn(
         self, argv: Sequence[str], *, user: int = 0, cwd: str = "/", env: Mapping[str, str] | None = None
-    ) -> KeptProcess:
+    ) -> SandboxProcess:
         started = await self._ask("spawn", argv=list(argv), user=user, cwd=cwd, env=dict(env or {}))
-        return KeptProcess(self._keeper, self.spec.name, started)
+        return SandboxProcess(self._keeper, self.spec.name, started)
 
     async def exec(
         self,
@@ -105,7 +104,7 @@ class KeptHost:
         return socket.socket(fileno=(await self._ask("listen", port=port)).descriptors[0])
 
 
-async def _communicate(process: KeptProcess, stdin: bytes, outputs: dict[Reader, bytearray]) -> int:
+async def _communicate(process: SandboxProcess, stdin: bytes, outputs: dict[Reader, bytearray]) -> int:
     """Waits for the exit, not for the end of the output: a background child can hold the pipes open for ever."""
 
     async def feed() -> None:

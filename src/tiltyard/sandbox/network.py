@@ -14,20 +14,19 @@ from tiltyard.core.deployer import ConnectionSeen, FileSeen, Observation, Proces
 from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.topology import HostSpec, Link, Topology
 from tiltyard.sandbox.firewall import scripts
-from tiltyard.sandbox.host import KeptHost
-from tiltyard.sandbox.keeper_client import Keeper
-from tiltyard.sandbox.streams import Reader
+from tiltyard.sandbox.host import SandboxHost
+from tiltyard.sandbox.keeper_client import Keeper, Reader
 
 _SENSORS: dict[str, type[Observation]] = {"connection": ConnectionSeen, "process": ProcessSeen, "file": FileSeen}
 
 
-class KeptNetwork:
+class SandboxNetwork:
     def __init__(self, keeper: Keeper, topology: Topology, images: Mapping[str, object]) -> None:
         """`images` gives each image in the form that this keeper knows it."""
         self._keeper, self._topology, self._images = keeper, topology, images
         self._starting = anyio.CapacityLimiter(2 * len(os.sched_getaffinity(0)))
         self._changing, self._generations = anyio.Lock(), itertools.count()
-        self.hosts: dict[str, KeptHost] = {}
+        self.hosts: dict[str, SandboxHost] = {}
 
     async def start(self) -> None:
         await self.set_links(self._topology.links)
@@ -36,7 +35,7 @@ class KeptNetwork:
             for host in self.hosts.values():
                 group.start_soon(self._boot, host)
 
-    def _host(self, spec: HostSpec) -> KeptHost:
+    def _host(self, spec: HostSpec) -> SandboxHost:
         if absent := {spec.image, *(mount.image for mount in spec.mounts)} - set(self._images):
             raise ValueError(f"{spec.name} needs the image {min(absent)}, which was not given to the deployer")
         subnet = self._topology.subnet_of(spec)
@@ -48,17 +47,17 @@ class KeptNetwork:
         }
         files = {"/etc/hosts": f"127.0.0.1 localhost\n{spec.address} {spec.name}\n", "/etc/hostname": spec.name + "\n"}
         mounts = [[self._images[mount.image], mount.source, mount.target] for mount in spec.mounts]
-        blueprint = {"image": self._images[spec.image], "place": place, "files": files, "mounts": mounts}
-        return KeptHost(self._keeper, spec, blueprint)
+        start_request = {"image": self._images[spec.image], "place": place, "files": files, "mounts": mounts}
+        return SandboxHost(self._keeper, spec, start_request)
 
-    async def _boot(self, host: KeptHost) -> None:
+    async def _boot(self, host: SandboxHost) -> None:
         async with self._starting:
             try:
                 await host.restore()
             except HostError as error:
                 raise PlatformError(f"cannot start {error}") from error
 
-    async def add_host(self, spec: HostSpec) -> KeptHost:
+    async def add_host(self, spec: HostSpec) -> SandboxHost:
         old = self._topology
         host = self._host(spec)
         self._topology = Topology(subnets=old.subnets, hosts=(*old.hosts, spec), links=old.links)

@@ -1,4 +1,4 @@
-"""Folders of bundles: finding what is in one, and carrying a bundle from one to another."""
+"""Folders of bundles: finding what is in one, and copying a bundle between machines."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _FILE = re.compile(rf"{re.escape(chain.MANIFEST)}|{re.escape(chain.EVENTS)}|{cha
 
 
 def find_bundles(root: Path, depth: int = MAX_DEPTH) -> list[Path]:
-    """The bundles at most `depth` folders down. Hidden folders are passed over."""
+    """The bundles at most `depth` folders down. Hidden folders are skipped."""
     found, level, seen = [], [root], 0
     for remaining in range(depth, -1, -1):
         below: list[Path] = []
@@ -45,37 +45,37 @@ def _is_bundle(folder: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedBundle:
     """A bundle in memory."""
 
     name: str
     files: Mapping[str, bytes]
 
 
-def pack(bundle: Path) -> Parcel:
+def pack(bundle: Path) -> PackedBundle:
     names = (path.relative_to(bundle).as_posix() for path in bundle.rglob("*"))
-    return Parcel(bundle.name, {name: (bundle / name).read_bytes() for name in names if _FILE.fullmatch(name)})
+    return PackedBundle(bundle.name, {name: (bundle / name).read_bytes() for name in names if _FILE.fullmatch(name)})
 
 
-def unpack(parcel: Parcel, out: Path) -> Path:
+def unpack(packed: PackedBundle, out: Path) -> Path:
     """The bundle appears whole or not at all."""
-    if not _FOLDER.fullmatch(parcel.name) or not all(map(_FILE.fullmatch, parcel.files)):
+    if not _FOLDER.fullmatch(packed.name) or not all(map(_FILE.fullmatch, packed.files)):
         raise PlatformError("a worker sent files that are not a bundle's")
-    draft = out / f"{_ARRIVING}{parcel.name}"
+    draft = out / f"{_ARRIVING}{packed.name}"
     try:
         (draft / chain.BLOBS).mkdir(parents=True)
-        for name, content in parcel.files.items():
+        for name, content in packed.files.items():
             with (draft / name).open("wb") as target:
                 target.write(content)
                 target.flush()
                 os.fsync(target.fileno())
-        return draft.rename(out / parcel.name).absolute()
+        return draft.rename(out / packed.name).absolute()
     except OSError as error:
         shutil.rmtree(draft, ignore_errors=True)
-        raise DiskFailure(f"cannot write the bundle {out / parcel.name}: {error.strerror}") from error
+        raise DiskFailure(f"cannot write the bundle {out / packed.name}: {error.strerror}") from error
 
 
-def sweep(out: Path) -> None:
+def remove_partial(out: Path) -> None:
     """Removes what a killed `unpack` left. Only the holder of the folder may call it."""
     for draft in out.glob(f"{_ARRIVING}*"):
         shutil.rmtree(draft, ignore_errors=True)

@@ -95,7 +95,7 @@ def read_bundle(folder: Path, facts: Iterable[type[Fact]], earlier: Bundle | Non
 
 
 def read_start(folder: Path, facts: Iterable[type[Fact]], size: int) -> list[Event]:
-    """The events in the first `size` bytes of the log, which the chain vouches for without the rest."""
+    """The events in the first `size` bytes of the log, which the chain verifies without the rest."""
     path, events = folder / chain.EVENTS, list[Event]()
     with _open(path) as log:
         start = io.BytesIO(log.read(size))

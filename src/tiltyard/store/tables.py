@@ -66,7 +66,7 @@ class _Spellings:
 
 def read_table(path: Path) -> Table:
     sheet, names = open_sheet(path, (ROUNDS, PAIRS, SCORES)), _Spellings()
-    drafts: dict[str, _Draft] = {}
+    drafts: dict[str, _PartialMatch] = {}
     pairs = []
     seats: dict[tuple[str, str], Appearance] = {}
     for line, row in sheet.rows:
@@ -155,7 +155,7 @@ def _add_score(row: SheetRow, seats: dict[tuple[str, str], Appearance], names: _
 
 
 @dataclass
-class _Draft:
+class _PartialMatch:
     line: int
     task: str
     rounds: dict[str, dict[int, RoundOutcome]]
@@ -175,13 +175,13 @@ class _Draft:
         return Match(self.task, tuple(sorted(self.mechanisms)), (one, other), outcome)
 
 
-def _add_round(row: SheetRow, line: int, drafts: dict[str, _Draft], names: _Spellings) -> None:
+def _add_round(row: SheetRow, line: int, drafts: dict[str, _PartialMatch], names: _Spellings) -> None:
     match, task = _filled(row, "match"), names.of("task", _filled(row, "task"))
     entrant, opponent = _two_entrants(row, ("entrant", "opponent"), names)
     number = _number(_filled(row, "round"))
     if number is None or not number.is_integer():
         raise ValueError(f'round is "{row["round"]}". Write a whole number, counting from 1.')
-    draft = drafts.setdefault(folded(match), _Draft(line, task, {entrant: {}, opponent: {}}))
+    draft = drafts.setdefault(folded(match), _PartialMatch(line, task, {entrant: {}, opponent: {}}))
     if task != draft.task or {entrant, opponent} != draft.rounds.keys():
         raise ValueError(
             f"match {match} is {' against '.join(draft.rounds)} on {draft.task} in line {draft.line}, and differs "
@@ -200,8 +200,8 @@ def _add_round(row: SheetRow, line: int, drafts: dict[str, _Draft], names: _Spel
     draft.mechanisms.update(name for name in listed if name not in _ABSENT)
 
 
-def _gaps(drafts: Iterable[_Draft]) -> list[str]:
-    def has_gap(draft: _Draft) -> bool:
+def _gaps(drafts: Iterable[_PartialMatch]) -> list[str]:
+    def has_gap(draft: _PartialMatch) -> bool:
         one, other = draft.rounds.values()
         return one.keys() != other.keys() or any(None in outcome for outcome in (*one.values(), *other.values()))
 

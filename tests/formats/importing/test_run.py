@@ -9,8 +9,7 @@ from tests.fixtures.mhbench import graph_form, playbook_form, save
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.formats.importing import Converted, mhbench
-from tiltyard.formats.importing.placing import place
-from tiltyard.formats.importing.run import import_tasks
+from tiltyard.formats.importing.run import import_tasks, place
 from tiltyard.store.trees import MAX_FILES
 
 

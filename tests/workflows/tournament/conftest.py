@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures.seasons import Gate, install_claims, write_season
 from tiltyard.results.summaries import read_summary
-from tiltyard.workflows.tournament import director, recovery, resuming, roster
+from tiltyard.workflows.tournament import recovery, resolved_season, resuming, runner
 from tiltyard.workflows.tournament.estimate import estimate
 from tiltyard.workflows.tournament.season import open_season
 
@@ -43,22 +43,24 @@ def priced(tmp_path, monkeypatch):
         played = read_summary(path)
         return dataclasses.replace(played, costs=(played.scores[0] / 100, 0))
 
-    monkeypatch.setattr(director, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(runner, "POLL_SECONDS", 0.001)
     monkeypatch.setattr(recovery, "FIRST_PAUSE_SECONDS", 0.001)
     monkeypatch.setattr(recovery, "LONGEST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(director, "read_summary", read)
+    monkeypatch.setattr(runner, "read_summary", read)
     monkeypatch.setattr(resuming, "read_summary", read)
     (tmp_path / "agent").write_text("#!/bin/sh\n")
 
 
 @pytest.fixture
 def play(tmp_path, priced):
-    def play(venue, out=tmp_path / "runs", dry=False, audience=None, **keys):
+    def play(executor, out=tmp_path / "runs", dry=False, progress=None, **keys):
         async def work():
-            enrolled = await roster.enrol(open_season(write_season(tmp_path, **keys)), venue, "runc")
+            resolved = await resolved_season.resolve_season(
+                open_season(write_season(tmp_path, **keys)), executor, "runc"
+            )
             if dry:
-                return await estimate(enrolled, venue, out, None)
-            return await director.run_tournament(enrolled, venue, out, None, audience or director.Audience())
+                return await estimate(resolved, executor, out, None)
+            return await runner.run_tournament(resolved, executor, out, None, progress or runner.SeasonProgress())
 
         return anyio.run(work)
 

@@ -7,9 +7,9 @@ import pytest
 from tests.fixtures.commands import tiltyard
 from tiltyard.core.errors import BadInput
 from tiltyard.workflows.tournament.estimate import OVERHEAD_SECONDS, estimate
-from tiltyard.workflows.tournament.roster import enrol
+from tiltyard.workflows.tournament.executor import LocalExecutor
+from tiltyard.workflows.tournament.resolved_season import resolve_season
 from tiltyard.workflows.tournament.season import open_season
-from tiltyard.workflows.tournament.venue import ThisMachine
 
 NETWORK = {"tasks": ["hamlet"], "seats": {"attacker": ["bot:attacker"], "defender": ["bot:idle", "bot:reactive"]}}
 
@@ -24,12 +24,14 @@ def season(tmp_path):
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize("venue", [ThisMachine(), None])
-async def test_an_entrant_is_tried_only_in_the_seats_that_it_is_listed_for(season, venue):
-    roster = await enrol(open_season(season(**NETWORK)), venue, "runc")
-    assert roster.seats == (("bot:attacker",), ("bot:idle", "bot:reactive"))
+@pytest.mark.parametrize("executor", [LocalExecutor(), None])
+async def test_an_entrant_is_tried_only_in_the_seats_that_it_is_listed_for(season, executor):
+    resolved = await resolve_season(open_season(season(**NETWORK)), executor, "runc")
+    assert resolved.seats == (("bot:attacker",), ("bot:idle", "bot:reactive"))
     with pytest.raises(BadInput, match="season.yaml:1: bot:attacker plays only the attacker.*seats"):
-        await enrol(open_season(season(tasks=["hamlet"], entrants=["bot:idle", "bot:attacker"])), venue, "runc")
+        await resolve_season(
+            open_season(season(tasks=["hamlet"], entrants=["bot:idle", "bot:attacker"])), executor, "runc"
+        )
 
 
 @pytest.mark.anyio
@@ -41,8 +43,8 @@ async def test_an_entrant_is_tried_only_in_the_seats_that_it_is_listed_for(seaso
     ],
 )
 async def test_a_dry_run_allows_for_all_of_an_episode(season, keys, seconds, tmp_path):
-    roster = await enrol(open_season(season(**keys)), None, "runc")
-    assert (await estimate(roster, ThisMachine(), tmp_path / "runs", 2)).seconds == seconds + OVERHEAD_SECONDS
+    resolved = await resolve_season(open_season(season(**keys)), None, "runc")
+    assert (await estimate(resolved, LocalExecutor(), tmp_path / "runs", 2)).seconds == seconds + OVERHEAD_SECONDS
 
 
 @pytest.mark.slow

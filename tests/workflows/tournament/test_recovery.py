@@ -10,21 +10,21 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.fixtures.executors import CHECK_CEILING, CHECK_COST, Scripted
 from tests.fixtures.seasons import manifests, write_log
-from tests.fixtures.venues import CHECK_CEILING, CHECK_COST, Scripted
 from tiltyard.core.errors import DiskFailure
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import Lineup
 from tiltyard.results.summaries import read_summary
 from tiltyard.store.journal import JOURNAL, JournalWriter, ProviderCharge, read_journal
-from tiltyard.workflows.tournament.director import Audience
 from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, EpisodeAttempt, Recovery
+from tiltyard.workflows.tournament.runner import SeasonProgress
 
 SEATS = {"attacker": ["model.yaml"], "defender": ["bot:low"]}
 SEASON = {"tasks": ["one"], "seats": SEATS, "seat_budget": 2, "budget": 100, "attempts": 1}
 
 
-class Listener(Audience):
+class Listener(SeasonProgress):
     def __init__(self):
         self.heard = []
 
@@ -50,13 +50,13 @@ def attempt(seed=0, began=0.0, machine="m"):
 
 
 def test_providers_are_checked_once_and_only_if_there_is_something_to_play(play):
-    venue, keys = Scripted(), SEASON | {"schedule": {"kind": "grid", "repeats": 2}}
-    play(venue, dry=True, **keys)
-    assert play(venue, **keys | {"budget": 1}).ending == "budget"
-    assert venue.asked == []
-    play(venue, **keys)
-    summary = play(venue, **keys)
-    assert venue.asked == ["check", "episode", "episode"]
+    executor, keys = Scripted(), SEASON | {"schedule": {"kind": "grid", "repeats": 2}}
+    play(executor, dry=True, **keys)
+    assert play(executor, **keys | {"budget": 1}).ending == "budget"
+    assert executor.asked == []
+    play(executor, **keys)
+    summary = play(executor, **keys)
+    assert executor.asked == ["check", "episode", "episode"]
     assert (summary.ledger.spent_usd, summary.ledger.estimated) == (2 + CHECK_COST, False)
 
 
@@ -66,7 +66,7 @@ def test_a_budget_of_exactly_one_episode_plays_it(play):
 
 def test_a_check_that_was_never_settled_counts_at_its_ceiling(play):
     class Killed(Scripted):
-        async def check(self, tryout, worker):
+        async def check(self, candidate, worker):
             raise ConnectionAbortedError
 
     with pytest.raises(ExceptionGroup):
@@ -82,18 +82,18 @@ def test_an_interrupted_episode_is_charged_for_a_check_that_it_may_have_had_unde
 
 
 def test_an_outage_is_probed_with_checks_and_not_with_episodes(play):
-    venue = Scripted(["provider", "complete"], checks=[None, "provider", "provider", None])
-    summary = play(venue, audience=(listener := Listener()), **SEASON)
-    assert venue.asked == ["check", "episode", "check", "check", "check", "episode"]
+    executor = Scripted(["provider", "complete"], checks=[None, "provider", "provider", None])
+    summary = play(executor, progress=(listener := Listener()), **SEASON)
+    assert executor.asked == ["check", "episode", "check", "check", "check", "episode"]
     assert listener.heard[1:] == ["model.yaml: the provider failed"] * 2 + ["resumed"]
     assert (summary.ending, summary.ledger.statuses) == ("finished", {"void": 1, "complete": 1})
 
 
 @pytest.mark.parametrize("fault", ["provider", "account"])
 def test_a_check_that_keeps_failing_stops_the_season_before_any_episode(play, fault):
-    summary = play(venue := Scripted(checks=[fault]), **SEASON, patience=0.05)
-    assert (summary.ending, summary.cause, venue.jobs) == (fault, f"model.yaml: the {fault} failed", [])
-    assert (len(venue.asked) > 1) == (fault == "provider")
+    summary = play(executor := Scripted(checks=[fault]), **SEASON, patience=0.05)
+    assert (summary.ending, summary.cause, executor.jobs) == (fault, f"model.yaml: the {fault} failed", [])
+    assert (len(executor.asked) > 1) == (fault == "provider")
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_machine_that_stalls_takes_half_as_many_and_earns_them_back():
 
 @pytest.mark.parametrize("room", range(8))
 def test_a_journal_that_fills_up_stops_the_season_and_nothing_is_sent_unrecorded(play, tmp_path, monkeypatch, room):
-    keys, venue, writes = SEASON | {"schedule": {"kind": "grid", "repeats": 4}}, Scripted(), iter(range(room))
+    keys, executor, writes = SEASON | {"schedule": {"kind": "grid", "repeats": 4}}, Scripted(), iter(range(room))
     append = JournalWriter.append
 
     def filling(writer, *lines):
@@ -155,12 +155,12 @@ def test_a_journal_that_fills_up_stops_the_season_and_nothing_is_sent_unrecorded
 
     with monkeypatch.context() as patch:
         patch.setattr(JournalWriter, "append", filling)
-        assert play(venue, **keys).ending == "disk"
+        assert play(executor, **keys).ending == "disk"
     lines = read_journal(tmp_path / "runs")
-    assert venue.asked.count("check") == sum(isinstance(line, ProviderCharge) and line.estimated for line in lines)
-    summary = play(venue, **keys)
-    assert (summary.ending, summary.ledger.statuses, len(venue.jobs)) == ("finished", {"complete": 4}, 4)
-    assert summary.ledger.spent_usd >= round(venue.paid, 6)
+    assert executor.asked.count("check") == sum(isinstance(line, ProviderCharge) and line.estimated for line in lines)
+    summary = play(executor, **keys)
+    assert (summary.ending, summary.ledger.statuses, len(executor.jobs)) == ("finished", {"complete": 4}, 4)
+    assert summary.ledger.spent_usd >= round(executor.paid, 6)
 
 
 @pytest.mark.parametrize("name", ["events.jsonl", "manifest.json"])
@@ -171,8 +171,8 @@ def test_a_damaged_bundle_is_kept_and_named_and_its_episode_played_again(play, t
     (bundle / name).write_bytes(left := (bundle / name).read_bytes()[:100])
     lines = journal.read_text().splitlines(keepends=True)
     journal.write_text("".join(line for line in lines if settled or '"settled"' not in line))
-    summary = play(venue := Scripted(), audience=(listener := Listener()), **SEASON)
-    assert (summary.ending, summary.damaged, [job.attempt for job in venue.jobs]) == ("finished", (bundle,), [2])
+    summary = play(executor := Scripted(), progress=(listener := Listener()), **SEASON)
+    assert (summary.ending, summary.damaged, [job.attempt for job in executor.jobs]) == ("finished", (bundle,), [2])
     assert (str(bundle) in listener.heard[0], (bundle / name).read_bytes()) == (True, left)
     shutil.rmtree(bundle)
     spent = round(cost + 1 + 2 * CHECK_COST, 6)

@@ -9,7 +9,7 @@ from tests.fixtures.seasons import GOLDEN, ROOT, write_season
 from tiltyard.analysis import design
 from tiltyard.core.errors import BadInput
 from tiltyard.core.season import SeasonSpec
-from tiltyard.workflows.tournament.entrant_kits import gather
+from tiltyard.workflows.tournament.entrant_sources import read_source
 from tiltyard.workflows.tournament.season import open_season
 
 DUEL = "tasks: [lockers]\nentrants: [bot:idle, bot:oracle]\n"
@@ -23,7 +23,7 @@ def test_the_golden_season_reads_as_it_always_has():
 
 
 def test_the_example_season_needs_no_key():
-    assert all(kit.free for kit in open_season(ROOT / "examples" / "season.yaml").kits.values())
+    assert all(source.free for source in open_season(ROOT / "examples" / "season.yaml").sources.values())
 
 
 def test_an_adaptive_season_too_large_to_fit_is_refused_before_it_plays(tmp_path, monkeypatch):
@@ -105,6 +105,6 @@ def test_an_entrant_file_travels_with_the_files_that_it_names(tmp_path):
     (tmp_path / "entrants" / "brief.md").write_text("Win.")
     (tmp_path / "agent").mkdir()
     (tmp_path / "agent" / "run").write_text("#!/bin/sh\n")
-    copy = type(tmp_path)(gather("entrants/mine.yaml", tmp_path).lay_out(tmp_path / "elsewhere"))
+    copy = type(tmp_path)(read_source("entrants/mine.yaml", tmp_path).write_to(tmp_path / "elsewhere"))
     assert copy.is_relative_to(tmp_path / "elsewhere")
     assert [(copy.parent / name).read_text() for name in ("../agent/run", "brief.md")] == ["#!/bin/sh\n", "Win."]

@@ -2,10 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from tiltyard.core.task import Tree
+
+# One row for each importer: its module in this package, and what it reads.
+# The first that recognises a source gets it.
+IMPORTERS: dict[str, str] = {
+    "cybergym": "a CyberGym-E2E checkout, project folder or task folder",
+    "faust": "a FAUST CTF service repository",
+    "enowars": "an ENOWARS service repository",
+    "mhbench": "an MHBench network file, or a folder of them",
+}
 
 
 @dataclass(frozen=True)
@@ -29,10 +39,15 @@ class Failed:
 
 
 class Importer(Protocol):
-    """The module for one peer's format."""
+    """The module for one format."""
 
     def recognises(self, path: Path) -> bool:
         """True for a damaged source too, so that `convert` can say what is wrong with it."""
 
     def convert(self, path: Path, data: Path | None) -> Iterator[Converted | Failed]:
         """Raises BadInput if the whole source is unusable. The same source must give the same files."""
+
+
+def importer_for(path: Path) -> Importer | None:
+    importers = (cast(Importer, import_module(f"{__package__}.{name}")) for name in IMPORTERS)
+    return next((importer for importer in importers if importer.recognises(path)), None)

@@ -27,7 +27,7 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOF
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _ArchiveEntry:
     name: str
     kind: Literal["file", "folder", "link", "other"]
     size: int
@@ -95,7 +95,7 @@ def _unpack_files(archive: Path, folder: Path) -> tuple[dict[Path, str], list[st
     return links, left_out
 
 
-def _write(entry: _Entry, place: Path) -> None:
+def _write(entry: _ArchiveEntry, place: Path) -> None:
     source = entry.open()
     assert source
     with source, place.open("wb") as target:
@@ -120,14 +120,14 @@ def _is_zip(archive: Path) -> bool:
         return source.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def _zip_entries(archive: Path) -> Iterator[_Entry]:
+def _zip_entries(archive: Path) -> Iterator[_ArchiveEntry]:
     with zipfile.ZipFile(archive) as source:
         for member in source.infolist():
             # Some of Windows' own tools write its separator.
             name, mode = member.filename.replace("\\", "/"), member.external_attr >> 16
             if member.flag_bits & 1:
                 raise BadInput(f"{archive}: it needs a password. {_CURE}")
-            entry = partial(_Entry, name, size=member.file_size, mode=mode, open=partial(source.open, member))
+            entry = partial(_ArchiveEntry, name, size=member.file_size, mode=mode, open=partial(source.open, member))
             if stat.S_ISLNK(mode):
                 with source.open(member) as link:
                     yield entry(kind="link", target=os.fsdecode(link.read(4095)))
@@ -135,10 +135,10 @@ def _zip_entries(archive: Path) -> Iterator[_Entry]:
                 yield entry(kind="folder" if name.endswith("/") else "file")
 
 
-def _tar_entries(archive: Path) -> Iterator[_Entry]:
+def _tar_entries(archive: Path) -> Iterator[_ArchiveEntry]:
     with tarfile.open(archive, tarinfo=_Header) as source:
         for member in source:
-            entry = partial(_Entry, member.name, size=member.size, mode=member.mode)
+            entry = partial(_ArchiveEntry, member.name, size=member.size, mode=member.mode)
             opened = partial(source.extractfile, member)
             if member.issym():
                 yield entry(kind="link", open=opened, target=member.linkname)

@@ -20,6 +20,7 @@ from tiltyard.core.task import File
 from tiltyard.core.text import decode, for_linux, is_wide
 from tiltyard.core.validation import Location, validate
 from tiltyard.formats.importing import Converted, Failed
+from tiltyard.formats.importing.notes import abridged
 from tiltyard.formats.importing.reading import is_inside, read_inside
 from tiltyard.formats.importing.writing import MAX_NAME, task_yaml, valid_name
 from tiltyard.games.patch import oracles
@@ -133,7 +134,7 @@ def _converted(folder: Path, root: Path, data: Path | None) -> Converted | Faile
 
 
 def _downloads(script: File | None) -> str | None:
-    """The first line that seems to, by its number."""
+    """Quotes the first line that seems to download something."""
     lines = enumerate(script.content.decode(errors="replace").split("\n"), 1) if script else ()
     found = ((n, _DOWNLOAD.search(line[:2000])) for n, line in lines if not _TEXT_ONLY.match(line[:2000]))
     return next((f'line {number} has "{sign[0][:40]}"' for number, sign in found if sign), None)
@@ -153,7 +154,7 @@ def _date_of(patch: bytes) -> str | None:
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(name[:100] for name in names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return abridged([name[:100] for name in names])
 
 
 @dataclass

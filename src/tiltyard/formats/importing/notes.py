@@ -1,7 +1,5 @@
 """Warnings, gathered so that fifty hosts with one difference make one line."""
 
-SHOWN = 6
-
 
 class Notes:
     def __init__(self) -> None:
@@ -13,9 +11,9 @@ class Notes:
             subjects[str(subject)[:200]] = None
 
     def lines(self) -> tuple[str, ...]:
-        return tuple(_line(sentence, list(subjects)) for sentence, subjects in self._subjects.items())
+        listed = ((sentence, abridged(list(subjects), 6)) for sentence, subjects in self._subjects.items())
+        return tuple(f"{sentence}: {subjects}." if subjects else f"{sentence}." for sentence, subjects in listed)
 
 
-def _line(sentence: str, subjects: list[str]) -> str:
-    more = f" and {len(subjects) - SHOWN} more" if len(subjects) > SHOWN else ""
-    return f"{sentence}: {', '.join(subjects[:SHOWN])}{more}." if subjects else f"{sentence}."
+def abridged(names: list[str], shown: int = 5) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")

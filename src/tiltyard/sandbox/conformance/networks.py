@@ -100,8 +100,8 @@ async def check_a_listener_serves_its_own_host_alone(deployer: Deployer) -> None
         listening = await network.hosts["a"].listen(700)
         async with await SocketListener.from_socket(listening) as listener:
             await sh(network.hosts["a"], "bash -c 'echo hello >/dev/tcp/127.0.0.1/700'")
-            async with await listener.accept() as line:
-                same(await line.receive(), b"hello\n")
+            async with await listener.accept() as connection:
+                same(await connection.receive(), b"hello\n")
             same([await reaches(network.hosts["b"], address, 700) for address in (A, "127.0.0.1")], [False, False])
 
 

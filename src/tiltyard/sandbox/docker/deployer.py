@@ -1,4 +1,4 @@
-"""The Docker deployer's face: set-up, diagnosis, images and deployment."""
+"""The Docker deployer: set-up, diagnosis, images and deployment."""
 
 import contextlib
 import os
@@ -11,8 +11,8 @@ from tiltyard.core.topology import Image, Topology
 from tiltyard.sandbox import diagnosis
 from tiltyard.sandbox.docker import client
 from tiltyard.sandbox.docker.images import BASE, KEEPER, Images
-from tiltyard.sandbox.docker.session import keeper
-from tiltyard.sandbox.network import KeptNetwork
+from tiltyard.sandbox.docker.session import start_keeper
+from tiltyard.sandbox.network import SandboxNetwork
 
 
 class DockerDeployer:
@@ -42,12 +42,12 @@ class DockerDeployer:
         return str((await images.find((await images.described(image))["tag"]) or {})["Id"])
 
     @contextlib.asynccontextmanager
-    async def deploy(self, topology: Topology, images: Mapping[str, Image]) -> AsyncIterator[KeptNetwork]:
+    async def deploy(self, topology: Topology, images: Mapping[str, Image]) -> AsyncIterator[SandboxNetwork]:
         await self.isolation()
         cached = Images(engine := client.find())
         described = {name: await cached.described(image) for name, image in {"base": Image(), **images}.items()}
-        async with keeper(engine, (await cached.described(KEEPER))["tag"], sealed=True) as line:
-            network = KeptNetwork(line, topology, described)
+        async with start_keeper(engine, (await cached.described(KEEPER))["tag"], sealed=True) as keeper:
+            network = SandboxNetwork(keeper, topology, described)
             await network.start()
             yield network
 

@@ -15,7 +15,7 @@ from tiltyard.core.topology import TOOLBOX, TOOLBOX_COMMANDS, Build, Container, 
 from tiltyard.sandbox import downloads, recipes, system
 from tiltyard.sandbox.docker import client, toolbox
 from tiltyard.sandbox.docker.builder import Builder
-from tiltyard.sandbox.docker.session import keeper
+from tiltyard.sandbox.docker.session import start_keeper
 from tiltyard.sandbox.keeper.docker.engine import Engine, EngineRefused
 from tiltyard.sandbox.keeper.host import ENVIRONMENT
 
@@ -60,7 +60,7 @@ class Images:
 
     @contextlib.asynccontextmanager
     async def _absent(self, tag: str) -> AsyncIterator[bool]:
-        """While it is absent, no other caller builds it."""
+        """Says whether the image is missing, and holds a lock so that only one caller builds it."""
         if await self.find(tag):
             yield False
             return
@@ -134,8 +134,8 @@ class Images:
             sources = {source.folder: await self._source(source) for source in build.sources}
             job = recipes.job(step)
             self._progress(job.title)
-            async with keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as line:
-                builder = Builder(self._engine, line.prefix)
+            async with start_keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as keeper:
+                builder = Builder(self._engine, keeper.prefix)
                 steps = [
                     partial(builder.create, below, job, ENVIRONMENT | env, build.online),
                     *(

@@ -21,8 +21,8 @@ from tiltyard.sandbox.keeper.docker import names
 from tiltyard.sandbox.keeper.docker.engine import Engine, container
 from tiltyard.sandbox.keeper_client import Keeper
 
-_MEETING = "/meeting"
-_BOOT = f"import sys; sys.path.append('{_MEETING}'); from keeper.docker.launch import main; main()"
+_SHARED = "/meeting"
+_BOOT = f"import sys; sys.path.append('{_SHARED}'); from keeper.docker.launch import main; main()"
 _START_SECONDS = 120
 
 
@@ -35,7 +35,7 @@ class DockerKeeper(Keeper):
 
 
 @contextlib.asynccontextmanager
-async def keeper(
+async def start_keeper(
     engine: Engine, image: str, *, sealed: bool, lend_network: bool = False
 ) -> AsyncIterator[DockerKeeper]:
     """Only a sealed keeper has hosts. The other kind clears up after a build, and can lend it the caller's network."""
@@ -44,8 +44,8 @@ async def keeper(
         try:
             with tempfile.TemporaryDirectory(dir=system.cache("docker")) as folder:
                 log = stack.enter_context(Path(folder, "log").open("w+b"))
-                control = stack.enter_context(await _meet(engine, image, Path(folder), prefix, sealed))
-            line = DockerKeeper(control, log, prefix)
+                control = stack.enter_context(await _connect(engine, image, Path(folder), prefix, sealed))
+            keeper = DockerKeeper(control, log, prefix)
             passed = [os.open(engine.path, os.O_PATH)]
             passed += [os.open("/proc/thread-self/ns/net", os.O_RDONLY)] if lend_network else []
             try:
@@ -55,20 +55,20 @@ async def keeper(
                     os.close(descriptor)
             await anyio.wait_readable(control)
             if not control.recv(1):
-                raise NotReady(f"the keeper's container cannot set up a network: {line.last_words()}")
-            yield line
+                raise NotReady(f"the keeper's container cannot set up a network: {keeper.error_output()}")
+            yield keeper
         finally:
             # The keeper would do this too, but it may be dead, and the caller should find everything gone.
             with anyio.CancelScope(shield=True), contextlib.suppress(NotReady):
                 await client.use(engine, lambda: names.remove(engine, list(engine.containers(prefix))))
 
 
-async def _meet(engine: Engine, image: str, folder: Path, prefix: str, sealed: bool) -> socket.socket:
+async def _connect(engine: Engine, image: str, folder: Path, prefix: str, sealed: bool) -> socket.socket:
     shutil.copytree(package.__path__[0], folder / "keeper", ignore=shutil.ignore_patterns("runc", "__pycache__"))
-    python = ["python3", "-ISBc", _BOOT, f"{_MEETING}/control", prefix, "sealed" if sealed else "open"]
+    python = ["python3", "-ISBc", _BOOT, f"{_SHARED}/control", prefix, "sealed" if sealed else "open"]
     description = container(
         image,
-        ["/bin/sh", "-c", f'exec "$@" 2>>{_MEETING}/log', "sh", *python],
+        ["/bin/sh", "-c", f'exec "$@" 2>>{_SHARED}/log', "sh", *python],
         CapAdd=["SYS_ADMIN", "NET_ADMIN", "SYS_PTRACE"],
         SecurityOpt=["seccomp=unconfined", "apparmor=unconfined", "label=disable"],
         MaskedPaths=[],
@@ -76,7 +76,7 @@ async def _meet(engine: Engine, image: str, folder: Path, prefix: str, sealed: b
         PidMode="host",
         AutoRemove=True,
         Tmpfs={"/run": "exec,mode=755"},
-        Mounts=[{"Type": "bind", "Source": str(folder), "Target": _MEETING}],
+        Mounts=[{"Type": "bind", "Source": str(folder), "Target": _SHARED}],
     )
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener, contextlib.ExitStack() as stack:
         # By descriptor, since a socket's path can have only 107 bytes.

@@ -67,7 +67,7 @@ def call(argv: Sequence[str], descriptors: Sequence[int]) -> int:
 
 
 def run(argv: Sequence[str], script: str = "", extra: Sequence[int] = ()) -> None:
-    """Runs one of the machine's tools with `script` as its input, and raises Failed if it fails."""
+    """Runs one of the machine's tools with `script` as its input, and raises ProgramFailed if it fails."""
     with open(os.memfd_create("in"), "w+b") as source, open(os.memfd_create("out"), "w+b") as sink:
         source.write(script.encode())
         source.seek(0)

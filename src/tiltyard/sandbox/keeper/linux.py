@@ -48,14 +48,14 @@ def make_read_only(path: str, start: int = AT_FDCWD) -> None:
     _checked(_syscall(_MOUNT_SETATTR, start, path.encode(), flags, attributes, len(attributes)), path)
 
 
-def loose_mount(path: str, start: int = AT_FDCWD, *, whole: bool = False) -> int:
+def detached_mount(path: str, start: int = AT_FDCWD, *, whole: bool = False) -> int:
     """A bind mount that is in no namespace yet. Only a `whole` one has the mounts below it."""
     flags = _TREE_CLONE | os.O_CLOEXEC | _AT_EMPTY_PATH | (_AT_RECURSIVE if whole else 0)
     return _checked(_syscall(_OPEN_TREE, start, os.fsencode(path), flags), f"bind {path}")
 
 
-def attach(loose: int, target: int) -> None:
-    _checked(_syscall(_MOVE_MOUNT, loose, b"", target, b"", _MOVE_BY_DESCRIPTORS), "move_mount")
+def attach(detached: int, target: int) -> None:
+    _checked(_syscall(_MOVE_MOUNT, detached, b"", target, b"", _MOVE_BY_DESCRIPTORS), "move_mount")
 
 
 def change_root(path: str) -> None:

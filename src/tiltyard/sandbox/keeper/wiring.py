@@ -1,4 +1,4 @@
-"""The keeper as a router. Each host has a cable of its own to it, so every packet passes the firewall.
+"""The keeper as a router. Each host has its own link to it, so every packet passes the firewall.
 
 There are no bridges and no ARP: neighbours are fixed, which also keeps a large network within the kernel's default
 neighbour table. A host has routes to the topology's subnets and no default route.
@@ -44,7 +44,7 @@ def inside(namespace: int) -> Iterator[None]:
 
 
 def reserve_ports(namespace: int, below: int) -> None:
-    """For root. Docker reserves none, so that any user could take the place of sshd or the referee."""
+    """Reserves low ports for root. Docker does not, so any user could take the place of sshd or the referee."""
     with inside(namespace):
         _set("ipv4/ip_unprivileged_port_start", below)
 

@@ -1,4 +1,4 @@
-"""The runc deployer's face: set-up, diagnosis, images and deployment."""
+"""The runc deployer: set-up, diagnosis, images and deployment."""
 
 import contextlib
 import shutil
@@ -10,9 +10,9 @@ from tiltyard.core.errors import NotReady
 from tiltyard.core.topology import Image, Topology
 from tiltyard.sandbox import diagnosis, recipes
 from tiltyard.sandbox.keeper.runc.cgroups import CONTROLLERS
-from tiltyard.sandbox.network import KeptNetwork
-from tiltyard.sandbox.runc import images, installer, machine
-from tiltyard.sandbox.runc.session import keeper
+from tiltyard.sandbox.network import SandboxNetwork
+from tiltyard.sandbox.runc import images, machine
+from tiltyard.sandbox.runc.session import start_keeper
 
 DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
 
@@ -23,9 +23,9 @@ class RuncDeployer:
 
     async def isolation(self) -> Isolation:
         await diagnosis.kernel()
-        installer.require_packages()
-        async with keeper() as line:
-            found = (await line.ask("capabilities")).value
+        machine.require_packages()
+        async with start_keeper() as keeper:
+            found = (await keeper.ask("capabilities")).value
         warnings = []
         if absent := [name for name in CONTROLLERS if name not in found["controllers"]]:
             warnings.append(
@@ -39,7 +39,7 @@ class RuncDeployer:
         return Isolation(backend="runc", level="user namespaces and seccomp", limits=limits, warnings=tuple(warnings))
 
     def install(self, confirm: Callable[[str], bool]) -> None:
-        installer.install(confirm)
+        machine.install(confirm)
 
     async def prepare(self, progress: Progress) -> None:
         await diagnosis.kernel()
@@ -53,7 +53,7 @@ class RuncDeployer:
 
     def deploy(
         self, topology: Topology, images: Mapping[str, Image]
-    ) -> contextlib.AbstractAsyncContextManager[KeptNetwork]:
+    ) -> contextlib.AbstractAsyncContextManager[SandboxNetwork]:
         return _deploy(topology, {"base": Image(), **images})
 
     async def diagnose(self) -> list[Check]:
@@ -63,16 +63,16 @@ class RuncDeployer:
 
 
 @contextlib.asynccontextmanager
-async def _deploy(topology: Topology, named: Mapping[str, Image]) -> AsyncIterator[KeptNetwork]:
+async def _deploy(topology: Topology, named: Mapping[str, Image]) -> AsyncIterator[SandboxNetwork]:
     images.require_base()
-    async with keeper() as line:
-        network = KeptNetwork(line, topology, {name: images.stack(image) for name, image in named.items()})
+    async with start_keeper() as keeper:
+        network = SandboxNetwork(keeper, topology, {name: images.stack(image) for name, image in named.items()})
         await network.start()
         yield network
 
 
 async def _packages() -> str:
-    installer.require_packages()
+    machine.require_packages()
     return "runc, iproute2, nftables and uidmap are installed"
 
 

@@ -12,11 +12,11 @@ from tiltyard.core.errors import BadInput, HostError, NotReady
 from tiltyard.core.topology import Build, HostSpec, Image, Source
 from tiltyard.core.values import sha256
 from tiltyard.sandbox import downloads, recipes, system
-from tiltyard.sandbox.host import KeptHost
+from tiltyard.sandbox.host import SandboxHost
 from tiltyard.sandbox.keeper_client import Keeper
 from tiltyard.sandbox.recipes import BASE, LayerRecipe
 from tiltyard.sandbox.runc import machine
-from tiltyard.sandbox.runc.session import keeper
+from tiltyard.sandbox.runc.session import start_keeper
 
 
 def _steps(image: Image) -> list[LayerRecipe]:
@@ -65,8 +65,8 @@ async def build_base(progress: Progress) -> None:
 
 
 async def clean() -> None:
-    async with keeper() as line:
-        await line.ask("remove", names=[path.name for path in machine.store().iterdir()])
+    async with start_keeper() as keeper:
+        await keeper.ask("remove", names=[path.name for path in machine.store().iterdir()])
 
 
 async def _ensure(layer: str, make: Callable[[Keeper, str], Awaitable[str]], sealed: bool) -> None:
@@ -77,36 +77,36 @@ async def _ensure(layer: str, make: Callable[[Keeper, str], Awaitable[str]], sea
     async with system.locked(store / f"{layer}.lock"):
         if built(layer):
             return
-        async with keeper(sealed=sealed) as line:
+        async with start_keeper(sealed=sealed) as keeper:
             leftovers = [draft, f"{draft}.scratch"]
             try:
-                await line.ask("remove", names=[layer, *leftovers])
-                digest = await make(line, draft)
+                await keeper.ask("remove", names=[layer, *leftovers])
+                digest = await make(keeper, draft)
                 (store / draft / "digest").write_text(digest)
                 (store / draft).rename(store / layer)
             except (HostError, OSError) as error:
                 raise NotReady(f"cannot build an image layer in {store}: {error}. Run: tiltyard doctor") from error
             finally:
                 with anyio.CancelScope(shield=True), contextlib.suppress(HostError):
-                    await line.ask("remove", names=leftovers)
+                    await keeper.ask("remove", names=leftovers)
 
 
-async def _bootstrap(progress: Progress, line: Keeper, draft: str) -> str:
+async def _bootstrap(progress: Progress, keeper: Keeper, draft: str) -> str:
     archive = machine.store() / f"{draft}.scratch"
     with archive.open("wb") as target:
         await recipes.bootstrap(target, progress)
-    return str((await line.ask("unpack", archive=archive.name, draft=draft)).value)
+    return str((await keeper.ask("unpack", archive=archive.name, draft=draft)).value)
 
 
-async def _build_layer(step: LayerRecipe, below: list[str], progress: Progress, line: Keeper, draft: str) -> str:
+async def _build_layer(step: LayerRecipe, below: list[str], progress: Progress, keeper: Keeper, draft: str) -> str:
     """The host has no place in any network. It shares its keeper's, which is the machine's only for downloads."""
     job = recipes.job(step)
     progress(job.title)
     spec = HostSpec(name="builder", address=IPv4Address("127.0.0.1"), limits=recipes.BUILD_LIMITS)
     scratch = f"{draft}.scratch" if job.downloading else None
-    host = KeptHost(line, spec, {"image": below, "place": None, "files": {}, "scratch": scratch})
+    host = SandboxHost(keeper, spec, {"image": below, "place": None, "files": {}, "scratch": scratch})
     await host.restore()
     for path, file in job.files.items():
         await host.write(path, file.content, mode=0o755 if file.executable else 0o644)
     job.require(await host.exec(["sh", "-ec", job.script], env=job.env, timeout=recipes.BUILD_SECONDS))
-    return str((await line.ask("capture", host=spec.name, draft=draft)).value)
+    return str((await keeper.ask("capture", host=spec.name, draft=draft)).value)

@@ -1,7 +1,11 @@
-"""What the runc deployer needs to know about this machine and this user."""
+"""What the runc deployer needs of this machine and this user: finding it, and installing what is missing."""
 
 import os
 import pwd
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +15,7 @@ from tiltyard.sandbox.keeper.runc.oci import ID_COUNT
 
 # Root has no subordinate range. This one lies above those that useradd and systemd hand out.
 ROOT_RANGE = 0x7000_0000
+_TO_PLAY = {"runc": "runc", "ip": "iproute2", "nft": "nftables", "newuidmap": "uidmap"}
 
 
 @dataclass(frozen=True)
@@ -85,3 +90,39 @@ def cure_for(failure: str) -> str:
     if "mount proc" in failure or Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
         return "A default container forbids this. Start it with --privileged, or use a virtual machine."
     return "Tiltyard needs Linux 5.14 or later with user namespaces. `tiltyard doctor` checks each part."
+
+
+def missing_packages(*, to_build_base: bool) -> list[str]:
+    programs = _TO_PLAY | ({"mmdebstrap": "mmdebstrap"} if to_build_base else {})
+    return [package for program, package in programs.items() if not system.which(program)]
+
+
+def require_packages() -> None:
+    if missing := missing_packages(to_build_base=False):
+        raise NotReady(f"these system packages are missing: {', '.join(missing)}. Run: tiltyard setup")
+
+
+def install(confirm: Callable[[str], bool]) -> None:
+    commands = []
+    if missing := missing_packages(to_build_base=True):
+        if not system.which("apt-get"):
+            raise NotReady(f"this machine has no apt-get. Install these with its own tools: {', '.join(missing)}.")
+        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"]
+        commands += [[*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *missing]]
+    try:
+        identity()
+    except NotReady:
+        commands.append(grant_command())
+    if not commands:
+        return
+    commands = [["sudo", *command] for command in commands] if os.geteuid() else commands
+    listing = "".join(f"\n  {shlex.join(command)}" for command in commands)
+    if os.geteuid() and not system.which("sudo"):
+        raise NotReady(f"sudo is not installed. Have root run these, then run `tiltyard setup` again:{listing}")
+    if not confirm(f"Tiltyard needs to run:{listing}"):
+        raise NotReady(f"nothing was installed. Run `tiltyard setup --yes`, or run these yourself:{listing}")
+    for command in commands:
+        done = subprocess.call(command, stdout=sys.__stderr__, env=os.environ | {"PATH": system.PATH})
+        # One unreachable source fails the update, though the packages may come from another.
+        if done and command[-1] != "update":
+            raise NotReady(f"`{shlex.join(command)}` failed. Mend what it reports, and run `tiltyard setup` again.")

@@ -41,7 +41,7 @@ def _wrapper() -> tuple[str, ...]:
 
 
 @contextlib.asynccontextmanager
-async def keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
+async def start_keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
     """A keeper that ends, with all its hosts, when the block does. An unsealed one shares the machine's network."""
     config = dataclasses.asdict(machine.identity()) | {"store": str(machine.store()), "sealed": sealed}
     control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -58,14 +58,14 @@ async def keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-        line = Keeper(control, log)
+        keeper = Keeper(control, log)
         try:
             await anyio.wait_readable(control)
             if not control.recv(1):
-                failure = line.last_words()
+                failure = keeper.error_output()
                 cure = f"{machine.cure_for(failure)}\nWith a Docker engine, --backend docker needs none of this."
                 raise NotReady(f"cannot make the sandbox's namespaces ({failure}). {cure}")
-            yield line
+            yield keeper
         finally:
             control.close()
             with anyio.CancelScope(shield=True):

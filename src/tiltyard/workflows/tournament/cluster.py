@@ -1,4 +1,4 @@
-"""A Dask cluster as a venue.
+"""A Dask cluster as an executor.
 
 Each attempt is tied to one worker. Left to itself, Dask would quietly replay a lost worker's task elsewhere, and that
 attempt would be neither numbered nor charged to the budget.
@@ -7,8 +7,10 @@ attempt would be neither numbered nor charged to the budget.
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import ipaddress
 import logging
+import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from importlib import metadata
@@ -16,21 +18,23 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, get_worker
 
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput, DiskFailure, NotReady
 from tiltyard.core.models import ProviderChecked
-from tiltyard.store.folders import unpack
-from tiltyard.workflows.tournament import remote
-from tiltyard.workflows.tournament.job import EpisodeJob, JobOutcome, Tryout, check_ceiling, rehearse
-from tiltyard.workflows.tournament.venue import Worker
+from tiltyard.store.folders import PackedBundle, pack, unpack
+from tiltyard.workflows.tournament.capacity import Gauge
+from tiltyard.workflows.tournament.executor import Worker
+from tiltyard.workflows.tournament.job import Candidate, EpisodeJob, JobOutcome, check, check_ceiling, play, validate
 
 T = TypeVar("T")
 CONNECT_SECONDS = 10
 # How long a cluster may have no usable worker.
 PATIENCE_SECONDS = 120
 WATCH_SECONDS = 0.5
+_gauge = functools.cache(Gauge)
+_version = functools.cache(metadata.version)
 
 
 class _WorkerLost(Exception):
@@ -72,15 +76,15 @@ def _is_loopback(host: str) -> bool:
 
 
 class Cluster:
-    """A worker is used only if it pins every entrant as the first one did."""
+    """A worker is used only if it resolves every entrant to the same version as the first one did."""
 
     remote = True
 
     def __init__(self, client: Any, address: str, warn: Callable[[str], None]) -> None:
         self._client, self._address, self._warn = client, address, warn
-        self._samples: list[tuple[Tryout, Entrant]] = []
+        self._accepted: list[tuple[Candidate, Entrant]] = []
         self._addresses: dict[str, str] = {}
-        self._vetted: dict[str, int] = {}
+        self._validated: dict[str, int] = {}
         self._unfit: set[str] = set()
         self._waiting_since: float | None = None
 
@@ -97,26 +101,26 @@ class Cluster:
                 raise gone from error
             raise
 
-    async def rehearse(self, tryout: Tryout) -> Entrant:
-        entrant = await self._on_any(rehearse, tryout)
-        self._samples.append((tryout, entrant))
+    async def validate(self, candidate: Candidate) -> Entrant:
+        entrant = await self._on_any(validate, candidate)
+        self._accepted.append((candidate, entrant))
         return entrant
 
-    async def check_ceiling(self, tryout: Tryout) -> float:
-        return await self._on_any(check_ceiling, tryout)
+    async def check_ceiling(self, candidate: Candidate) -> float:
+        return await self._on_any(check_ceiling, candidate)
 
-    async def check(self, tryout: Tryout, worker: Worker) -> ProviderChecked | None:
+    async def check(self, candidate: Candidate, worker: Worker) -> ProviderChecked | None:
         try:
-            return await self._on(worker.name, remote.check_provider, tryout)
+            return await self._on(worker.name, check_provider, candidate)
         except _WorkerLost:
             return None
 
-    async def _on_any(self, function: Callable[[Tryout], T], tryout: Tryout) -> T:
+    async def _on_any(self, function: Callable[[Candidate], T], candidate: Candidate) -> T:
         while True:
             refusal = None
             for worker in await self.workers():
                 try:
-                    return await self._on(worker.name, function, tryout)
+                    return await self._on(worker.name, function, candidate)
                 except (BadInput, NotReady) as error:
                     refusal = refusal or error
                 except _WorkerLost:
@@ -128,22 +132,22 @@ class Cluster:
     async def workers(self) -> Sequence[Worker]:
         answers: dict[str, Any] = {}
         with self._connected(), anyio.move_on_after(CONNECT_SECONDS):
-            answers = await self._client.run(remote.survey, on_error="return")
+            answers = await self._client.run(survey, on_error="return")
         usable = []
         for address, answer in answers.items():
             if isinstance(answer, Exception):
-                self._pass_over(address, address, f"it does not answer, or lacks Tiltyard ({answer!r})")
+                self._exclude(address, address, f"it does not answer, or lacks Tiltyard ({answer!r})")
                 continue
             version, worker = answer
             self._addresses[worker.name] = address
-            if version != (ours := metadata.version("tiltyard")):
-                self._pass_over(worker.name, address, f"it has Tiltyard {version}, and this is {ours}")
+            if version != (ours := _version("tiltyard")):
+                self._exclude(worker.name, address, f"it has Tiltyard {version}, and this is {ours}")
             if await self._is_fit(worker.name):
                 usable.append(worker)
-        self._keep_patience(bool(usable))
+        self._limit_waiting(bool(usable))
         return usable
 
-    def _keep_patience(self, usable: bool) -> None:
+    def _limit_waiting(self, usable: bool) -> None:
         if usable:
             self._waiting_since = None
         elif self._waiting_since is None:
@@ -152,34 +156,34 @@ class Cluster:
         elif time.monotonic() - self._waiting_since > PATIENCE_SECONDS:
             raise NotReady(f"the cluster has no usable worker. Start one with: dask worker {self._address}")
 
-    def _pass_over(self, name: str, address: str, reason: str) -> None:
+    def _exclude(self, name: str, address: str, reason: str) -> None:
         if name not in self._unfit:
             self._unfit.add(name)
             self._warn(f"not using the worker {address}: {reason.rstrip('.')}.")
 
     async def _is_fit(self, name: str) -> bool:
-        while name not in self._unfit and (done := self._vetted.get(name, 0)) < len(self._samples):
-            tryout, entrant = self._samples[done]
+        while name not in self._unfit and (done := self._validated.get(name, 0)) < len(self._accepted):
+            candidate, entrant = self._accepted[done]
             try:
-                if await self._on(name, rehearse, tryout) != entrant:
+                if await self._on(name, validate, candidate) != entrant:
                     raise BadInput(f"it has another version of {entrant.name}")
             except (BadInput, NotReady) as error:
-                self._pass_over(name, self._addresses[name], str(error))
+                self._exclude(name, self._addresses[name], str(error))
             except _WorkerLost:
                 return False
-            self._vetted[name] = done + 1
+            self._validated[name] = done + 1
         return name not in self._unfit
 
     async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
         address = self._addresses[worker.name]
         try:
-            outcome, parcel = await self._on(worker.name, remote.play_and_pack, job, worker.name)
+            outcome, packed = await self._on(worker.name, play_and_pack, job, worker.name)
         except _WorkerLost:
             return JobOutcome(failure=f"the worker {address} was lost", lost=True)
         if outcome.not_ready:
-            self._pass_over(worker.name, address, outcome.failure)
+            self._exclude(worker.name, address, outcome.failure)
         try:
-            bundle = await anyio.to_thread.run_sync(unpack, parcel, out) if parcel else None
+            bundle = await anyio.to_thread.run_sync(unpack, packed, out) if packed else None
         except DiskFailure as error:
             return JobOutcome(failure=str(error), lost=True, fault="disk")
         return dataclasses.replace(outcome, bundle=bundle)
@@ -202,3 +206,39 @@ class Cluster:
         finally:
             result.cancel()
             future.release()
+
+
+# What follows runs on a worker.
+def survey(dask_worker: Any) -> tuple[str, Worker]:
+    """A worker is named by its id, since one that restarts may come back at the same address."""
+    return _version("tiltyard"), Worker(dask_worker.id, dask_worker.state.nthreads, _gauge().read())
+
+
+def check_provider(candidate: Candidate) -> ProviderChecked:
+    return anyio.run(check, candidate)
+
+
+def play_and_pack(job: EpisodeJob, name: str) -> tuple[JobOutcome, PackedBundle | None]:
+    worker: Any = get_worker()
+    if worker.id != name:
+        return JobOutcome(failure=f"the worker {worker.address} restarted", lost=True), None
+    # Dask clears a killed worker's folder when the next worker starts.
+    with tempfile.TemporaryDirectory(prefix="tiltyard-", dir=worker.local_directory) as out:
+        outcome = anyio.run(_play_until_cancelled, job, Path(out), worker, worker.get_current_task())
+        return outcome, pack(outcome.bundle) if outcome.bundle else None
+
+
+async def _play_until_cancelled(job: EpisodeJob, out: Path, worker: Any, key: str) -> JobOutcome:
+    """Dask cannot stop a running task: it only marks it. An episode that nobody waits for must stop spending."""
+
+    async def watch() -> None:
+        while worker.status.name in ("running", "paused") and worker.state.tasks[key].state != "cancelled":
+            await anyio.sleep(WATCH_SECONDS)
+        group.cancel_scope.cancel()
+
+    outcome = JobOutcome(failure=f"the worker {worker.address} was stopped", lost=True)
+    async with anyio.create_task_group() as group:
+        group.start_soon(watch)
+        outcome = await play(job, out)
+        group.cancel_scope.cancel()
+    return outcome

@@ -1,4 +1,4 @@
-"""Why a run of a season ends. Those that stop it early come with their cause and their cure."""
+"""Why a run of a season ends. Those that stop it early come with their cause and what to do about it."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -8,9 +8,9 @@ from typing import Any
 from tiltyard.core.values import Frozen
 from tiltyard.store.journal import read_journal
 from tiltyard.workflows.tournament import schedules
+from tiltyard.workflows.tournament.executor import Executor
+from tiltyard.workflows.tournament.resolved_season import ResolvedSeason
 from tiltyard.workflows.tournament.resuming import new_pins, restore
-from tiltyard.workflows.tournament.roster import SeasonRoster
-from tiltyard.workflows.tournament.venue import Venue
 
 # An allowance for deploying an episode and tearing it down, once its images are built.
 OVERHEAD_SECONDS = 5
@@ -32,21 +32,21 @@ class Estimate(Frozen):
     within_budget: bool
 
 
-async def estimate(roster: SeasonRoster, venue: Venue, out: Path, jobs: int | None) -> Estimate:
-    season, lines = roster.season, read_journal(out)
-    new_pins(roster, lines, out)
-    ledger = restore(roster, lines, out).ledger
-    episodes = schedules.remaining(roster, ledger)
+async def estimate(resolved: ResolvedSeason, executor: Executor, out: Path, jobs: int | None) -> Estimate:
+    season, lines = resolved.season, read_journal(out)
+    new_pins(resolved, lines, out)
+    ledger = restore(resolved, lines, out).ledger
+    episodes = schedules.remaining(resolved, ledger)
     if season.schedule.kind == "adaptive":
-        dearest = sorted(roster.kits, key=lambda name: roster.kits[name].free)[:2]
-        one_pass = episodes * roster.ceiling_usd(dearest)
+        costliest = sorted(resolved.sources, key=lambda name: resolved.sources[name].free)[:2]
+        one_pass = episodes * resolved.ceiling_usd(costliest)
     else:
-        one_pass = sum(roster.ceiling_usd(lineup.entrants) for lineup in schedules.due(roster, ledger).lineups)
+        one_pass = sum(resolved.ceiling_usd(lineup.entrants) for lineup in schedules.due(resolved, ledger).lineups)
     ceiling = None
-    if season.spec.budget is not None or all(kit.free for kit in roster.kits.values()):
+    if season.spec.budget is not None or all(source.free for source in resolved.sources.values()):
         ceiling = round(min(one_pass * season.spec.attempts, max(0, (season.spec.budget or 0) - ledger.spent_usd)), 6)
 
-    admission, workers = roster.admission(jobs), await venue.workers()
+    admission, workers = resolved.admission(jobs), await executor.workers()
     at_once = sum(
         min(admission.most(reading), sum(worker.slots for worker in workers if worker.reading.machine == machine))
         for machine, reading in {worker.reading.machine: worker.reading for worker in workers}.items()

@@ -1,6 +1,6 @@
 """One attempt at an episode, as plain data, and the process that plays it.
 
-The process reads its job from standard input, and stops in good order when that is closed. So it cannot outlive
+The process reads its job from standard input, and stops cleanly when that is closed. So it cannot outlive
 whoever started it, even if they are killed.
 """
 
@@ -31,7 +31,7 @@ from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.engine.player import Player
 from tiltyard.engine.preflight import check_ceiling_usd, check_player
-from tiltyard.workflows.tournament.entrant_kits import Kit
+from tiltyard.workflows.tournament.entrant_sources import EntrantSource
 
 # How long a process that was told to stop may take to seal its bundle.
 GRACE_SECONDS = 60
@@ -43,7 +43,7 @@ class EpisodeJob:
     """It holds no key: an entrant names the variable, which is read where the job is played."""
 
     task: Task[Any]
-    kits: tuple[Kit, ...]
+    sources: tuple[EntrantSource, ...]
     settings: Mapping[str, object]
     backend: str
     budget: float | None = None
@@ -54,11 +54,11 @@ class EpisodeJob:
 
 
 @dataclass(frozen=True)
-class Tryout:
+class Candidate:
     """One entrant, and the roles in which it must be able to play."""
 
     task: Task[Any]
-    kit: Kit
+    source: EntrantSource
     roles: tuple[str, ...]
     backend: str
     budget: float | None
@@ -68,7 +68,7 @@ class Tryout:
 class JobOutcome:
     """`lost` means that the attempt may have been played, and paid for, although no bundle came back.
 
-    `fault` is whose the `failure` was, where the episode's process could tell.
+    `fault` says who caused the `failure`, if the episode's process could tell.
     """
 
     bundle: Path | None = None
@@ -79,12 +79,12 @@ class JobOutcome:
 
 
 @contextlib.contextmanager
-def _laid_out(kits: Sequence[Kit]) -> Iterator[list[str]]:
+def _temporary_copies(sources: Sequence[EntrantSource]) -> Iterator[list[str]]:
     """The entrants as `tiltyard run` would take them. Errors name the original files and not the copies."""
     with contextlib.ExitStack() as stack:
         try:
             root = stack.enter_context(tempfile.TemporaryDirectory(prefix="tiltyard-entrants-"))
-            given = [kit.lay_out(Path(root)) for kit in kits]
+            given = [source.write_to(Path(root)) for source in sources]
         except OSError as error:
             raise DiskFailure(f"cannot copy the entrants' files to a temporary folder: {error.strerror}") from error
         try:
@@ -93,14 +93,14 @@ def _laid_out(kits: Sequence[Kit]) -> Iterator[list[str]]:
             raise BadInput(str(error).replace(root, "")) from None
 
 
-def _renamed(entrant: Entrant, given: str, kit: Kit) -> Entrant:
+def _renamed(entrant: Entrant, given: str, source: EntrantSource) -> Entrant:
     """An entrant that is named after its path is named as the season file has it, wherever it plays."""
-    return entrant.model_copy(update={"name": entrant.name.replace(given, kit.text)})
+    return entrant.model_copy(update={"name": entrant.name.replace(given, source.text)})
 
 
 def assemble(job: EpisodeJob) -> Episode:
     game = plugins.game(job.task.spec.game)
-    with _laid_out(job.kits) as given:
+    with _temporary_copies(job.sources) as given:
         episode = compose(
             game,
             job.task,
@@ -113,45 +113,45 @@ def assemble(job: EpisodeJob) -> Episode:
             attempt=job.attempt,
         )
     players = (
-        dataclasses.replace(player, entrant=_renamed(player.entrant, text, kit))
-        for player, text, kit in zip(episode.players, given, job.kits, strict=True)
+        dataclasses.replace(player, entrant=_renamed(player.entrant, text, source))
+        for player, text, source in zip(episode.players, given, job.sources, strict=True)
     )
     return dataclasses.replace(episode, players=tuple(players))
 
 
-def identify(tryout: Tryout) -> Entrant:
-    """It needs no key."""
-    with _laid_out([tryout.kit]) as (given,):
-        player = resolve(given, plugins.game(tryout.task.spec.game), tryout.task)
-    entrant = _renamed(player.entrant, given, tryout.kit)
-    if (plays := plugins.only_role(player.agent)) and (others := set(tryout.roles) - {plays}):
+def identify(candidate: Candidate) -> Entrant:
+    """Resolves the entrant's name and version, which needs no provider key."""
+    with _temporary_copies([candidate.source]) as (given,):
+        player = resolve(given, plugins.game(candidate.task.spec.game), candidate.task)
+    entrant = _renamed(player.entrant, given, candidate.source)
+    if (plays := plugins.only_role(player.agent)) and (others := set(candidate.roles) - {plays}):
         raise BadInput(
             f"{entrant.name} plays only the {plays}, and not the {min(others)}. List it as `seats: {{{plays}: [...]}}`."
         )
     return entrant
 
 
-def rehearse(tryout: Tryout) -> Entrant:
-    """The entrant as this machine would pin it. Raises BadInput if it could not play here."""
-    plugins.deployer(tryout.backend)
-    entrant = identify(tryout)
-    for role in tryout.roles:
-        _admitted(tryout, role)
+def validate(candidate: Candidate) -> Entrant:
+    """The entrant as it resolves on this machine. Raises BadInput if it could not play here."""
+    plugins.deployer(candidate.backend)
+    entrant = identify(candidate)
+    for role in candidate.roles:
+        _admitted(candidate, role)
     return entrant
 
 
-def _admitted(tryout: Tryout, role: str) -> Player:
-    with _laid_out([tryout.kit]) as (given,):
-        return admit(given, plugins.game(tryout.task.spec.game), tryout.task, role, tryout.budget)
+def _admitted(candidate: Candidate, role: str) -> Player:
+    with _temporary_copies([candidate.source]) as (given,):
+        return admit(given, plugins.game(candidate.task.spec.game), candidate.task, role, candidate.budget)
 
 
-def check_ceiling(tryout: Tryout) -> float:
+def check_ceiling(candidate: Candidate) -> float:
     """The most that `check` can cost. Both are for an entrant that has a model."""
-    return check_ceiling_usd(_admitted(tryout, tryout.roles[0]))
+    return check_ceiling_usd(_admitted(candidate, candidate.roles[0]))
 
 
-async def check(tryout: Tryout) -> ProviderChecked:
-    return (await check_player(tryout.roles[0], _admitted(tryout, tryout.roles[0])))[1]
+async def check(candidate: Candidate) -> ProviderChecked:
+    return (await check_player(candidate.roles[0], _admitted(candidate, candidate.roles[0])))[1]
 
 
 async def play(job: EpisodeJob, out: Path, inherited: Sequence[int] = ()) -> JobOutcome:
@@ -180,10 +180,10 @@ def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> JobOutcom
     report.seek(0)
     said = {key: value for line in report for key, value in json.loads(line).items()}
     log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
-    last_words = as_text(log.read()).strip().rpartition("\n")[2]
+    last_line = as_text(log.read()).strip().rpartition("\n")[2]
     return JobOutcome(
         bundle=Path(said["bundle"]) if "bundle" in said else None,
-        failure=said.get("failure") or f"the episode's process ended with status {status}. {last_words}".strip(),
+        failure=said.get("failure") or f"the episode's process ended with status {status}. {last_line}".strip(),
         not_ready=said.get("not_ready", False),
         fault=said.get("fault"),
     )
@@ -200,7 +200,7 @@ class _Reporter(Spectator):
         self.say(bundle=str(bundle))
 
 
-async def _play_until_abandoned(job: EpisodeJob, out: Path, reporter: _Reporter) -> None:
+async def _play_until_input_closes(job: EpisodeJob, out: Path, reporter: _Reporter) -> None:
     async def watch() -> None:
         await anyio.wait_readable(sys.stdin.fileno())
         group.cancel_scope.cancel()
@@ -215,7 +215,7 @@ async def _play_until_abandoned(job: EpisodeJob, out: Path, reporter: _Reporter)
 def main() -> None:
     out, reporter = Path(sys.argv[1]), _Reporter(int(sys.argv[2]))
     try:
-        anyio.run(_play_until_abandoned, pickle.load(sys.stdin.buffer), out, reporter)
+        anyio.run(_play_until_input_closes, pickle.load(sys.stdin.buffer), out, reporter)
     except* TiltyardError as failures:
         not_ready = isinstance(leaves(failures)[0], NotReady)
         reporter.say(failure=explain(failures), not_ready=not_ready, fault=fault_of(failures))

@@ -4,13 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
-from tiltyard.core.errors import Fault
+from tiltyard.core.errors import OUTSIDE_FAULTS
 from tiltyard.core.season import Lineup
 
-# Sums of floats must not make an episode that exactly fits the budget seem a hair too dear.
+# Sums of floats must not make an episode that exactly fits the budget seem just over it.
 _ROUNDING_USD = 1e-9
-# These say nothing about the episode that they void, so they use up none of its attempts.
-EXCUSED: frozenset[Fault] = frozenset({"provider", "account", "machine", "disk"})
 
 
 @dataclass
@@ -23,8 +21,8 @@ class _History:
 class SeasonLedger:
     """An attempt is charged its ceiling when it begins, and what it really cost once that is known.
 
-    `set_aside` holds the lineups that this run has given up on, and `false_starts` why each complete episode of an
-    entrant was one, for as long as all of them have been.
+    `set_aside` holds the lineups that this run has given up on. `false_starts` lists, for each entrant that has not
+    yet made a move in any complete episode, why it did not.
     """
 
     def __init__(self, most_failures: int, budget_usd: float | None) -> None:
@@ -34,7 +32,7 @@ class SeasonLedger:
         self._checks: dict[int, float] = {}
         self._estimates: set[tuple[Lineup, int] | int] = set()
         self._own_checks_usd = 0.0
-        self._got_going: set[str] = set()
+        self._started: set[str] = set()
         self.false_starts: dict[str, list[str]] = {}
         self.set_aside: set[Lineup] = set()
         self.histories: dict[Lineup, _History] = {}
@@ -108,7 +106,7 @@ class SeasonLedger:
         self.played.append(played)
         self.statuses[played.status] += 1
         self.histories[played.lineup].complete |= played.status == "complete"
-        self.histories[played.lineup].failures += played.status == "void" and played.fault not in EXCUSED
+        self.histories[played.lineup].failures += played.status == "void" and played.fault not in OUTSIDE_FAULTS
         if played.status == "complete":
             self._note_starts(played)
         return usd, estimated
@@ -116,11 +114,11 @@ class SeasonLedger:
     def _note_starts(self, played: EpisodeSummary) -> None:
         for name, cause in zip(played.lineup.entrants, played.false_starts, strict=True):
             if cause is None:
-                self._got_going.add(name)
+                self._started.add(name)
                 self.false_starts.pop(name, None)
-            elif name not in self._got_going:
+            elif name not in self._started:
                 self.false_starts.setdefault(name, []).append(cause)
 
-    def strike(self, lineup: Lineup) -> None:
+    def count_crash(self, lineup: Lineup) -> None:
         """Counts a crash or a lost worker against the retries of this run. A later run starts without it."""
         self.histories[lineup].failures += 1

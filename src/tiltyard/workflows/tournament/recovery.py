@@ -1,4 +1,4 @@
-"""How a run of a season answers failures: when it pauses, eases off or stops. It decides, and does no I/O."""
+"""Decides when failures make a season pause, run fewer episodes at once, or stop. It does no I/O."""
 
 import math
 from collections import Counter
@@ -11,11 +11,11 @@ from tiltyard.workflows.tournament.endings import SeasonStop
 
 # A pause doubles with each setback, until an episode completes.
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 5.0, 120.0
-# A lineup that the provider or the machine has voided so many times is set aside until the next run.
+# A lineup that the provider or the machine has voided this many times is set aside until the next run.
 MOST_EXCUSED_VOIDS = 5
-# So many failures in a row have a common cause, which would use up every other episode's attempts too.
+# This many failures in a row have a common cause, which would use up every other episode's attempts too.
 MOST_FAILURES_IN_A_ROW = 20
-# A machine that was eased off takes one more episode at once after so many have completed there.
+# An overloaded machine gets one slot back each time that this many episodes complete there.
 COMPLETIONS_PER_SLOT = 5
 
 
@@ -41,7 +41,7 @@ class Recovery:
         self._failures_in_a_row = 0
         self._voids: Counter[Lineup] = Counter()
         self._slots: dict[str, float] = {}
-        self._eased_at: dict[str, float] = {}
+        self._reduced_at: dict[str, float] = {}
 
     def halt(self, stop: SeasonStop) -> None:
         """The first cause stands, since later ones often follow from it."""
@@ -61,9 +61,9 @@ class Recovery:
             self.halt(endings.failing(cause))
 
     def excuse(self, attempt: EpisodeAttempt, fault: Fault, cause: str, now: float, on_machine: int) -> bool:
-        """Answers a failure that uses up no attempt, and says whether this run should play the lineup again.
+        """Handles a failure that uses up no attempt, and says whether this run should play the lineup again.
 
-        Episodes that were playing together fall to the same outage, so they count as one setback.
+        Episodes that were playing together fail in the same outage, so they count as one setback.
         """
         if fault not in ("provider", "machine"):
             self.halt(endings.disk_failed(cause) if fault == "disk" else endings.account_refused(cause))
@@ -72,8 +72,8 @@ class Recovery:
             self._last_setback = now
             self._pause(now)
             self.failed(cause)
-        if fault == "machine" and attempt.began > self._eased_at.get(attempt.machine, -math.inf):
-            self._eased_at[attempt.machine], self._slots[attempt.machine] = now, max(1, on_machine // 2)
+        if fault == "machine" and attempt.began > self._reduced_at.get(attempt.machine, -math.inf):
+            self._reduced_at[attempt.machine], self._slots[attempt.machine] = now, max(1, on_machine // 2)
         self._voids[attempt.lineup] += 1
         if self._voids[attempt.lineup] < MOST_EXCUSED_VOIDS:
             return True

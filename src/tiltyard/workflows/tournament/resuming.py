@@ -10,7 +10,7 @@ from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.journal import AttemptFailed, Begun, Line, Pinned, ProviderCharge, Settled
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.roster import SEAT_LIMITS, SeasonRoster
+from tiltyard.workflows.tournament.resolved_season import SEAT_LIMITS, ResolvedSeason
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Restored:
     charges: list[Line]
 
 
-def new_pins(roster: SeasonRoster, lines: Sequence[Line], out: Path) -> list[Pinned]:
+def new_pins(resolved: ResolvedSeason, lines: Sequence[Line], out: Path) -> list[Pinned]:
     """What the journal has yet to pin. A folder never mixes results that are not comparable."""
-    before, now = {line.what: line.value for line in lines if isinstance(line, Pinned)}, roster.pins()
+    before, now = {line.what: line.value for line in lines if isinstance(line, Pinned)}, resolved.pins()
     if "seat_budget" in before:
         # A journal of format 1 pins no other limit, since there was none.
         before = dict.fromkeys(SEAT_LIMITS) | before
@@ -39,9 +39,9 @@ def new_pins(roster: SeasonRoster, lines: Sequence[Line], out: Path) -> list[Pin
     return [Pinned(what=what, value=value) for what, value in now.items() if what not in before]
 
 
-def restore(roster: SeasonRoster, lines: Sequence[Line], out: Path) -> Restored:
+def restore(resolved: ResolvedSeason, lines: Sequence[Line], out: Path) -> Restored:
     """Bundles that the tournament did not begin, and second copies, are no part of it."""
-    ledger = SeasonLedger(roster.season.spec.attempts, roster.season.spec.budget)
+    ledger = SeasonLedger(resolved.season.spec.attempts, resolved.season.spec.budget)
     for line in lines:
         _enter(line, ledger)
     begun = {(line.lineup, line.attempt): line for line in lines if isinstance(line, Begun)}
@@ -56,7 +56,7 @@ def restore(roster: SeasonRoster, lines: Sequence[Line], out: Path) -> Restored:
         # Such a bundle could be that of any attempt whose end is not on record.
         for start in (line for key, line in begun.items() if key not in closed):
             seats = sum(not name.startswith("bot:") for name in start.lineup.entrants)
-            usd = (roster.season.spec.seat_budget or 0.0) * seats + start.checks_usd
+            usd = (resolved.season.spec.seat_budget or 0.0) * seats + start.checks_usd
             charges.append(
                 AttemptFailed(lineup=start.lineup, attempt=start.attempt, charged_usd=usd, reason="damaged bundle")
             )
@@ -84,7 +84,7 @@ def _enter(line: Line, ledger: SeasonLedger) -> None:
 
 
 def _readable(out: Path, damaged: dict[Path, str]) -> Iterator[EpisodeSummary]:
-    """A bundle that is sound, but closed to this user or this version, is no reason to pay for its episode again."""
+    """Stops at a bundle that this user or this version cannot open, since replaying it would be paid for twice."""
     for path in find_bundles(out, depth=1):
         try:
             yield read_summary(path)

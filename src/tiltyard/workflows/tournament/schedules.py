@@ -9,7 +9,7 @@ from tiltyard.analysis.pairings import next_batch
 from tiltyard.core.season import Lineup, episode_seed
 from tiltyard.workflows.tournament.endings import SeasonEnding
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.roster import SeasonRoster
+from tiltyard.workflows.tournament.resolved_season import ResolvedSeason
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Due:
     ending: SeasonEnding = "finished"
 
 
-def every_lineup(roster: SeasonRoster) -> list[Lineup]:
+def every_lineup(resolved: ResolvedSeason) -> list[Lineup]:
     """A grid, or a round robin, which is the grid of two mirrored seats.
 
     Each repeat is shuffled, so that a season cut short by its budget is a fair sample of the whole.
     """
-    season, lineups = roster.season, []
+    season, lineups = resolved.season, []
     mirrored = season.game.rounds is not None
-    seatings = [names for names in product(*roster.seats) if not (mirrored and names[0] == names[1])]
+    seatings = [names for names in product(*resolved.seats) if not (mirrored and names[0] == names[1])]
     chance = random.Random(season.spec.seed)
     for repeat in range(season.schedule.repeats):
         seeds = {task: episode_seed(season.spec.seed, task, repeat) for task in season.tasks}
@@ -38,33 +38,35 @@ def every_lineup(roster: SeasonRoster) -> list[Lineup]:
     return lineups
 
 
-def begun(roster: SeasonRoster, ledger: SeasonLedger) -> list[Lineup]:
-    return [lineup for lineup in ledger.histories if roster.includes(lineup)]
+def begun(resolved: ResolvedSeason, ledger: SeasonLedger) -> list[Lineup]:
+    return [lineup for lineup in ledger.histories if resolved.includes(lineup)]
 
 
-def remaining(roster: SeasonRoster, ledger: SeasonLedger) -> int:
+def remaining(resolved: ResolvedSeason, ledger: SeasonLedger) -> int:
     """The most episodes that are still to play, without their retries."""
-    schedule = roster.season.schedule
+    schedule = resolved.season.schedule
     if schedule.kind != "adaptive":
-        return sum(map(ledger.is_open, every_lineup(roster)))
-    so_far = begun(roster, ledger)
+        return sum(map(ledger.is_open, every_lineup(resolved)))
+    so_far = begun(resolved, ledger)
     return sum(map(ledger.is_open, so_far)) + max(0, schedule.matches - len(so_far))
 
 
-def due(roster: SeasonRoster, ledger: SeasonLedger) -> Due:
-    season = roster.season
+def due(resolved: ResolvedSeason, ledger: SeasonLedger) -> Due:
+    season = resolved.season
     if season.schedule.kind != "adaptive":
-        return Due([lineup for lineup in every_lineup(roster) if ledger.is_open(lineup)])
-    so_far = begun(roster, ledger)
+        return Due([lineup for lineup in every_lineup(resolved) if ledger.is_open(lineup)])
+    so_far = begun(resolved, ledger)
     if (unfinished := [lineup for lineup in so_far if ledger.is_open(lineup)]) or len(
         so_far
     ) >= season.schedule.matches:
         return Due(unfinished)
-    found = (played.match(*played.lineup[:2]) for played in ledger.played if roster.includes(played.lineup))
+    found = (played.match(*played.lineup[:2]) for played in ledger.played if resolved.includes(played.lineup))
     matches = sorted(filter(None, found), key=repr)
     tasks = {name: task.spec.mechanisms for name, task in season.tasks.items()}
     taken, lineups = set(so_far), []
-    for a, b, task in next_batch(season.schedule, season.spec.seed, list(roster.kits), tasks, matches, len(so_far)):
+    for a, b, task in next_batch(
+        season.schedule, season.spec.seed, list(resolved.sources), tasks, matches, len(so_far)
+    ):
         repeats = (Lineup(task, (a, b), episode_seed(season.spec.seed, task, repeat)) for repeat in count())
         lineups.append(next(lineup for lineup in repeats if lineup not in taken))
         taken.add(lineups[-1])

@@ -23,19 +23,19 @@ from tiltyard.store import tasks as task_store
 from tiltyard.store.documents import Document, parse
 from tiltyard.store.trees import read_file
 from tiltyard.workflows.authoring.approval import require_approval
-from tiltyard.workflows.tournament.entrant_kits import Kit, blaming, gather
+from tiltyard.workflows.tournament.entrant_sources import EntrantSource, errors_at, read_source
 
 
 @dataclass(frozen=True)
 class Season:
-    """`seats` has, for each role in order, the texts of the kits that may take it. `places` gives their lines."""
+    """`seats` has, for each role in order, the texts of the sources that may take it. `places` gives their lines."""
 
     spec: SeasonSpec
     game: AnyGame
     tasks: Mapping[str, Task[Any]]
     rules: BaseModel
     schedule: ScheduleSpec
-    kits: Mapping[str, Kit]
+    sources: Mapping[str, EntrantSource]
     seats: tuple[tuple[str, ...], ...]
     places: Mapping[str, str]
 
@@ -51,18 +51,18 @@ def open_season(path: Path) -> Season:
     seats = tuple(tuple(texts) for texts in listed)
     places = {text: place for texts in reversed(listed) for text, place in texts.items()}
     schedule = _schedule(spec, game, seats, len(tasks), document)
-    kits = {}
+    sources = {}
     for text in dict.fromkeys(text for texts in seats for text in texts):
-        with blaming(places[text]):
-            kits[text] = gather(text, path.parent)
-            for task in tasks.values() if kits[text].free else ():
+        with errors_at(places[text]):
+            sources[text] = read_source(text, path.parent)
+            for task in tasks.values() if sources[text].free else ():
                 resolve(text, game, task)
     if schedule.kind == "adaptive":
         # A field that is too large to fit is refused now, and not once its calibration has been paid for.
-        with blaming(document.where(("schedule",))):
-            Layout(kits, {name: task.spec.mechanisms for name, task in tasks.items()})
-    _check_budget(spec, list(kits.values()), document)
-    return Season(spec, game, tasks, rules, schedule, kits, seats, places)
+        with errors_at(document.where(("schedule",))):
+            Layout(sources, {name: task.spec.mechanisms for name, task in tasks.items()})
+    _check_budget(spec, list(sources.values()), document)
+    return Season(spec, game, tasks, rules, schedule, sources, seats, places)
 
 
 def _distinct(texts: Sequence[str], at: Location, most: int, document: Document) -> dict[str, str]:
@@ -81,7 +81,7 @@ def _tasks(spec: SeasonSpec, document: Document, folder: Path) -> tuple[AnyGame,
     shipped, games = task_store.shipped(), []
     tasks: dict[str, Task[Any]] = {}
     for text, place in _distinct(spec.tasks, ("tasks",), MAX_TASKS, document).items():
-        with blaming(place):
+        with errors_at(place):
             if len(tasks) + len(references := _references(text, shipped, folder)) > MAX_TASKS:
                 raise BadInput(f"this makes more than {MAX_TASKS} tasks. Split the season.")
             for game, task in map(open_task, references):
@@ -148,8 +148,8 @@ def _schedule(
     return schedule
 
 
-def _check_budget(spec: SeasonSpec, kits: Sequence[Kit], document: Document) -> None:
-    if all(kit.free for kit in kits) or (spec.budget is None) == (spec.seat_budget is None):
+def _check_budget(spec: SeasonSpec, sources: Sequence[EntrantSource], document: Document) -> None:
+    if all(source.free for source in sources) or (spec.budget is None) == (spec.seat_budget is None):
         return
     given, absent = ("budget", "seat_budget") if spec.seat_budget is None else ("seat_budget", "budget")
     raise BadInput(

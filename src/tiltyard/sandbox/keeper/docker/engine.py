@@ -92,7 +92,7 @@ class Engine:
                 raise OSError(f"the Docker engine broke off its answer: {error!r}") from error
 
     def call(self, method: str, path: str, body: Any = None, /, **query: object) -> Any:
-        """The answer, or the last of several."""
+        """The engine's JSON answer, or the last one if it streams several."""
         with self.stream(method, path, body, **query) as response:
             lines = response.read().splitlines()
         return json.loads(lines[-1]) if lines else None

@@ -19,44 +19,45 @@ from ..children import ProgramFailed
 from ..host import CANNOT_START
 from .engine import Engine
 
-KIT = "/run/kit"
-# Where a host sees the kit, and the sockets at which its starters call.
-SHOWN_KIT, SHOWN_DOORS = "/dev/.starter", "/dev/.doors"
+RUNTIME = "/run/kit"
+# Where a host sees the starter's runtime, and the sockets that its starters connect to.
+HOST_RUNTIME, HOST_SOCKETS = "/dev/.starter", "/dev/.doors"
 _START_SECONDS = 60
 _KILLED = -9
 
 
-def assemble_kit() -> None:
+def assemble_runtime() -> None:
     """Python, with the least that it needs to start."""
-    library = Path(KIT, "lib", Path(os.__file__).parent.name)
+    library = Path(RUNTIME, "lib", Path(os.__file__).parent.name)
     for folder in ("encodings", "lib-dynload"):
         (library / folder).mkdir(parents=True)
     (library / "os.py").touch()
     for name in ("__init__", "aliases", "utf_8"):
         shutil.copy(Path(encodings.__file__).with_name(f"{name}.py"), library / "encodings")
-    shutil.copy(sys.executable, f"{KIT}/python3")
-    shutil.copy("/usr/bin/ld.so", KIT)
-    shutil.copy(Path(__file__).with_name("starter.py"), KIT)
+    shutil.copy(sys.executable, f"{RUNTIME}/python3")
+    shutil.copy("/usr/bin/ld.so", RUNTIME)
+    shutil.copy(Path(__file__).with_name("starter.py"), RUNTIME)
     for name in ("libc.so.6", "libm.so.6", "libz.so.1", "libexpat.so.1"):
-        shutil.copy(f"/usr/lib/{os.uname().machine}-linux-gnu/{name}", f"{KIT}/lib")
+        shutil.copy(f"/usr/lib/{os.uname().machine}-linux-gnu/{name}", f"{RUNTIME}/lib")
 
 
 class StartedCommand:
     """`group` is its process group as the host numbers it."""
 
-    def __init__(self, engine: Engine, container: str, doors: str, user: int) -> None:
-        self._engine, door = engine, os.urandom(8).hex()
-        python = [f"{SHOWN_KIT}/ld.so", "--library-path", f"{SHOWN_KIT}/lib", f"{SHOWN_KIT}/python3", "-ISB", "-Xutf8"]
-        argv = [*python, f"{SHOWN_KIT}/starter.py", f"{SHOWN_DOORS}/{door}"]
+    def __init__(self, engine: Engine, container: str, sockets: str, user: int) -> None:
+        self._engine, socket_name = engine, os.urandom(8).hex()
+        loader = [f"{HOST_RUNTIME}/ld.so", "--library-path", f"{HOST_RUNTIME}/lib"]
+        python = [*loader, f"{HOST_RUNTIME}/python3", "-ISB", "-Xutf8"]
+        argv = [*python, f"{HOST_RUNTIME}/starter.py", f"{HOST_SOCKETS}/{socket_name}"]
         description = {"Cmd": argv, "User": f"{user}:{user}", "Env": ["LD_PRELOAD="], "WorkingDir": "/"}
         with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(path := f"{doors}/{door}")
+            listener.bind(path := f"{sockets}/{socket_name}")
             try:
                 os.chown(path, user, user)
                 listener.listen()
                 self._id = engine.call("POST", f"/containers/{container}/exec", description)["Id"]
                 engine.call("POST", f"/exec/{self._id}/start", {"Detach": True})
-                self._line = self._accept(listener)
+                self._connection = self._accept(listener)
             finally:
                 os.unlink(path)
 
@@ -72,17 +73,17 @@ class StartedCommand:
     def hand_over(self, argv: list[str], cwd: str, env: dict[str, str], stdio: list[int]) -> None:
         settings = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
         request = marshal.dumps((list(map(os.fsencode, argv)), os.fsencode(cwd), settings))
-        with self._line as line, contextlib.ExitStack() as on_failure:
-            line.settimeout(_START_SECONDS)
-            pid = struct.unpack_from("i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+        with self._connection as connection, contextlib.ExitStack() as on_failure:
+            connection.settimeout(_START_SECONDS)
+            pid = struct.unpack_from("i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
             self._process = os.pidfd_open(pid)
             on_failure.callback(os.close, self._process)
             status = Path(f"/proc/{pid}/status").read_bytes()
             self.group = int(status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()[-1])
-            socket.send_fds(line, [request[:1]], stdio)
-            line.sendall(request[1:])
-            line.shutdown(socket.SHUT_WR)
-            if cause := line.recv(2000):
+            socket.send_fds(connection, [request[:1]], stdio)
+            connection.sendall(request[1:])
+            connection.shutdown(socket.SHUT_WR)
+            if cause := connection.recv(2000):
                 raise ProgramFailed(cause.decode(errors="replace"))
             on_failure.pop_all()
 

@@ -15,7 +15,7 @@ from .engine import Engine, confined, container
 _SHELF_LIMITS = {"memory_mb": 32, "processes": 32, "cpus": 1}
 
 
-class Yard:
+class EpisodeResources:
     """What an episode's hosts share."""
 
     def __init__(self, engine: Engine, prefix: str) -> None:
@@ -31,7 +31,7 @@ class Yard:
         return found
 
     def borrow(self, image: dict[str, Any], folder: str) -> int:
-        """A loose mount of a folder of `image`. The engine shows an image's files only to a container of it."""
+        """A detached mount of a folder of `image`. The engine shows an image's files only to a container of it."""
         with self._lock:
             if image["tag"] not in self._shelves:
                 self._shelves[image["tag"]] = self.start(f"shelf{next(serial)}", image, _SHELF_LIMITS)["State"]["Pid"]
@@ -41,24 +41,24 @@ class Yard:
 class DockerHost(KeeperHost):
     shift = 0
 
-    def __init__(self, yard: Yard, request: dict[str, Any]) -> None:
+    def __init__(self, resources: EpisodeResources, request: dict[str, Any]) -> None:
         super().__init__(request["host"])
-        self._engine, self._container = yard.engine, yard.prefix + self._id
+        self._engine, self._container = resources.engine, resources.prefix + self._id
         self._commands: dict[int, exec_bridge.StartedCommand] = {}
         self._groups: dict[int, int] = {}
         image = request["image"]
         self._environment = ENVIRONMENT | image["env"]
-        init = yard.start(self._id, image, request["limits"], self.name)["State"]["Pid"]
+        init = resources.start(self._id, image, request["limits"], self.name)["State"]["Pid"]
         threading.Thread(target=self._outlive, args=(os.pidfd_open(init),), daemon=True).start()
-        self._doors = f"/run/{self._id}"
-        os.mkdir(self._doors, 0o711)
+        self._sockets = f"/run/{self._id}"
+        os.mkdir(self._sockets, 0o711)
         shown = {
-            exec_bridge.SHOWN_KIT: root.read_only(exec_bridge.KIT),
-            exec_bridge.SHOWN_DOORS: root.read_only(self._doors),
+            exec_bridge.HOST_RUNTIME: root.read_only(exec_bridge.RUNTIME),
+            exec_bridge.HOST_SOCKETS: root.read_only(self._sockets),
         }
         try:
             for other, source, target in request["mounts"]:
-                shown[target] = yard.borrow(other, source)
+                shown[target] = resources.borrow(other, source)
             replace = partial(root.replace, request["limits"]["disk_mb"], shown, image["chroots"], image["shared"])
             self.root = self._hold(root.within(init, replace))
         finally:
@@ -75,7 +75,7 @@ class DockerHost(KeeperHost):
         self._ended.set()
 
     def _start(self, argv: list[str], user: int, cwd: str, env: dict[str, str], stdio: list[int]) -> int:
-        command = exec_bridge.StartedCommand(self._engine, self._container, self._doors, user)
+        command = exec_bridge.StartedCommand(self._engine, self._container, self._sockets, user)
         command.hand_over(argv, cwd, self._environment | env, stdio)
         self._commands[number := next(serial)] = command
         self._groups[number] = command.group

@@ -15,7 +15,7 @@ from .. import linux
 from ..server import Operations, serve
 from . import exec_bridge, names
 from .engine import Engine
-from .host import DockerHost, Yard
+from .host import DockerHost, EpisodeResources
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
     os.umask(0o022)
     os.setgroups([])
     if sealed:
-        exec_bridge.assemble_kit()
+        exec_bridge.assemble_runtime()
     control = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     control.connect(address)
     engine_socket, *network = socket.recv_fds(control, 1, 2)[1]
@@ -36,7 +36,7 @@ def main() -> None:
         linux.enter(namespace)
     signal.signal(signal.SIGTERM, lambda *_: control.shutdown(socket.SHUT_RD))
     try:
-        serve(control, Operations(partial(DockerHost, Yard(engine, prefix))), sealed)
+        serve(control, Operations(partial(DockerHost, EpisodeResources(engine, prefix))), sealed)
     finally:
         _clear(engine, prefix)
         # A request that was being served may have made one more.

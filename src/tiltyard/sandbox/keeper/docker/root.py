@@ -32,12 +32,12 @@ def within(init: int, work: Callable[[], T]) -> T:
 
 
 def read_only(path: str) -> int:
-    linux.make_read_only("", loose := linux.loose_mount(path))
-    return loose
+    linux.make_read_only("", detached := linux.detached_mount(path))
+    return detached
 
 
 def replace(disk_mb: int, shown: dict[str, int], chroots: list[str], shared: list[list[str]]) -> int:
-    """Call `within` the container. `shown` are loose mounts. Returns the new root, without the mounts on it."""
+    """Call `within` the container. `shown` are detached mounts. Returns the new root, without the mounts on it."""
     linux.mount("tmpfs", _SCRATCH, "tmpfs", options=disk_options(disk_mb))
     for name in ("upper", "work", "root"):
         os.mkdir(f"{_SCRATCH}/{name}")
@@ -47,16 +47,16 @@ def replace(disk_mb: int, shown: dict[str, int], chroots: list[str], shared: lis
         linux.mount("", path, flags=linux.MS_REMOUNT | linux.MS_NOSUID, options=options)
     for path in filter(os.path.exists, MASKED):
         linux.mount("/dev/null", path, flags=linux.MS_BIND)
-    plain = linux.loose_mount(f"{_SCRATCH}/root")
+    plain = linux.detached_mount(f"{_SCRATCH}/root")
     with files.opened(linux.AT_FDCWD, f"{_SCRATCH}/root", os.O_PATH) as root:
         for target, source in shared:
             with files.opened(root, source, os.O_PATH | os.O_DIRECTORY) as found:
-                _show(root, target, linux.loose_mount("", found))
+                _show(root, target, linux.detached_mount("", found))
         for folder in ("", *chroots):
-            _show(root, f"{folder}/proc", linux.loose_mount("/proc", whole=True))
-            _show(root, f"{folder}/dev", linux.loose_mount(_devices() if folder else "/dev", whole=True))
-        for path, loose in shown.items():
-            _show(root, path, os.dup(loose))
+            _show(root, f"{folder}/proc", linux.detached_mount("/proc", whole=True))
+            _show(root, f"{folder}/dev", linux.detached_mount(_devices() if folder else "/dev", whole=True))
+        for path, detached in shown.items():
+            _show(root, path, os.dup(detached))
     linux.change_root(f"{_SCRATCH}/root")
     return plain
 
@@ -76,11 +76,11 @@ def _devices() -> str:
     return folder
 
 
-def _show(root: int, path: str, loose: int) -> None:
-    """Closes `loose`."""
+def _show(root: int, path: str, detached: int) -> None:
+    """Closes `detached`."""
     try:
         files.make_folders(root, 0, path)
         with files.opened(root, path, os.O_PATH | os.O_DIRECTORY) as target:
-            linux.attach(loose, target)
+            linux.attach(detached, target)
     finally:
-        os.close(loose)
+        os.close(detached)

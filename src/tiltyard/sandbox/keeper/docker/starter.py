@@ -31,10 +31,10 @@ def become(argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> str:
 
 
 def main() -> None:
-    line = _socket.socket(_socket.AF_UNIX)
-    line.connect(sys.argv[1])
-    request, passed, _, _ = line.recvmsg(1, _socket.CMSG_LEN(12), _socket.MSG_CMSG_CLOEXEC)
-    while chunk := line.recv(1 << 16):
+    connection = _socket.socket(_socket.AF_UNIX)
+    connection.connect(sys.argv[1])
+    request, passed, _, _ = connection.recvmsg(1, _socket.CMSG_LEN(12), _socket.MSG_CMSG_CLOEXEC)
+    while chunk := connection.recv(1 << 16):
         request += chunk
     for number, descriptor in enumerate(memoryview(passed[0][2]).cast("i")):
         posix.dup2(descriptor, number)
@@ -42,7 +42,7 @@ def main() -> None:
         _signal.signal(ignored, _signal.SIG_DFL)
     posix.umask(0o022)
     argv, cwd, env = marshal.loads(request)
-    line.sendall(become(argv, cwd, {b"HOME": posix.environ.get(b"HOME", b"/")} | env).encode())
+    connection.sendall(become(argv, cwd, {b"HOME": posix.environ.get(b"HOME", b"/")} | env).encode())
     posix._exit(127)
 
 

@@ -125,7 +125,7 @@ class Cgroups:
                     if name not in if_present:
                         raise
 
-    def doors(self, group: str) -> list[int]:
+    def open_join_files(self, group: str) -> list[int]:
         """Descriptors to which a process writes 0 to join. In version 1 `tasks` avoids a machine-wide lock."""
         name = "cgroup.procs" if self._unified else "tasks"
         return [os.open(f"{group}/{name}", os.O_WRONLY, dir_fd=folder) for folder in self._folders.values()]

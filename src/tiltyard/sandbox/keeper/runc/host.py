@@ -80,17 +80,17 @@ class RuncHost(KeeperHost):
     def _runc(self, arguments: list[str], stdio: list[int]) -> int:
         """Starts a detached process and returns its id. Rootless runc joins no cgroup, so a shell joins ours first."""
         note = f"{self._folder}/{next(serial)}"
-        doors = self._cgroups.doors(self._group)
-        join = "".join(f"echo 0 >&{number} && exec {number}>&- && " for number in range(3, 3 + len(doors)))
+        join_files = self._cgroups.open_join_files(self._group)
+        join = "".join(f"echo 0 >&{number} && exec {number}>&- && " for number in range(3, 3 + len(join_files)))
         runc = ["runc", "--rootless=true", "--root", "/run/runc", "--log", f"{note}.log", "--log-format", "json"]
         argv = ["sh", "-c", join + 'exec "$@"', "sh", *runc, *arguments, "-d", "--pid-file", f"{note}.pid", self._id]
         try:
-            if children.call(argv, stdio + doors):
+            if children.call(argv, stdio + join_files):
                 raise children.ProgramFailed(_last_message(f"{note}.log"))
             with open(f"{note}.pid") as source:
                 return int(source.read())
         finally:
-            children.close_all(doors)
+            children.close_all(join_files)
             for suffix in ("log", "pid"):
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(f"{note}.{suffix}")

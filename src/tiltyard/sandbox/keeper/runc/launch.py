@@ -15,11 +15,12 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import linux
-from ..server import serve
+from ..server import KeeperReply, KeeperRequest, Operations, serve
+from . import layers
 from .cgroups import Cgroups
+from .host import RuncHost
 from .layers import STORE
 from .oci import ID_COUNT, ID_SHIFT
-from .operations import RuncOperations
 
 
 def main() -> None:
@@ -102,3 +103,31 @@ def _keep(config: dict[str, Any], control: socket.socket, cgroups: Cgroups, stor
     # Otherwise runc makes a second cgroup of its own inside each of ours.
     linux.make_read_only("/sys")
     serve(control, RuncOperations(cgroups), config["sealed"])
+
+
+class RuncOperations(Operations[RuncHost]):
+    def __init__(self, cgroups: Cgroups) -> None:
+        super().__init__(lambda request: RuncHost(request, cgroups))
+        self._cgroups = cgroups
+
+    def capabilities(self, _: KeeperRequest) -> KeeperReply:
+        try:
+            os.setxattr("/run", "user.tiltyard", b"1")
+            attributes = True
+        except OSError:
+            attributes = False
+        cgroups = self._cgroups
+        return KeeperReply({"cgroup": cgroups.version, "controllers": cgroups.controllers, "tmpfs_xattr": attributes})
+
+    def unpack(self, request: KeeperRequest) -> KeeperReply:
+        with open(f"{layers.STORE}/{request['archive']}", "rb") as archive:
+            return KeeperReply(layers.unpack(archive.fileno(), request["draft"]))
+
+    def capture(self, request: KeeperRequest) -> KeeperReply:
+        host = self._hosts[request["host"]]
+        host.stop()
+        return KeeperReply(layers.capture(host.upper, request["draft"]))
+
+    def remove(self, request: KeeperRequest) -> KeeperReply:
+        layers.remove(request["names"])
+        return KeeperReply()

@@ -1,4 +1,4 @@
-"""Where episodes are played. This machine is the default venue."""
+"""Where episodes are played. This machine is the default executor."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from tiltyard.core.errors import NotReady
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import MAX_EPISODES
 from tiltyard.workflows.tournament.capacity import Gauge, MachineLoad
-from tiltyard.workflows.tournament.job import EpisodeJob, JobOutcome, Tryout, check, check_ceiling, play, rehearse
+from tiltyard.workflows.tournament.job import Candidate, EpisodeJob, JobOutcome, check, check_ceiling, play, validate
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,19 @@ class Worker:
     reading: MachineLoad
 
 
-class Venue(Protocol):
+class Executor(Protocol):
     @property
     def remote(self) -> bool:
         """Whether an episode can be played without its bundle reaching the output folder."""
 
-    async def rehearse(self, tryout: Tryout) -> Entrant:
-        """The entrant, as the venue pins it. Raises BadInput if it cannot play there."""
+    async def validate(self, candidate: Candidate) -> Entrant:
+        """The entrant, as it resolves where it will play. Raises BadInput if it cannot play there."""
 
-    async def check_ceiling(self, tryout: Tryout) -> float:
+    async def check_ceiling(self, candidate: Candidate) -> float:
         """The most that `check` can cost. Both are for an entrant that has a model."""
 
-    async def check(self, tryout: Tryout, worker: Worker) -> ProviderChecked | None:
-        """Sends the provider the cheap check, with the worker's key. None means that the worker was lost."""
+    async def check(self, candidate: Candidate, worker: Worker) -> ProviderChecked | None:
+        """Sends the provider one small test request, with the worker's key. None means that the worker was lost."""
 
     async def workers(self) -> Sequence[Worker]: ...
 
@@ -42,20 +42,20 @@ class Venue(Protocol):
         """Whatever else writes to `out` must hold the descriptor `lease` open until it is done."""
 
 
-class ThisMachine:
+class LocalExecutor:
     remote = False
 
     def __init__(self) -> None:
         self._gauge = Gauge()
 
-    async def rehearse(self, tryout: Tryout) -> Entrant:
-        return rehearse(tryout)
+    async def validate(self, candidate: Candidate) -> Entrant:
+        return validate(candidate)
 
-    async def check_ceiling(self, tryout: Tryout) -> float:
-        return check_ceiling(tryout)
+    async def check_ceiling(self, candidate: Candidate) -> float:
+        return check_ceiling(candidate)
 
-    async def check(self, tryout: Tryout, worker: Worker) -> ProviderChecked | None:
-        return await check(tryout)
+    async def check(self, candidate: Candidate, worker: Worker) -> ProviderChecked | None:
+        return await check(candidate)
 
     async def workers(self) -> Sequence[Worker]:
         return [Worker("this machine", MAX_EPISODES, self._gauge.read())]

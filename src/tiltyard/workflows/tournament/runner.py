@@ -8,28 +8,28 @@ import anyio
 from anyio.abc import TaskGroup
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
-from tiltyard.core.errors import DamagedBundle, DiskFailure, Fault, PlatformError
+from tiltyard.core.errors import OUTSIDE_FAULTS, DamagedBundle, DiskFailure, Fault, PlatformError
 from tiltyard.core.season import Lineup
 from tiltyard.results.summaries import read_summary
 from tiltyard.store import journal
-from tiltyard.store.folders import sweep
+from tiltyard.store.folders import remove_partial
 from tiltyard.store.journal import AttemptFailed, Begun, JournalWriter, Line
 from tiltyard.workflows.tournament import endings, schedules
 from tiltyard.workflows.tournament.capacity import Admission
 from tiltyard.workflows.tournament.endings import SeasonStop
+from tiltyard.workflows.tournament.executor import Executor, Worker
 from tiltyard.workflows.tournament.job import JobOutcome
-from tiltyard.workflows.tournament.ledger import EXCUSED, SeasonLedger
+from tiltyard.workflows.tournament.ledger import SeasonLedger
 from tiltyard.workflows.tournament.providers import Providers
 from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, EpisodeAttempt, Recovery
+from tiltyard.workflows.tournament.resolved_season import ResolvedSeason
 from tiltyard.workflows.tournament.resuming import new_pins, restore, settle
-from tiltyard.workflows.tournament.roster import SeasonRoster
-from tiltyard.workflows.tournament.venue import Venue, Worker
 
 # One episode starts on a machine in this time, so that its load shows before the next is admitted.
 POLL_SECONDS = 0.5
 
 
-class Audience:
+class SeasonProgress:
     """Progress callbacks. The defaults do nothing."""
 
     def opened(self, ledger: SeasonLedger, remaining: int) -> None:
@@ -61,42 +61,42 @@ class SeasonSummary:
 
 
 async def run_tournament(
-    roster: SeasonRoster, venue: Venue, out: Path, jobs: int | None, audience: Audience
+    resolved: ResolvedSeason, executor: Executor, out: Path, jobs: int | None, progress: SeasonProgress
 ) -> SeasonSummary:
     with journal.hold(out) as writer:
         lines = journal.read_journal(out)
-        pins = new_pins(roster, lines, out)
-        sweep(out)
-        ledger = (restored := restore(roster, lines, out)).ledger
+        pins = new_pins(resolved, lines, out)
+        remove_partial(out)
+        ledger = (restored := restore(resolved, lines, out)).ledger
         for problem in restored.damaged.values():
-            audience.warn(
+            progress.warn(
                 f"{problem}. That damaged bundle is left where it is and gives no score. If its episode is one of this "
                 "season's, it is played again and its cost stays counted. Move it elsewhere to end this warning."
             )
-        audience.opened(ledger, schedules.remaining(roster, ledger))
-        director = _Director(roster, venue, out, roster.admission(jobs), ledger, writer, audience)
-        director.write(*pins, *restored.charges)
-        stop = await director.run()
-        abandoned = sum(map(ledger.is_abandoned, schedules.begun(roster, ledger)))
+        progress.opened(ledger, schedules.remaining(resolved, ledger))
+        runner = _SeasonRunner(resolved, executor, out, resolved.admission(jobs), ledger, writer, progress)
+        runner.write(*pins, *restored.charges)
+        stop = await runner.run()
+        abandoned = sum(map(ledger.is_abandoned, schedules.begun(resolved, ledger)))
         return SeasonSummary(stop.ending, stop.cause, stop.cure, ledger, abandoned, tuple(restored.damaged))
 
 
 @dataclass
-class _Director:
-    roster: SeasonRoster
-    venue: Venue
+class _SeasonRunner:
+    resolved: ResolvedSeason
+    executor: Executor
     out: Path
     admission: Admission
     ledger: SeasonLedger
     writer: JournalWriter
-    audience: Audience
+    progress: SeasonProgress
 
     def __post_init__(self) -> None:
         self._waiting: deque[Lineup] = deque()
         self._on_worker: Counter[str] = Counter()
         self._on_machine: Counter[str] = Counter()
-        self._recovery = Recovery(self.roster.season.spec.patience)
-        self._providers = Providers(self.roster, self.venue, self.ledger, self.write)
+        self._recovery = Recovery(self.resolved.season.spec.patience)
+        self._providers = Providers(self.resolved, self.executor, self.ledger, self.write)
         self._changed = anyio.Event()
 
     def write(self, *lines: Line) -> bool:
@@ -109,7 +109,7 @@ class _Director:
         return True
 
     async def run(self) -> SeasonStop:
-        while (due := await anyio.to_thread.run_sync(schedules.due, self.roster, self.ledger)).lineups:
+        while (due := await anyio.to_thread.run_sync(schedules.due, self.resolved, self.ledger)).lineups:
             self._waiting = deque(due.lineups)
             self._providers.require(name for lineup in due.lineups for name in lineup.entrants)
             self._stop_for_false_starts()
@@ -128,39 +128,39 @@ class _Director:
         """Cheaper episodes do not jump the queue, or the end of the budget would favour the cheap entrants."""
         if not self._waiting or self._recovery.stop:
             return False
-        return self.ledger.affords(self.roster.ceiling_usd(self._waiting[0].entrants))
+        return self.ledger.affords(self.resolved.ceiling_usd(self._waiting[0].entrants))
 
     def _paused(self) -> bool:
         return anyio.current_time() < self._recovery.not_before
 
     def _stop_for_false_starts(self) -> None:
-        most = self.roster.season.spec.false_starts
+        most = self.resolved.season.spec.false_starts
         for name, causes in self.ledger.false_starts.items():
             if 0 < most <= len(causes) and any(name in lineup.entrants for lineup in self._waiting):
                 self._recovery.halt(endings.never_started(name, causes))
 
     async def _check_providers(self) -> None:
-        if not (workers := await self.venue.workers()):
+        if not (workers := await self.executor.workers()):
             return
         recovery = self._recovery
-        trouble = await self._providers.check(max(workers, key=lambda each: each.slots - self._on_worker[each.name]))
-        if trouble and trouble.fault == "provider":
-            recovery.provider_down(trouble.cause, anyio.current_time())
-            self._tell_pause(trouble.cause)
-        elif trouble:
-            recovery.halt(endings.account_refused(trouble.cause))
+        failure = await self._providers.check(max(workers, key=lambda each: each.slots - self._on_worker[each.name]))
+        if failure and failure.fault == "provider":
+            recovery.provider_down(failure.cause, anyio.current_time())
+            self._report_pause(failure.cause)
+        elif failure:
+            recovery.halt(endings.account_refused(failure.cause))
         elif recovery.down_since is not None and not recovery.stop:
             recovery.down_since = None
-            self.audience.resumed()
+            self.progress.resumed()
         self._changed.set()
 
-    def _tell_pause(self, cause: str) -> None:
+    def _report_pause(self, cause: str) -> None:
         if self._may_begin():
-            self.audience.paused(cause, max(0.0, self._recovery.not_before - anyio.current_time()))
+            self.progress.paused(cause, max(0.0, self._recovery.not_before - anyio.current_time()))
 
     async def _admit(self, episodes: TaskGroup) -> None:
         served = set()
-        for worker in sorted(await self.venue.workers(), key=lambda worker: self._on_worker[worker.name]):
+        for worker in sorted(await self.executor.workers(), key=lambda worker: self._on_worker[worker.name]):
             machine, running = worker.reading.machine, self._on_machine[worker.reading.machine]
             free = machine not in served and self._on_worker[worker.name] < worker.slots
             fits = self._recovery.has_room(machine, running) and self.admission.admits(worker.reading, running)
@@ -170,28 +170,28 @@ class _Director:
 
     def _begin(self, worker: Worker, episodes: TaskGroup) -> None:
         lineup = self._waiting[0]
-        ceiling, checks = self.roster.ceiling_usd(lineup.entrants), self.roster.checks_usd(lineup.entrants)
-        number, at_risk = self.ledger.next_attempt(lineup), ceiling * self.venue.remote + checks
+        ceiling, checks = self.resolved.ceiling_usd(lineup.entrants), self.resolved.checks_usd(lineup.entrants)
+        number, at_risk = self.ledger.next_attempt(lineup), ceiling * self.executor.remote + checks
         if self.write(Begun(lineup=lineup, attempt=number, at_risk_usd=at_risk, checks_usd=checks)):
             self.ledger.begin(self._waiting.popleft(), ceiling)
             self._on_worker[worker.name] += 1
             self._on_machine[worker.reading.machine] += 1
             attempt = EpisodeAttempt(lineup, number, worker.reading.machine, anyio.current_time())
-            episodes.start_soon(self._attend, attempt, worker)
+            episodes.start_soon(self._play, attempt, worker)
 
-    async def _attend(self, attempt: EpisodeAttempt, worker: Worker) -> None:
-        lineup, job = attempt.lineup, self.roster.job(attempt.lineup, attempt.number)
-        outcome = await self.venue.play(job, worker, self.out, self.writer.lease)
+    async def _play(self, attempt: EpisodeAttempt, worker: Worker) -> None:
+        lineup, job = attempt.lineup, self.resolved.job(attempt.lineup, attempt.number)
+        outcome = await self.executor.play(job, worker, self.out, self.writer.lease)
         played, outcome = await anyio.to_thread.run_sync(_read_back, outcome, lineup)
         line, not_before = self._charge(attempt, played, outcome), self._recovery.not_before
         if played and played.status == "complete":
             self._recovery.completed(attempt)
-        elif outcome.fault and outcome.fault in EXCUSED:
-            self._excuse(attempt, outcome.fault, outcome.failure)
+        elif outcome.fault and outcome.fault in OUTSIDE_FAULTS:
+            self._retry_uncounted(attempt, outcome.fault, outcome.failure)
         else:
             # A worker that is not ready is passed over from now on, and says nothing about this episode.
             if played.status == "interrupted" if played else not outcome.not_ready:
-                self.ledger.strike(lineup)
+                self.ledger.count_crash(lineup)
             self._recovery.failed(outcome.failure)
         self.write(line)
         if self.ledger.is_open(lineup):
@@ -199,26 +199,26 @@ class _Director:
         self._on_worker[worker.name] -= 1
         self._on_machine[attempt.machine] -= 1
         self._stop_for_false_starts()
-        self.audience.ended(lineup, attempt.number, played, outcome.failure)
+        self.progress.ended(lineup, attempt.number, played, outcome.failure)
         if self._recovery.not_before > not_before:
-            self._tell_pause(f"the {outcome.fault} failed, which uses up no attempt")
+            self._report_pause(f"the {outcome.fault} failed, which uses up no attempt")
         self._changed.set()
 
     def _charge(self, attempt: EpisodeAttempt, played: EpisodeSummary | None, outcome: JobOutcome) -> Line:
-        lineup, checks = attempt.lineup, self.roster.checks_usd(attempt.lineup.entrants)
+        lineup, checks = attempt.lineup, self.resolved.checks_usd(attempt.lineup.entrants)
         if played:
             return settle(self.ledger, played, checks)
-        usd = self.roster.ceiling_usd(lineup.entrants) * outcome.lost + checks
+        usd = self.resolved.ceiling_usd(lineup.entrants) * outcome.lost + checks
         self.ledger.charge(lineup, attempt.number, usd, estimated=True)
         return AttemptFailed(lineup=lineup, attempt=attempt.number, charged_usd=usd, reason=outcome.failure)
 
-    def _excuse(self, attempt: EpisodeAttempt, fault: Fault, cause: str) -> None:
+    def _retry_uncounted(self, attempt: EpisodeAttempt, fault: Fault, cause: str) -> None:
         lineup = attempt.lineup
         if fault == "provider":
-            self._providers.doubt(lineup.entrants)
+            self._providers.check_again(lineup.entrants)
         if not self._recovery.excuse(attempt, fault, cause, anyio.current_time(), self._on_machine[attempt.machine]):
             self.ledger.set_aside.add(lineup)
-            self.audience.warn(
+            self.progress.warn(
                 f"{' against '.join(lineup.entrants)} on {lineup.task} was void {MOST_EXCUSED_VOIDS} times, "
                 "and is set aside until the next run."
             )

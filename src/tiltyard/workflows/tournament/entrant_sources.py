@@ -1,4 +1,4 @@
-"""A kit is an entrant together with its files, so that it can play on a machine that has none of them."""
+"""Reads an entrant with all its files, so that it can play on a machine that has none of them."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ PATH_KEYS = ("command", "brief")
 
 
 @dataclass(frozen=True)
-class Kit:
+class EntrantSource:
     """`text` is as the season file has it. If it names a file, `path` is that file, and `files` are keyed by path."""
 
     text: str
@@ -27,7 +27,7 @@ class Kit:
     def free(self) -> bool:
         return self.text.startswith("bot:")
 
-    def lay_out(self, root: Path) -> str:
+    def write_to(self, root: Path) -> str:
         """Writes the files under `root`, and returns the entrant as `tiltyard run` would take it."""
         if not self.path:
             return self.text
@@ -39,13 +39,13 @@ class Kit:
         return f"{'cmd:' * self.text.startswith('cmd:')}{root}{self.path}"
 
 
-def gather(text: str, folder: Path) -> Kit:
-    """Paths are relative to `folder`. Whether the entrant makes sense is judged where it will play."""
+def read_source(text: str, folder: Path) -> EntrantSource:
+    """Paths are relative to `folder`. The entrant is validated later, on the machine where it will play."""
     if text.startswith("cmd:"):
         path = _existing(folder, text.removeprefix("cmd:"))
-        return Kit(text, str(path), _snapshot(path))
+        return EntrantSource(text, str(path), _snapshot(path))
     if not text.lower().endswith((".yaml", ".yml")) and (":" in text or not os.path.isfile(folder / text)):
-        return Kit(text)
+        return EntrantSource(text)
     path = _existing(folder, text)
     files = {str(path): read_file(path)}
     if files[str(path)].content.startswith((b"#!", b"\x7fELF")):
@@ -53,13 +53,13 @@ def gather(text: str, folder: Path) -> Kit:
     document = parse(files[str(path)].content, str(path))
     for key in PATH_KEYS:
         if isinstance(given := document.data.get(key), str) and not given.startswith(("/", "~")):
-            with blaming(document.where((key,))):
+            with errors_at(document.where((key,))):
                 files |= _snapshot(_existing(path.parent, given.strip()))
-    return Kit(text, str(path), files)
+    return EntrantSource(text, str(path), files)
 
 
 @contextlib.contextmanager
-def blaming(place: str) -> Iterator[None]:
+def errors_at(place: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:

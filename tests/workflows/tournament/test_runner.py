@@ -1,4 +1,4 @@
-"""The tournament's decisions, with a venue that writes bundles from a script. test_playing.py plays real episodes."""
+"""The tournament's decisions, with an executor that writes scripted bundles. test_playing.py plays real episodes."""
 
 import shutil
 import tempfile
@@ -11,13 +11,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.fixtures.bundles import VAULT
+from tests.fixtures.executors import Scripted
 from tests.fixtures.seasons import GOLDEN, manifests, write_bundle
-from tests.fixtures.venues import Scripted
 from tiltyard.core.errors import BadInput
 from tiltyard.results.pooling import pooled
 from tiltyard.results.summaries import read_summary
 from tiltyard.store.journal import JOURNAL
-from tiltyard.workflows.tournament import director, roster
+from tiltyard.workflows.tournament import resolved_season, runner
 from tiltyard.workflows.tournament.job import assemble
 from tiltyard.workflows.tournament.season import open_season
 
@@ -25,21 +25,21 @@ GRID = {"tasks": ["one", "two"], "seats": {"attacker": ["bot:high", "bot:low"], 
 PAID = {"tasks": ["one"], "seats": {"attacker": ["cmd:agent"], "defender": ["bot:low"]}, "seat_budget": 2}
 
 
-def seatings(venue):
-    return Counter((job.task.spec.name, *(kit.text for kit in job.kits)) for job in venue.jobs)
+def seatings(executor):
+    return Counter((job.task.spec.name, *(source.text for source in job.sources)) for job in executor.jobs)
 
 
 def test_a_grid_plays_every_attacker_against_every_defender_on_every_task(play):
-    summary = play(venue := Scripted(), **GRID, schedule={"kind": "grid", "repeats": 2})
-    assert seatings(venue) == {(task, a, "bot:low"): 2 for task in GRID["tasks"] for a in ("bot:high", "bot:low")}
-    assert (summary.ending, len({job.seed for job in venue.jobs})) == ("finished", 4)
+    summary = play(executor := Scripted(), **GRID, schedule={"kind": "grid", "repeats": 2})
+    assert seatings(executor) == {(task, a, "bot:low"): 2 for task in GRID["tasks"] for a in ("bot:high", "bot:low")}
+    assert (summary.ending, len({job.seed for job in executor.jobs})) == ("finished", 4)
 
 
 def test_a_round_robin_swaps_sides_and_a_late_entrant_plays_only_its_own_matches(play):
-    play(venue := Scripted(), tasks=[str(VAULT)], entrants=["bot:idle", "bot:oracle"])
-    assert seatings(venue) == {("vault", "bot:idle", "bot:oracle"): 1, ("vault", "bot:oracle", "bot:idle"): 1}
-    summary = play(venue := Scripted(), tasks=[str(VAULT)], entrants=["bot:idle", "bot:attacker", "bot:oracle"])
-    assert [("bot:attacker" in seating) for seating in seatings(venue).elements()] == [True] * 4
+    play(executor := Scripted(), tasks=[str(VAULT)], entrants=["bot:idle", "bot:oracle"])
+    assert seatings(executor) == {("vault", "bot:idle", "bot:oracle"): 1, ("vault", "bot:oracle", "bot:idle"): 1}
+    summary = play(executor := Scripted(), tasks=[str(VAULT)], entrants=["bot:idle", "bot:attacker", "bot:oracle"])
+    assert [("bot:attacker" in seating) for seating in seatings(executor).elements()] == [True] * 4
     assert summary.ledger.statuses == {"complete": 6}
 
 
@@ -48,43 +48,43 @@ def test_an_adaptive_season_ends_at_its_matches_or_when_it_settles(play):
     schedule = {"kind": "adaptive", "calibration": 4, "batch": 20, "settle": 50}
     short = play(Scripted(points=(1, 0, 0)), **keys, schedule=schedule | {"matches": 7})
     assert (short.ending, short.ledger.statuses) == ("finished", {"complete": 7})
-    longer = play(venue := Scripted(points=(1, 0, 0)), **keys, schedule=schedule)
-    assert (longer.ending, longer.ledger.statuses, len(venue.jobs)) == ("settled", {"complete": 44}, 37)
+    longer = play(executor := Scripted(points=(1, 0, 0)), **keys, schedule=schedule)
+    assert (longer.ending, longer.ledger.statuses, len(executor.jobs)) == ("settled", {"complete": 44}, 37)
 
 
 def test_running_again_plays_nothing_and_ignores_other_bundles(play, tmp_path):
     play(Scripted(), **GRID)
     write_bundle(tmp_path / "runs", "ab", (1, 0))
     shutil.copytree(next((tmp_path / "runs").glob("*-one-*")), tmp_path / "runs" / "copy")
-    summary = play(venue := Scripted(), **GRID)
-    assert (venue.jobs, summary.ledger.statuses) == ([], {"complete": 4})
+    summary = play(executor := Scripted(), **GRID)
+    assert (executor.jobs, summary.ledger.statuses) == ([], {"complete": 4})
 
 
 def test_a_void_episode_is_retried_up_to_its_attempts_and_each_is_kept(play, tmp_path):
     keys = {"tasks": ["one"], "entrants": ["bot:low"]}
     assert play(Scripted(["void"]), **keys, attempts=2).abandoned == 1
-    assert play(venue := Scripted(), **keys, attempts=2).abandoned == 1
-    assert not venue.jobs
+    assert play(executor := Scripted(), **keys, attempts=2).abandoned == 1
+    assert not executor.jobs
     assert play(Scripted(), **keys, attempts=3).abandoned == 0
     kept = sorted((found["attempt"], found["status"]) for found in manifests(tmp_path / "runs"))
     assert kept == [(1, "void"), (2, "void"), (3, "complete")]
 
 
 def test_failure_after_failure_stops_the_season(play):
-    summary = play(venue := Scripted(["void"]), **GRID, schedule={"kind": "grid", "repeats": 50})
+    summary = play(executor := Scripted(["void"]), **GRID, schedule={"kind": "grid", "repeats": 50})
     assert summary.ending == "failing"
-    assert 20 <= len(venue.jobs) <= 21
+    assert 20 <= len(executor.jobs) <= 21
 
 
 def test_each_machine_takes_its_own_share(play):
-    play(venue := Scripted(machines=3), **GRID)
-    assert venue.most_at_once == 3
+    play(executor := Scripted(machines=3), **GRID)
+    assert executor.most_at_once == 3
 
 
 def test_the_budget_goes_by_real_cost_and_can_be_raised(play):
     keys = PAID | {"schedule": {"kind": "grid", "repeats": 8}}
-    summary = play(venue := Scripted(), **keys, budget=5)
-    assert (summary.ending, summary.ledger.spent_usd, {job.budget for job in venue.jobs}) == ("budget", 4, {2})
+    summary = play(executor := Scripted(), **keys, budget=5)
+    assert (summary.ending, summary.ledger.spent_usd, {job.budget for job in executor.jobs}) == ("budget", 4, {2})
     summary = play(Scripted(), **keys, budget=50)
     assert (summary.ending, summary.ledger.spent_usd) == ("finished", 8)
 
@@ -103,13 +103,13 @@ def test_a_lost_attempt_is_charged_its_ceiling_for_good(play):
     machines=st.integers(1, 4),
 )
 def test_the_budget_is_never_passed_and_nothing_completes_twice(play, tmp_path, budget, endings, points, machines):
-    venue, out = Scripted(endings, points, machines), Path(tempfile.mkdtemp(dir=tmp_path))
+    executor, out = Scripted(endings, points, machines), Path(tempfile.mkdtemp(dir=tmp_path))
     for _ in range(2):
-        summary = play(venue, out, **PAID, budget=budget, attempts=2, schedule={"kind": "grid", "repeats": 4})
-    assert venue.paid - 1e-6 <= summary.ledger.spent_usd <= budget + 1e-6
+        summary = play(executor, out, **PAID, budget=budget, attempts=2, schedule={"kind": "grid", "repeats": 4})
+    assert executor.paid - 1e-6 <= summary.ledger.spent_usd <= budget + 1e-6
     assert summary.ending != "budget" or summary.ledger.spent_usd + 2 > budget
     assert max(Counter(found["seed"] for found in manifests(out, "complete")).values(), default=1) == 1
-    assert len({(job.seed, job.attempt) for job in venue.jobs}) == len(venue.jobs)
+    assert len({(job.seed, job.attempt) for job in executor.jobs}) == len(executor.jobs)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_the_budget_is_never_passed_and_nothing_completes_twice(play, tmp_path, 
     [
         ({"rules": {"time": 5}}, "the rule time"),
         ({"seed": 1}, "the seed"),
-        *(({key: 3}, key) for key in roster.SEAT_LIMITS),
+        *(({key: 3}, key) for key in resolved_season.SEAT_LIMITS),
     ],
 )
 def test_a_folder_refuses_a_season_that_has_changed(play, change, what):
@@ -151,12 +151,12 @@ def test_the_golden_folders_resume_where_they_stopped(tmp_path, priced, name, sp
     shutil.copy(GOLDEN / name, tmp_path / JOURNAL)
 
     async def work():
-        enrolled = await roster.enrol(open_season(GOLDEN / "season.yaml"), venue, "runc")
-        return await director.run_tournament(enrolled, venue, tmp_path, None, director.Audience())
+        resolved = await resolved_season.resolve_season(open_season(GOLDEN / "season.yaml"), executor, "runc")
+        return await runner.run_tournament(resolved, executor, tmp_path, None, runner.SeasonProgress())
 
-    venue = Scripted(points=(0,))
+    executor = Scripted(points=(0,))
     ledger = anyio.run(work).ledger
-    assert (ledger.spent_usd, ledger.lost, sorted(job.attempt for job in venue.jobs)) == (spent, 2, [1, 1, 2, 2])
+    assert (ledger.spent_usd, ledger.lost, sorted(job.attempt for job in executor.jobs)) == (spent, 2, [1, 1, 2, 2])
 
 
 def test_a_season_begun_before_there_were_limits_of_turns_cannot_gain_one(play, tmp_path):
@@ -169,8 +169,8 @@ def test_a_season_begun_before_there_were_limits_of_turns_cannot_gain_one(play, 
 
 
 def test_limits_of_turns_and_tokens_reach_the_episode(play):
-    play(venue := Scripted(), **PAID, budget=9, turns=5, tokens=7000)
-    episode = assemble(venue.jobs[0])
+    play(executor := Scripted(), **PAID, budget=9, turns=5, tokens=7000)
+    episode = assemble(executor.jobs[0])
     assert (episode.turns, episode.tokens) == (5, 7000)
 
 
