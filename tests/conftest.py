@@ -12,6 +12,7 @@ from tests.fixtures.bundles import VAULT
 from tests.fixtures.engine import Registry
 from tiltyard.compose import plugins
 from tiltyard.sandbox import system
+from tiltyard.store.tasks import shipped
 
 pytest_plugins = ["tests.fixtures.providers"]
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
@@ -21,6 +22,15 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """`make test-tasks` looks for a task's proofs only among its game's tests, so any other would never run."""
+    homes = {name: config.rootpath / "tests/games" / folder.parent.name for name, folder in shipped().items()}
+    for item in items:
+        if (proof := item.get_closest_marker("proof")) and homes.get(proof.kwargs["task"]) not in item.path.parents:
+            raise pytest.UsageError(f"{item.nodeid}: a proof must name a shipped task, and be in tests/games/GAME")
 
 
 @pytest.hookimpl(wrapper=True)

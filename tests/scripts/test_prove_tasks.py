@@ -2,6 +2,7 @@ import pytest
 
 from scripts import prove_tasks
 from scripts.prove_tasks import main, prove, prove_all
+from tiltyard.store.tasks import shipped
 
 
 @pytest.mark.parametrize(
@@ -38,3 +39,11 @@ def test_a_misspelt_task_is_refused(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["lokcers"])
     assert '"lockers"' in capsys.readouterr().err
+
+
+def test_with_no_time_at_all_a_task_of_each_game_is_still_proved(monkeypatch, capsys):
+    games = []
+    monkeypatch.setattr(prove_tasks, "prove", lambda name, tests: not games.append(tests.name))
+    assert main(["--changed", "--base=", "--minutes=0"]) == 0
+    assert set(games) == {folder.parent.name for folder in shipped().values()}
+    assert f"Proved ({len(games)})" in capsys.readouterr().out
