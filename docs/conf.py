@@ -1,7 +1,7 @@
 """Sphinx's settings for `make docs`. Page names start at the repository's root, to take in the README."""
 
 project = html_title = "Tiltyard"
-extensions = ["myst_parser", "sphinx.ext.autodoc", "scripts.manual"]
+extensions = ["myst_parser", "scripts.manual"]
 root_doc = "docs/index"
 include_patterns = ["README.md", "CONTRIBUTING.md", "docs/**.md"]
 # These hold no pages, and are slow to search.
@@ -15,16 +15,11 @@ suppress_warnings = ["misc.highlighting_failure"]
 # Sphinx cannot tell `type[...]` in a signature from the facts' field `type`.
 suppress_warnings += ["ref.python"]
 
-# Docstrings mark code with single backticks.
-default_role = "literal"
-autodoc_member_order = "bysource"
-autodoc_inherit_docstrings = False
-autodoc_preserve_defaults = True
-autodoc_default_options = {"exclude-members": "model_config, model_post_init"}
-python_use_unqualified_type_names = True
 maximum_signature_line_length = 100
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_show_copyright = False
 html_show_sourcelink = False
+# A browser will not fetch the summaries when the site is opened from a disk.
+html_show_search_summary = False

@@ -1,10 +1,12 @@
 """The command and API references, made from the code as MyST Markdown."""
 
-import inspect
+import json
+import re
 from collections.abc import Iterator
-from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+import griffe
 import typer
 
 import tiltyard
@@ -32,21 +34,47 @@ def _help_sections(command: Any, name: str, parent: Any) -> Iterator[str]:
 
 
 def api_reference() -> str:
+    """Read from the source, where pydantic's fields still have their defaults and their types' short names."""
+    loader = griffe.GriffeLoader(search_paths=[Path(tiltyard.__file__).parents[1]])
+    loader.load("tiltyard")
     sections = []
     for module, names in PUBLIC_NAMES.items():
-        entries = "\n".join(_directive(name, getattr(import_module(module), name)) for name in names)
-        sections.append(f"\n## `{module}`\n\n```{{eval-rst}}\n.. currentmodule:: {module}\n\n{entries}```\n")
+        sections.append(f"\n## `{module}`\n\n```{{py:currentmodule}} {module}\n```\n")
+        sections += [_entry(loader.modules_collection[f"{module}.{name}"]) for name in names]
     return "".join(sections)
 
 
-def _directive(name: str, value: object) -> str:
-    if inspect.isfunction(value):
-        return f".. autofunction:: {name}\n"
-    if inspect.isclass(value):
-        return f".. autoclass:: {name}\n   :members:\n   :undoc-members:\n   :show-inheritance:\n"
-    return f".. py:type:: {name}\n\n   An alias of ``{_alias(value)}``.\n"
+def _entry(member: Any, *, in_class: bool = False) -> str:
+    body = member.docstring.value + "\n" if member.docstring else ""
+    if member.is_class:
+        members = member.members
+        head = f"{{py:class}} {member.name}{_parameters(members['__init__']) if _has_constructor(member) else ''}"
+        if member.bases:
+            body += f"\nBases: {', '.join(f'`{base}`' for base in member.bases)}\n"
+        shown = [each for name, each in members.items() if _is_shown(name)]
+        body += "".join(_entry(each, in_class=True) for each in shown)
+    elif member.is_function:
+        head = f"{{py:{'method' if in_class else 'function'}}} {member.name}{_parameters(member)} -> {member.returns}"
+        head += "".join(f"\n:{label}:" for label in ("async", "classmethod", "staticmethod") if label in member.labels)
+    else:
+        head = f"{{py:{'attribute' if in_class else 'data'}}} {member.name}"
+        head += f"\n:type: {member.annotation}" if member.annotation else ""
+        # What a constructor assigns is not a default.
+        assigned = in_class and _has_constructor(member.parent)
+        head += f"\n:value: {json.dumps(str(member.value))}" if member.value and not assigned else ""
+    fence = "`" * (4 if in_class else 5)
+    return f"\n{fence}{head}\n\n{body}{fence}\n"
 
 
-def _alias(value: object) -> str:
-    """An annotated type is shown without its validators, whose text holds memory addresses."""
-    return inspect.formatannotation(getattr(value, "__origin__", value) if hasattr(value, "__metadata__") else value)
+def _is_shown(name: str) -> bool:
+    return name == "__call__" or not (name.startswith("_") or name == "model_config")
+
+
+def _has_constructor(cls: Any) -> bool:
+    """A dataclass's generated constructor has no line, and does not count: it would only repeat the fields."""
+    return "__init__" in cls.members and bool(cls.members["__init__"].lineno)
+
+
+def _parameters(function: Any) -> str:
+    signature = str(function.signature(return_type=False, name=""))
+    return re.sub(r"^\w*\((?:(?:self|cls)\b(?:, )?)?", "(", signature)
