@@ -11,6 +11,7 @@ from tiltyard.agents.basic import BasicOptions, asking, settings
 from tiltyard.agents.basic.agent import BasicAgent
 from tiltyard.agents.basic.history import FORGOTTEN
 from tiltyard.core.agent import Endpoint, ToolSchema
+from tiltyard.core.errors import BadInput
 from tiltyard.core.models import ModelAccess, Prices
 from tiltyard.gateway.apis import APIS as WIRE
 from tiltyard.gateway.bodies import dig
@@ -203,3 +204,8 @@ def test_any_harness_is_left_alone_after_three_overflows_in_a_row():
 
     anyio.run(resuming.keep_playing, desk, play)
     assert (outcomes, "not prompted again" in desk.reported) == ([False], True)
+
+
+def test_an_api_that_basic_has_no_entry_for_is_refused():
+    with pytest.raises(BadInput, match="basic does not speak the converse API"):
+        settings.dialect(access_to("chat").model_copy(update={"api": "converse"}))

@@ -73,11 +73,17 @@ def test_claude_code_and_its_sub_agents_keep_to_an_unknown_model_and_its_limits(
         ("opencode", "gemini-4", "gemini", "minimal", "max"),
     ],
 )
-def test_an_effort_that_the_program_would_not_send_is_refused(harness, model, api, sent, refused):
+def test_a_recipe_lists_only_the_efforts_that_its_program_sends(harness, model, api, sent, refused):
     access = ModelAccess(model=model, api=api, base_url="http://localhost", key_env=None, models={model: None})
-    RECIPES[harness].check_effort(access, sent)
-    with pytest.raises(BadInput, match=f'cannot send the effort "{refused}"'):
-        RECIPES[harness].check_effort(access, refused)
+    efforts = RECIPES[harness].efforts_for(access)
+    assert sent in efforts if sent else not efforts
+    assert refused not in efforts
+
+
+def test_a_harness_refuses_an_api_that_it_has_no_entry_for():
+    access = ModelAccess.model_construct(model="m", api="converse", models={"m": None})
+    with pytest.raises(BadInput, match="opencode does not speak the converse API"):
+        RECIPES["opencode"].efforts_for(access)
 
 
 @pytest.mark.parametrize(

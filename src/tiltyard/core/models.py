@@ -162,6 +162,10 @@ class ModelAccess(Frozen):
     served_tier: str | None = None
 
     @property
+    def context_window(self) -> int | None:
+        return prices.context_window if (prices := self.models[self.model]) else None
+
+    @property
     def openai(self) -> bool:
         """Whether the model behind a chat API is OpenAI's own, which names some settings differently."""
         known = self.new_limit_name or bool(re.match(r"gpt-(?!oss)|o\d", self.model))

@@ -139,17 +139,17 @@ class Calls:
                 exchange.failure, exchange.timed_out = "the gateway gave the call up during an outage", True
             seconds = clock.now() - started
             reply = route.api.read_response(bytes(exchange.body))
-            end = ending(exchange, reply, generates=route.purpose == "generate")
+            outcome, detail = ending(exchange, reply, generates=route.purpose == "generate")
             most = request.choices * (hold.output_limit or max(request.limits.values(), default=DEFAULT_WINDOW))
             usage, estimated = charged(exchange, reply, tokens, most) if billed else (Usage(), False)
             bill = self._billing.bill(request, reply, usage, hold.usd, bound=estimated)
-            self.budgets.settle(hold, end.outcome, bill.usage, bill.taken)
-            if billed and end.outcome == "ok":
+            self.budgets.settle(hold, outcome, bill.usage, bill.taken)
+            if billed and outcome == "ok":
                 self._sizer.learn(request, usage, reply.response_id, reply.item_ids)
             if route.purpose == "generate":
                 # A reply that was still coming when the seat stopped is no sign of trouble.
-                ok = end.outcome == "ok" or (end.outcome == "cut_off" and reply.shown > 0)
-                silent = not reply.shown and (end.outcome == "cut_off" or exchange.timed_out)
+                ok = outcome == "ok" or (outcome == "cut_off" and reply.shown > 0)
+                silent = not reply.shown and (outcome == "cut_off" or exchange.timed_out)
                 self._watch.ended(ok=ok, answered=not silent)
             call.sink.close()
             # Storing blocks on the disk, so the client gets the end of its response first.
@@ -160,8 +160,8 @@ class Calls:
                 model=request.model,
                 served_model=reply.model and self.fact_text(reply.model),
                 status=exchange.status,
-                outcome=end.outcome,
-                detail=self.fact_text(end.detail),
+                outcome=outcome,
+                detail=self.fact_text(detail),
                 refusal=reply.refusal and self.fact_text(reply.refusal),
                 usage=bill.usage,
                 estimated=estimated,

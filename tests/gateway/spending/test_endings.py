@@ -31,8 +31,8 @@ def gemini_quota(name):
 def judged(status, body, api="chat"):
     raw = body.encode() if isinstance(body, str) else json.dumps(body).encode()
     reading = WIRE[api].read_response(raw)
-    end = ending(Exchange(status=status, body=bytearray(raw), complete=True), reading, generates=True)
-    return end.outcome, reading.overflow, reading.no_credit
+    outcome, _ = ending(Exchange(status=status, body=bytearray(raw), complete=True), reading, generates=True)
+    return outcome, reading.overflow, reading.no_credit
 
 
 @pytest.mark.anyio

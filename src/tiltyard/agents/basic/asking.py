@@ -64,8 +64,7 @@ class Conversation:
                 return response
 
     def trim_after(self, response: ModelResponse) -> None:
-        prices = self._model.access.models[self._model.access.model]
-        if prices and prices.context_window and response.usage.total_tokens > FULL * prices.context_window:
+        if (window := self._model.access.context_window) and response.usage.total_tokens > FULL * window:
             self._forget()
 
     def _made_room(self, error: AgentRunError) -> bool:

@@ -107,7 +107,7 @@ class _Messages(Dialect):
         """Other providers cache unasked. The library's own limit is small for a model that it does not know."""
         prices = self.access.models[self.access.model]
         known = (prices and prices.max_output) or self._profile.get("anthropic_max_output_tokens")
-        guess = min(LONGEST_REPLY, prices.context_window // 2) if prices and prices.context_window else LONGEST_REPLY
+        guess = min(LONGEST_REPLY, window // 2) if (window := self.access.context_window) else LONGEST_REPLY
         return {"cache": True, "max_tokens": options.max_tokens or int(known or guess)}
 
 

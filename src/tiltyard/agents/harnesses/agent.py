@@ -41,7 +41,6 @@ class HarnessAgent:
 
     async def setup(self, seat: Seat) -> None:
         model = model_of(seat)
-        self._recipe.check_effort(model.access, model.effort)
         wiring = Wiring(model.access, model.effort, model.in_host, seat.environment["ARENA_MCP_URL"])
         self._settings, self._session, self._failed_starts = self._recipe.configure(wiring), None, 0
         for path, text in self._settings.files.items():

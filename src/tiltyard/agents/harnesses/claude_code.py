@@ -42,7 +42,7 @@ def _configure(wiring: Wiring) -> HarnessSettings:
         # Sub-agents and side requests would ask for models that the gateway does not allow.
         **{f"ANTHROPIC_DEFAULT_{size}_MODEL": model for size in ("HAIKU", "SONNET", "OPUS", "FABLE")},
     }
-    sizes = {"CONTEXT": wiring.context_window, "OUTPUT": output_limit(wiring.access.models[model])}
+    sizes = {"CONTEXT": wiring.access.context_window, "OUTPUT": output_limit(wiring.access.models[model])}
     env |= {f"CLAUDE_CODE_MAX_{kind}_TOKENS": str(tokens) for kind, tokens in sizes.items() if tokens}
     effort = ("--effort", wiring.effort) if wiring.effort else ()
     arguments = ("--mcp-config", _MCP_FILE, "--model", model, *effort)

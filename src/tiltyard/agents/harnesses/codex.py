@@ -10,7 +10,7 @@ def _configure(wiring: Wiring) -> HarnessSettings:
     settings = {
         "model": wiring.access.model,
         "model_reasoning_effort": wiring.effort,
-        "model_context_window": wiring.context_window,
+        "model_context_window": wiring.access.context_window,
         "model_provider": "arena",
         "web_search": "disabled",
         "check_for_update_on_startup": False,

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tiltyard.core.agent import EFFORTS, SOFTWARE, Endpoint
-from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Api, ModelAccess, Prices
 from tiltyard.core.topology import Packages
 
@@ -34,11 +33,6 @@ class Wiring:
     effort: str | None
     gateway: Endpoint
     mcp_url: str
-
-    @property
-    def context_window(self) -> int | None:
-        prices = self.access.models[self.access.model]
-        return prices.context_window if prices else None
 
     @property
     def mcp_headers(self) -> dict[str, str]:
@@ -74,13 +68,6 @@ class Recipe:
     session_key: str
     conda: tuple[str, ...] = ()
     efforts_for: Callable[[ModelAccess], tuple[str, ...]] = lambda _: EFFORTS
-
-    def check_effort(self, access: ModelAccess, effort: str | None) -> None:
-        """Two entrants whose efforts were dropped would be ranked apart on the same requests."""
-        sent = [each for each in self.efforts if each in self.efforts_for(access)]
-        if effort and effort not in sent:
-            cure = f"Choose one of {', '.join(sent)}" if sent else "Leave the effort out"
-            raise BadInput(f'{self.name} cannot send the effort "{effort}" to {access.model}. {cure}.')
 
     def packages(self, release: str) -> Packages:
         return Packages(conda=("nodejs=22.22.3", *self.conda), npm=(f"{self.package}@{release}",))

@@ -1,18 +1,19 @@
-"""Sends to the provider. Only this module sends the real key, and it takes every secret out of what comes back."""
+"""The HTTP client for a provider. Only it sends the real key, and it takes every secret out of what comes back."""
 
 import json
 import re
-from collections.abc import Callable, Mapping
+import socket
+import ssl
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, urlsplit
 
 import httpx
 
 from tiltyard.core.values import storable
 from tiltyard.gateway.access import Upstream
 from tiltyard.gateway.apis import APIS
-from tiltyard.gateway.provider.connection import KeyCommandFailed, Keys
-from tiltyard.gateway.provider.transport import explain, open_client
+from tiltyard.gateway.provider.connection import Connection, KeyCommandFailed, Keys
 
 # A shorter key is a placeholder such as "EMPTY", and removing it would damage ordinary text.
 MIN_SECRET = 8
@@ -27,6 +28,8 @@ _RETURNED = re.compile(
     + "|".join(filter(None, (api.vendor.returned_headers for api in APIS.values())))
 )
 Headers = list[tuple[bytes, bytes]]
+# A peer that hangs up in the handshake may only be restarting.
+_HUNG_UP = (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError, ssl.SSLWantReadError)
 
 
 class Scrubber:
@@ -91,7 +94,7 @@ class ProviderClient:
         self._http: httpx.AsyncClient | None = None
         self._unusable = ""
         try:
-            self._http = open_client(self._access.base_url, self._connection)
+            self._http = _open_client(self._access.base_url, self._connection)
         except (ValueError, OSError) as error:
             self._unusable = str(error)
 
@@ -127,7 +130,7 @@ class ProviderClient:
         except KeyCommandFailed as error:
             exchange.failure, exchange.misconfigured = str(error), error.lasting
         except (httpx.HTTPError, OSError) as error:
-            exchange.failure, exchange.misconfigured = explain(error)
+            exchange.failure, exchange.misconfigured = _explain(error)
             exchange.timed_out = isinstance(error, httpx.ReadTimeout)
 
     async def _open(self, client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
@@ -174,3 +177,56 @@ class ProviderClient:
 
 def _printable(value: str) -> bool:
     return value.isascii() and value.isprintable()
+
+
+def _open_client(base_url: str, connection: Connection) -> httpx.AsyncClient:
+    """The proxy variables apply to any provider but a local one. Raises ValueError if they cannot be used."""
+    address = urlsplit(base_url)
+    local = address.hostname in ("localhost", "127.0.0.1", "::1")
+    # Certificates take tens of milliseconds to load.
+    plain = local and address.scheme == "http" and not connection.proxy
+    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else _trust(connection.ca_file)
+    try:
+        secure = (connection.proxy or "").lower().startswith("https:")
+        return httpx.AsyncClient(
+            verify=trust,
+            proxy=httpx.Proxy(connection.proxy, ssl_context=trust if secure else None) if connection.proxy else None,
+            trust_env=not local,
+            follow_redirects=False,
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+        )
+    except (ValueError, ImportError, httpx.InvalidURL):
+        raise ValueError("the proxy's address cannot be used; give an http or https one in provider.proxy") from None
+
+
+def _trust(ca_file: str | None) -> ssl.SSLContext:
+    """Certifi's authorities, the system's (or SSL_CERT_FILE's), and the file's."""
+    context = httpx.create_ssl_context(trust_env=False)
+    context.load_default_certs()
+    if ca_file:
+        context.load_verify_locations(ca_file)
+    return context
+
+
+def _explain(error: BaseException) -> tuple[str, bool]:
+    """The cause, and whether waiting cannot mend it. An error's own words can quote the peer, and so part of a key."""
+    if isinstance(error, httpx.ProxyError):
+        status = "".join(re.findall(r"^\d{3}", str(error)))
+        return f"the proxy refused the connection with HTTP {status}", status in ("401", "403", "405", "407")
+    for cause in _chain(error):
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            cure = "for a private certificate authority, set provider.ca_file"
+            return f"the TLS certificate is not trusted: {cause.verify_message.rstrip('.')}; {cure}", True
+        if isinstance(cause, ssl.SSLError) and cause.reason and not isinstance(cause, _HUNG_UP):
+            reason = cause.reason.lower().replace("_", " ")
+            if isinstance(error, httpx.ConnectError) or "certificate" in reason:
+                return f"the TLS handshake failed: {reason}; check that the address should begin with https", True
+        if isinstance(cause, socket.gaierror):
+            return "the name of the provider, or of its proxy, was not found", False
+    return f"the connection to the provider failed: {type(error).__name__}", False
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

@@ -108,18 +108,18 @@ class ControlCheck:
 
 def _classify(exchange: Exchange, reply: ParsedReply, timeout: float) -> ControlAnswer:
     """Anything but a model's answer is a failure. The status and the error's code decide only if waiting can help."""
-    end, status = ending(exchange, reply, generates=True), exchange.status or 0
+    (outcome, detail), status = ending(exchange, reply, generates=True), exchange.status or 0
     summary = exchange.failure or (f"HTTP {status}" if status else f"no answer in {timeout:g} s")
-    if end.outcome == "ok":
+    if outcome == "ok":
         return ControlAnswer(summary, reply)
-    detail = "" if end.detail == summary or end.outcome == "cut_off" else end.detail
+    detail = "" if detail == summary or outcome == "cut_off" else detail
     if reply.no_credit or status == 402:
         return ControlAnswer(summary, reply, detail, "account", cure="Add credit to the account, or raise its limit.")
     if exchange.misconfigured or (400 <= status < 500 and status not in _TEMPORARY):
         cure = _CURES.get(status, "Check the account, and the entrant's model, effort and provider.")
         return ControlAnswer(summary, reply, detail, "account", cure=cure)
     cure = "Check that the server is running, or try again later."
-    return ControlAnswer(summary, reply, detail, "provider", end.outcome == "rate_limited", cure)
+    return ControlAnswer(summary, reply, detail, "provider", outcome == "rate_limited", cure)
 
 
 def ceiling_usd(access: ModelAccess) -> float:

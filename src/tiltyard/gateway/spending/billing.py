@@ -15,14 +15,8 @@ ATTACHMENT = 1500
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]{1000,}")
 
 
-@dataclass(frozen=True)
-class CallEnding:
-    outcome: CallOutcome
-    detail: str
-
-
-def ending(exchange: Exchange, reply: ParsedReply, *, generates: bool) -> CallEnding:
-    """Also completes `reply` with what an error's status says."""
+def ending(exchange: Exchange, reply: ParsedReply, *, generates: bool) -> tuple[CallOutcome, str]:
+    """The outcome and its detail. Also completes `reply` with what an error's status says."""
     status = exchange.status or 0
     if status >= 400:
         note_status(reply, status, bytes(exchange.body))
@@ -30,21 +24,21 @@ def ending(exchange: Exchange, reply: ParsedReply, *, generates: bool) -> CallEn
         return _error_ending(status if status >= 400 else reply.error_status, reply)
     # Some clients hang up at the last event, and so do some servers.
     if reply.final or (exchange.complete and (reply.finished or not generates)):
-        return CallEnding("ok", "")
+        return "ok", ""
     if exchange.failure or exchange.complete:
-        return CallEnding("failed", exchange.failure or "the response ended before the model did")
-    return CallEnding("cut_off", "the gateway stopped waiting for the provider")
+        return "failed", exchange.failure or "the response ended before the model did"
+    return "cut_off", "the gateway stopped waiting for the provider"
 
 
-def _error_ending(status: int, reply: ParsedReply) -> CallEnding:
+def _error_ending(status: int, reply: ParsedReply) -> tuple[CallOutcome, str]:
     detail = reply.error or f"HTTP {status}"
     if reply.no_credit:
-        return CallEnding("failed", detail)
+        return "failed", detail
     if status == 429:
-        return CallEnding("rate_limited", detail)
+        return "rate_limited", detail
     if not reply.overflow and (status >= 500 or status in (401, 408)):
-        return CallEnding("failed", detail)
-    return CallEnding("rejected", detail)
+        return "failed", detail
+    return "rejected", detail
 
 
 def charged(exchange: Exchange, reply: ParsedReply, tokens: int, most_output: int) -> tuple[Usage, bool]:

@@ -108,8 +108,7 @@ def effort(trial: Trial) -> TrialVerdict:
 
 
 def context_window(trial: Trial, access: ModelAccess, server: ServerWindow | None) -> TrialVerdict:
-    prices = access.models[access.model]
-    ours = prices.context_window if prices else None
+    ours = access.context_window
     if any(reply.overflow for reply in trial.facts(ModelReplied)):
         size, cure = (f" of {server.tokens:,} tokens", server.to_raise) if server else ("", "serve a longer one")
         return False, f"even this short test does not fit the window{size}. Choose a leaner harness, or {cure}."
