@@ -186,3 +186,11 @@ def test_wherever_the_clients_tool_passes_an_unknown_one_is_refused(api, wrapper
         with pytest.raises(Denied) as caught:
             read(api, **placed(tool))
         assert caught.value.reason == "feature"
+
+
+@pytest.mark.parametrize("model", [{"id": "gpt-4o"}, ["gpt-4o"], 4])
+@pytest.mark.parametrize("api", ["responses", "chat", "messages", "gemini"])
+def test_a_model_that_is_not_text_is_refused(api, model):
+    with pytest.raises(Denied) as caught:
+        read(api, model=model)
+    assert (caught.value.status, caught.value.reason) == (403, "model")

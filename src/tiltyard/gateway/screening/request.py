@@ -45,7 +45,7 @@ def read_request(route: Route, raw: bytes, access: ModelAccess) -> ModelRequest:
     api = route.api
     model = route.model or _find(api, body, ("model",))[1]
     named = [_find(api, body, field)[1] for field in _MODEL_FIELDS]
-    others = {str(name).removeprefix(api.model_prefix) for name in named if name and route.model} - {model}
+    others = route.model and any(str(name).removeprefix(api.model_prefix) != model for name in named if name)
     if not isinstance(model, str) or model not in access.models or others:
         raise Denied(403, "model", f'"{str(model)[:80]}" is not allowed. This seat may use: {", ".join(access.models)}')
     found = screen(api, body)
