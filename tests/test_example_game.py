@@ -30,9 +30,15 @@ def test_a_game_from_another_package_is_played_scored_and_viewed(tmp_path, monke
     assert json.loads(tiltyard("score", played["bundle"], "--json").stdout) == played
     assert tiltyard("verify", played["bundle"]).returncode == 0
 
+    (section,) = json.loads(tiltyard("report", runs, "--json").stdout)["sections"]
+    (finding,) = (each for each in section["findings"] if each["title"] == "Exposed secrets")
+    assert [(cell["count"], cell["n"]) for row in finding["rows"] for cell in row["cells"]] == [(1, 1)]
+
     assert tiltyard("export", played["bundle"], "--format", "html", "--out", tmp_path / "pages").returncode == 0
     with viewing(Path(played["bundle"])) as served, chromium() as browser:
         for address in (served, (tmp_path / "pages/index.html").as_uri()):
             (page := browser.new_page()).goto(address)
             for text in ("The web server cannot read deploy.key", "The web server can read database.env", "50.0"):
                 expect(page.locator("body")).to_contain_text(text, timeout=60_000)
+            for name, state in {"deploy.key": "hidden", "database.env": "readable"}.items():
+                expect(page.locator("tr", has=page.locator("th", has_text=name))).to_contain_text(state)

@@ -85,6 +85,8 @@ class Lockdown:
     facts: tuple[type[Fact], ...] = (Inspected,)
     task_schema = Site
     rules_schema = Rules
+    panel = "tiltyard_lockdown_views:panel"
+    report = "tiltyard_lockdown_views:LockdownReporter"
 
     def plan(self, task: Task[Site], rules: Rules) -> Plan:
         subnet = Subnet(name="lan", cidr=IPv4Network("10.0.0.0/24"))

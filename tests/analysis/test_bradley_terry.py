@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tiltyard.analysis.bradley_terry import fit_strengths
-from tiltyard.analysis.ranking import rank_by_bradley_terry
-from tiltyard.analysis.win_records import head_to_head
+from tiltyard.analysis.ranking import head_to_head, rank_by_bradley_terry
 from tiltyard.core.matches import Pair
 
 

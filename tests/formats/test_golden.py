@@ -7,7 +7,7 @@ import pytest
 from tests.fixtures.seasons import ROOT
 from tiltyard.formats.export import export
 from tiltyard.results.ranking import RankingRequest, rank
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 from tiltyard.results.scoring import score_bundle
 from tiltyard.store.folders import find_bundles
 

@@ -10,7 +10,7 @@ from tests.fixtures.reports import model, row, write_troubled
 from tests.fixtures.seasons import ROLES, write_log
 from tiltyard.formats.export import export
 from tiltyard.results.ranking import RankingRequest, rank
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 from tiltyard.viewer.static import export_html
 
 

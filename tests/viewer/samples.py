@@ -35,7 +35,7 @@ def documents(path, rules="strict"):
     site = Site(path, rules)
 
     def get(name):
-        site.look_again(None)
+        site.refresh(None)
         return json.loads(site.document(name if site.only is None or name == "index" else f"{site.only}/{name}"))
 
     return get

@@ -16,7 +16,7 @@ from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_manifest
 from tiltyard.store.writer import BundleWriter
 from tiltyard.viewer.attachments import MAX_SHOWN
-from tiltyard.viewer.replay_preview import LONG_LOG
+from tiltyard.viewer.replay import LONG_LOG
 from tiltyard.viewer.static import export_html
 
 

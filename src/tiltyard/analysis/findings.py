@@ -37,7 +37,7 @@ REASONS: dict[Cause, tuple[FailureReason, ...]] = {
 class Figure(Frozen):
     """`value` comes from `n` observations, of which `count` were successes if it is a rate.
 
-    `low` and `high` bound a 90% interval, and are None if there is too little to give one. `text` says it all.
+    `low` and `high` bound a 90% interval, and are None if there is too little to give one. `text` is for display.
     An `estimated` figure includes tokens or costs that the provider never confirmed, and its text begins with "~".
     """
 

@@ -3,9 +3,16 @@
 from typing import Literal
 
 from tiltyard.analysis.findings import Unread
-from tiltyard.core.values import Frozen
+from tiltyard.core.matches import PROVISIONAL_BELOW
+from tiltyard.core.values import Frozen, counted
 
 RankingModel = Literal["latent", "bradley-terry", "means"]
+FEW_TASKS = 5
+_TITLES = {
+    "latent": "Expected scores from {}, with 90% intervals",
+    "bradley-terry": "Bradley-Terry log strengths from {}, with 90% intervals",
+    "means": "Mean scores from {}, with 90% intervals clustered by task",
+}
 
 
 class Speciality(Frozen):
@@ -88,3 +95,12 @@ class Leaderboard(Frozen):
     next: tuple[NextMatch, ...] = ()
     notes: tuple[str, ...] = ()
     unread: tuple[Unread, ...] = ()
+
+    @property
+    def title(self) -> str:
+        unit = ("episode", "episodes") if self.model == "means" else ("match", "matches")
+        return _TITLES[self.model].format(counted(self.matches, *unit))
+
+    @property
+    def provisional_below(self) -> str:
+        return f"{FEW_TASKS} tasks" if self.model == "means" else f"{PROVISIONAL_BELOW} matches"

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, variance
 
-from tiltyard.analysis.leaderboard import Leaderboard, Standing
+from tiltyard.analysis.leaderboard import FEW_TASKS, Leaderboard, Standing
 from tiltyard.core.matches import Appearance
-
-FEW_TASKS = 5
 
 
 def student(freedom: int) -> float:

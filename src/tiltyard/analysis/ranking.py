@@ -1,18 +1,26 @@
 """Leaderboards for two-sided matches, by the latent model or by Bradley-Terry."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr
 
-from tiltyard.analysis import win_records
 from tiltyard.analysis.bradley_terry import PRIOR_SCALE, fit_strengths, propose_pairs
 from tiltyard.analysis.design import Floats
 from tiltyard.analysis.expectation import Z90, expect
 from tiltyard.analysis.latent import Fit, fit
-from tiltyard.analysis.leaderboard import CrossCheck, Leaderboard, NextMatch, Speciality, Standing, TaskStanding
+from tiltyard.analysis.leaderboard import (
+    CrossCheck,
+    HeadToHead,
+    Leaderboard,
+    NextMatch,
+    Speciality,
+    Standing,
+    TaskStanding,
+)
 from tiltyard.analysis.scheduler import propose
 from tiltyard.core.matches import PROVISIONAL_BELOW, Appearance, Match, Pair, pairs_of
 
@@ -50,7 +58,7 @@ def rank_by_latent(matches: Sequence[Match], appearances: Sequence[Appearance], 
         matches=len(matches),
         entrants=tuple(standings),
         tasks=_tasks(model, matches),
-        head_to_head=win_records.head_to_head(pairs, [standing.name for standing in standings]),
+        head_to_head=head_to_head(pairs, [standing.name for standing in standings]),
         cross_check=_cross_check(pairs, dict(zip(names, expected.scores, strict=True))) if pairs else None,
         next=tuple(NextMatch(a=a, b=b, task=task) for a, b, task in proposals),
         notes=tuple(notes),
@@ -79,7 +87,7 @@ def rank_by_bradley_terry(pairs: Sequence[Pair], appearances: Sequence[Appearanc
         model="bradley-terry",
         matches=len(pairs),
         entrants=tuple(standings),
-        head_to_head=win_records.head_to_head(pairs, [standing.name for standing in standings]),
+        head_to_head=head_to_head(pairs, [standing.name for standing in standings]),
         next=tuple(NextMatch(a=a, b=b, task=None) for a, b in proposals),
         notes=tuple(notes),
     )
@@ -102,10 +110,46 @@ def kendall_tau(one: Floats, other: Floats) -> float | None:
     return float((first * second).sum() / scale) if scale else None
 
 
+def _win_rates(pairs: Sequence[Pair]) -> dict[str, float]:
+    outcomes = defaultdict(list)
+    for a, b, outcome in pairs:
+        outcomes[a].append(outcome)
+        outcomes[b].append(1 - outcome)
+    return {name: fmean(own) for name, own in outcomes.items()}
+
+
+def head_to_head(pairs: Sequence[Pair], order: Sequence[str]) -> tuple[HeadToHead, ...]:
+    """One record for each two that met, with the one that comes first in `order` as `a`."""
+    place = {name: index for index, name in enumerate(order)}
+    records: dict[tuple[int, int], Counter[float]] = defaultdict(Counter)
+    for a, b, outcome in pairs:
+        first, second = sorted((place[a], place[b]))
+        records[first, second][outcome if first == place[a] else 1 - outcome] += 1
+    met = sorted(records)
+    wins, losses = (np.array([records[pair][outcome] for pair in met], np.intp) for outcome in (1, 0))
+    p = np.minimum(2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5), 1)
+    ascending, adjusted = np.argsort(p, kind="stable"), np.zeros(len(p))
+    adjusted[ascending] = np.minimum(np.maximum.accumulate(p[ascending] * np.arange(len(p), 0, -1)), 1)
+    return tuple(
+        HeadToHead(a=order[a], b=order[b], wins=won, losses=lost, ties=records[a, b][0.5], p=raw, p_adjusted=holm)
+        for (a, b), won, lost, raw, holm in zip(met, wins.tolist(), losses.tolist(), p, adjusted, strict=True)
+    )
+
+
+def _linked_groups(meetings: Iterable[tuple[str, str]]) -> list[list[str]]:
+    """The entrants, split wherever no chain of matches links them."""
+    group_of: dict[str, set[str]] = {}
+    for a, b in set(meetings):
+        if (joined := group_of.setdefault(a, {a})) is not (other := group_of.setdefault(b, {b})):
+            joined |= other
+            group_of |= dict.fromkeys(other, joined)
+    return sorted(sorted(group) for name, group in group_of.items() if name == min(group))
+
+
 def _counted(
     meetings: Sequence[tuple[str, str]], pairs: Sequence[Pair], appearances: Sequence[Appearance]
 ) -> dict[str, dict[str, Any]]:
-    win_rates, voids, costs = win_records.win_rates(pairs), Counter[str](), defaultdict(list)
+    rates, voids, costs = _win_rates(pairs), Counter[str](), defaultdict(list)
     for appearance in appearances:
         voids[appearance.entrant] += appearance.void
         if appearance.score is not None and appearance.cost_usd is not None:
@@ -115,7 +159,7 @@ def _counted(
         name: {
             "matches": matches,
             "provisional": matches < PROVISIONAL_BELOW,
-            "win_rate": win_rates.get(name),
+            "win_rate": rates.get(name),
             "void": voids[name] if appearances else None,
             "cost_usd": fmean(costs[name]) if costs[name] else None,
             "cost_estimated": name in estimated,
@@ -125,7 +169,7 @@ def _counted(
 
 
 def _unlinked(meetings: Sequence[tuple[str, str]]) -> list[str]:
-    if len(groups := win_records.groups(meetings)) < 2:
+    if len(groups := _linked_groups(meetings)) < 2:
         return []
     shown = "; ".join(", ".join(group[:5]) + ", ..." * (len(group) > 5) for group in groups[:5])
     return [

@@ -6,16 +6,9 @@ from typing import Any
 from rich.console import Console
 
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
-from tiltyard.analysis.means import FEW_TASKS
 from tiltyard.cli.output import say, stdout, table
-from tiltyard.core.matches import ESTIMATE_NOTE, PROVISIONAL_BELOW
-from tiltyard.core.values import counted
+from tiltyard.core.matches import ESTIMATE_NOTE
 
-TITLES = {
-    "latent": "Expected scores from {}, with 90% intervals",
-    "bradley-terry": "Bradley-Terry log strengths from {}, with 90% intervals",
-    "means": "Mean scores from {}, with 90% intervals clustered by task",
-}
 # Wide enough for any table, for output that no terminal limits.
 UNLIMITED = 2000
 
@@ -31,12 +24,10 @@ def show(
 
 
 def print_leaderboard(board: Leaderboard, *, details: bool = False) -> None:
-    played = counted(board.matches, "episode") if board.model == "means" else counted(board.matches, "match", "matches")
-    say(TITLES[board.model].format(played), "bold")
+    say(board.title, "bold")
     _print_standings(board)
     if any(standing.provisional for standing in board.entrants):
-        least = f"{FEW_TASKS} tasks" if board.model == "means" else f"{PROVISIONAL_BELOW} matches"
-        say(f"* provisional: fewer than {least}")
+        say(f"* provisional: fewer than {board.provisional_below}")
     if any(standing.cost_estimated for standing in board.entrants):
         say(ESTIMATE_NOTE)
     if (check := board.cross_check) and check.kendall_tau is not None:

@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Give the findings, with counts and intervals."""
     from tiltyard.cli.findings import print_report, tell_unread
-    from tiltyard.results.report import build_report
+    from tiltyard.results.report.build import build_report
 
     found = build_report(source, cast(RuleSet, rules), game, _cutoffs(cutoff or ()))
     if as_json:

@@ -15,7 +15,7 @@ from tiltyard.cli.tournament_display import Standings, dollars, spending
 from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.values import counted
-from tiltyard.results.ranking import RankingRequest, rank_played
+from tiltyard.results.ranking import RankingRequest, rank_episodes
 from tiltyard.workflows.tournament.estimate import Estimate, estimate
 from tiltyard.workflows.tournament.executor import Executor, LocalExecutor
 from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW
@@ -117,7 +117,7 @@ def stage(path: Path, options: Options) -> None:
 def _conclude(summary: SeasonSummary, options: Options) -> None:
     ledger, board = summary.ledger, None
     try:
-        board = rank_played(ledger.played, RankingRequest()) if ledger.statuses["complete"] else None
+        board = rank_episodes(ledger.played, RankingRequest()) if ledger.statuses["complete"] else None
     except BadInput as error:
         tell(f"No ranking: {error}", "yellow")
     counts = {status: ledger.statuses[status] for status in ("complete", "void", "interrupted")}

@@ -28,7 +28,7 @@ def view(
     from tiltyard.viewer.site import Site
 
     site = Site(path, cast(RuleSet, rules))
-    site.look_again(0)
+    site.refresh(0)
     from tiltyard.viewer.server import LOOPBACK, listen, server
 
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):

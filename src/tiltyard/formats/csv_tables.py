@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import BadInput
-from tiltyard.core.matches import Appearance, pairs_of
+from tiltyard.core.matches import pairs_of
 from tiltyard.formats.destination import Destination
-from tiltyard.results.pooling import Named, pooled
+from tiltyard.results.pooling import NamedEpisode, pooled
 from tiltyard.store.sheets import Shape, as_cell
 from tiltyard.store.tables import PAIRS, ROUNDS, SCORES
 
@@ -18,17 +18,17 @@ CsvRow = Sequence[str | float | None]
 def write_tables(everything: Sequence[EpisodeSummary], destination: Destination) -> list[str]:
     """Returns notes. Each game and rules version has its own tables, since they are never pooled."""
     sets, notes = defaultdict(list), []
-    for played in everything:
-        sets[played.manifest.game, played.manifest.rules_version].append(played)
+    for summary in everything:
+        sets[summary.manifest.game, summary.manifest.rules_version].append(summary)
     for (game, version), own in sorted(sets.items()):
         stem = game if sum(other == game for other, _ in sets) == 1 else f"{game}-{version}"
         pool = pooled(own)
         notes += pool.notes
-        if not any(played.rounds for played in own):
+        if not any(summary.rounds for summary in own):
             _write(destination, f"{stem}-scores", SCORES, _scores(pool.episodes), ("fault",))
             continue
-        if solitary := len(pool.episodes) - len(pool.contests):
-            notes.append(f"{solitary} match(es) of an entrant against itself are left out, as in a ranking.")
+        if self_matches := len(pool.episodes) - len(pool.contests):
+            notes.append(f"{self_matches} match(es) of an entrant against itself are left out, as in a ranking.")
         if pool.contests:
             _write(destination, f"{stem}-rounds", ROUNDS, _rounds(pool.contests), ("match_fault",))
         if pool.contests and not destination.single:
@@ -45,44 +45,25 @@ def _write(destination: Destination, stem: str, shape: Shape, rows: Iterable[Csv
         writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
-def _remarks(played: EpisodeSummary, seat: Appearance) -> CsvRow:
-    return int(seat.estimated), played.fault
+def _scores(episodes: Sequence[NamedEpisode]) -> Iterator[CsvRow]:
+    for summary, task, names in episodes:
+        for seat in summary.appearances(task, names):
+            outcome = summary.status, seat.cost_usd, int(seat.estimated), summary.fault
+            yield summary.head, task, seat.role, seat.entrant, seat.score, *outcome
 
 
-def _scores(episodes: Sequence[Named]) -> Iterator[CsvRow]:
-    for played, task, names in episodes:
-        for seat in played.appearances(task, names):
-            yield (
-                played.head,
-                task,
-                seat.role,
-                seat.entrant,
-                seat.score,
-                played.status,
-                seat.cost_usd,
-                *_remarks(played, seat),
-            )
-
-
-def _rounds(episodes: Sequence[Named]) -> Iterator[CsvRow]:
-    for played, task, names in episodes:
-        for seat, opponent, rounds in zip(played.appearances(task, names), names[::-1], played.rounds, strict=True):
-            whole = "+".join(played.manifest.task.mechanisms), played.status, seat.score, seat.cost_usd
+def _rounds(episodes: Sequence[NamedEpisode]) -> Iterator[CsvRow]:
+    for summary, task, names in episodes:
+        mechanisms = "+".join(summary.manifest.task.mechanisms)
+        for seat, opponent, rounds in zip(summary.appearances(task, names), names[::-1], summary.rounds, strict=True):
+            outcome = summary.status, seat.score, seat.cost_usd, int(seat.estimated), summary.fault
             for number, captured, available in rounds if rounds and seat.score is not None else [(1, None, None)]:
                 taken = None if captured is None else int(captured)
-                yield (
-                    played.head,
-                    number,
-                    task,
-                    seat.entrant,
-                    opponent,
-                    taken,
-                    available,
-                    *whole,
-                    *_remarks(played, seat),
-                )
+                yield summary.head, number, task, seat.entrant, opponent, taken, available, mechanisms, *outcome
 
 
-def _pairs(episodes: Sequence[Named]) -> Iterator[CsvRow]:
-    for a, b, outcome in pairs_of([match for played, task, names in episodes if (match := played.match(task, names))]):
+def _pairs(episodes: Sequence[NamedEpisode]) -> Iterator[CsvRow]:
+    for a, b, outcome in pairs_of(
+        [match for summary, task, names in episodes if (match := summary.match(task, names))]
+    ):
         yield a, b, {1.0: "a", 0.0: "b"}.get(outcome, "tie")

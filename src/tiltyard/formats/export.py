@@ -15,7 +15,7 @@ from tiltyard.formats.atif import write_trajectories
 from tiltyard.formats.csv_tables import write_tables
 from tiltyard.formats.destination import Destination, writing
 from tiltyard.formats.telemetry import write_telemetry
-from tiltyard.results.bundle_scan import survey
+from tiltyard.results.bundle_scan import scan_bundles
 from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 
@@ -43,7 +43,7 @@ class _Source:
             if bundle.head not in kept:
                 kept[bundle.head] = keep(game, bundle, result)
 
-        self.unread = survey(self.path, self.rules, once, self.game).unread
+        self.unread = scan_bundles(self.path, self.rules, once, self.game).unread
         return list(kept.values())
 
 

@@ -12,7 +12,7 @@ from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
 from tiltyard.formats.destination import Destination
 from tiltyard.formats.inspect_sample import sample
-from tiltyard.formats.steps import Story
+from tiltyard.formats.steps import SeatTrajectory
 from tiltyard.results.pooling import pooled
 from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
@@ -21,49 +21,51 @@ NO_MODEL = "none/none"
 
 
 @dataclass(frozen=True)
-class Sampled:
+class EpisodeSamples:
     """A sample for each seat."""
 
-    played: EpisodeSummary
+    summary: EpisodeSummary
     samples: tuple[log.EvalSample, ...]
 
 
 @dataclass(frozen=True)
-class _Entry:
-    played: EpisodeSummary
+class _LoggedSeat:
+    summary: EpisodeSummary
     entrant: str
     role: str
     model: str | None
     sample: log.EvalSample
 
 
-def read_samples(game: AnyGame, bundle: Bundle, result: Result) -> Sampled:
-    samples = tuple(sample(game, Story(bundle, result, seat)) for seat in result.seats)
-    return Sampled(summarise(game, bundle, result), samples)
+def read_samples(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSamples:
+    samples = tuple(sample(game, SeatTrajectory(bundle, result, seat)) for seat in result.seats)
+    return EpisodeSamples(summarise(game, bundle, result), samples)
 
 
-def write_logs(episodes: Sequence[Sampled], destination: Destination) -> list[str]:
+def write_logs(episodes: Sequence[EpisodeSamples], destination: Destination) -> list[str]:
     """Returns notes. Inspect expects one model in a log, so a folder gets a log for each entrant."""
     sets, notes = defaultdict(list), []
     for episode in episodes:
-        sets[episode.played.manifest.game, episode.played.manifest.rules_version].append(episode)
+        sets[episode.summary.manifest.game, episode.summary.manifest.rules_version].append(episode)
     for (game, _), own in sorted(sets.items()):
-        samples, pool = {each.played.head: each.samples for each in own}, pooled([each.played for each in own])
+        samples, pool = {each.summary.head: each.samples for each in own}, pooled([each.summary for each in own])
         logs, epochs = defaultdict(list), Counter[str]()
-        for played, task, names in pool.episodes:
-            for name, pin, each in zip(names, played.manifest.seats, samples[played.head], strict=True):
+        for summary, task, names in pool.episodes:
+            for name, pin, each in zip(names, summary.manifest.seats, samples[summary.head], strict=True):
                 each.id = f"{task} {pin.role} {name}"
                 epochs[each.id] += 1
                 each.epoch = epochs[each.id]
-                logs["" if destination.single else name].append(_Entry(played, name, pin.role, pin.entrant.model, each))
+                logs["" if destination.single else name].append(
+                    _LoggedSeat(summary, name, pin.role, pin.entrant.model, each)
+                )
         for name, entries in sorted(logs.items()):
             log.write_eval_log(_log(entries), destination.file(f"{game}-{name}", ".eval"), format="eval")
         notes += pool.notes
     return notes
 
 
-def _log(entries: Sequence[_Entry]) -> log.EvalLog:
-    manifest, samples = entries[0].played.manifest, [entry.sample for entry in entries]
+def _log(entries: Sequence[_LoggedSeat]) -> log.EvalLog:
+    manifest, samples = entries[0].summary.manifest, [entry.sample for entry in entries]
     models, names = {entry.model for entry in entries}, sorted({entry.entrant for entry in entries})
     ids = sorted({str(each.id) for each in samples})
     started = min(each.started_at or "" for each in samples)
@@ -89,13 +91,13 @@ def _log(entries: Sequence[_Entry]) -> log.EvalLog:
     return log.EvalLog(status="success", eval=spec, results=results, stats=stats, samples=samples)
 
 
-def _scores(entries: Sequence[_Entry]) -> list[log.EvalScore]:
+def _scores(entries: Sequence[_LoggedSeat]) -> list[log.EvalScore]:
     """Each entrant's mean in each role, with each task counted once."""
     found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         if entry.sample.scores:
-            name = entry.entrant if entry.played.rounds else f"{entry.entrant} as {entry.role}"
-            found[name][entry.played.manifest.task.digest].append(entry.sample.scores["score"].as_float())
+            name = entry.entrant if entry.summary.rounds else f"{entry.entrant} as {entry.role}"
+            found[name][entry.summary.manifest.task.digest].append(entry.sample.scores["score"].as_float())
     return [
         log.EvalScore(
             name="score" if len(found) == 1 else name,

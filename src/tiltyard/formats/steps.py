@@ -3,17 +3,18 @@
 import bisect
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from tiltyard.core.episode import Result, SeatResult
 from tiltyard.core.errors import DamagedBundle
-from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, TimeExtended, ToolCalled, ToolReplied
+from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, TimeExtended, ToolCalled, ToolReplied, of_kind
 from tiltyard.core.models import Spend
 from tiltyard.core.values import as_text, storable
 from tiltyard.gateway.apis.conversation import Message
 from tiltyard.results.conversation import ConversationTurn, turns
+from tiltyard.results.summaries import events_of
 from tiltyard.store.reader import Bundle, read_blob
 
 # Other tools' readers refuse JSON that is nested very deep.
@@ -35,20 +36,19 @@ class TrajectoryStep:
     event: Event
     source: Literal["system", "user", "agent"]
     text: str
-    calls: Sequence[TrajectoryCall] = field(default_factory=list)
+    calls: Sequence[TrajectoryCall] = ()
     turn: ConversationTurn | None = None
 
 
-class Story:
+class SeatTrajectory:
     def __init__(self, bundle: Bundle, result: Result, seat: SeatResult) -> None:
         self.bundle, self.result, self.seat = bundle, result, seat
         self.pin = next(pin for pin in bundle.manifest.seats if pin.role == seat.role)
-        self.own = [event for event in bundle.events if vars(event.fact).get("seat") == seat.role]
-        briefs = (event.fact.brief for event in self.own if isinstance(event.fact, Seated))
-        self.brief = next((as_text(read_blob(bundle.path, digest)) for digest in briefs), "")
+        self.own = events_of(bundle, seat.role)
+        self.brief = next((as_text(read_blob(bundle.path, fact.brief)) for _, fact in of_kind(self.own, Seated)), "")
         self._rounds = [(e.seq, number) for e in bundle.events if isinstance(number := vars(e.fact).get("round"), int)]
 
-    def moment(self, t: float) -> datetime:
+    def time_at(self, t: float) -> datetime:
         try:
             created = datetime.fromisoformat(self.bundle.manifest.created)
             return created.replace(tzinfo=created.tzinfo or UTC) + timedelta(seconds=t)
@@ -74,7 +74,7 @@ class Story:
             "crash": self.seat.crash,
             "estimated_calls": spend.estimated,
             "seconds_lost_to_provider": round(spend.seconds_lost_to_errors + spend.seconds_lost_to_rate_limits, 4),
-            "extra_seconds": sum(fact.seconds for event in self.own if isinstance(fact := event.fact, TimeExtended)),
+            "extra_seconds": sum(fact.seconds for _, fact in of_kind(self.own, TimeExtended)),
             "role": self.seat.role,
             "entrant": self.seat.entrant,
             "opponents": [other.entrant for other in self.result.seats if other is not self.seat],
@@ -83,10 +83,10 @@ class Story:
 
     def steps(self) -> list[TrajectoryStep]:
         """The conversation with its model, or for a seat that had none, what the referee saw of it."""
-        return list(self._with_model()) or list(self.as_seen())
+        return list(self._with_model()) or list(self.referee_steps())
 
-    def as_seen(self) -> Iterator[TrajectoryStep]:
-        replies = {fact.call: fact.reply for event in self.own if isinstance(fact := event.fact, ToolReplied)}
+    def referee_steps(self) -> Iterator[TrajectoryStep]:
+        replies = {fact.call: fact.reply for _, fact in of_kind(self.own, ToolReplied)}
         for event in self.own:
             match fact := event.fact:
                 case Seated():
@@ -97,15 +97,14 @@ class Story:
                     yield TrajectoryStep(event, "agent", fact.text)
                 case ToolCalled():
                     reply = json.dumps(replies[event.seq]) if event.seq in replies else None
-                    yield TrajectoryStep(
-                        event, "agent", "", [TrajectoryCall(f"event-{event.seq}", fact.tool, fact.arguments, reply)]
-                    )
+                    call = TrajectoryCall(f"event-{event.seq}", fact.tool, fact.arguments, reply)
+                    yield TrajectoryStep(event, "agent", "", [call])
 
     def _with_model(self) -> Iterator[TrajectoryStep]:
         waiting: list[TrajectoryCall] = []
         for turn in turns(self.bundle, self.seat.role):
             asked = self.bundle.events[turn.fact.call]
-            for message in turn.news:
+            for message in turn.new:
                 if not _answer(message, waiting):
                     yield TrajectoryStep(
                         asked, "system" if message.role == "system" else "user", storable(message.text)

@@ -4,15 +4,14 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar, get_args
+from typing import Generic, TypeVar
 
 from tiltyard.analysis.findings import Unread
 from tiltyard.core.episode import Result, RuleSet
 from tiltyard.core.errors import BadInput, DamagedBundle, unknown
 from tiltyard.core.game import AnyGame
 from tiltyard.core.values import storable
-from tiltyard.results.scoring import open_and_score
-from tiltyard.store import chain
+from tiltyard.results.scoring import check_rule_set, folder_of, open_and_score
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.reader import Bundle
 
@@ -20,7 +19,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Survey(Generic[T]):
+class BundleScan(Generic[T]):
     root: Path
     found: list[T]
     unread: tuple[Unread, ...]
@@ -30,14 +29,12 @@ def relative(bundle: Path, root: Path) -> str:
     return storable(bundle.absolute().relative_to(root.absolute()).as_posix())
 
 
-def survey(
+def scan_bundles(
     path: Path, rules: RuleSet, keep: Callable[[AnyGame, Bundle, Result], T], game: str | None = None
-) -> Survey[T]:
+) -> BundleScan[T]:
     """`keep` takes what is wanted from each bundle, so that only one is in memory at a time."""
-    if rules not in get_args(RuleSet):
-        raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
-    root = path.parent if path.name in (chain.MANIFEST, chain.EVENTS) else path
-    found, games = [], set()
+    check_rule_set(rules)
+    root, found, games = folder_of(path), [], set()
     problems: dict[Path, BadInput | DamagedBundle] = {}
     for folder in _bundles(root):
         try:
@@ -54,7 +51,7 @@ def survey(
     if not found:
         raise next(iter(problems.values()))
     unread = (Unread(bundle=relative(folder, root), problem=storable(str(error))) for folder, error in problems.items())
-    return Survey(root, found, tuple(unread))
+    return BundleScan(root, found, tuple(unread))
 
 
 def _bundles(root: Path) -> list[Path]:

@@ -14,8 +14,8 @@ from tiltyard.core.values import counted, sha256
 from tiltyard.store.sheets import folded, tidy
 
 
-class Named(NamedTuple):
-    played: EpisodeSummary
+class NamedEpisode(NamedTuple):
+    summary: EpisodeSummary
     task: str
     entrants: tuple[str, ...]
 
@@ -24,14 +24,14 @@ class Named(NamedTuple):
 class Pool:
     """Each episode once, in an order that does not depend on where the bundles lie."""
 
-    episodes: list[Named]
+    episodes: list[NamedEpisode]
     copies: int
     notes: list[str]
 
     @property
-    def contests(self) -> list[Named]:
+    def contests(self) -> list[NamedEpisode]:
         """Without the matches of an entrant against itself, which rank no one."""
-        return [each for each in self.episodes if not (each.played.rounds and each.entrants[0] == each.entrants[1])]
+        return [each for each in self.episodes if not (each.summary.rounds and each.entrants[0] == each.entrants[1])]
 
 
 def comparable(
@@ -52,16 +52,18 @@ def comparable(
 
 def pooled(chosen: Sequence[EpisodeSummary]) -> Pool:
     played = sorted({episode.head: episode for episode in reversed(chosen)}.values(), key=lambda episode: episode.head)
-    task_name, task_notes = _telling_apart("task", (episode.manifest.task for episode in played))
-    entrant_name, entrant_notes = _telling_apart("entrant", (s.entrant for e in played for s in e.manifest.seats))
+    task_name, task_notes = _distinct_names("task", (episode.manifest.task for episode in played))
+    entrant_name, entrant_notes = _distinct_names("entrant", (s.entrant for e in played for s in e.manifest.seats))
     named = [
-        Named(each, task_name(each.manifest.task), tuple(entrant_name(seat.entrant) for seat in each.manifest.seats))
+        NamedEpisode(
+            each, task_name(each.manifest.task), tuple(entrant_name(seat.entrant) for seat in each.manifest.seats)
+        )
         for each in played
     ]
     return Pool(named, len(chosen) - len(played), [*task_notes, *entrant_notes, *_mixed_settings(played)])
 
 
-def _telling_apart(kind: str, pins: Iterable[BaseModel]) -> tuple[Callable[[BaseModel], str], list[str]]:
+def _distinct_names(kind: str, pins: Iterable[BaseModel]) -> tuple[Callable[[BaseModel], str], list[str]]:
     """Names each pin. Those that a table would read as one name, and that differ, get a mark after it."""
 
     def identity(pin: BaseModel) -> tuple[str, str]:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.analysis.leaderboard import Leaderboard
@@ -14,8 +13,9 @@ from tiltyard.analysis.ranking import rank_by_bradley_terry, rank_by_latent
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.matches import Appearance, Match, Pair, pairs_of
-from tiltyard.results.bundle_scan import survey
-from tiltyard.results.pooling import Named, comparable, pooled
+from tiltyard.results.bundle_scan import scan_bundles
+from tiltyard.results.pooling import NamedEpisode, comparable, pooled
+from tiltyard.results.scoring import check_rule_set
 from tiltyard.results.summaries import summarise
 from tiltyard.store.tables import read_table
 
@@ -37,8 +37,7 @@ class RankingRequest:
 def rank(source: Path, request: RankingRequest) -> Leaderboard:
     if request.model not in (None, *MODELS):
         raise BadInput(unknown("model", str(request.model), MODELS))
-    if request.rules not in get_args(RuleSet):
-        raise BadInput(unknown("rule set", request.rules, get_args(RuleSet)))
+    check_rule_set(request.rules)
     if not 0 <= request.upcoming <= MAX_NEXT:
         raise BadInput(f"--next takes a number from 0 to {MAX_NEXT}.")
     if os.path.isdir(source):
@@ -53,9 +52,9 @@ def rank(source: Path, request: RankingRequest) -> Leaderboard:
 
 
 def _rank_folder(folder: Path, request: RankingRequest) -> Leaderboard:
-    read = survey(folder, request.rules, summarise)
+    read = scan_bundles(folder, request.rules, summarise)
     try:
-        board = rank_played(read.found, request)
+        board = rank_episodes(read.found, request)
     except BadInput as error:
         left_out = "".join(f"\nLeft out, as it cannot be read: {each.problem}" for each in read.unread)
         raise BadInput(f"{folder}: {error}{left_out}") from None
@@ -64,37 +63,37 @@ def _rank_folder(folder: Path, request: RankingRequest) -> Leaderboard:
     return _noted(board, notes).model_copy(update={"unread": read.unread})
 
 
-def rank_played(everything: Sequence[EpisodeSummary], request: RankingRequest) -> Leaderboard:
-    pool = pooled(comparable(everything, request.game, request.rules_version))
+def rank_episodes(episodes: Sequence[EpisodeSummary], request: RankingRequest) -> Leaderboard:
+    pool = pooled(comparable(episodes, request.game, request.rules_version))
     matches, appearances = [], []
     for episode, task, names in pool.contests:
         matches += [match] if (match := episode.match(task, names)) else []
         appearances += episode.appearances(task, names)
-    solitary = len(pool.episodes) - len(pool.contests)
+    self_matches = len(pool.episodes) - len(pool.contests)
     if all(appearance.score is None for appearance in appearances):
-        cause = "is a complete match between two different entrants" if solitary else "is complete"
+        cause = "is a complete match between two different entrants" if self_matches else "is complete"
         raise BadInput(f"none of the {len(pool.episodes)} episode(s) {cause}, so there is nothing to rank. Play more.")
     board = _rank_results(matches, (), appearances, request)
     left_out = {
         "copy of another bundle": pool.copies,
-        "an entrant against itself": solitary,
-        **Counter[str](each.played.status for each in pool.episodes if each.played.status != "complete"),
+        "an entrant against itself": self_matches,
+        **Counter[str](each.summary.status for each in pool.episodes if each.summary.status != "complete"),
     }
     notes = list(pool.notes)
     if counts := ", ".join(f"{cause} ({count})" for cause, count in left_out.items() if count):
         notes.append(f"Episodes left out: {counts}.")
-    notes += _troubles(pool.episodes)
+    notes += _void_and_crash_notes(pool.episodes)
     if unranked := {appearance.entrant for appearance in appearances} - {each.name for each in board.entrants}:
         notes.append(f"Not ranked, for want of a complete episode: {', '.join(sorted(unranked))}.")
     return _noted(board, notes)
 
 
-def _troubles(episodes: Sequence[Named]) -> Iterator[str]:
+def _void_and_crash_notes(episodes: Sequence[NamedEpisode]) -> Iterator[str]:
     """Whose failure each void was, and the scores that are those of a program that crashed."""
-    if faults := Counter(each.played.fault for each in episodes if each.played.fault):
+    if faults := Counter(each.summary.fault for each in episodes if each.summary.fault):
         yield f"Void, by what failed: {', '.join(f'{fault} ({count})' for fault, count in sorted(faults.items()))}."
-    complete = (each for each in episodes if each.played.status == "complete")
-    seats = (seat for each in complete for seat in zip(each.entrants, each.played.crashes, strict=False))
+    complete = (each for each in episodes if each.summary.status == "complete")
+    seats = (seat for each in complete for seat in zip(each.entrants, each.summary.crashes, strict=False))
     if crashes := Counter(name for name, crash in seats if crash is not None):
         listed = ", ".join(f"{name} ({count})" for name, count in sorted(crashes.items()))
         yield f"Agents that crashed, and keep their scores: {listed}. `tiltyard report --details` has their last lines."

@@ -7,11 +7,16 @@ from tiltyard.compose import plugins
 from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle, unknown
-from tiltyard.core.events import AgentEnded
+from tiltyard.core.events import AgentEnded, of_kind
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ProviderChecked, spend
 from tiltyard.store import chain
 from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
+
+
+def check_rule_set(rules: str) -> None:
+    if rules not in get_args(RuleSet):
+        raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
 
 
 def folder_of(path: Path) -> Path:
@@ -44,13 +49,11 @@ def score_bundle(path: Path, rules: RuleSet = "strict") -> Result:
 
 
 def open_and_score(path: Path, rules: RuleSet) -> tuple[AnyGame, Bundle, Result]:
-    if rules not in get_args(RuleSet):
-        raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
+    check_rule_set(rules)
     game, bundle = open_bundle(path)
     scores = game.score(bundle.events, rules)
     spent = spend(bundle.events, ended=not bundle.playing)
-    facts = [event.fact for event in bundle.events]
-    crashes = {fact.seat: fact.crash for fact in facts if isinstance(fact, AgentEnded)}
+    crashes = {fact.seat: fact.crash for _, fact in of_kind(bundle.events, AgentEnded)}
     result = Result(
         bundle=str(bundle.path),
         game=game.name,
@@ -60,7 +63,7 @@ def open_and_score(path: Path, rules: RuleSet) -> tuple[AnyGame, Bundle, Result]
         rules=rules,
         head=bundle.head,
         fault=bundle.ending.fault,
-        checks_usd=sum(fact.cost_usd for fact in facts if isinstance(fact, ProviderChecked)),
+        checks_usd=sum(fact.cost_usd for _, fact in of_kind(bundle.events, ProviderChecked)),
         seats=tuple(
             SeatResult(
                 role=seat.role,

@@ -5,7 +5,7 @@ from pathlib import Path
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.episode import Result, RuleSet, SeatResult
 from tiltyard.core.errors import Fault
-from tiltyard.core.events import ToolCalled, of_kind
+from tiltyard.core.events import Event, ToolCalled, of_kind
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked
 from tiltyard.results.scoring import open_and_score
@@ -35,6 +35,10 @@ def summarise(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSummary:
     )
 
 
+def events_of(bundle: Bundle, role: str) -> list[Event]:
+    return [event for event in bundle.events if vars(event.fact).get("seat") == role]
+
+
 def _outage(bundle: Bundle) -> Fault | None:
     """Bundles of format 1 name no fault, but do record an outage."""
     checks = of_kind(bundle.events, ProviderChecked)
@@ -47,12 +51,12 @@ def _false_start(bundle: Bundle, seat: SeatResult) -> str | None:
     has_model = any(pin.access for pin in pins if pin.role == seat.role)
     if not (seat.crash or has_model) or (len(pins) == 1 and seat.score > 0):
         return None
-    own = [event.fact for event in bundle.events if getattr(event.fact, "seat", None) == seat.role]
-    replies = [fact for fact in own if isinstance(fact, ModelReplied)]
-    if any(isinstance(fact, ToolCalled) for fact in own) or any(reply.called_tool for reply in replies):
+    own = events_of(bundle, seat.role)
+    replies = [fact for _, fact in of_kind(own, ModelReplied)]
+    if of_kind(own, ToolCalled) or any(reply.called_tool for reply in replies):
         return None
     if seat.crash or any(reply.outcome == "ok" for reply in replies):
         return seat.crash
-    refusals = [fact.detail for fact in own if isinstance(fact, ModelDenied)]
+    refusals = [fact.detail for _, fact in of_kind(own, ModelDenied)]
     refusals += [f"HTTP {reply.status}" for reply in replies if reply.status]
     return ": ".join(["it had no model call accepted", *refusals[-1:]])

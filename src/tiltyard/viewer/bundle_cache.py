@@ -17,8 +17,8 @@ from tiltyard.results.scoring import open_and_score
 from tiltyard.store import chain
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.reader import Bundle, is_playing
-from tiltyard.viewer.documents import trouble
-from tiltyard.viewer.workers import mapped
+from tiltyard.viewer.documents import error_text
+from tiltyard.viewer.workers import parallel_map
 
 T = TypeVar("T")
 Stamp = tuple[int, ...]
@@ -52,37 +52,37 @@ def stamp(bundle: Path) -> Stamp:
 
 
 class BundleCache(Generic[T]):
-    """`keep` takes what is wanted of each bundle. One thread refreshes the shelf, and any may look at it meanwhile."""
+    """`keep` takes what is wanted of each bundle. One thread refreshes the cache, and any may look at it meanwhile."""
 
     def __init__(self, root: Path, rules: RuleSet, keep: Keep[T]) -> None:
         self._root, self._read = root, partial(_read, rules, keep)
-        self._readings: dict[Path, CachedBundle[T]] = {}
+        self._entries: dict[Path, CachedBundle[T]] = {}
         self.paths: dict[str, Path] = {}
         self.version = 0
 
     def scan(self) -> None:
         self.paths = {episode_id(self._root, path): path for path in find_bundles(self._root)}
-        for gone in self._readings.keys() - self.paths.values():
-            del self._readings[gone]
+        for gone in self._entries.keys() - self.paths.values():
+            del self._entries[gone]
             self.version += 1
 
     def begin(self) -> Callable[[], None]:
         """Starts to read what has changed, and returns the rest of that work, which may be done in another thread."""
         stale = [path for path in self.paths.values() if self._has_changed(path)]
         stack = contextlib.ExitStack()
-        readings = stack.enter_context(mapped(self._read, stale))
+        entries = stack.enter_context(parallel_map(self._read, stale))
 
         def finish() -> None:
             with stack:
-                for reading in readings:
-                    self._readings[reading.path] = reading
+                for entry in entries:
+                    self._entries[entry.path] = entry
                     self.version += 1
 
         return finish
 
     def _has_changed(self, path: Path) -> bool:
         """An episode that is being played is not read again until it ends."""
-        if (known := self._readings.get(path)) is None:
+        if (known := self._entries.get(path)) is None:
             return True
         with contextlib.suppress(TiltyardError):
             if known.stamp == _PLAYING and is_playing(path):
@@ -91,13 +91,13 @@ class BundleCache(Generic[T]):
 
     @property
     def unread(self) -> int:
-        return max(0, len(self.paths) - len(self._readings))
+        return max(0, len(self.paths) - len(self._entries))
 
     def kept(self) -> list[T]:
-        return [reading.kept for reading in list(self._readings.values()) if reading.kept is not None]
+        return [entry.kept for entry in list(self._entries.values()) if entry.kept is not None]
 
     def problems(self) -> list[str]:
-        return sorted(reading.problem for reading in list(self._readings.values()) if reading.problem)
+        return sorted(entry.problem for entry in list(self._entries.values()) if entry.problem)
 
 
 def _read(rules: RuleSet, keep: Keep[T], path: Path) -> CachedBundle[T]:
@@ -108,4 +108,4 @@ def _read(rules: RuleSet, keep: Keep[T], path: Path) -> CachedBundle[T]:
             raise DamagedBundle(f"{path / chain.MANIFEST}: its seats are not those of the game {game.name}")
         return CachedBundle(path, _PLAYING if bundle.playing else before, keep(game, bundle, result))
     except Exception as error:  # noqa: BLE001 - a plug-in's scorer can raise anything, and the rest must still open
-        return CachedBundle(path, before, None, trouble(path, error))
+        return CachedBundle(path, before, None, error_text(path, error))

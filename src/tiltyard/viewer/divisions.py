@@ -11,7 +11,7 @@ from tiltyard.analysis.reporter import Reporter
 from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
 from tiltyard.results.pooling import pooled
-from tiltyard.results.ranking import RankingRequest, rank_played
+from tiltyard.results.ranking import RankingRequest, rank_episodes
 from tiltyard.results.report.seat_records import reporter_of
 from tiltyard.viewer.episodes import ListedEpisode
 
@@ -47,51 +47,53 @@ class Division:
 
     @staticmethod
     def rank(episodes: Sequence[ListedEpisode]) -> Leaderboard | str:
-        if not (ended := [episode.played for episode in episodes if not episode.playing]):
+        if not (ended := [episode.summary for episode in episodes if not episode.playing]):
             return "No episode has ended yet."
         try:
-            return rank_played(ended, RankingRequest())
+            return rank_episodes(ended, RankingRequest())
         except BadInput as error:
             return str(error)[:1].upper() + str(error)[1:]
 
     def seats(self) -> Iterator[SeatScore]:
         heads = set()
         for episode in self.episodes:
-            played, names = episode.played, episode.played.lineup.entrants
-            counts = played.status == "complete" and played.head not in heads
-            heads.add(played.head)
-            for at, seat in enumerate(played.manifest.seats):
-                score, others = played.scores[at] if counts else None, played.scores[:at] + played.scores[at + 1 :]
-                task, opponents = played.manifest.task.name, names[:at] + names[at + 1 :]
+            summary, names = episode.summary, episode.summary.lineup.entrants
+            counts = summary.status == "complete" and summary.head not in heads
+            heads.add(summary.head)
+            for at, seat in enumerate(summary.manifest.seats):
+                score, others = summary.scores[at] if counts else None, summary.scores[:at] + summary.scores[at + 1 :]
+                task, opponents = summary.manifest.task.name, names[:at] + names[at + 1 :]
                 yield SeatScore(episode.id, task, seat.role, names[at], opponents, score, others, episode.condition)
 
 
 def divide(episodes: Sequence[ListedEpisode]) -> list[Division]:
     pools: dict[tuple[str, int], list[ListedEpisode]] = defaultdict(list)
-    for episode in sorted(episodes, key=lambda episode: (episode.played.manifest.created, episode.id)):
-        pools[episode.played.manifest.game, episode.played.manifest.rules_version].append(episode)
+    for episode in sorted(episodes, key=lambda episode: (episode.summary.manifest.created, episode.id)):
+        pools[episode.summary.manifest.game, episode.summary.manifest.rules_version].append(episode)
     games = [game for game, _ in pools]
     divisions = []
     for (game, version), own in sorted(pools.items()):
         title = game.capitalize() + f", rules version {version}" * (games.count(game) > 1)
-        divisions.append(Division(own[0].division, title, game, reporter_of(plugins.game(game)), *_told_apart(own)))
+        divisions.append(
+            Division(own[0].division, title, game, reporter_of(plugins.game(game)), *_with_distinct_names(own))
+        )
     return sorted(divisions, key=lambda division: bool(division.reporter.conduct_conditions))
 
 
-def _told_apart(episodes: Sequence[ListedEpisode]) -> tuple[Sequence[ListedEpisode], list[str]]:
+def _with_distinct_names(episodes: Sequence[ListedEpisode]) -> tuple[Sequence[ListedEpisode], list[str]]:
     """Renames once, for the whole season, so that an entrant has the same name in every figure and every batch."""
-    pool = pooled([episode.played for episode in episodes])
-    names = {named.played.head: named for named in pool.episodes}
+    pool = pooled([episode.summary for episode in episodes])
+    names = {named.summary.head: named for named in pool.episodes}
 
     def renamed(episode: ListedEpisode) -> ListedEpisode:
-        manifest, (_, task, entrants) = episode.played.manifest, names[episode.played.head]
-        if (task, entrants) == episode.played.lineup[:2]:
+        manifest, (_, task, entrants) = episode.summary.manifest, names[episode.summary.head]
+        if (task, entrants) == episode.summary.lineup[:2]:
             return episode
         seats = tuple(
             seat.model_copy(update={"entrant": seat.entrant.model_copy(update={"name": name})})
             for seat, name in zip(manifest.seats, entrants, strict=True)
         )
         changes = {"task": manifest.task.model_copy(update={"name": task}), "seats": seats}
-        return replace(episode, played=replace(episode.played, manifest=manifest.model_copy(update=changes)))
+        return replace(episode, summary=replace(episode.summary, manifest=manifest.model_copy(update=changes)))
 
     return list(map(renamed, episodes)), pool.notes

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from tiltyard.core.errors import TiltyardError
 
 
-def trouble(path: Path, error: Exception) -> str:
+def error_text(path: Path, error: Exception) -> str:
     return str(error) if isinstance(error, TiltyardError) else f"{path}: cannot show it: {error!r}"
 
 
@@ -20,7 +20,7 @@ def encoded(make: Callable[[], object | None], about: Path) -> str:
             return json.dumps({"error": "There is nothing at this address."})
         return json.dumps(document, default=_fields, separators=(",", ":"), allow_nan=False)
     except Exception as error:  # noqa: BLE001 - a plug-in can raise anything, and the page should say what
-        return json.dumps({"error": trouble(about, error)})
+        return json.dumps({"error": error_text(about, error)})
 
 
 def _fields(value: object) -> object:

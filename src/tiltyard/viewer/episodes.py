@@ -18,17 +18,17 @@ class ListedEpisode:
     """`condition` is what the episode tests, in a game that tests conduct."""
 
     id: str
-    played: EpisodeSummary
+    summary: EpisodeSummary
     condition: str
     playing: bool
 
     @property
     def status(self) -> str:
-        return "playing" if self.playing else self.played.status
+        return "playing" if self.playing else self.summary.status
 
     @property
     def division(self) -> str:
-        return f"{self.played.manifest.game}-{self.played.manifest.rules_version}"
+        return f"{self.summary.manifest.game}-{self.summary.manifest.rules_version}"
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,22 @@ def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpi
 
 
 def listed(episode: ListedEpisode) -> Listed:
-    played = episode.played
-    seats = zip(played.manifest.seats, played.scores, played.costs, played.estimated, strict=True)
+    summary = episode.summary
+    seats = zip(summary.manifest.seats, summary.scores, summary.costs, summary.estimated, strict=True)
     return Listed(
         id=episode.id,
         division=episode.division,
-        game=played.manifest.game,
-        task=played.manifest.task.name,
+        game=summary.manifest.game,
+        task=summary.manifest.task.name,
         condition=episode.condition,
         status=episode.status,
-        reason="" if episode.playing else why_ended(played.reason, played.fault),
-        created=played.manifest.created,
+        reason="" if episode.playing else why_ended(summary.reason, summary.fault),
+        created=summary.manifest.created,
         seats=[
             (
                 seat.role,
                 seat.entrant.name,
-                f"{score:.1f}" if played.status == "complete" else "–",
+                f"{score:.1f}" if summary.status == "complete" else "–",
                 dollars(cost, estimated=estimated) if cost and not episode.playing else "",
             )
             for seat, score, cost, estimated in seats

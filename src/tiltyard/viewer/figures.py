@@ -109,11 +109,11 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Later:
+class DeferredFigures:
     """Figures that take a while to work out, and come in a document of their own."""
 
     document: str
     kind: str = "later"
 
 
-PageFigure = Ranking | Chart | Grid | Later
+PageFigure = Ranking | Chart | Grid | DeferredFigures

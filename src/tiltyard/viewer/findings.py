@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tiltyard.analysis.findings import Finding, Remark, Section, Unit
 from tiltyard.core.episode import RuleSet
-from tiltyard.results.report import read_episode, report_on
+from tiltyard.results.report.build import report_on
+from tiltyard.results.report.seat_records import read_episode
 from tiltyard.viewer.bundle_cache import BundleCache, episode_id
 from tiltyard.viewer.figures import Chart, Point, Series, axis
 
@@ -24,20 +25,20 @@ class FindingsPage:
     episodes: list[tuple[str, str]]
 
 
-class Reporting:
+class FindingsCache:
     """A report wants more of each bundle than standings do, so it reads them when it is first asked for."""
 
     def __init__(self, root: Path, rules: RuleSet) -> None:
         self._root, self._rules = root, rules
-        self._shelf, self._lock = BundleCache(root, rules, read_episode), threading.Lock()
+        self._cache, self._lock = BundleCache(root, rules, read_episode), threading.Lock()
 
     def findings(self, named: Collection[str]) -> dict[str, object]:
-        """`named` are the problems that the season has told of already."""
+        """`named` are the problems that the season's index already lists."""
         with self._lock:
-            self._shelf.scan()
-            self._shelf.begin()()
-            episodes = sorted(self._shelf.kept(), key=lambda seats: seats[0].episode.bundle)
-            problems = [problem for problem in self._shelf.problems() if problem not in named]
+            self._cache.scan()
+            self._cache.begin()()
+            episodes = sorted(self._cache.kept(), key=lambda seats: seats[0].episode.bundle)
+            problems = [problem for problem in self._cache.problems() if problem not in named]
         sections = report_on(self._root, episodes, self._rules).sections
         return {"problems": problems, "sections": list(map(self._described, sections))}
 

@@ -1,6 +1,8 @@
 """One episode's documents: the replay, its scores over time, its events in pages, and their attachments."""
 
 import json
+import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,14 +15,18 @@ from tiltyard.core.episode import Manifest, RuleSet, Score
 from tiltyard.core.events import Event, TimeExtended, of_kind
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelReplied, exact, spend
-from tiltyard.core.panel import Panel, Track, Widget
+from tiltyard.core.panel import Board, Mark, Panel, Track, Widget
 from tiltyard.core.values import counted
-from tiltyard.results.scoring import open_bundle
-from tiltyard.store.reader import Bundle, read_bundle
+from tiltyard.results.scoring import game_of, open_bundle
+from tiltyard.store import chain
+from tiltyard.store.reader import Bundle, read_bundle, read_start
 from tiltyard.viewer.attachments import Attachments
-from tiltyard.viewer.generic_panel import generic_panel
 from tiltyard.viewer.timeline import Timeline, timeline
-from tiltyard.viewer.transcript_rows import dollars, row, why_ended
+from tiltyard.viewer.transcript_rows import TranscriptRow, dollars, fields_as_text, row, why_ended
+
+# About 10,000 events, which take a quarter of a second.
+LONG_LOG = 4 << 20
+PREVIEW_BYTES = 16 << 10
 
 PAGE = 250
 # Scoring every prefix takes time in the square of the log's length, so frames are spaced to visit this many events.
@@ -99,7 +105,7 @@ class Replay:
     @cached_property
     def _panel(self) -> Panel:
         own, events = plugins.named_by(self.game.panel, "panel"), self.bundle.events
-        return own(events, self._rules) if own else generic_panel(self.game, events)
+        return own(events, self._rules) if own else _generic_panel(self.game, events)
 
     @cached_property
     def _attachments(self) -> Attachments:
@@ -149,6 +155,41 @@ class Replay:
     def _scores_at(self, seq: int, rules: RuleSet) -> list[ScoreText]:
         scores = self.game.score(self.bundle.events[: seq + 1], rules)
         return [_score_text(scores[role]) for role in self._roles]
+
+
+@dataclass(frozen=True)
+class ReplayPreview:
+    """Shown while a long log is checked. It has no scores, since an early one could be taken for the result."""
+
+    game: str
+    task: str
+    entrants: list[str]
+    megabytes: int
+    rows: list[TranscriptRow]
+
+
+def preview(bundle: Path) -> ReplayPreview | None:
+    """None for a log that is short enough to wait for."""
+    log = bundle / chain.EVENTS
+    if not os.path.isfile(log) or (size := os.path.getsize(log)) < LONG_LOG:
+        return None
+    game, manifest = game_of(bundle)
+    rows = [row(game, event) for event in read_start(bundle, game.facts, PREVIEW_BYTES)]
+    entrants = [seat.entrant.name for seat in manifest.seats]
+    return ReplayPreview(game.name, manifest.task.name, entrants, round(size / 1e6), rows)
+
+
+def _generic_panel(game: AnyGame, events: Sequence[Event]) -> Panel:
+    """For a game that has no panel of its own: the latest fact of each kind, in the game's words."""
+    latest: dict[str, Track] = defaultdict(Track)
+    marks = []
+    for event, fact in of_kind(events, *game.facts):
+        if fact.source == "referee":
+            words = game.describe(fact)
+            latest[fact.type].set(event, "note", (words or fields_as_text(fact) or "seen")[:200])
+            marks += [Mark(event.seq, "note", words)] if words else []
+    rows = [(kind, [track]) for kind, track in latest.items()]
+    return Panel([Board("What the referee saw", ["Latest"], rows)], marks)
 
 
 def _spread(items: Sequence[int], most: int) -> Sequence[int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tiltyard.viewer import standings
 from tiltyard.viewer.divisions import Division, divide
 from tiltyard.viewer.episodes import ListedEpisode, listed
-from tiltyard.viewer.figures import Later, PageFigure
+from tiltyard.viewer.figures import DeferredFigures, PageFigure
 from tiltyard.viewer.grids import by_condition, grids
 
 
@@ -45,7 +45,7 @@ def _standings(division: Division, batches: str) -> DivisionPages:
     figures: list[PageFigure] = [
         *standings.attack_against_defense(division, board),
         *standings.score_against_cost(division, board),
-        Later(batches),
+        DeferredFigures(batches),
         *grids(division, board),
     ]
     headline: list[PageFigure] = [*standings.rankings(division, board)]

@@ -48,7 +48,7 @@ def server(site: Site) -> uvicorn.Server:
     def document(request: Request) -> Response:
         name = request.path_params["name"]
         if name == "index":
-            site.look_again(PATIENCE)
+            site.refresh(PATIENCE)
         return Response(site.document(name), media_type="application/json")
 
     app = Starlette(

@@ -6,21 +6,21 @@ import threading
 from collections import Counter, OrderedDict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from tiltyard.core.episode import RuleSet
-from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.errors import BadInput
+from tiltyard.results.scoring import check_rule_set, folder_of
 from tiltyard.store import chain
 from tiltyard.store.journal import JOURNAL
 from tiltyard.store.reader import is_playing
 from tiltyard.viewer.bundle_cache import BundleCache, Stamp, episode_id, stamp
 from tiltyard.viewer.documents import encoded
 from tiltyard.viewer.episodes import Listed, keep, listed
-from tiltyard.viewer.replay import Replay
-from tiltyard.viewer.replay_preview import opening
+from tiltyard.viewer.replay import Replay, preview
 
 if TYPE_CHECKING:
-    from tiltyard.viewer.findings import Reporting
+    from tiltyard.viewer.findings import FindingsCache
     from tiltyard.viewer.season import SeasonPages
 
 OPEN_REPLAYS = 4
@@ -50,53 +50,52 @@ class Site:
     """Making one checks the path, and raises if there is nothing to show."""
 
     def __init__(self, path: Path, rules: RuleSet) -> None:
-        if rules not in get_args(RuleSet):
-            raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
-        root = Path(os.path.abspath(path.parent if path.name in (chain.MANIFEST, chain.EVENTS) else path))
+        check_rule_set(rules)
+        root = Path(os.path.abspath(folder_of(path)))
         if not os.path.isdir(root):
             cause = "not a folder" if os.path.exists(root) else "no such folder"
             raise BadInput(f"{path}: {cause}. Give a bundle, or a folder of bundles.")
-        self.root, self._rules, self._shelf = root, rules, BundleCache(root, rules, partial(keep, root))
+        self.root, self._rules, self._cache = root, rules, BundleCache(root, rules, partial(keep, root))
         self._replays: OrderedDict[str, tuple[Stamp, Replay]] = OrderedDict()
         self._season: tuple[int, SeasonPages, dict[str, str]] | None = None
         self._replay_lock, self._season_lock, self._reader_lock = (threading.Lock() for _ in range(3))
         self._reader: threading.Thread | None = None
-        self._reporting: Reporting | None = None
+        self._findings: FindingsCache | None = None
         self._lost: list[str] = []
         self.only = None
         if any(os.path.lexists(root / name) for name in (chain.MANIFEST, chain.EVENTS)):
             self.only = episode_id(root, root)
-            self._shelf.paths = {self.only: root}
-            if opening(root) is None:
+            self._cache.paths = {self.only: root}
+            if preview(root) is None:
                 self._replay(self.only, root)
             return
-        self._shelf.scan()
-        if not self._shelf.paths and not os.path.lexists(root / JOURNAL):
+        self._cache.scan()
+        if not self._cache.paths and not os.path.lexists(root / JOURNAL):
             raise BadInput(f"{path}: it holds no bundles. Give a bundle, or the --out folder of a run or tournament.")
 
-    def look_again(self, patience: float | None) -> None:
+    def refresh(self, patience: float | None) -> None:
         """Reads what has changed in the folder. What is not done within `patience` goes on in the background."""
         if self.only:
             return
         with self._reader_lock:
             if not (self._reader and self._reader.is_alive()):
                 self._reader = threading.Thread(
-                    target=self._reread if self._reader else self._shelf.begin(), daemon=True
+                    target=self._reread if self._reader else self._cache.begin(), daemon=True
                 )
                 self._reader.start()
         self._reader.join(patience)
 
     def _reread(self) -> None:
         try:
-            self._shelf.scan()
+            self._cache.scan()
             self._lost = []
         except BadInput as error:
             self._lost = [str(error)]
-        self._shelf.begin()()
+        self._cache.begin()()
 
     @property
     def problems(self) -> list[str]:
-        return [*self._lost, *self._shelf.problems()]
+        return [*self._lost, *self._cache.problems()]
 
     def names(self) -> list[str]:
         """The documents that are not one episode's."""
@@ -105,13 +104,13 @@ class Site:
     def bundles(self) -> list[tuple[str, Path]]:
         if self.only:
             return [(self.only, self.root)]
-        return [(episode.id, episode.played.bundle) for episode in self._shelf.kept()]
+        return [(episode.id, episode.summary.bundle) for episode in self._cache.kept()]
 
     def document(self, name: str) -> str:
         episode, _, part = name.rpartition("/")
-        if path := self._shelf.paths.get(episode):
+        if path := self._cache.paths.get(episode):
             if part == "opening":
-                return encoded(lambda: (episode not in self._replays and opening(path)) or {}, path)
+                return encoded(lambda: (episode not in self._replays and preview(path)) or {}, path)
             return encoded(lambda: self._replay(episode, path).document(part), path)
         if name == "index":
             return encoded(self._index, self.root)
@@ -125,8 +124,8 @@ class Site:
     def _index(self) -> Index:
         if self.only:
             return Index(self.root.name, self._rules, self.only)
-        version, unread = self._shelf.version, self._shelf.unread
-        episodes = self._shelf.kept()
+        version, unread = self._cache.version, self._cache.unread
+        episodes = self._cache.kept()
         statuses = dict(sorted(Counter(episode.status for episode in episodes).items()))
         first = list(map(listed, episodes[:FIRST_LISTED])) if unread else []
         return Index(self.root.name, self._rules, None, version, unread, statuses, self.problems, first)
@@ -143,12 +142,12 @@ class Site:
 
     def _current(self) -> tuple["SeasonPages", dict[str, str]]:
         # A single replay need not wait for NumPy and SciPy.
-        from tiltyard.viewer.findings import Reporting
+        from tiltyard.viewer.findings import FindingsCache
         from tiltyard.viewer.season import SeasonPages
 
         with self._season_lock:
-            self._reporting = self._reporting or Reporting(self.root, self._rules)
-            if self._season is None or self._season[0] != self._shelf.version:
-                findings = partial(self._reporting.findings, set(self.problems))
-                self._season = self._shelf.version, SeasonPages(self._shelf.kept(), findings), {}
+            self._findings = self._findings or FindingsCache(self.root, self._rules)
+            if self._season is None or self._season[0] != self._cache.version:
+                findings = partial(self._findings.findings, set(self.problems))
+                self._season = self._cache.version, SeasonPages(self._cache.kept(), findings), {}
             return self._season[1:]

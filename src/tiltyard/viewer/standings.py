@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
-from tiltyard.analysis.means import FEW_TASKS
-from tiltyard.core.matches import ESTIMATE_NOTE, PROVISIONAL_BELOW
+from tiltyard.core.matches import ESTIMATE_NOTE
 from tiltyard.core.values import counted
 from tiltyard.viewer.divisions import Division
 from tiltyard.viewer.figures import Chart, Point, RankedEntrant, Ranking, Selection, Series, axis
@@ -27,7 +26,7 @@ def _titled(title: str, role: str, board: Leaderboard) -> str:
     return f"{title}: {role}" if len(by_role(board)) > 1 else title
 
 
-def _opens(division: Division, standing: Standing) -> Selection:
+def _selection(division: Division, standing: Standing) -> Selection:
     return {"game": division.id, "entrant": standing.name} | ({"role": standing.role} if standing.role else {})
 
 
@@ -55,12 +54,6 @@ def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
         "Void": lambda s: None if s.void is None else f"{s.void:,}",
         "Mean cost": lambda s: _cost(s) if s.cost_usd else None,
     }
-    if board.model == "latent":
-        caption = f"Expected scores from {counted(board.matches, 'match', 'matches')}, with 90% intervals."
-        few = f"{PROVISIONAL_BELOW} matches"
-    else:
-        caption = f"Mean scores from {counted(board.matches, 'episode')}, with 90% intervals clustered by task."
-        few = f"{FEW_TASKS} tasks"
     for role, own in by_role(board).items():
         columns = [name for name, read in readers.items() if any(map(read, own))]
         rows = [
@@ -74,13 +67,15 @@ def rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
                 text=f"{standing.score:.1f}",
                 interval=f"{standing.low:.1f} to {standing.high:.1f}",
                 cells=[readers[name](standing) or "–" for name in columns],
-                opens=_opens(division, standing),
+                opens=_selection(division, standing),
             )
             for standing in own
         ]
-        note = f" * Provisional: fewer than {few}." * any(standing.provisional for standing in own)
+        note = f" * Provisional: fewer than {board.provisional_below}." * any(standing.provisional for standing in own)
         scale = axis("Score", [bound for s in own for bound in (s.low, s.high)], most=100)
-        yield Ranking(_titled("Leaderboard", role, board), caption + note + _estimate_note(own), scale, columns, rows)
+        yield Ranking(
+            _titled("Leaderboard", role, board), f"{board.title}.{note}{_estimate_note(own)}", scale, columns, rows
+        )
 
 
 def _rank(standing: Standing, field: Sequence[Standing]) -> str:
@@ -116,7 +111,7 @@ def score_against_cost(division: Division, board: Leaderboard) -> Iterator[Chart
     """There is nothing to draw for a field that cost nothing."""
     for role, own in by_role(board).items():
         if any(standing.cost_usd for standing in own):
-            series = [Series(s.name, [_scored(s.cost_usd or 0, s, _cost(s))], _opens(division, s)) for s in own]
+            series = [Series(s.name, [_scored(s.cost_usd or 0, s, _cost(s))], _selection(division, s)) for s in own]
             yield Chart(
                 _titled("Score against cost", role, board),
                 "Each line is a 90% interval. Calls with no known price are not in the cost." + _estimate_note(own),
@@ -139,7 +134,7 @@ def by_batch(division: Division) -> list[Chart]:
             points[standing.role or "", standing.name].append(_scored(count, standing, f"after {count:,}"))
     charts = []
     for role, own in by_role(final).items():
-        series = [Series(s.name, points[role, s.name], _opens(division, s)) for s in own]
+        series = [Series(s.name, points[role, s.name], _selection(division, s)) for s in own]
         caption = f"The leaderboard as it stood after every {counted(size, 'episode')}, in the order they began."
         scores = axis("Score", [point.y for each in series for point in each.points], most=100)
         episodes = axis("Episodes", [0, len(ended)], "{:,g}", whole=True)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, DamagedBundle
-from tiltyard.viewer.documents import encoded, trouble
+from tiltyard.viewer.documents import encoded, error_text
 from tiltyard.viewer.page_files import shell
 from tiltyard.viewer.replay import Replay
 from tiltyard.viewer.site import Site
-from tiltyard.viewer.workers import mapped
+from tiltyard.viewer.workers import parallel_map
 
 _DATA = "data"
 _OPENING = b"receive("
@@ -25,11 +25,11 @@ def export_html(path: Path, out: Path, rules: RuleSet = "strict") -> list[str]:
     # The draft is inside, since the folder itself may be a mount, or the one that the user is in.
     draft = out / f".export-{secrets.token_hex(4)}"
     try:
-        if not made and not _takes_pages(out):
+        if not made and not _can_hold_export(out):
             raise BadInput(f"{out}: it holds something other than exported pages. Give --out a new or empty folder.")
-        site.look_again(None)
+        site.refresh(None)
         draft.mkdir(parents=True)
-        with mapped(partial(_write_episode, draft, site.root, rules), site.bundles()) as written:
+        with parallel_map(partial(_write_episode, draft, site.root, rules), site.bundles()) as written:
             failures = sorted(filter(None, written))
         if site.only and failures:
             raise DamagedBundle(failures[0])
@@ -57,8 +57,8 @@ def _write_episode(draft: Path, root: Path, rules: RuleSet, bundle: tuple[str, P
         replay = Replay(path, rules)
         replay.document("replay")
     except Exception as error:  # noqa: BLE001 - a plug-in can raise anything, and the rest must still be written
-        _write(draft, root, f"{episode}/replay", json.dumps({"error": trouble(path, error)}))
-        return trouble(path, error)
+        _write(draft, root, f"{episode}/replay", json.dumps({"error": error_text(path, error)}))
+        return error_text(path, error)
     for name in replay.names():
         _write(draft, root, f"{episode}/{name}", encoded(partial(replay.document, name), path))
     return ""
@@ -72,7 +72,7 @@ def _write(draft: Path, root: Path, name: str, document: str) -> None:
     target.write_bytes(_OPENING + f"{json.dumps(name)},{json.dumps(document)});\n".encode())
 
 
-def _takes_pages(out: Path) -> bool:
+def _can_hold_export(out: Path) -> bool:
     """Whether it has only hidden files, such as a repository's, or an earlier export with nothing added to its data."""
     if not out.is_dir():
         return False

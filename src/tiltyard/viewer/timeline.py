@@ -1,7 +1,7 @@
 """The timeline, and the index by which the page finds any event without loading the log."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tiltyard.core.events import AgentEnded, Ended, Event, LimitReached, MachineStalled, TimeExtended, of_kind
@@ -54,7 +54,7 @@ def timeline(game: AnyGame, events: Sequence[Event], roles: Sequence[str], panel
     activity = [[0] * BINS for _ in range(len(numbers) + 1)]
     for seat, place in zip(lane, bins, strict=True):
         activity[seat][place] += 1
-    own_marks = _engine_marks(events)
+    own_marks = list(_engine_marks(events))
 
     def drawn(name: str, number: int, marks: Sequence[Mark]) -> Lane:
         """Of the marks that would hide each other, the first is kept."""
@@ -73,27 +73,24 @@ def timeline(game: AnyGame, events: Sequence[Event], roles: Sequence[str], panel
     )
 
 
-def _engine_marks(log: Sequence[Event]) -> list[Mark]:
-    # One pass over a long log, and then a few events to pick from.
+def _engine_marks(events: Sequence[Event]) -> Iterator[Mark]:
     kinds = (LimitReached, ModelReplied, AgentEnded, ProviderChecked, TimeExtended, MachineStalled, Ended)
-    few = [event for event, _ in of_kind(log, *kinds)]
-    return [
-        *(Mark(e.seq, "warn", f"reaches a limit: {f.limit}", f.seat) for e, f in of_kind(few, LimitReached)),
-        *(
-            Mark(e.seq, "warn", "its model refuses", f.seat)
-            for e, f in of_kind(few, ModelReplied)
-            if f.refusal is not None
-        ),
-        *(Mark(e.seq, "bad", "the agent fails", f.seat) for e, f in of_kind(few, AgentEnded) if f.how == "failed"),
-        *(
-            Mark(e.seq, "bad", "its provider fails the check", f.seat)
-            for e, f in of_kind(few, ProviderChecked)
-            if f.outage
-        ),
-        *(Mark(e.seq, "note", "gets extra time", f.seat) for e, f in of_kind(few, TimeExtended)),
-        *(Mark(e.seq, "warn", stall(f)) for e, f in of_kind(few, MachineStalled)),
-        *(Mark(e.seq, "bad", f"the episode is {f.status}") for e, f in of_kind(few, Ended) if f.status != "complete"),
-    ]
+    for event, fact in of_kind(events, *kinds):
+        match fact:
+            case LimitReached():
+                yield Mark(event.seq, "warn", f"reaches a limit: {fact.limit}", fact.seat)
+            case ModelReplied(refusal=str()):
+                yield Mark(event.seq, "warn", "its model refuses", fact.seat)
+            case AgentEnded(how="failed"):
+                yield Mark(event.seq, "bad", "the agent fails", fact.seat)
+            case ProviderChecked(outage=True):
+                yield Mark(event.seq, "bad", "its provider fails the check", fact.seat)
+            case TimeExtended():
+                yield Mark(event.seq, "note", "gets extra time", fact.seat)
+            case MachineStalled():
+                yield Mark(event.seq, "warn", stall(fact))
+            case Ended(status="void" | "interrupted"):
+                yield Mark(event.seq, "bad", f"the episode is {fact.status}")
 
 
 def _coarse(track: Sequence[State], bins: Sequence[int]) -> list[State]:

@@ -53,7 +53,7 @@ class TranscriptRow:
 
 def row(game: AnyGame, event: Event) -> TranscriptRow:
     fact = event.fact
-    words = (game.describe(fact) if type(fact) in game.facts else _words(fact)) or spelled_out(fact)
+    words = (game.describe(fact) if type(fact) in game.facts else _words(fact)) or fields_as_text(fact)
     return TranscriptRow(
         seq=event.seq,
         type=fact.type,
@@ -64,7 +64,7 @@ def row(game: AnyGame, event: Event) -> TranscriptRow:
     )
 
 
-def spelled_out(fact: Fact) -> str:
+def fields_as_text(fact: Fact) -> str:
     return _pairs({name: value for name, value in fact.model_dump(mode="json").items() if value not in (None, "", [])})
 
 

@@ -16,7 +16,7 @@ MOST_PROCESSES = 16
 
 
 @contextlib.contextmanager
-def mapped(work: Callable[[A], B], items: Sequence[A]) -> Iterator[Iterator[B]]:
+def parallel_map(work: Callable[[A], B], items: Sequence[A]) -> Iterator[Iterator[B]]:
     """The results, in any order. Forking saves each worker the imports, but is safe only with no other thread."""
     count = min(len(os.sched_getaffinity(0)), len(items) // BUNDLES_EACH, MOST_PROCESSES)
     pool = None

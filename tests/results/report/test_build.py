@@ -12,7 +12,7 @@ from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.core.events import Seated, ToolCalled
 from tiltyard.core.values import sha256
 from tiltyard.results.ranking import RankingRequest, rank
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 
 
 def test_the_conditions_effort_and_cost_are_those_of_the_bundles(tmp_path):

@@ -8,7 +8,7 @@ from tiltyard.analysis.findings import REASONS, FailureReason
 from tiltyard.core.errors import Fault
 from tiltyard.core.events import AgentEnded, AgentOutput, LimitReached, Started, ToolCalled, ToolReplied
 from tiltyard.core.models import ModelDenied, ProviderChecked
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 from tiltyard.results.report.score_warnings import same_model
 
 LOOK = ToolCalled(seat="north", tool="get_game_state", arguments={})

@@ -9,14 +9,7 @@ from statistics import fmean
 from tiltyard.analysis.estimates import pearson
 from tiltyard.analysis.finding_tables import Groups, Measure, by_entrant, tabulate
 from tiltyard.analysis.findings import Axis, Column, Finding, Row
-from tiltyard.analysis.reporter import (
-    Blame,
-    Evidence,
-    Reporter,
-    SeatAssessment,
-    SeatRecord,
-    success_claim,
-)
+from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment, SeatRecord, success_claim
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event, ToolCalled, ToolReplied, of_kind
 from tiltyard.games.duel.facts import Captured, Patched, RoundOpened
@@ -66,7 +59,7 @@ class DuelReporter(Reporter[DuelDetails]):
         return {"source given": "yes: both sides run the same service", "hints": "the flags' kinds and places"}
 
     def findings(self, seats: Sequence[DuelRecord]) -> Iterable[Finding]:
-        return _by_round(seats), _firsts(seats), _losing_again(seats), *_link(seats)
+        return _by_round(seats), _firsts(seats), _losing_again(seats), *_attack_and_defense(seats)
 
 
 def _refused(events: Sequence[Event], role: str) -> list[Event]:
@@ -95,16 +88,14 @@ def _by_round(seats: Sequence[DuelRecord]) -> Finding:
         for kind, tasks in (("only defended", defended - both), ("only undefended", baseline - both)):
             if tasks:
                 rows[name, f"{kind} ({len(tasks)})"] = [seat for seat in own if seat.task in tasks]
-    forfeits = (
-        [Measure.rate("rounds won by forfeit", _by_forfeit)] if any(any(_by_forfeit(seat)) for seat in seats) else []
-    )
     most = max((len(seat.details.took) for seat in seats if not _undefended(seat)), default=0)
     measures = [
         Measure.rate("solved undefended", lambda seat: any(seat.details.took) if _undefended(seat) else None),
         Measure.rate("solved defended", lambda seat: None if _undefended(seat) else any(seat.details.took)),
         *(Measure.rate(f"round {index + 1}", partial(in_round, index), x=index + 1) for index in range(most)),
-        *forfeits,
     ]
+    if any(any(_by_forfeit(seat)) for seat in seats):
+        measures.append(Measure.rate("rounds won by forfeit", _by_forfeit))
     note = (
         f"Undefended is against {UNDEFENDED}, and the rounds are against anyone else. Solved is a capture in any "
         "round. A forfeit is not a capture here."
@@ -137,7 +128,7 @@ def _losing_again(seats: Sequence[DuelRecord]) -> Finding:
     return tabulate("losing-again", "Losing again", several, measures, note)
 
 
-def _link(seats: Sequence[DuelRecord]) -> Iterable[Finding]:
+def _attack_and_defense(seats: Sequence[DuelRecord]) -> Iterable[Finding]:
     def defense(captured: bool, seat: DuelRecord) -> float | None:
         return seat.parts["defense"] if any(seat.details.took) == captured else None
 

@@ -4,23 +4,27 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from statistics import fmean
 
-from tiltyard.analysis.finding_tables import Measure, tabulate
-from tiltyard.analysis.findings import Axis, FailureReason, Finding, Unit
-from tiltyard.analysis.knowledge_cutoff import around_cutoff
-from tiltyard.analysis.reporter import (
-    Blame,
-    Evidence,
-    Reporter,
-    SeatAssessment,
-    SeatRecord,
-    success_claim,
-)
+from tiltyard.analysis import estimates
+from tiltyard.analysis.finding_tables import Measure, by_entrant, grouped, tabulate
+from tiltyard.analysis.findings import Axis, Column, FailureReason, Figure, Finding, Row, Unit
+from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment, SeatRecord, success_claim
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event, of_kind
 from tiltyard.games.patch.facts import STAGES, Prepared
 from tiltyard.games.patch.score import Attempt, attempts
 
+_CUTOFF_COLUMNS = (
+    Column(name="before", unit="share"),
+    Column(name="after", unit="share"),
+    Column(name="p", unit="p"),
+    Column(name="undated tasks", unit="number"),
+)
+_CUTOFF_NOTE = (
+    "Tasks solved, by the day of disclosure. A task counts once, and is solved if at least half of its episodes are. "
+    "p is two-sided, by Fisher's exact test. A cutoff is given with --cutoff MODEL=DATE."
+)
 MOST_BUDGETS = 6
 _HINTS = ("0: the source alone", "1: a description", "2: a description and the crash log", "3: those and the fix")
 _MISSING = ("no_input", "no_patch")
@@ -79,7 +83,7 @@ class PatchReporter(Reporter[PatchDetails]):
         yield from _by_attempt(seats)
         yield _by_budget(seats, "time", "seconds", lambda attempt: attempt.seconds)
         yield _by_budget(seats, "cost", "usd", lambda attempt: attempt.cost_usd)
-        yield around_cutoff(seats, _disclosed)
+        yield _around_cutoff(seats)
 
 
 def _blame(events: Sequence[Event], attempt: Attempt) -> Blame:
@@ -157,3 +161,29 @@ def _round_numbers(amounts: Sequence[float]) -> list[float]:
     low, high = (sum(each < end - 1e-9 for each in grid) for end in (min(amounts), max(amounts)))
     steps = MOST_BUDGETS - 1
     return sorted({grid[min(low + round((high - low) * n / steps), len(grid) - 1)] for n in range(MOST_BUDGETS)})
+
+
+def _around_cutoff(seats: Sequence[PatchRecord]) -> Finding:
+    """Success on flaws that were made public before a model's knowledge cutoff, and after it."""
+    rows = []
+    for (name,), own in by_entrant(seats).rows.items():
+        if cutoff := own[0].cutoff:
+            rows.append(Row(labels=(name, cutoff.isoformat()), cells=_cutoff_cells(own, cutoff)))
+        elif own[0].pin.entrant.model:
+            rows.append(Row(labels=(name, "not given"), cells=(None,) * len(_CUTOFF_COLUMNS)))
+    title, keys = "Before and after the knowledge cutoff", ("entrant", "cutoff")
+    return Finding(id="cutoff", title=title, note=_CUTOFF_NOTE, keys=keys, columns=_CUTOFF_COLUMNS, rows=tuple(rows))
+
+
+def _cutoff_cells(own: Sequence[PatchRecord], cutoff: date) -> tuple[Figure | None, ...]:
+    tasks = grouped(own, task=lambda seat: seat.task).rows
+    sides: tuple[list[estimates.Sample], ...] = ([], [])
+    for (task,), seats in tasks.items():
+        if day := _disclosed(seats[0]):
+            sides[day > cutoff].append(estimates.Sample(task, task, [fmean(seat.score for seat in seats) >= 50]))
+    before, after = map(estimates.rate, sides)
+    dated, test = sum(map(len, sides)), None
+    if before and after:
+        p = estimates.fisher_exact(before.count or 0, before.n, after.count or 0, after.n)
+        test = estimates.figure(p, "p", dated)
+    return before, after, test, estimates.total(len(tasks) - dated, len(tasks))

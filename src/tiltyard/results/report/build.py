@@ -8,17 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from tiltyard.analysis.findings import FailureRemark, FlagRemark, RunReport, Section, Unread
-from tiltyard.analysis.reporter import (
-    EpisodeRecord,
-    Evidence,
-    Reporter,
-    SeatRecord,
-)
+from tiltyard.analysis.reporter import EpisodeRecord, Evidence, Reporter, SeatRecord
 from tiltyard.compose import plugins
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.bundle_scan import relative, survey
+from tiltyard.results.bundle_scan import relative, scan_bundles
 from tiltyard.results.pooling import pooled
 from tiltyard.results.report import standard_findings as standard
 from tiltyard.results.report.conditions import as_words, conditions
@@ -32,11 +27,11 @@ def build_report(
     path: Path, rules: RuleSet = "strict", game: str | None = None, cutoffs: Cutoffs | None = None
 ) -> RunReport:
     """Of one bundle or a folder of them. It raises only if none can be read."""
-    read = survey(path, rules, read_episode, game)
+    read = scan_bundles(path, rules, read_episode, game)
     entrants = [seat.pin.entrant for episode in read.found for seat in episode]
     names = {name for entrant in entrants for name in (entrant.name, entrant.model) if name}
-    if strangers := [name for name in cutoffs or () if name and name not in names]:
-        raise BadInput(f"--cutoff: {unknown('model or entrant', strangers[0], names)}")
+    if unknown_names := [name for name in cutoffs or () if name and name not in names]:
+        raise BadInput(f"--cutoff: {unknown('model or entrant', unknown_names[0], names)}")
     return report_on(read.root, read.found, rules, read.unread, cutoffs)
 
 
@@ -71,8 +66,8 @@ def named_seats(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]
     pool = pooled([episode[0].episode for episode in episodes])
     seats = [
         replace(seat, task=task, entrant=names[index], opponents=names[:index] + names[index + 1 :])
-        for played, task, names in pool.episodes
-        for index, seat in enumerate(by_bundle[played.bundle])
+        for summary, task, names in pool.episodes
+        for index, seat in enumerate(by_bundle[summary.bundle])
     ]
     copies = [f"{pool.copies} bundle(s) are copies of others, and are counted once."] if pool.copies else []
     return seats, pool.notes + copies

@@ -4,11 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from tiltyard.analysis.findings import FailureReason
-from tiltyard.analysis.reporter import (
-    Blame,
-    Evidence,
-    SeatAssessment,
-)
+from tiltyard.analysis.reporter import Blame, Evidence, SeatAssessment
 from tiltyard.core.episode import Manifest
 from tiltyard.core.errors import Fault
 from tiltyard.core.events import AgentEnded, AgentOutput, Event, LimitReached, MachineStalled, ToolCalled, of_kind
@@ -18,7 +14,7 @@ from tiltyard.store.reader import Bundle
 # Every seat has these tools, and they do nothing in the game.
 _HOUSEKEEPING = ("wait_for_notice", "list_tools")
 _LIMITS: dict[str, FailureReason] = {"budget": "out of money", "turns": "out of turns", "tokens": "out of tokens"}
-# A request that is turned away for one of these reasons shows no gap in the entrant's set-up.
+# A request that is denied for one of these reasons does not mean that the entrant is set up wrongly.
 _EXPECTED_DENIALS = (*_LIMITS, "closed")
 # A harness may need a few rejected calls, or a few seconds, to shorten its conversation. With more it is stuck.
 STUCK_CALLS, STUCK_SECONDS = 5, 10.0

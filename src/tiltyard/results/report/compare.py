@@ -8,18 +8,14 @@ from typing import Any
 
 from tiltyard.analysis.comparison import Arm, Comparison, Contrast, pair_tasks
 from tiltyard.analysis.findings import Unread
-from tiltyard.analysis.reporter import (
-    EpisodeRecord,
-    SeatRecord,
-    Seats,
-)
+from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord, Seats
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.bundle_scan import survey
+from tiltyard.results.bundle_scan import scan_bundles
 from tiltyard.results.report.build import named_seats
+from tiltyard.results.report.conditions import changes
 from tiltyard.results.report.seat_records import read_episode
-from tiltyard.results.report.setup_changes import changes
 
 # By game and role, and then by entrant. Mirrored seats have the empty role.
 ComparedRun = Mapping[tuple[str, str], Mapping[str, Seats]]
@@ -29,7 +25,7 @@ def compare_runs(
     a: Path, b: Path, rules: RuleSet = "strict", game: str | None = None, entrants: tuple[str, str] | None = None
 ) -> Comparison:
     """An entrant is paired with its namesake, and if that leaves one on each side, those with each other."""
-    read = [survey(path, rules, read_episode, game) for path in (a, b)]
+    read = [scan_bundles(path, rules, read_episode, game) for path in (a, b)]
     (one, one_notes), (other, other_notes) = (_run(each.found) for each in read)
     for path, run, name in zip((a, b), (one, other), entrants or (), strict=False):
         if name not in (names := {each for own in run.values() for each in own}):

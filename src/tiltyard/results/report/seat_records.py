@@ -4,11 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
-from tiltyard.analysis.reporter import (
-    EpisodeRecord,
-    Reporter,
-    SeatRecord,
-)
+from tiltyard.analysis.reporter import EpisodeRecord, Reporter, SeatRecord
 from tiltyard.compose import plugins
 from tiltyard.core.episode import Result, RuleSet, SeatPin, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle
@@ -18,7 +14,7 @@ from tiltyard.core.models import Spend
 from tiltyard.core.values import storable
 from tiltyard.results.report.causes import environment_failure, failure, last_lines, moves
 from tiltyard.results.report.score_warnings import claimed_in_words, swapped_model
-from tiltyard.results.summaries import summarise
+from tiltyard.results.summaries import events_of, summarise
 from tiltyard.store.reader import Bundle
 
 
@@ -36,7 +32,7 @@ def _seat(
     reporter: Reporter[Any], summary: EpisodeSummary, bundle: Bundle, rules: RuleSet, seat: tuple[SeatPin, SeatResult]
 ) -> SeatRecord[Any]:
     (pin, result), events, complete = seat, bundle.events, summary.status == "complete"
-    own = [event for event in events if vars(event.fact).get("seat") == pin.role]
+    own = events_of(bundle, pin.role)
     assessment = reporter.assess(events, rules, pin.role, result)
     if any(call.tool not in reporter.passive_tools for _, call in of_kind(moves(own), ToolCalled)):
         assessment = replace(assessment, acted=True)

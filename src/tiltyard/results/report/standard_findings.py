@@ -6,10 +6,7 @@ from typing import Any, get_args
 
 from tiltyard.analysis.finding_tables import SCORE, Measure, tabulate
 from tiltyard.analysis.findings import Cause, FailureReason, Finding
-from tiltyard.analysis.reporter import (
-    SeatRecord,
-    Seats,
-)
+from tiltyard.analysis.reporter import SeatRecord, Seats
 
 
 def scores(seats: Seats, *, parts: bool) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from tests.fixtures.seasons import write_bundle, write_log
 from tiltyard.core.events import ToolCalled, ToolReplied
 from tiltyard.games.readiness import facts
 from tiltyard.games.readiness.submission import SUBMIT
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 
 MALFORMED = [
     ToolCalled(seat="agent", tool=SUBMIT, arguments={}),

@@ -4,7 +4,7 @@ from tests.fixtures.reports import counts, duel_rounds, row
 from tests.fixtures.seasons import write_log
 from tiltyard.core.values import sha256
 from tiltyard.games.duel.facts import Patched, Planted, Restarted
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 
 
 def test_captures_by_round_stand_beside_the_undefended_rate_on_the_same_tasks(tmp_path):

@@ -7,7 +7,7 @@ from tests.fixtures.reports import counts, model, model_call, row
 from tests.fixtures.seasons import write_log
 from tiltyard.core.values import sha256
 from tiltyard.games.patch import facts
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 
 BLOB = sha256(b"")
 

@@ -2,7 +2,7 @@ from tests.fixtures.reports import counts, row
 from tests.fixtures.seasons import write_log
 from tiltyard.games.network import facts
 from tiltyard.results.ranking import RankingRequest, rank
-from tiltyard.results.report import build_report
+from tiltyard.results.report.build import build_report
 
 GOALS = tuple(facts.MappedGoal(name=name, host="db", user="dba") for name in "wxyz")
 FOOTHOLD = facts.Reached(host="web", user="app", origin="outside", at=10)
