@@ -34,6 +34,19 @@ def test_a_format_1_bundle_opens_whole_and_keeps_its_scores():
     assert [list(seat.parts.values()) for seat in classic] == [[1 / 3, 1, 1], [0, 1 - 1 / 3, 11 / 16]]
 
 
+def test_a_format_2_bundle_opens_whole_and_keeps_its_scores():
+    """North calls a scripted model once, and then fails. South, the oracle, captures both flags and patches."""
+    path = GOLDEN.with_name("bundle-2")
+    assert fault(path) is None
+    opened, result = open_bundle(path)[1], tiltyard.score(path)
+    assert len(opened.events) == 85
+    assert (opened.manifest.format, opened.manifest.turns, opened.manifest.tokens) == (2, 5, 50_000)
+    north, south = result.seats
+    assert [list(seat.parts.values()) for seat in (north, south)] == [[0, 0, 1], [1, 1, 9 / 11]]
+    assert (result.checks_usd, north.spend.cost_usd, south.spend) == (4.65e-06, 5.25e-06, None)
+    assert north.crash.startswith("exit status 1")
+
+
 def test_every_prefix_of_a_log_scores():
     game, whole = open_bundle(GOLDEN)
     totals = [game.score(whole.events[:length], "strict")["north"].score for length in range(len(whole.events) + 1)]
