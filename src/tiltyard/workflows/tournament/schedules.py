@@ -56,17 +56,14 @@ def due(resolved: ResolvedSeason, ledger: SeasonLedger) -> Due:
     if season.schedule.kind != "adaptive":
         return Due([lineup for lineup in every_lineup(resolved) if ledger.is_open(lineup)])
     so_far = begun(resolved, ledger)
-    if (unfinished := [lineup for lineup in so_far if ledger.is_open(lineup)]) or len(
-        so_far
-    ) >= season.schedule.matches:
+    unfinished = [lineup for lineup in so_far if ledger.is_open(lineup)]
+    if unfinished or len(so_far) >= season.schedule.matches:
         return Due(unfinished)
     found = (played.match(*played.lineup[:2]) for played in ledger.played if resolved.includes(played.lineup))
     matches = sorted(filter(None, found), key=repr)
     tasks = {name: task.spec.mechanisms for name, task in season.tasks.items()}
-    taken, lineups = set(so_far), []
-    for a, b, task in next_batch(
-        season.schedule, season.spec.seed, list(resolved.sources), tasks, matches, len(so_far)
-    ):
+    entrants, taken, lineups = list(resolved.sources), set(so_far), []
+    for a, b, task in next_batch(season.schedule, season.spec.seed, entrants, tasks, matches, len(so_far)):
         repeats = (Lineup(task, (a, b), episode_seed(season.spec.seed, task, repeat)) for repeat in count())
         lineups.append(next(lineup for lineup in repeats if lineup not in taken))
         taken.add(lineups[-1])

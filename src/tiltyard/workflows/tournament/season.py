@@ -28,7 +28,7 @@ from tiltyard.workflows.tournament.entrant_sources import EntrantSource, errors_
 
 @dataclass(frozen=True)
 class Season:
-    """`seats` has, for each role in order, the texts of the sources that may take it. `places` gives their lines."""
+    """`seats` lists each role's entrants, as the file writes them. `places` gives each one's line in the file."""
 
     spec: SeasonSpec
     game: AnyGame
