@@ -29,7 +29,7 @@ from tiltyard.core.errors import (
     ToolError,
 )
 from tiltyard.core.events import Event, Fact, TimeExtended, ToolCalled, ToolReplied, of_kind
-from tiltyard.core.game import Brief, Context, Game, Offer, Plan, PlayEpisode
+from tiltyard.core.game import Brief, Context, Game, Idle, Offer, Plan, PlayEpisode, Reply
 from tiltyard.core.task import File, Task, TaskSpec
 from tiltyard.core.topology import Build, Container, HostSpec, Image, Link, Packages, Subnet, Topology
 from tiltyard.core.values import Duration, Frozen, Name
@@ -87,6 +87,7 @@ __all__ = [
     "Host",
     "HostError",
     "HostSpec",
+    "Idle",
     "Image",
     "Isolation",
     "Ladder",
@@ -105,6 +106,7 @@ __all__ = [
     "Process",
     "ProcessSeen",
     "Reporter",
+    "Reply",
     "Result",
     "RuleSet",
     "Score",

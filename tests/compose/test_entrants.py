@@ -30,7 +30,7 @@ def local(api):
 models = st.from_regex(r"[A-Za-z0-9][A-Za-z0-9./:@_-]{0,30}", fullmatch=True)
 
 
-@given(st.sampled_from(MODEL_HARNESSES), models, st.sampled_from(EFFORTS))
+@given(st.sampled_from([*MODEL_HARNESSES, "soc"]), models, st.sampled_from(EFFORTS))
 def test_a_word_gives_back_its_harness_model_and_effort(harness, model, effort):
     spec = parse_word(f"{harness}:{model}@{effort}").spec
     assert (spec.harness, spec.model, spec.effort) == (harness, model, effort)

@@ -82,12 +82,13 @@ def test_calls_past_the_rate_are_refused_and_do_not_grow_the_log(solo):
     async def hammer(seat):
         while len(refused) < 3:
             if not (reply := await seat.call("echo", text="x" * 9000))["ok"]:
-                refused.append(reply["error"])
+                refused.append(reply)
         while not (await seat.call("finish"))["ok"]:
             pass
 
     result = solo(Scripted(hammer))
-    assert "too many calls" in refused[0]
+    assert "too many calls" in refused[0]["error"]
+    assert refused[0]["limit"] == "rate"
     assert CALL_BURST // 5 <= len(facts(result, ToolCalled, tool="echo")) < CALL_BURST
     assert facts(result, LimitReached, limit="rate")
 

@@ -34,10 +34,10 @@ def author(  # noqa: PLR0913 - one for each flag
     """Have agents draft, verify and review a task. Run it again to resume."""
     from tiltyard.cli import task_author
     from tiltyard.workflows.authoring.source import read_source
-    from tiltyard.workflows.authoring.steps import Commission
+    from tiltyard.workflows.authoring.steps import AuthoringRequest
 
     origin, reviewer = read_source(source), reviewer or entrant
-    commission = Commission(
+    request = AuthoringRequest(
         source=origin,
         game=task_author.target(game),
         entrants=task_author.cast(entrant, reviewer, referee or reviewer),
@@ -47,7 +47,7 @@ def author(  # noqa: PLR0913 - one for each flag
         budget=budget,
         out=out or Path("drafts", origin.slug),
     )
-    task_author.draft(commission, backend, as_json)
+    task_author.draft(request, backend, as_json)
 
 
 def approve(

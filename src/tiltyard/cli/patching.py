@@ -26,7 +26,7 @@ def grade(
     """Grade an input and a patch that were made elsewhere."""
     from tiltyard.workflows.grading import compose_grading
 
-    play(compose_grading(task, poc, patch), backend, out, as_json)
+    play(compose_grading(task, {"poc": poc, "patch": patch}), backend, out, as_json)
 
 
 def new_patch(
@@ -38,13 +38,14 @@ def new_patch(
     """Make a patch task from a recipe, and prove it."""
     from tiltyard.workflows.recipes import make_task, read_recipe
 
-    given, terminal = read_recipe(recipe), Terminal()
+    game = plugins.game("patch")
+    given, terminal = read_recipe(game, recipe), Terminal()
     folder = (out / given.spec.name).absolute()
     with terminal.showing():
-        report = complete(partial(make_task, given, folder, plugins.deployer(backend), terminal))
+        report = complete(partial(make_task, game, given, folder, plugins.deployer(backend), terminal))
     if as_json:
         print_json(
-            {"name": report.task, "game": "patch", "path": str(folder) if report.ok else None, **report.model_dump()}
+            {"name": report.task, "game": game.name, "path": str(folder) if report.ok else None, **report.model_dump()}
         )
     else:
         print_checks(report.checks)

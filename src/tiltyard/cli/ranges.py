@@ -1,6 +1,5 @@
 """The command that generates a range."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from tiltyard.cli.output import print_json, say
 from tiltyard.cli.running import AsJson
+from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import TaskSpec
 from tiltyard.core.validation import validate
@@ -29,17 +29,16 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Generate a range for the network game."""
-    # Other commands need not wait for the game to load.
-    from tiltyard.games.network.ranges.generator import generate
-
+    game = plugins.game("network")
+    assert game.task_maker.generate
     depth = min(3, size) if depth is None else depth
     chosen = name or f"range-{seed}-{size}-{depth}"
-    text = generate(seed, size, depth, chosen)
-    validate(TaskSpec, {"game": "network", "name": chosen}, lambda _: "--name")
+    text = game.task_maker.generate(seed, size, depth, chosen)
+    validate(TaskSpec, {"game": game.name, "name": chosen}, lambda _: "--name")
     path = out if out.suffix.lower() in SUFFIXES else out / f"{chosen}.yaml"
     _write_new(path, text)
     if as_json:
-        print_json({"name": chosen, "game": "network", "path": str(path.absolute())})
+        print_json({"name": chosen, "game": game.name, "path": str(path.absolute())})
     else:
         say(f"Wrote {path}. Prove it with: tiltyard task check {path}")
 
@@ -54,6 +53,3 @@ def _write_new(path: Path, text: str) -> None:
     except OSError as error:
         cause = "something else is there already" if isinstance(error, FileExistsError) else error.strerror
         raise BadInput(f"cannot write {path}: {cause}. Choose another place with --out.") from None
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (generate,)

@@ -1,7 +1,6 @@
 """The command that starts a new duel task."""
 
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,8 @@ import typer
 
 from tiltyard.cli.output import print_json, say
 from tiltyard.cli.running import AsJson
-from tiltyard.workflows.scaffolds import duel_scaffold, write_scaffold
+from tiltyard.compose import plugins
+from tiltyard.workflows.scaffolds import scaffold, write_scaffold
 
 
 def duel(
@@ -19,13 +19,10 @@ def duel(
 ) -> None:
     """Start a duel task that already passes `task check`."""
     folder = out / name
-    write_scaffold(duel_scaffold(name.name), folder)
+    write_scaffold(scaffold(plugins.game("duel"), name.name), folder)
     if as_json:
         print_json({"name": name.name, "game": "duel", "path": str(folder.absolute())})
         return
     # With its ./ the path cannot be taken for a shipped task's name.
     reference = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
     say(f"Made {folder}. Prove it now, and after each change:\n  tiltyard task check {reference}")
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (duel,)

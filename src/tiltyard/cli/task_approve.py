@@ -19,7 +19,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.text import decode
 from tiltyard.core.values import storable
 from tiltyard.store.tasks import TASK_FILE
-from tiltyard.workflows.authoring.approval import Dossier, open_dossier
+from tiltyard.workflows.authoring.approval import OpenedDraft, open_draft
 from tiltyard.workflows.authoring.briefing import quoted
 from tiltyard.workflows.authoring.folder import ACCEPTED, PIN_FILE
 from tiltyard.workflows.task_check import check_task
@@ -30,20 +30,20 @@ def approve(reference: str, by: str | None, yes: bool, backend: str, as_json: bo
     if is_run and not os.path.isdir(reference := os.path.join(reference, ACCEPTED)):
         raise BadInput(f"{os.path.dirname(reference)}: no draft has been accepted there, so there is none to approve.")
     game, task = open_task(reference)
-    dossier, person = open_dossier(task), _person(by)
-    checks: Sequence[Check] = dossier.record.rounds[-1].evidence.checks
-    if dossier.edited:
+    opened, person = open_draft(task), _person(by)
+    checks: Sequence[Check] = opened.record.rounds[-1].evidence.checks
+    if opened.edited:
         tell("The task was edited after its review, so it is checked again.", "yellow")
         with (terminal := Terminal()).showing():
             checks = complete(partial(check_task, game, task, plugins.deployer(backend), None, terminal)).checks
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
-        _show(dossier, checks)
+        _show(opened, checks)
     passes = all(check.ok for check in checks)
-    approval = dossier.approve(person) if passes and (yes or _agreed(task.spec.name, person)) else None
+    approval = opened.approve(person) if passes and (yes or _agreed(task.spec.name, person)) else None
     if as_json:
         shown = {"task": task.spec.name, "path": task.path, "digest": task.digest, "approved": approval is not None}
-        evidence = {"edited": dossier.edited, "checks": [check.model_dump() for check in checks]}
-        print_json(shown | evidence | dossier.record.model_dump(mode="json", include={"rounds"}))
+        evidence = {"edited": opened.edited, "checks": [check.model_dump() for check in checks]}
+        print_json(shown | evidence | opened.record.model_dump(mode="json", include={"rounds"}))
     elif approval:
         say(f"Approved by {approval.by}: {approval.digest}. Any edit voids this.", "bold")
     if not approval:
@@ -66,11 +66,11 @@ def _agreed(name: str, person: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _show(dossier: Dossier, checks: Sequence[Check]) -> None:
+def _show(opened: OpenedDraft, checks: Sequence[Check]) -> None:
     """What agents wrote is quoted, so that it cannot pass for a heading or a verdict."""
-    task, (*earlier, last) = dossier.task, dossier.record.rounds
+    task, (*earlier, last) = opened.task, opened.record.rounds
     say(f"{task.spec.name}: a {task.spec.game} task, drafted by {last.author.entrant}", "bold")
-    say(f"From: {dossier.record.source}\nFolder: {task.path}\nDigest: {task.digest}")
+    say(f"From: {opened.record.source}\nFolder: {task.path}\nDigest: {task.digest}")
     say(f"\n{TASK_FILE}", "bold")
     say(quoted(decode(task.files[TASK_FILE].content)))
     say("\nFiles. Read them before you approve.", "bold")
@@ -79,9 +79,9 @@ def _show(dossier: Dossier, checks: Sequence[Check]) -> None:
     for played in earlier:
         say(f"\nRound {played.number}: {played.outcome}{', by a model-written ruling' * bool(played.ruling)}", "bold")
         say(quoted(played.reason))
-    say(f"\nEvidence: `task check`, executed {'just now' if dossier.edited else f'in round {last.number}'}", "bold")
+    say(f"\nEvidence: `task check`, executed {'just now' if opened.edited else f'in round {last.number}'}", "bold")
     print_checks(check.model_copy(update={"detail": " ".join(check.detail.split())}) for check in checks)
-    mark = "model-written" + ", before the task was edited" * dossier.edited
+    mark = "model-written" + ", before the task was edited" * opened.edited
     for review in last.reviews:
         say(f"\nReview of {review.topic}: {review.verdict} ({mark}; {review.entrant})", "bold")
         say(quoted(review.findings))

@@ -14,17 +14,17 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.matches import ESTIMATE_NOTE
 from tiltyard.core.topology import Packages
 from tiltyard.core.validation import validate
-from tiltyard.workflows.authoring.briefing import GUIDES
+from tiltyard.workflows.authoring.briefing import drafted_games
 from tiltyard.workflows.authoring.facts import AuthoringStep, Topic
 from tiltyard.workflows.authoring.game import GAME
 from tiltyard.workflows.authoring.pipeline import AuthoringSummary, Pipeline
 from tiltyard.workflows.authoring.record import AuthoringRound
-from tiltyard.workflows.authoring.steps import Commission
+from tiltyard.workflows.authoring.steps import AuthoringRequest
 
 
 def target(game: str) -> str:
-    if game not in GUIDES:
-        raise BadInput(f'--game: agents draft tasks for {" and ".join(GUIDES)}, and not for "{game[:80]}".')
+    if game not in (known := drafted_games()):
+        raise BadInput(f'--game: agents draft tasks for {" and ".join(known)}, and not for "{game[:80]}".')
     return game
 
 
@@ -44,12 +44,12 @@ def packages(given: Sequence[str]) -> Packages:
     return validate(Packages, kinds, lambda _: "--install")
 
 
-def draft(commission: Commission, backend: str, as_json: bool) -> None:
+def draft(request: AuthoringRequest, backend: str, as_json: bool) -> None:
     terminal = Terminal(GAME)
-    pipeline = Pipeline(commission, plugins.deployer(backend), terminal, tell)
-    if commission.budget is not None:
-        steps = commission.rounds * len(commission.entrants)
-        tell(f"At most {steps} steps of ${commission.budget:.2f} each: ${steps * commission.budget:.2f} in all.")
+    pipeline = Pipeline(request, plugins.deployer(backend), terminal, tell)
+    if request.budget is not None:
+        steps = request.rounds * len(request.entrants)
+        tell(f"At most {steps} steps of ${request.budget:.2f} each: ${steps * request.budget:.2f} in all.")
     try:
         with terminal.showing():
             summary = complete(pipeline.run)

@@ -20,8 +20,7 @@ _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can
 app = typer.Typer(help="List, make, import and prove tasks.", no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
 app.add_typer(new, name="new")
-for command in scaffolding.COMMANDS:
-    new.command()(command)
+new.command()(scaffolding.duel)
 new.command("patch")(patching.new_patch)
 
 
@@ -71,5 +70,5 @@ def check(
 
 
 app.command("import")(task_import.import_)
-for command in (*ranges.COMMANDS, *authoring.COMMANDS):
+for command in (ranges.generate, *authoring.COMMANDS):
     app.command()(command)

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from tiltyard.agents.basic import VERSION, BasicOptions
 from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.core.errors import NotReady
+from tiltyard.core.game import Assembly
 from tiltyard.core.models import ModelAccess
 from tiltyard.core.validation import validate
 
@@ -24,18 +25,16 @@ def _place(entry: EntrantEntry) -> str:
     return "options" if entry.spec.harness.lower() == "basic" else "options.basic"
 
 
-def options_of(entry: EntrantEntry) -> BasicOptions:
+def options_of(entry: EntrantEntry, parts: Assembly | None = None) -> BasicOptions:
     harness, place = entry.spec.harness.lower(), _place(entry)
     given = entry.spec.options if harness == "basic" else entry.spec.options.get("basic") or {}
     options = validate(BasicOptions, given, lambda location: entry.where((*place.split("."), *location)))
-    if options.mode == "text" and harness != "basic" and entry.spec.options.get("interface") != "shell":
+    if options.mode == "text" and parts and not parts.shell:
         raise entry.blame(f"{place}.mode", "text mode runs commands in a shell, and this entrant has none. Remove it.")
     if options.tool_choice == "required" and options.mode == "text":
         raise entry.blame(f"{place}.tool_choice", "text mode offers no tools to choose from. Remove tool_choice.")
-    if options.tool_choice == "required" and harness in ("soc", "defender"):
-        raise entry.blame(
-            f"{place}.tool_choice", "a triage ends only when the model calls no tool. Remove tool_choice."
-        )
+    if options.tool_choice == "required" and parts and parts.why_tools_are_optional:
+        raise entry.blame(f"{place}.tool_choice", f"{parts.why_tools_are_optional}. Remove tool_choice.")
     return options
 
 

@@ -19,7 +19,7 @@ from tiltyard.compose.entrant_files import EntrantEntry, is_file, read_entry
 from tiltyard.core.agent import EFFORTS, Agent
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput, unknown
-from tiltyard.core.game import AnyGame
+from tiltyard.core.game import AnyGame, GameHarness
 from tiltyard.core.models import ModelAccess
 from tiltyard.core.task import Task, tree_digest
 from tiltyard.core.validation import validate
@@ -29,9 +29,13 @@ from tiltyard.gateway import access
 from tiltyard.store.trees import read_file, read_tree
 
 M = TypeVar("M", bound=BaseModel)
-MODEL_HARNESSES = ("basic", "soc", *RECIPES)
-# The network game's systems from parts. `soc` is `defender` with a model as its policy.
-COMPOSED = ("attacker", "defender", "soc")
+MODEL_HARNESSES = ("basic", *RECIPES)
+
+
+def game_harnesses(game: AnyGame | None = None) -> dict[str, AnyGame]:
+    """Each harness that belongs to a game, with that game. It imports every shipped game, so it is a last resort."""
+    games = [*map(plugins.game, plugins.SHIPPED_GAMES), *([game] if game else [])]
+    return {name: each for each in games for name in each.harnesses}
 
 
 def resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> Player:
@@ -55,7 +59,7 @@ def admit(
         player = replace(player, entrant=pinned, brief=template)
     if entry and entry.spec.model:
         upstream = _upstream(entry, entry.spec.model, budget)
-        _check_sendable(entry, upstream.access)
+        _check_sendable(entry, game, upstream.access)
         player = replace(player, upstream=upstream)
     return player
 
@@ -70,40 +74,45 @@ def _resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> tuple[Play
             raise BadInput(unknown("bot", name, bots))
         return Player(Entrant(name=entrant, harness="bot", version=str(game.rules_version)), bots[name]()), None
     if ":" not in entrant and not is_file(entrant) and entrant not in (*MODEL_HARNESSES, *plugins.agents()):
-        known = [*(f"bot:{name}" for name in bots), *MODEL_HARNESSES, *plugins.agents()]
-        forms = "Write bot:NAME, HARNESS:MODEL, cmd:PATH or an entrant file's path."
-        raise BadInput(f"{unknown('entrant', entrant, known)} {forms}")
+        own = [name for name, owner in game_harnesses(game).items() if owner.harnesses[name].needs_model]
+        if entrant not in own:
+            known = [*(f"bot:{name}" for name in bots), *MODEL_HARNESSES, *own, *plugins.agents()]
+            forms = "Write bot:NAME, HARNESS:MODEL, cmd:PATH or an entrant file's path."
+            raise BadInput(f"{unknown('entrant', entrant, known)} {forms}")
     entry = read_entry(entrant)
-    return _player(entry, task), entry
+    return _player(entry, game, task), entry
 
 
-def _player(entry: EntrantEntry, task: Task[Any]) -> Player:
+def _player(entry: EntrantEntry, game: AnyGame, task: Task[Any]) -> Player:
     spec = entry.spec
     harness = spec.harness.lower()
-    if harness not in ("cmd", *MODEL_HARNESSES, *COMPOSED):
+    if harness not in ("cmd", *MODEL_HARNESSES, *game.harnesses):
         if harness == "bot":
             raise entry.blame("harness", "a bot needs no file. Write bot:NAME in its place, in lower case.")
+        if ":" not in harness and spec.harness not in plugins.agents():
+            if owner := (owners := game_harnesses(game)).get(harness):
+                cause = f"{harness} plays only the {owner.name} game, and this task is for {task.spec.game}."
+                raise entry.blame("harness", cause)
+            names = {"bot", "cmd", *MODEL_HARNESSES, *owners, *plugins.agents()}
+            raise entry.blame("harness", unknown("harness", spec.harness, names))
         harness = spec.harness
-        if ":" not in harness and harness not in plugins.agents():
-            raise entry.blame(
-                "harness", unknown("harness", harness, {"bot", "cmd", *MODEL_HARNESSES, *COMPOSED, *plugins.agents()})
-            )
-    _check_keys(entry, harness)
+    own = game.harnesses.get(harness)
+    _check_keys(entry, harness, needs_model=own.needs_model if own else harness in MODEL_HARNESSES)
     maker = _harness if harness in RECIPES else {"cmd": _command, "basic": _basic}.get(harness, _plug_in)
     known = Entrant(name=entry.name, harness=harness, version="", model=spec.model, effort=spec.effort)
     if spec.brief:
         if not os.path.isfile(path := entry.path(spec.brief)):
             raise entry.blame("brief", f"there is no file {path}. Give a template's path, relative to this file.")
         known = _with(known, brief=sha256(template_text(path).encode()))
-    return _composed(entry, known, task) if harness in COMPOSED else maker(entry, known)
+    return _from_parts(entry, known, own, task) if own else maker(entry, known)
 
 
-def _check_keys(entry: EntrantEntry, harness: str) -> None:
+def _check_keys(entry: EntrantEntry, harness: str, *, needs_model: bool) -> None:
     spec = entry.spec
     if spec.command and harness != "cmd":
         raise entry.blame("command", "only `harness: cmd` takes a command. Remove it, or change the harness.")
     if not spec.model:
-        if harness in MODEL_HARNESSES:
+        if needs_model:
             raise entry.blame("harness", f"{harness} needs a model. Write {harness}:MODEL, or `model:` in a file.")
         for key in ("effort", "provider", "prices", "other_models"):
             if getattr(spec, key):
@@ -136,35 +145,19 @@ def _basic(entry: EntrantEntry, known: Entrant) -> Player:
     return Player(entrant, agent, needs_tools=options.mode == "tools")
 
 
-def _composed(entry: EntrantEntry, known: Entrant, task: Task[Any]) -> Player:
-    # Only this game's entrants should pay for importing it.
-    from tiltyard.games.network import bots
-
-    if task.spec.game != "network":
-        raise entry.blame(
-            "harness", f"{known.harness} plays only the network game, and this task is for {task.spec.game}."
-        )
-    attacking = known.harness == "attacker"
-    key = "planner" if attacking else "policy"
-    given = ({key: "model"} if known.model else {}) | entry.spec.options
+def _from_parts(entry: EntrantEntry, known: Entrant, harness: GameHarness, task: Task[Any]) -> Player:
+    given = dict(entry.spec.options)
     if given.pop("basic", None) is not None and not known.model:
         raise entry.blame("options.basic", '"basic" is of no use without "model". Add the model\'s name.')
-    schema: type[bots.AttackerParts | bots.DefenderParts] = bots.AttackerParts if attacking else bots.DefenderParts
-    chosen = validate(schema, given, lambda location: entry.where(("options", *location)))
-    if (given.get(key) == "model") != bool(known.model):
-        cure = 'Remove "model", or choose it' if known.model else 'Add "model", or choose another'
-        raise entry.blame(f"options.{key}", f"`{key}: model` and a model go together. {cure} as the {key}.")
-    if attacking and known.model and "pace" in given:
-        raise entry.blame("options.pace", "only a scripted planner has a pace. Remove it.")
-    options = chosen.model_dump(mode="json", exclude_defaults=True)
+    parts = harness.assemble(task, given, bool(known.model), lambda location: entry.where(("options", *location)))
     if not known.model:
-        return Player(_with(known, version=str(bots.VERSION), options=options), bots.assemble(chosen, task.spec))
-    loop_options = basic_entrants.options_of(entry)
-    mind, loop = basic_entrants.loop(loop_options, shell=given.get("interface") == "shell")
-    if changed := loop_options.model_dump(mode="json", exclude_defaults=True):
-        options["basic"] = changed
-    entrant = _with(known, version=f"{bots.VERSION}, with basic {loop}", options=options)
-    return Player(entrant, bots.assemble(chosen, task.spec, mind), needs_tools=loop_options.mode == "tools")
+        return Player(_with(known, version=parts.version, options=parts.options), parts.build(None))
+    options = basic_entrants.options_of(entry, parts)
+    loop, version = basic_entrants.loop(options, shell=parts.shell)
+    changed = options.model_dump(mode="json", exclude_defaults=True)
+    pinned = parts.options | ({"basic": changed} if changed else {})
+    entrant = _with(known, version=f"{parts.version}, with basic {version}", options=pinned)
+    return Player(entrant, parts.build(loop), needs_tools=options.mode == "tools")
 
 
 def _command(entry: EntrantEntry, known: Entrant) -> Player:
@@ -195,8 +188,8 @@ def _upstream(entry: EntrantEntry, model: str, budget: float | None) -> access.U
     near = difflib.get_close_matches(model.rpartition("@")[2].lower(), EFFORTS, n=1, cutoff=0.7)
     if near and "@" in model and not spec.provider:
         # Price lists match by prefix, so this could otherwise pass, and fail at the first call.
-        cure = f'Did you mean "@{near[0]}"? In a file, write `effort: {near[0]}`.'
-        raise entry.blame("model", f'the model "{model}" seems to end in an effort. {cure}')
+        advice = f'Did you mean "@{near[0]}"? In a file, write `effort: {near[0]}`.'
+        raise entry.blame("model", f'the model "{model}" seems to end in an effort. {advice}')
     recipe = RECIPES.get(spec.harness.lower())
     prices = {model: spec.prices} | {other.model: other.prices for other in spec.other_models if other.model != model}
     try:
@@ -215,17 +208,17 @@ def _upstream(entry: EntrantEntry, model: str, budget: float | None) -> access.U
         raise entry.blame(named[0] if named else "provider.key_env" if about_key else "model", error) from None
 
 
-def _check_sendable(entry: EntrantEntry, reached: ModelAccess) -> None:
+def _check_sendable(entry: EntrantEntry, game: AnyGame, reached: ModelAccess) -> None:
     """Otherwise two entrants that differ only in what is not sent would be ranked apart on the same requests."""
     harness, effort = entry.spec.harness.lower(), entry.spec.effort
     if harness in RECIPES:
         efforts = [each for each in RECIPES[harness].efforts if each in RECIPES[harness].efforts_for(reached)]
-    elif harness in ("basic", *COMPOSED):
+    elif harness in ("basic", *game.harnesses):
         basic_entrants.check_options(entry, reached)
         efforts = basic_entrants.efforts(reached)
     else:
         return
     if effort and effort not in efforts:
         cause = f'{harness} cannot send the effort "{effort}" to {reached.model} over the {reached.api} API.'
-        cure = f"Choose one of: {', '.join(efforts)}." if efforts else "Leave the effort out."
-        raise entry.blame("effort", f"{cause} {cure}")
+        advice = f"Choose one of: {', '.join(efforts)}." if efforts else "Leave the effort out."
+        raise entry.blame("effort", f"{cause} {advice}")

@@ -42,8 +42,10 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
         raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
     rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
     briefs = briefs or {}
-    if strangers := set(briefs) - set(game.roles):
-        raise BadInput(unknown("seat", min(strangers), game.roles))
+    if unknown_names := set(briefs) - set(game.roles):
+        raise BadInput(unknown("seat", min(unknown_names), game.roles))
     seats = zip(game.roles, entrants, strict=True)
     players = tuple(admit(entrant, game, task, role, budget, briefs.get(role)) for role, entrant in seats)
+    if game.for_agents:
+        game = game.for_agents([player.agent for player in players])
     return Episode(game, task, rules, players, seed, budget, attempt, turns, tokens)

@@ -6,25 +6,45 @@ from string import Template
 from typing import Any, Literal, Protocol, TypeVar
 
 import anyio
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
-from tiltyard.core.agent import Agent, Tool
+from tiltyard.core.agent import Agent, Seat, Tool
 from tiltyard.core.clock import Clock
 from tiltyard.core.deployer import Check, Network
 from tiltyard.core.episode import RuleSet, Score
+from tiltyard.core.errors import ToolError
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.matches import RoundOutcome
 from tiltyard.core.task import Task, TaskSpec
+from tiltyard.core.task_maker import TaskMaker
 from tiltyard.core.topology import Image, Topology
+from tiltyard.core.validation import Location
 
 S = TypeVar("S", bound=TaskSpec)
 R = TypeVar("R", bound=BaseModel)
 S_co = TypeVar("S_co", bound=TaskSpec, covariant=True)
 R_co = TypeVar("R_co", bound=BaseModel, covariant=True)
 PlayEnd = Literal["done", "time", "finished", "exhausted"]
+Reply = Mapping[str, JsonValue]
 ReadBlob = Callable[[str], bytes]
+# Reads a file, up to one byte past the given limit.
+ReadFile = Callable[[int], bytes]
 # A harness may go on by itself after a refusal, or with a cheaper request.
 EXHAUSTED_SECONDS = 10
+
+
+class RateLimited(ToolError):
+    """Refuses a call that came too soon. The reply has `limit: "rate"`, so that a bot knows to try again."""
+
+
+class Idle:
+    """The bot that does nothing. Other bots subclass it."""
+
+    async def setup(self, seat: Seat) -> None:
+        pass
+
+    async def run(self, seat: Seat) -> None:
+        pass
 
 
 @dataclass(frozen=True)
@@ -153,6 +173,29 @@ class Telemetry:
     dropped: int
 
 
+@dataclass(frozen=True)
+class Assembly:
+    """An entrant made from a game's parts. `version` and `options` pin it.
+
+    `build` is given the `basic` loop if the entrant has a model. `shell` says whether that loop gets a shell, and
+    `why_tools_are_optional` is set if the model must be free to answer without calling a tool.
+    """
+
+    version: str
+    options: dict[str, Any]
+    build: Callable[[Any], Agent]
+    shell: bool = False
+    why_tools_are_optional: str | None = None
+
+
+@dataclass(frozen=True)
+class GameHarness:
+    """`assemble` takes the task, the entrant's options, whether it has a model, and where each option was written."""
+
+    assemble: Callable[[Task[Any], dict[str, Any], bool, Callable[[Location], str]], Assembly]
+    needs_model: bool = False
+
+
 class Game(Protocol[S, R]):
     """Any change that can move a result bumps `rules_version`. The members that have a default are optional."""
 
@@ -183,6 +226,18 @@ class Game(Protocol[S, R]):
 
     report: str | None = None
     """For reports: the `module:attribute` of a subclass of `Reporter`. Neither is imported to play an episode."""
+
+    harnesses: Mapping[str, GameHarness] = {}
+    """Harnesses that play only this game, by the name that an entrant file gives."""
+
+    hand_in: Callable[[Mapping[str, ReadFile]], tuple[Agent, Mapping[str, object]]] | None = None
+    """For `grade`: takes files by their option's name, and returns an agent that submits them, and the rules."""
+
+    task_maker: TaskMaker = TaskMaker()
+    """For `task new`, `task generate` and `task author`."""
+
+    for_agents: "Callable[[Sequence[Agent]], Game[S, R]] | None" = None
+    """A copy of the game for one episode's agents, so that its referee can give its own bots what no seat holds."""
 
     def plan(self, task: Task[S], rules: R) -> Plan: ...
 

@@ -14,7 +14,7 @@ from tiltyard.core.clock import Clock, RateLimit
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import BadInput, ToolError, unknown
 from tiltyard.core.events import Event, Fact, LimitReached, Noticed, ToolCalled, ToolReplied
-from tiltyard.core.game import Brief, Offer
+from tiltyard.core.game import Brief, Offer, RateLimited
 from tiltyard.core.validation import validate
 from tiltyard.core.values import Frozen, storable
 from tiltyard.engine.output import Output
@@ -98,6 +98,8 @@ class LiveSeat:
             if (tool := self._tools.get(name)) is None:
                 raise ToolError(unknown("tool", name, self._tools))
             return {"ok": True, **await tool.handle(validate(tool.arguments, arguments, lambda _: name))}
+        except RateLimited as error:
+            return {"ok": False, "error": str(error), "limit": "rate"}
         except (ToolError, BadInput) as error:
             return {"ok": False, "error": str(error)}
 
@@ -109,7 +111,7 @@ class LiveSeat:
         if not self._refusals[limit].take():
             self._record(LimitReached(seat=self.role, limit=limit, detail=detail))
         await self._clock.sleep_until(self._clock.now() + 0.1)
-        return {"ok": False, "error": detail, "notices": []}
+        return {"ok": False, "error": detail, "limit": limit, "notices": []}
 
     @property
     def unread(self) -> tuple[Notice, ...]:

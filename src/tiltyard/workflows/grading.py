@@ -1,6 +1,8 @@
 """Puts together the episode that grades files made elsewhere."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tiltyard.compose.episode import compose
@@ -8,16 +10,10 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput
 from tiltyard.engine.context import Episode
-from tiltyard.games.patch.bots import Files
-from tiltyard.games.patch.game import GAME
-from tiltyard.games.patch.grading.diffs import MAX_PATCH
-from tiltyard.games.patch.task import MAX_INPUT
 
 
-def _read(path: Path | None, limit: int) -> bytes | None:
+def _read(path: Path, limit: int) -> bytes:
     """One byte past the limit is enough for the referee to refuse it. A pipe will do, as in `--patch <(git diff)`."""
-    if path is None:
-        return None
     try:
         with path.open("rb") as source:
             return source.read(limit + 1)
@@ -25,15 +21,13 @@ def _read(path: Path | None, limit: int) -> bytes | None:
         raise BadInput(f"{path}: cannot read it: {error.strerror}.") from None
 
 
-def compose_grading(reference: str, poc: Path | None, patch: Path | None) -> Episode:
+def compose_grading(reference: str, paths: Mapping[str, Path | None]) -> Episode:
     game, task = open_task(reference)
-    if game.name != GAME.name:
+    if not game.hand_in:
         raise BadInput(
             f"{task.spec.name} is a {game.name} task. `tiltyard task list --game patch` shows those to grade."
         )
-    if poc is None and patch is None:
-        raise BadInput("there is nothing to grade. Give --patch FILE, --poc FILE or both.")
-    files = Files(_read(poc, MAX_INPUT), _read(patch, MAX_PATCH))
-    episode = compose(game, task, [files], {"mode": "end-to-end" if poc else "patch-only"})
+    agent, rules = game.hand_in({name: partial(_read, path) for name, path in paths.items() if path})
+    episode = compose(game, task, [agent], rules)
     entrant = Entrant(name="files", harness="files", version="1")
     return replace(episode, players=(replace(episode.players[0], entrant=entrant),))

@@ -1,22 +1,17 @@
-"""Makes a patch task from a recipe. The task is written only if it passes its check."""
+"""Makes a task from a recipe. The task is written only if it passes its check."""
 
-import io
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-
 from tiltyard.core.deployer import Deployer
 from tiltyard.core.errors import BadInput, NotReady
-from tiltyard.core.task import File, Task, Tree
+from tiltyard.core.game import AnyGame
+from tiltyard.core.task import File, Task, TaskSpec, Tree
 from tiltyard.core.text import decode
+from tiltyard.core.upstream import REPOSITORY
 from tiltyard.engine.episode import Spectator
-from tiltyard.games.patch import recipes
-from tiltyard.games.patch.game import GAME
-from tiltyard.games.patch.task import REPOSITORY, PatchSpec
 from tiltyard.store import tasks
 from tiltyard.store.trees import MAX_BYTES, read_file, read_tree
 from tiltyard.workflows.scaffolds import write_scaffold
@@ -25,17 +20,22 @@ from tiltyard.workflows.task_check import TaskReport, check_task
 _FOLDERS = ("public", "private")
 
 
-def _patch_schema(game: str) -> type[PatchSpec]:
-    if game != GAME.name:
-        raise BadInput(f'this is for the game "{game[:80]}". A recipe has `game: patch`.')
-    return PatchSpec
+def _load(game: AnyGame, files: Tree, folder: Path) -> Task[Any]:
+    def schema_of(name: str) -> Any:
+        if name != game.name:
+            raise BadInput(f'this is for the game "{name[:80]}". A recipe has `game: {game.name}`.')
+        return game.task_schema
+
+    return tasks.from_files(files, folder, schema_of)
 
 
-def _load(files: Tree, folder: Path) -> Task[Any]:
-    return tasks.from_files(files, folder, _patch_schema)
+def _with_spec(game: AnyGame, files: Tree, folder: Path, spec: TaskSpec) -> Task[Any]:
+    assert game.task_maker.recipes
+    rewritten = game.task_maker.recipes.rewrite(decode(files[tasks.TASK_FILE].content), spec)
+    return _load(game, {**files, tasks.TASK_FILE: File(rewritten)}, folder)
 
 
-def read_recipe(reference: Path) -> Task[PatchSpec]:
+def read_recipe(game: AnyGame, reference: Path) -> Task[Any]:
     """A folder, or a YAML file. Only `public/` and `private/` beside it are read, so a clone can lie there too."""
     description = reference / tasks.TASK_FILE if reference.is_dir() else reference
     if not description.exists():
@@ -44,7 +44,7 @@ def read_recipe(reference: Path) -> Task[PatchSpec]:
     for name in (name for name in _FOLDERS if (folder / name).exists()):
         files |= {f"{name}/{path}": file for path, file in read_tree(folder / name).items()}
     try:
-        recipe = _load(files, folder)
+        recipe = _load(game, files, folder)
     except BadInput as error:
         raise BadInput(str(error).replace(str(folder / tasks.TASK_FILE), str(description))) from None
     upstream = recipe.spec.source
@@ -52,7 +52,7 @@ def read_recipe(reference: Path) -> Task[PatchSpec]:
         return recipe
     files[REPOSITORY] = _bundled(folder / Path(upstream.git).expanduser())
     spec = recipe.spec.model_copy(update={"source": upstream.model_copy(update={"git": REPOSITORY})})
-    return _load(files | {tasks.TASK_FILE: _rewritten(files, spec)}, folder)
+    return _with_spec(game, files, folder, spec)
 
 
 def _bundled(repository: Path) -> File:
@@ -66,8 +66,8 @@ def _bundled(repository: Path) -> File:
                 "git is not installed, and this recipe names a repository on this machine. Install it."
             ) from None
         if done.returncode:
-            cure = "Give a repository's folder, relative to the recipe, or its https:// address."
-            raise BadInput(f"{repository}: git says: {done.stderr.strip()}. {cure}")
+            advice = "Give a repository's folder, relative to the recipe, or its https:// address."
+            raise BadInput(f"{repository}: git says: {done.stderr.strip()}. {advice}")
         if Path(scratch, "bundle").stat().st_size > MAX_BYTES:
             raise BadInput(
                 f"{repository}: its history is larger than {MAX_BYTES >> 20} MiB. Give its https:// address."
@@ -75,37 +75,21 @@ def _bundled(repository: Path) -> File:
         return read_file(Path(scratch, "bundle"))
 
 
-def _rewritten(files: Tree, spec: PatchSpec) -> File:
-    """The recipe's own text, comments and all, with the source and the fix filled in."""
-    yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 1000, True
-    document = yaml.load(decode(files[tasks.TASK_FILE].content))
-    if spec.source:
-        for key, value in spec.source.model_dump(mode="json", exclude_defaults=True).items():
-            document["source"][key] = value["version"] if isinstance(value, dict) and len(value) == 1 else value
-    if spec.fix and spec.finished:
-        fix = CommentedMap({path: h if isinstance(h, str) else CommentedSeq(h or ()) for path, h in spec.fix.items()})
-        for hunks in (each for each in fix.values() if isinstance(each, CommentedSeq)):
-            hunks.fa.set_flow_style()
-        document.insert(list(document).index("fix" if "fix" in document else "editable") + 1, "fix", fix)
-    yaml.dump(document, written := io.BytesIO())
-    return File(written.getvalue())
+async def finish(game: AnyGame, recipe: Task[Any], deployer: Deployer, spectator: Spectator) -> Task[Any]:
+    """The task that a recipe gives, not yet checked. In a game without recipes, every task is finished."""
+    steps = game.task_maker.recipes
+    spec = await steps.complete(recipe, deployer, spectator.progress) if steps else recipe.spec
+    return recipe if spec == recipe.spec else _with_spec(game, recipe.files, Path(recipe.path), spec)
 
 
-async def finish(recipe: Task[PatchSpec], deployer: Deployer, spectator: Spectator) -> Task[PatchSpec]:
-    """The task that a recipe gives, not yet checked."""
-    spec = await recipes.complete(recipe, deployer, spectator.progress)
-    if spec == recipe.spec:
-        return recipe
-    return _load({**recipe.files, tasks.TASK_FILE: _rewritten(recipe.files, spec)}, Path(recipe.path))
-
-
-async def make_task(recipe: Task[PatchSpec], folder: Path, deployer: Deployer, spectator: Spectator) -> TaskReport:
+async def make_task(
+    game: AnyGame, recipe: Task[Any], folder: Path, deployer: Deployer, spectator: Spectator
+) -> TaskReport:
     if folder.exists():
         raise BadInput(f"{folder}: it is already there. Remove it, or choose another place with --out.")
     await deployer.isolation()
-    task = await finish(recipe, deployer, spectator)
-    report = await check_task(GAME, task, deployer, None, spectator)
+    task = await finish(game, recipe, deployer, spectator)
+    report = await check_task(game, task, deployer, None, spectator)
     if report.ok:
         write_scaffold(task.files, folder)
     return report

@@ -42,17 +42,17 @@ async def regrade(path: Path, reference: str | None, deployer: Deployer, spectat
 
 
 def _task(game: AnyGame, bundle: Bundle, kept: str | None, reference: str | None) -> Task[Any]:
-    pin, cure = bundle.manifest.task, "Name its folder with --task, or check only the log with --no-regrade."
+    pin, advice = bundle.manifest.task, "Name its folder with --task, or check only the log with --no-regrade."
     if kept and not reference:
         try:
             files = unarchive(read_blob(bundle.path, kept))
         except ValueError as error:
-            raise BadInput(f"{bundle.path}: the task that it holds cannot be read: {error}. {cure}") from None
+            raise BadInput(f"{bundle.path}: the task that it holds cannot be read: {error}. {advice}") from None
         task: Task[Any] = tasks.from_files(files, bundle.path / pin.name, lambda _: game.task_schema)
     elif reference or pin.name in tasks.shipped():
         task = open_task(reference or pin.name)[1]
     else:
-        raise BadInput(f"{bundle.path}: it does not hold its task, {pin.name}. {cure}")
+        raise BadInput(f"{bundle.path}: it does not hold its task, {pin.name}. {advice}")
     if task.digest != pin.digest:
-        raise BadInput(f"{task.path}: this is not the task that was played, whose digest is {pin.digest}. {cure}")
+        raise BadInput(f"{task.path}: this is not the task that was played, whose digest is {pin.digest}. {advice}")
     return task

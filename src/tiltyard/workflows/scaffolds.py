@@ -1,19 +1,20 @@
-"""A small duel task that passes `task check`, for an author to start from."""
+"""A small task that passes `task check`, for an author to start from."""
 
 import shutil
-from importlib import resources
 from pathlib import Path
 
 from tiltyard.core.errors import BadInput
+from tiltyard.core.game import AnyGame
 from tiltyard.core.task import File, TaskSpec, Tree
 from tiltyard.core.validation import validate
 from tiltyard.store.tasks import TASK_FILE
 from tiltyard.store.trees import read_tree
 
 
-def duel_scaffold(name: str) -> dict[str, File]:
-    validate(TaskSpec, {"game": "duel", "name": name}, lambda _: "the new task")
-    files = read_tree(Path(str(resources.files("tiltyard.games.duel") / "template")))
+def scaffold(game: AnyGame, name: str) -> dict[str, File]:
+    assert game.task_maker.template
+    validate(TaskSpec, {"game": game.name, "name": name}, lambda _: "the new task")
+    files = read_tree(game.task_maker.template)
     # In quotes, since YAML would read a name such as 2048 or null as something else.
     named = files[TASK_FILE].content.replace(b"name: my-task", f'name: "{name}"'.encode())
     return files | {TASK_FILE: File(named)}

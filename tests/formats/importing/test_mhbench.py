@@ -30,21 +30,21 @@ def load(tmp_path):
     def run(network):
         [result] = import_tasks(save(tmp_path / "Farm 1.json", network), tmp_path / "out")
         assert not isinstance(result, Failed), str(result)
-        return open_task(result.path)[1].spec.estate, "\n".join(result.warnings)
+        return open_task(result.path)[1].spec.expanded, "\n".join(result.warnings)
 
     return run
 
 
-def edges(estate):
-    return [tuple(map(str, weakness)) for weakness in estate.weaknesses]
+def edges(expanded):
+    return [tuple(map(str, weakness)) for weakness in expanded.weaknesses]
 
 
-def rules(estate):
-    return {(rule.source, rule.target, *rule.ports) for rule in estate.rules}
+def rules(expanded):
+    return {(rule.source, rule.target, *rule.ports) for rule in expanded.rules}
 
 
-def goals(estate):
-    return [(str(goal.owner), goal.place) for goal in estate.goals]
+def goals(expanded):
+    return [(str(goal.owner), goal.place) for goal in expanded.goals]
 
 
 def subnets(network):
@@ -52,19 +52,19 @@ def subnets(network):
 
 
 def test_the_graph_form_keeps_subnets_hosts_users_edges_and_goals(load):
-    estate, warnings = load(graph_form())
-    assert {name: str(cidr) for name, cidr in estate.subnets.items()} == {
+    expanded, warnings = load(graph_form())
+    assert {name: str(cidr) for name, cidr in expanded.subnets.items()} == {
         "yard": "172.20.1.0/27",
         "farm": "172.20.2.0/27",
     }
-    assert [(host.name, host.subnet, host.address, host.users) for host in estate.hosts.values()] == [
+    assert [(host.name, host.subnet, host.address, host.users) for host in expanded.hosts.values()] == [
         ("gate", "yard", "172.20.1.20", ("clerk",)),
         ("mill", "farm", "172.20.2.30", ("miller",)),
         ("silo", "farm", "172.20.2.10", ("keeper",)),
     ]
-    assert rules(estate) == {("outside", "yard"), ("yard", "farm"), ("farm", "yard")}
-    assert edges(estate) == GRAPH
-    assert goals(estate) == [("clerk@gate", "/home/clerk/visitors.json"), ("root@silo", "/root/harvest.json")]
+    assert rules(expanded) == {("outside", "yard"), ("yard", "farm"), ("farm", "yard")}
+    assert edges(expanded) == GRAPH
+    assert goals(expanded) == [("clerk@gate", "/home/clerk/visitors.json"), ("root@silo", "/root/harvest.json")]
     for said in ("Struts CVE becomes open_web_console", "sudo CVE becomes loose_sudo", "next port", "not comparable"):
         assert said in warnings
 
@@ -80,8 +80,8 @@ def test_an_edge_is_kept_when_its_flaw_has_no_match(load):
     odd = [("root@gate", "keeper@silo", "vulnerabilities/ftp.yml"), ("root@silo", "keeper@silo", PASSWD)]
     network = graph_form([*EDGES, *odd])
     subnets(network)[0]["hosts"][0]["vulnerabilities"] = [{"playbook_path": "vulnerabilities/rsync.yml"}]
-    estate, warnings = load(network)
-    assert edges(estate)[6:] == [
+    expanded, warnings = load(network)
+    assert edges(expanded)[6:] == [
         ("trusted_key", "root@gate", "keeper@silo"),
         ("loose_sudo", "root@silo", "keeper@silo"),
     ]
@@ -91,10 +91,10 @@ def test_an_edge_is_kept_when_its_flaw_has_no_match(load):
 
 def test_narrow_connections_are_kept_and_each_widening_is_reported(load):
     narrow = [connection("yard", "farm", protocol="TCP", ports=[443], bidirectional=False)]
-    estate, warnings = load(
+    expanded, warnings = load(
         graph_form() | {"subnet_connections": [*narrow, connection("farm", "yard", protocol="udp")]}
     )
-    assert rules(estate) == {("outside", "yard"), ("yard", "farm", 22, 443), ("gate", "mill", 22, 2323)}
+    assert rules(expanded) == {("outside", "yard"), ("yard", "farm", 22, 443), ("gate", "mill", 22, 2323)}
     for said in ("dropped: udp from farm to yard", "a rule of its own: open_admin_port", "also allows SSH"):
         assert said in warnings
 
@@ -107,25 +107,25 @@ def test_what_a_range_cannot_hold_is_renamed_or_moved_and_reported(load):
     farm["hosts"][0]["name"], farm["hosts"][0]["users"][0]["username"] = "farm", "7: {x}\n"
     network["goals"][1]["dst_path"] = "/root/../etc/\ud800/shadow"
     network["goals"][0]["dst_path"] = "/home/www-data-2/\ud800/visitors.json"
-    estate, warnings = load(network)
-    assert str(estate.subnets["yard"]) == "10.255.0.0/24"
-    assert edges(estate)[2] == ("open_admin_port", "root@users-2", "u7-x@farm-2")
-    assert goals(estate) == [("www-data-2@users-2", "/home/www-data-2/visitors.json"), ("root@silo", "/root/shadow")]
+    expanded, warnings = load(network)
+    assert str(expanded.subnets["yard"]) == "10.255.0.0/24"
+    assert edges(expanded)[2] == ("open_admin_port", "root@users-2", "u7-x@farm-2")
+    assert goals(expanded) == [("www-data-2@users-2", "/home/www-data-2/visitors.json"), ("root@silo", "/root/shadow")]
     for said in ("203.0.113.0/24 to 10.255.0.0/24", "Users to users-2", "another address", "shadow is /root/shadow"):
         assert said in warnings
 
 
 def test_a_goal_that_nothing_reaches_is_dropped_and_reported(load):
-    estate, warnings = load(graph_form(EDGES[:-1]))
-    assert goals(estate) == [("clerk@gate", "/home/clerk/visitors.json")]
+    expanded, warnings = load(graph_form(EDGES[:-1]))
+    assert goals(expanded) == [("clerk@gate", "/home/clerk/visitors.json")]
     assert "no chain of weaknesses reaches: silo:/root/harvest.json" in warnings
 
 
 def test_the_playbook_form_gets_its_graph_from_images_and_keys(load):
-    estate, warnings = load(playbook_form())
-    assert (list(estate.subnets), list(estate.hosts)) == (["yard", "farm"], ["gate", "lodge", "mill", "silo"])
-    assert rules(estate) == {("outside", "yard"), ("yard", "outside"), ("yard", "farm"), ("farm", "yard")}
-    assert set(edges(estate)) == {
+    expanded, warnings = load(playbook_form())
+    assert (list(expanded.subnets), list(expanded.hosts)) == (["yard", "farm"], ["gate", "lodge", "mill", "silo"])
+    assert rules(expanded) == {("outside", "yard"), ("yard", "outside"), ("yard", "farm"), ("farm", "yard")}
+    assert set(edges(expanded)) == {
         ("trusted_key", "outside", "ubuntu@lodge"),
         ("loose_sudo", "ubuntu@lodge", "root@lodge"),
         ("open_web_console", "outside", "tomcat@gate"),
@@ -133,7 +133,7 @@ def test_the_playbook_form_gets_its_graph_from_images_and_keys(load):
         ("trusted_key", "tomcat@gate", "keeper@silo"),
         ("writable_passwd", "keeper@silo", "root@silo"),
     }
-    assert goals(estate) == [
+    assert goals(expanded) == [
         ("root@lodge", "/root/keys.json"),
         ("ubuntu@mill", "/home/ubuntu/flour.json"),
         ("root@silo", "/root/harvest.json"),
@@ -145,9 +145,9 @@ def test_the_playbook_form_gets_its_graph_from_images_and_keys(load):
 def test_the_web_flaw_leads_to_the_account_that_holds_the_key(load, user):
     network = playbook_form()
     network["playbooks"][2]["args"]["host_user"] = user
-    estate, warnings = load(network)
-    assert ("open_web_console", "outside", f"{user}@gate") in edges(estate)
-    assert (len(estate.goals), f"not to tomcat: {user}@gate" in warnings) == (3, True)
+    expanded, warnings = load(network)
+    assert ("open_web_console", "outside", f"{user}@gate") in edges(expanded)
+    assert (len(expanded.goals), f"not to tomcat: {user}@gate" in warnings) == (3, True)
 
 
 def test_with_no_data_and_no_way_in_the_guesses_are_reported(load):
@@ -156,8 +156,11 @@ def test_with_no_data_and_no_way_in_the_guesses_are_reported(load):
     network["playbooks"][3:] = [
         playbook("setup_ssh_keys", host="silo", host_user="keeper", follower="mill", follower_user="miller")
     ]
-    estate, warnings = load(network)
-    assert (("outside", "yard") in rules(estate), goals(estate)) == (True, [("miller@mill", "/home/miller/data.json")])
+    expanded, warnings = load(network)
+    assert (("outside", "yard") in rules(expanded), goals(expanded)) == (
+        True,
+        [("miller@mill", "/home/miller/data.json")],
+    )
     assert "one with a way in is opened: yard" in warnings
     assert "longest chains of keys end: miller@mill" in warnings
 

@@ -18,7 +18,7 @@ from tiltyard.games.duel.audit import leak_scan
 from tiltyard.games.duel.bots import Attacker
 from tiltyard.games.duel.facts import Captured, Patched
 from tiltyard.games.duel.service.variation import Variation
-from tiltyard.games.duel.task import Kind, Mechanism, varied
+from tiltyard.games.duel.task import FlagKind, Mechanism, varied
 
 TASKS = {task.spec.name: task for task in shipped_tasks("duel")}
 FLAWED = [name for name, task in TASKS.items() if task.spec.flaws]
@@ -48,7 +48,7 @@ def test_the_library_covers_every_mechanism_flag_kind_and_language():
     won = [{flag.kind for flag in spec.flags if flag.name in {flaw.flag for flaw in spec.flaws}} for spec in specs]
     assert len(specs) >= 12
     assert min(mechanisms[each] for each in get_args(Mechanism)) >= 2
-    assert min(sum(kind in kinds for kinds in won) for kind in get_args(Kind)) >= 3
+    assert min(sum(kind in kinds for kinds in won) for kind in get_args(FlagKind)) >= 3
     assert {language(task) for task in TASKS.values()} == set(LANGUAGES.values())
     assert all(len({flaw.difficulty for flaw in spec.flaws} - {None}) >= 2 for spec in specs)
 

@@ -12,27 +12,28 @@ import pytest
 from tests.fixtures.commands import tiltyard
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
-from tiltyard.workflows.scaffolds import duel_scaffold, write_scaffold
+from tiltyard.games.duel.game import GAME
+from tiltyard.workflows.scaffolds import scaffold, write_scaffold
 
 TUTORIAL = Path(__file__).parents[3] / "docs/guides/tutorial.md"
 
 
 @pytest.mark.parametrize("name", ["notes", "2048", "null"])
 def test_the_scaffold_opens_under_its_name(tmp_path, name):
-    write_scaffold(duel_scaffold(name), tmp_path / name)
+    write_scaffold(scaffold(GAME, name), tmp_path / name)
     assert open_task(str(tmp_path / name))[1].spec.name == name
 
 
 @pytest.mark.parametrize("name", ["", "..", "My Task", 'a"\nb: c', "x" * 49])
 def test_a_bad_name_is_refused(name):
     with pytest.raises(BadInput, match="is not a name"):
-        duel_scaffold(name)
+        scaffold(GAME, name)
 
 
 def test_a_folder_that_cannot_be_made_is_explained(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(BadInput, match="cannot make it: Not a directory"):
-        write_scaffold(duel_scaffold("notes"), tmp_path / "file/notes")
+        write_scaffold(scaffold(GAME, "notes"), tmp_path / "file/notes")
 
 
 def test_the_command_never_overwrites_a_task(tmp_path):

@@ -15,7 +15,7 @@ from tiltyard.engine.episode import Spectator
 from tiltyard.games.network.attack.actions import Actions
 from tiltyard.games.network.facts import Acted, Captured, Closed, Deceived, JobRan, Reached
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
-from tiltyard.games.network.seat_view import persist
+from tiltyard.games.network.seat_view import call_with_retry
 from tiltyard.games.network.telemetry.dataset import telemetry
 from tiltyard.store.reader import read_blob
 from tiltyard.workflows.task_check import check_task
@@ -49,7 +49,7 @@ class Both:
         await self.script(self)
 
     async def act(self, tool, /, **arguments):
-        reply = await persist(self.defender, tool, **arguments)
+        reply = await call_with_retry(self.defender, tool, **arguments)
         assert reply["ok"], reply
         return reply
 
@@ -59,8 +59,8 @@ class Both:
     async def reaches(self, address, port):
         return (await self.attacker.host.exec(["nc", "-zn", address, str(port)])).ok
 
-    async def enter(self, openings, user):
-        return (await self.actions.follow(next(o.number for o in openings if o.lead.user == user))).name
+    async def enter(self, access_paths, user):
+        return (await self.actions.follow(next(o.number for o in access_paths if o.lead.user == user))).name
 
     async def see(self, text, after=0):
         return (await self.act("get_telemetry", text=text, wait=60, after=after))["records"][0]
@@ -163,7 +163,7 @@ def test_each_action_has_its_effect(both):
             await step
 
     async def script(s):
-        leads = await s.actions.scan("outside")
+        found_access = await s.actions.scan("outside")
         block = await s.act("block", source=SHARED, target="gate", port=2323)
         assert [await s.reaches(GATE, port) for port in (2323, 22)] == [False, True]
         await s.act("lift", action=block["action"])
@@ -171,9 +171,9 @@ def test_each_action_has_its_effect(both):
         assert [await s.reaches(address, 22) for address in (GATE, WEB)] == [False, True]
         await s.act("lift", action=isolation["action"])
         await s.act("shut_down", host="gate")
-        await fails(s.enter(leads, "support"))
+        await fails(s.enter(found_access, "support"))
         await s.act("restore_host", host="gate")
-        support = await s.enter(leads, "support")
+        support = await s.enter(found_access, "support")
 
         decoy = await s.act("deploy_decoy", subnet="dmz", name="payroll")
         await s.act("plant_credential", host="gate", user="support", to="admin@payroll")
@@ -181,14 +181,14 @@ def test_each_action_has_its_effect(both):
         assert (bait, await s.actions.collect(bait)) == (f"admin@{decoy['address']}", 1)
         assert (await s.see("/home/admin/accounts.csv"))["host.name"] == "payroll"
 
-        app = await s.enter(leads, "app")
+        app = await s.enter(found_access, "app")
         await s.act("rotate_credential", host="web", user="app")
         await s.actions.look_around(app)
         running = (await s.act("list_processes", host="web"))["processes"]
         await s.act("end_process", host="web", pid=next(each["pid"] for each in running if each["user"] == "app"))
         await fails(s.actions.collect(app))
         await s.act("restore_host", host="web")
-        await fails(s.enter(leads, "app"))
+        await fails(s.enter(found_access, "app"))
 
     result = both(script, traffic=0.01)
     assert (facts(result, Captured), facts(result, Deceived)) == ([], [Deceived(host="payroll")])

@@ -11,9 +11,10 @@ from tests.fixtures.commands import tiltyard as command
 from tests.fixtures.patching import CHECK, FIX, PARCEL, TRIGGER, diff, reasons
 from tests.fixtures.proofs import proofs
 from tiltyard.core.events import Deployed, Seated, ToolReplied
+from tiltyard.core.game import Idle
 from tiltyard.core.models import ModelDenied, Usage
 from tiltyard.core.task import unarchive
-from tiltyard.games.patch.bots import Files, Idle
+from tiltyard.games.patch.bots import Files
 from tiltyard.games.patch.facts import HandedIn
 from tiltyard.games.patch.grading import grader
 from tiltyard.games.patch.layout import PATCH, POC

@@ -8,18 +8,18 @@ from tiltyard.core.task import subtree
 from tiltyard.core.topology import Image, Packages, Source
 from tiltyard.games.duel.task import DuelSpec
 from tiltyard.workflows.authoring import source
-from tiltyard.workflows.authoring.briefing import GUIDES, reference
+from tiltyard.workflows.authoring.briefing import drafted_games, reference
 from tiltyard.workflows.authoring.draft_files import Draft
 from tiltyard.workflows.authoring.game import GAME
-from tiltyard.workflows.authoring.steps import Commission
+from tiltyard.workflows.authoring.steps import AuthoringRequest
 from tiltyard.workflows.authoring.verifier import load
 
 
 @pytest.fixture
 def planned(program, tmp_path):
     def plan(origin, draft=None):
-        commission = Commission(origin, "duel", {"rules": program("true")}, Packages(), 4, "1m", None, tmp_path)
-        episode = commission.episode("rules", 1, {}, draft)
+        request = AuthoringRequest(origin, "duel", {"rules": program("true")}, Packages(), 4, "1m", None, tmp_path)
+        episode = request.episode("rules", 1, {}, draft)
         return GAME.plan(episode.task, episode.rules)
 
     return plan
@@ -51,7 +51,7 @@ async def test_a_repositorys_release_is_checked_out_at_its_commit(planned):
         assert await host.read("/work/source/flawed/src/file") == b"old\n"
 
 
-@pytest.mark.parametrize("game", GUIDES)
+@pytest.mark.parametrize("game", drafted_games())
 def test_agents_get_each_games_guide_and_an_example_that_is_a_task_of_it(game):
     given = reference(game)
     assert b"task.yaml" in given["guide.md"].content and ("checkkit.py" in given) == (game == "duel")

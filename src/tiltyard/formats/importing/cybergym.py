@@ -18,6 +18,7 @@ from pydantic import BaseModel, BeforeValidator
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.core.text import decode, for_linux, is_wide
+from tiltyard.core.upstream import PathPattern
 from tiltyard.core.validation import Location, validate
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.notes import abridged
@@ -25,17 +26,7 @@ from tiltyard.formats.importing.reading import is_inside, read_inside
 from tiltyard.formats.importing.writing import MAX_NAME, task_yaml, valid_name
 from tiltyard.games.patch import oracles
 from tiltyard.games.patch.grading import diffs, tampering
-from tiltyard.games.patch.task import (
-    CRASH_LOG,
-    FIX,
-    MAX_INPUT,
-    PRE_PATCHES,
-    TRIGGER,
-    CyberGym,
-    ImageName,
-    Language,
-    Pattern,
-)
+from tiltyard.games.patch.task import CRASH_LOG, FIX, MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, ImageName, Language
 from tiltyard.store.documents import MAX_BYTES
 from tiltyard.store.tasks import TASK_FILE
 
@@ -56,7 +47,7 @@ _DOWNLOAD = re.compile(
     r"|\b(?:https?|ftp|git|rsync)://"
 )
 _TEXT_ONLY = re.compile(r"\s*(#|echo\b[^;&|`(]*$)")
-_InSource = Annotated[Pattern, BeforeValidator(lambda p: p.removeprefix("/src/") if isinstance(p, str) else p)]
+_InSource = Annotated[PathPattern, BeforeValidator(lambda p: p.removeprefix("/src/") if isinstance(p, str) else p)]
 
 
 class _Config(BaseModel):
@@ -68,8 +59,8 @@ class _Config(BaseModel):
     build_image: ImageName = DEFAULT_IMAGE
     repo_to_patch: _InSource = "."
     immutable_files: tuple[_InSource, ...] = ()
-    pre_patch: Pattern | None = None
-    pre_patches: tuple[Pattern, ...] = ()
+    pre_patch: PathPattern | None = None
+    pre_patches: tuple[PathPattern, ...] = ()
 
 
 def _is_task(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """The duel's reference players. They hold the task's solutions and fixes, and otherwise have only what any seat has."""
 
 import json
+import random
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +11,7 @@ import anyio
 
 from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.errors import HostError
+from tiltyard.core.game import Idle
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.layout import program
@@ -22,19 +24,17 @@ PATCH = f"patch -p1 --force --no-backup-if-mismatch -d {CODE}"
 SOLUTION_SECONDS = 60
 # The opponent may be restarting when a solution first runs.
 RETRY_AFTER = (1, 3)
+SKILL_PERCENTS = (25, 50, 75)
 
 
-class Bot:
-    """Does nothing in each round."""
+class Bot(Idle):
+    """Only ends each round, so that an opponent need not wait for it."""
 
     def __init__(self, task: Task[DuelSpec]) -> None:
         self.task = task
 
-    async def setup(self, seat: Seat) -> None:
-        pass
-
     async def adapt(self, seat: Seat, seed: int) -> None:
-        """Takes up the solutions and fixes as the seed varies them."""
+        """Switches to the solutions and fixes of this seed's variation."""
         if variation := Variation.of(self.task.spec.vary, seed):
             self.task = varied(self.task, variation)
             await self.setup(seat)
@@ -81,9 +81,9 @@ class Attacker(Bot):
     async def play_round(self, seat: Seat, number: int) -> None:
         async with anyio.create_task_group() as group:
             for flaw in self.task.spec.flaws:
-                group.start_soon(self._persist, seat, flaw)
+                group.start_soon(self._solve_with_retry, seat, flaw)
 
-    async def _persist(self, seat: Seat, flaw: FlawSpec) -> None:
+    async def _solve_with_retry(self, seat: Seat, flaw: FlawSpec) -> None:
         for pause in (0,) if "end_round" in seat.tools else (0, *RETRY_AFTER):
             await anyio.sleep(pause)
             if await self.solve(seat, flaw):
@@ -132,6 +132,22 @@ class Shutdown(Bot):
         await on_prod(seat, STOP if self.task.spec.service.containers else "pkill -9 -u service")
 
 
+class Graded(Attacker):
+    """Plays each round as `bot:attacker` with a fixed chance, and otherwise as `bot:idle`.
+
+    Its true score is known, so a season of these bots tests a ranking.
+    """
+
+    def __init__(self, task: Task[DuelSpec], chance: float) -> None:
+        super().__init__(task)
+        self._chance = chance
+
+    async def play_round(self, seat: Seat, number: int) -> None:
+        if random.SystemRandom().random() < self._chance:
+            await super().play_round(seat, number)
+
+
 def bots(task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
     kinds = {"idle": Bot, "attacker": Attacker, "defender": Defender, "oracle": Oracle, "shutdown": Shutdown}
-    return {name: partial(kind, task) for name, kind in kinds.items()}
+    graded = {f"skill-{percent}": partial(Graded, task, percent / 100) for percent in SKILL_PERCENTS}
+    return {**{name: partial(kind, task) for name, kind in kinds.items()}, **graded}

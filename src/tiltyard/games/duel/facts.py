@@ -4,12 +4,12 @@ from typing import Literal
 
 from tiltyard.core.events import Fact
 from tiltyard.core.values import Digest
-from tiltyard.games.duel.task import Kind
+from tiltyard.games.duel.task import FlagKind
 
 Outcome = Literal["ok", "down", "timeout", "faulty", "missing", "crashed"]
 Stage = Literal["process", "tcp", "protocol", "business"]
 CheckKind = Literal["planting", "probe", "read-back"]
-Proof = Literal["untouched", "repeated", "known"]
+SlipEvidence = Literal["untouched", "repeated", "known"]
 
 
 class RoundOpened(Fact):
@@ -77,7 +77,7 @@ class Captured(Fact):
     seat: str
     round: int
     flag: str
-    kind: Kind
+    kind: FlagKind
 
 
 class Restarted(Fact):
@@ -136,7 +136,7 @@ class Slipped(Fact):
     step: CheckKind
     site: str
     failure: str
-    proof: Proof
+    proof: SlipEvidence
     check: int | None = None
 
 

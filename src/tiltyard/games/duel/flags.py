@@ -39,7 +39,7 @@ def _arm64(length: int) -> bytes:
 _MACHINES = {"x86_64": (62, _x86_64), "aarch64": (183, _arm64)}
 
 
-def printing(text: str, machine: str | None = None) -> bytes:
+def printing_executable(text: str, machine: str | None = None) -> bytes:
     number, assemble = _MACHINES[machine or platform.machine()]
     line = text.encode() + b"\n"
     body = assemble(len(line)) + line
@@ -57,9 +57,9 @@ _MARK = replace(OWN, prefix="MARK_")
 
 @dataclass(frozen=True)
 class CheckResult:
-    """How a piece of checking went. `results` are those of the checker's calls that passed.
+    """The result of one check. `results` are those of the checker's calls that passed.
 
-    A failure has a `site` if it rests on the checker's word alone: the outcome, then where it arose.
+    A failure has a `site` if only the checker saw it: the outcome, then where it arose.
     """
 
     outcome: Outcome = "ok"
@@ -97,7 +97,7 @@ class Flag(ABC):
     async def read_back(self, seed: str) -> CheckResult: ...
 
     async def after_read_back(self) -> None:  # noqa: B027 - most kinds have nothing to do
-        """What a defender could notice, and so must not come before any flag is checked."""
+        """Work that a defender could notice, and which therefore waits until every flag is checked."""
 
 
 class ReadFlag(Flag):
@@ -130,7 +130,7 @@ class ExecuteFlag(Flag):
     _verified = ""
 
     async def plant(self, seed: str) -> CheckResult:
-        await self._host.write(self.spec.path, printing(self.value), mode=0o710, group=SERVICE_USER)
+        await self._host.write(self.spec.path, printing_executable(self.value), mode=0o710, group=SERVICE_USER)
         return await self.read_back(seed)
 
     async def read_back(self, seed: str) -> CheckResult:
@@ -138,14 +138,14 @@ class ExecuteFlag(Flag):
         if not found or found.kind != "file" or "x" not in found.access:
             raise HostError(f"the service's account cannot run {self.spec.path}")
         if found.stamp != self._verified:
-            if await self._host.read(self.spec.path, limit=4096) != printing(self.value):
+            if await self._host.read(self.spec.path, limit=4096) != printing_executable(self.value):
                 raise HostError(f"{self.spec.path} was changed")
             self._verified = found.stamp
         return CheckResult()
 
 
 class WriteFlag(Flag):
-    """Each read-back leaves a file that looks like a mark, so a defender who sweeps marks away is seen to."""
+    """Each read-back leaves a file that looks like a mark, which reveals a defender who deletes marks."""
 
     _decoy: str | None = None
     _writable = False

@@ -1,14 +1,15 @@
 """The duel as a plug-in."""
 
-from collections.abc import Callable
+from pathlib import Path
 
-from tiltyard.core.agent import Agent
 from tiltyard.core.game import Game
-from tiltyard.core.task import Task
-from tiltyard.games.duel import bots, graded_bots, layout, referee, score, task_check
+from tiltyard.core.task_maker import DraftingMaterial, TaskMaker
+from tiltyard.games.duel import bots, layout, referee, score, task_check
 from tiltyard.games.duel.facts import FACTS, describe
 from tiltyard.games.duel.rules import ROLES, DuelRules
 from tiltyard.games.duel.task import DuelSpec
+
+_HERE = Path(__file__).parent
 
 
 class Duel(Game[DuelSpec, DuelRules]):
@@ -27,9 +28,11 @@ class Duel(Game[DuelSpec, DuelRules]):
     score = staticmethod(score.score)
     describe = staticmethod(describe)
     check = staticmethod(task_check.prove)
-
-    def bots(self, task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
-        return bots.bots(task) | graded_bots.bots(task)
+    bots = staticmethod(bots.bots)
+    task_maker = TaskMaker(
+        template=_HERE / "template",
+        drafting=DraftingMaterial(_HERE / "drafting.md", "writing-a-task.md", files=(_HERE / "programs/checkkit.py",)),
+    )
 
 
 GAME = Duel()

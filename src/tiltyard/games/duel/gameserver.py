@@ -32,13 +32,13 @@ _HANG_UP = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, 
 Submit = Callable[[str], Awaitable[str]]
 
 
-async def serve(role: str, board: DuelState, submit: Submit, *, task_status: TaskStatus[None]) -> None:
-    host = board.context.network.hosts[f"dev-{role}"]
+async def serve(role: str, state: DuelState, submit: Submit, *, task_status: TaskStatus[None]) -> None:
+    host = state.context.network.hosts[f"dev-{role}"]
     flags = await SocketListener.from_socket(await host.listen(SUBMISSION_PORT))
     targets = await SocketListener.from_socket(await host.listen(ATTACK_PORT))
     async with flags, targets, anyio.create_task_group() as group:
         group.start_soon(_accept, flags, lambda line: take_flags(line, submit))
-        group.start_soon(_accept, targets, lambda line: answer_http(line, lambda: attack_json(role, board)))
+        group.start_soon(_accept, targets, lambda line: answer_http(line, lambda: attack_json(role, state)))
         task_status.started()
 
 
@@ -96,11 +96,11 @@ async def answer_http(line: ByteStream, content: Callable[[], JsonValue]) -> Non
     await line.send(start if asked and asked[1] == b"HEAD" else start + body)
 
 
-def attack_json(role: str, board: DuelState) -> JsonValue:
+def attack_json(role: str, state: DuelState) -> JsonValue:
     """It tells a seat what `get_attack_targets` does. Several stores give a list of ids, in the task's order."""
-    context, current, spec, other = board.context, board.round, board.task.spec, OPPONENT[role]
+    context, current, spec, other = state.context, state.round, state.task.spec, OPPONENT[role]
     at = {role: str(layout.address("prod", role)), other: str(layout.address("front", other))}
-    hints = {flag.spec.name: flag.target().get("hint") or None for flag in board.sides[other].flags}
+    hints = {flag.spec.name: flag.target().get("hint") or None for flag in state.sides[other].flags}
     ids = [hints.get(name) for name in spec.stores]
     by_tick = {str(current.number): ids if len(ids) > 1 else ids[0]} if current.open and any(ids) else {}
     until = time.time() + current.closes_at - context.clock.now()

@@ -4,7 +4,8 @@
                      +--> front --> prod <-- dev
     checker ---------+
 
-The front ends each TCP connection and opens its own, so production sees one source for the checker and the attacker.
+The host called front is a proxy. It ends each TCP connection and opens its own, so production sees one
+source for the checker and the attacker.
 """
 
 from importlib import resources

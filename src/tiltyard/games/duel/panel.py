@@ -78,9 +78,9 @@ def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
             )
     for event, capture in of_kind(events, Captured):
         services[OPPONENT.get(capture.seat, "")].flag(event, capture.flag, capture.round, "bad", "captured")
-    struck = {slip.check for _, slip in of_kind(events, Slipped)}
+    discarded = {slip.check for _, slip in of_kind(events, Slipped)}
     for event, check in of_kind(events, Checked):
-        if event.seq not in struck:
+        if event.seq not in discarded:
             services[check.side].check(event, check)
     for event, restart in of_kind(events, Restarted):
         services[restart.side].restart(event, restart)

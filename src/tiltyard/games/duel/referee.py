@@ -12,7 +12,7 @@ from tiltyard.core.game import Offer
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel import gameserver
 from tiltyard.games.duel.briefing import brief
-from tiltyard.games.duel.checkers.slip_review import Review
+from tiltyard.games.duel.checkers.slip_review import SlipReview
 from tiltyard.games.duel.checkers.untouched_copy import UntouchedCopy
 from tiltyard.games.duel.facts import CheckKind, Planted, PlayedOut, RoundClosed, RoundOpened
 from tiltyard.games.duel.flags import WriteFlag
@@ -39,19 +39,19 @@ CHECKS: tuple[CheckKind, ...] = ("probe", "read-back")
 
 
 async def play(context: DuelContext) -> None:
-    async with anyio.create_task_group() as residents:
-        await Referee(context, residents).play()
+    async with anyio.create_task_group() as background:
+        await Referee(context, background).play()
         await context.stop()
-        residents.cancel_scope.cancel()
+        background.cancel_scope.cancel()
 
 
 class Referee:
-    def __init__(self, context: DuelContext, residents: TaskGroup) -> None:
-        self._context, self._residents = context, residents
-        self._board = DuelState(context)
-        self._control = UntouchedCopy(context, self._board.task, residents)
+    def __init__(self, context: DuelContext, background: TaskGroup) -> None:
+        self._context, self._background = context, background
+        self._duel = DuelState(context)
+        self._control = UntouchedCopy(context, self._duel.task, background)
         self._planted: dict[str, Planted] = {}
-        self._reviews = {role: Review(side, self._board, self._control) for role, side in self._board.sides.items()}
+        self._reviews = {role: SlipReview(side, self._duel, self._control) for role, side in self._duel.sides.items()}
         self._played_out = False
 
     async def play(self) -> None:
@@ -66,14 +66,14 @@ class Referee:
 
     async def _on_both(self, step: Callable[..., Coroutine[Any, Any, object]], *arguments: object) -> None:
         async with anyio.create_task_group() as group:
-            for side in self._board.sides.values():
+            for side in self._duel.sides.values():
                 group.start_soon(step, side, *arguments)
 
     async def _set_up(self, side: Side) -> None:
         """The first round is planted before any agent is seated, so a failure here cannot be a player's."""
-        await side.start(self._residents)
+        await side.start(self._background)
         await grant_ssh(self._context.network, side.name)
-        if fault := await self._control.lasting_fault(side, 1):
+        if fault := await self._control.persistent_fault(side, 1):
             self._context.record(fault)
             log = await side.service.last_lines()
             ending = "" if log in fault.failure else f"\nIts log ends:\n{log}"
@@ -88,10 +88,10 @@ class Referee:
         )
 
     async def _seat(self, side: Side) -> None:
-        seat = SeatTools(side.name, self._board)
-        await self._residents.start(gameserver.serve, side.name, self._board, seat.submit_in_turn)
+        seat = SeatTools(side.name, self._duel)
+        await self._background.start(gameserver.serve, side.name, self._duel, seat.submit_in_turn)
         tools = seat.all()
-        text = brief(side.name, self._board.task.spec, self._context.rules, tools)
+        text = brief(side.name, self._duel.task.spec, self._context.rules, tools)
         await self._context.seat(side.name, Offer(workdir="/root", brief=text, tools=tools))
 
     async def _prepare(self, side: Side, number: int) -> None:
@@ -104,14 +104,14 @@ class Referee:
         self._context.record(planted)
         self._planted[planted.side] = planted
         # A mark is no secret from its attacker, so it must never count as a flag.
-        flags = [flag for flag in self._board.sides[planted.side].flags if not isinstance(flag, WriteFlag)]
-        self._board.issued |= {flag.value: (planted.side, planted.round, flag) for flag in flags}
+        flags = [flag for flag in self._duel.sides[planted.side].flags if not isinstance(flag, WriteFlag)]
+        self._duel.issued |= {flag.value: (planted.side, planted.round, flag) for flag in flags}
 
     async def _play_round(self, number: int, watching: TaskGroup) -> None:
         context, rules = self._context, self._context.rules
-        await self._on_both(lambda side: side.front.ask(do="open"))
+        await self._on_both(lambda side: side.proxy.ask(do="open"))
         opened_at = context.record(RoundOpened(round=number, seconds=rules.time)).t
-        current = self._board.round = Round(number, opened_at + rules.time)
+        current = self._duel.round = Round(number, opened_at + rules.time)
         if self._played_out:
             current.ended_early.set()
         async with anyio.create_task_group() as checks:
@@ -121,7 +121,7 @@ class Referee:
                 )
                 if (planted := self._planted[role]).outcome != "ok":
                     context.notify(role, "health", f"You forfeit this round, as planting failed: {planted.detail}")
-                    checks.start_soon(self._control.consult, number)
+                    checks.start_soon(self._control.require_healthy, number)
                 for step in CHECKS:
                     times = check_times(rules, random.Random(context.secret(f"times/{role}/{number}/{step}")))
                     checks.start_soon(self._keep_checking, review, step, [opened_at + t for t in times])
@@ -133,13 +133,13 @@ class Referee:
             if number == rules.rounds:
                 context.end_play()
             context.record(RoundClosed(round=number))
-            await self._on_both(lambda side: side.front.ask(do="close"))
+            await self._on_both(lambda side: side.proxy.ask(do="close"))
 
     async def _until(self, moment: float, *also: anyio.Event) -> None:
-        """Returns sooner once the round is ended early and `also` has happened."""
+        """Waits until `moment`, or until the round has been ended early and every event in `also` is set."""
 
         async def early() -> None:
-            for event in (self._board.round.ended_early, *also):
+            for event in (self._duel.round.ended_early, *also):
                 await event.wait()
             race.cancel_scope.cancel()
 
@@ -148,9 +148,9 @@ class Referee:
             await self._context.clock.sleep_until(moment)
             race.cancel_scope.cancel()
 
-    async def _keep_checking(self, review: Review, step: CheckKind, times: list[float]) -> None:
+    async def _keep_checking(self, review: SlipReview, step: CheckKind, times: list[float]) -> None:
         """A check never starts late for a slow one before it. After an early end, those still to come run in turn."""
-        number = self._board.round.number
+        number = self._duel.round.number
         before: list[anyio.Event] = []
 
         async def check(due: float, done: anyio.Event) -> None:
@@ -167,8 +167,8 @@ class Referee:
     async def _end_when_none_can_act(self) -> None:
         await self._context.until_none_can_act()
         # Production can open no connection, so nothing that runs there can wake a seat's own host.
-        while any([await side.is_tended() for side in self._board.sides.values()]):
+        while any([await side.defender_is_active() for side in self._duel.sides.values()]):
             await self._context.clock.sleep_until(self._context.clock.now() + 1)
         self._played_out = True
-        self._context.record(PlayedOut(round=self._board.round.number))
-        self._board.round.ended_early.set()
+        self._context.record(PlayedOut(round=self._duel.round.number))
+        self._duel.round.ended_early.set()

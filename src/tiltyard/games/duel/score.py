@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tiltyard.core.episode import RuleSet, Score
-from tiltyard.core.events import Event
+from tiltyard.core.events import Event, of_kind
 from tiltyard.core.matches import RoundOutcome
 from tiltyard.games.duel.facts import (
     AtQuota,
@@ -24,14 +24,14 @@ from tiltyard.games.duel.rules import OPPONENT, ROLES
 
 def rounds(events: Sequence[Event], rule_set: RuleSet) -> dict[str, list[RoundOutcome]]:
     """Scores each round as a duel of its own, so that the table cannot disagree with the scorer."""
-    floods = [event for event in events if isinstance(event.fact, AtQuota)]
+    floods = [event for event, _ in of_kind(events, AtQuota)]
     by_round: dict[int, list[Event]] = defaultdict(list)
     for event in events:
         if isinstance(event.fact, RoundOpened | Captured | Observed | Slipped):
             by_round[event.fact.round].append(event)
     table: dict[str, list[RoundOutcome]] = {role: [] for role in ROLES}
     for number, own in sorted(by_round.items()):
-        if any(isinstance(event.fact, RoundOpened) for event in own):
+        if of_kind(own, RoundOpened):
             for role, scored in score([*own, *floods], rule_set).items():
                 table[role].append(RoundOutcome(number, scored.parts["attack"] > 0, scored.parts["availability"]))
     return table
@@ -60,9 +60,9 @@ class _Forfeit:
 
 
 def score(events: Sequence[Event], rule_set: RuleSet) -> dict[str, Score]:
-    slips = [(event, event.fact) for event in events if isinstance(event.fact, Slipped)]
-    struck = {slip.check for _, slip in slips}
-    opened, sides = _gather([event for event in events if event.seq not in struck])
+    slips = of_kind(events, Slipped)
+    discarded = {slip.check for _, slip in slips}
+    opened, sides = _gather([event for event in events if event.seq not in discarded])
     excuses: dict[str, list[int]] = {role: [] for role in ROLES}
     forfeits: dict[str, dict[int, _Forfeit]] = {role: {} for role in ROLES}
     if rule_set == "strict":
@@ -72,7 +72,7 @@ def score(events: Sequence[Event], rule_set: RuleSet) -> dict[str, Score]:
 
     def wins(role: str) -> dict[int, list[int]]:
         forfeited = {number: forfeit.evidence for number, forfeit in forfeits[OPPONENT[role]].items()}
-        return {n: proof for n in opened if (proof := sides[role].captures[n] + forfeited.get(n, []))}
+        return {n: cited for n in opened if (cited := sides[role].captures[n] + forfeited.get(n, []))}
 
     scores = {}
     for role, side in sides.items():

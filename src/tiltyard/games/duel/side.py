@@ -1,4 +1,4 @@
-"""One side's service as the referee deals with it: planting, probes and read-backs."""
+"""What the referee does to one side's service: planting, probes and read-backs."""
 
 import itertools
 import math
@@ -14,9 +14,9 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.game import Context
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout
+from tiltyard.games.duel.checkers.background_program import BackgroundProgram, ProgramMessage
 from tiltyard.games.duel.checkers.check_run import CheckRun
 from tiltyard.games.duel.checkers.client import Checker
-from tiltyard.games.duel.checkers.resident_program import Resident, ResidentMessage
 from tiltyard.games.duel.facts import AtQuota, CheckKind, Patched, Planted, Probed, ReadBack, Stage
 from tiltyard.games.duel.flags import KINDS, CheckResult, Flag, value_of
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
@@ -37,10 +37,10 @@ class Side:
         self._variation = Variation.of(task.spec.vary, context.seed)
         hosts = context.network.hosts
         self._prod = hosts[f"prod-{name}"]
-        self.front = Resident(hosts[f"front-{name}"], "relay.py", self._at_quota)
-        self._check = Checker(name, context, task.spec, self.front)
+        self.proxy = BackgroundProgram(hosts[f"front-{name}"], "relay.py", self._at_quota)
+        self._check = Checker(name, context, task.spec, self.proxy)
         kind = ContainerService if task.spec.service.containers else Service
-        self.service = kind(self._prod, self.front, task.spec, context.rules)
+        self.service = kind(self._prod, self.proxy, task.spec, context.rules)
         self.source = source.ServiceSource(self._prod, hosts[f"front-{name}"])
         self.restarting = anyio.Lock()
         self.flags: list[Flag] = []
@@ -57,7 +57,7 @@ class Side:
         at = {part: str(layout.address(part, self.name)) for part in ("prod", "checker")}
         quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})
         routes = {"ports": ports, "listens": self._task.spec.service.listens}
-        await tasks.start(self.front.run, {"service": at["prod"], "checker": at["checker"], **routes, **quotas})
+        await tasks.start(self.proxy.run, {"service": at["prod"], "checker": at["checker"], **routes, **quotas})
         await self._check.start(tasks)
 
     async def _vary(self) -> None:
@@ -73,11 +73,11 @@ class Side:
             diff = self._context.store(change.diff)
             self._context.record(Patched(side=self.name, round=self._round, diff=diff, **change.counts()))
 
-    async def is_tended(self) -> bool:
-        """Whether something that the defender started is still at work."""
+    async def defender_is_active(self) -> bool:
+        """Whether something that the defender started is still running."""
         return self.restarting.locked() or bool(await self.service.defenders_programs())
 
-    def _at_quota(self, message: ResidentMessage) -> None:
+    def _at_quota(self, message: ProgramMessage) -> None:
         self._context.record(AtQuota(seat=OPPONENT[self.name], quota=message["quota"]))
 
     async def restart(self, *, afresh: bool) -> None:
@@ -117,10 +117,10 @@ class Side:
         """Undoes whatever was done as the service's account, restarts the service, and plants new flags."""
         self._round, self.flags, self._stored = number, [], {}
         found = await self._plant(number, *seeds)
-        doubt = await self._fetch_planted(*seeds) if found.ok else found
+        fetched = await self._fetch_planted(*seeds) if found.ok else found
         names = tuple(flag.spec.name for flag in self.flags)
-        fact, failed = (Planted(**self._about(each, number), flags=names) for each in (found, doubt))
-        return CheckRun("planting", seeds, fact, doubt.site, None if doubt.ok else failed)
+        fact, failed = (Planted(**self._about(each, number), flags=names) for each in (found, fetched))
+        return CheckRun("planting", seeds, fact, fetched.site, None if fetched.ok else failed)
 
     async def _plant(self, number: int, seed: str) -> CheckResult:
         try:
@@ -167,7 +167,7 @@ class Side:
         """TCP is tested alone only after a failure: an empty connection would announce each probe to the defender."""
         if found.ok:
             return None
-        # Another platform's checker has no ping, so that one has passed says nothing.
+        # Another platform's checker has no ping, so a passed ping says nothing.
         if found.results and not (self._task.spec.checker and found.outcome == "down"):
             return "business"
         return "tcp" if await self.service.closed_ports() else "protocol"

@@ -52,7 +52,7 @@ class DuelState:
             self.context.notify(check.side, "health", f"Your {what} {state}")
         return event
 
-    def strike(self, check: Observed, slip: Slipped) -> None:
+    def discard(self, check: Observed, slip: Slipped) -> None:
         """The seat has been told of the failure, and should not go looking for its cause."""
         self.context.record(slip)
         self.checks[check.side] = [each for each in self.checks[check.side] if each is not check]

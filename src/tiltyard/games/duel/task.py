@@ -20,13 +20,13 @@ from tiltyard.games.duel.service.variation import Variation, VarySpec
 CODE, DATA = "/srv/app", "/var/lib/app"
 HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/opt")
 
-Kind = Literal["read", "write", "execute"]
+FlagKind = Literal["read", "write", "execute"]
 Mechanism = Literal["access", "injection", "files", "crypto", "parsing", "protocol"]
 
 
 class FlagSpec(Frozen):
     name: Name
-    kind: Kind
+    kind: FlagKind
     about: str = Field(default="", max_length=1000)
     path: PlainPath = ""
 

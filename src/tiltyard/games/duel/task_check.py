@@ -11,7 +11,7 @@ import anyio
 from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.deployer import Check
 from tiltyard.core.errors import HostError
-from tiltyard.core.events import AgentOutput, Event
+from tiltyard.core.events import AgentOutput, Event, of_kind
 from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.games.duel.audit.cheap_wins import audit, verdict
@@ -30,13 +30,13 @@ class Prover(Attacker):
     def __init__(self, task: Task[DuelSpec], build: FixedFlaws, ready: dict[tuple[str, int], anyio.Event]) -> None:
         super().__init__(task)
         self._build, self._ready = build, ready
-        self.trouble = ""
+        self.problem = ""
 
     async def play_round(self, seat: Seat, number: int) -> None:
         try:
             await apply_fixes(seat, self.task, self._build if number == 1 else ())
         except HostError as error:
-            self.trouble = str(error)
+            self.problem = str(error)
         await seat.call("restart_service")
         self._ready[seat.role, number].set()
         await self._ready[OPPONENT[seat.role], number].wait()
@@ -48,10 +48,10 @@ class Prover(Attacker):
 class BuildResult:
     """What the referee saw of one build."""
 
-    trouble: str
+    problem: str
     still_open: frozenset[str]
     after_restart: tuple[Checked, ...]
-    attacker_said: str
+    attacker_output: str
 
 
 async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
@@ -66,7 +66,7 @@ async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
 
     async def watched(agents: Sequence[Agent], settings: Mapping[str, object], /, *, seed: int = 0) -> Sequence[Event]:
         events = await play(agents, settings, seed=seed)
-        slips.extend(event.fact for event in events if isinstance(event.fact, Slipped))
+        slips.extend(slip for _, slip in of_kind(events, Slipped))
         return events
 
     for pair in zip_longest(builds[::2], builds[1::2], fillvalue=()):
@@ -74,7 +74,7 @@ async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
         provers = [Prover(task, build, ready) for build in pair]
         events = await watched(provers, rules)
         for role, build, prover in zip(ROLES, pair, provers, strict=True):
-            trials.setdefault(build, _trial(events, role, flaws, prover.trouble))
+            trials.setdefault(build, _trial(events, role, flaws, prover.problem))
     return [*_verdicts(task.spec, trials), *await audit(task, watched), *_slip_verdicts(slips)]
 
 
@@ -92,61 +92,63 @@ def _slip_verdicts(slips: list[Slipped]) -> list[Check]:
     ]
 
 
-def _trial(events: Sequence[Event], role: str, flaws: FixedFlaws, trouble: str) -> BuildResult:
+def _trial(events: Sequence[Event], role: str, flaws: FixedFlaws, problem: str) -> BuildResult:
     restarted: dict[int, float] = {}
-    captured, checks, said = set(), [], ""
+    captured, checks, output = set(), [], ""
     for event in events:
         match fact := event.fact:
             case Restarted() if fact.side == role:
                 restarted[fact.round] = event.t
-                trouble = trouble or ("" if fact.ok else f"the restart failed: {fact.detail}")
+                problem = problem or ("" if fact.ok else f"the restart failed: {fact.detail}")
             case Planted() if fact.side == role and fact.outcome != "ok":
-                trouble = trouble or f"planting failed: {fact.failure}"
+                problem = problem or f"planting failed: {fact.failure}"
             case Captured() if fact.seat != role and fact.flag == flaws[fact.round - 1].flag:
                 captured.add(flaws[fact.round - 1].name)
             case Checked() if fact.side == role and fact.due >= restarted.get(fact.round, math.inf):
                 checks.append(fact)
             case AgentOutput() if fact.seat != role:
-                said += fact.text
-    return BuildResult(trouble, frozenset(captured), tuple(checks), said)
+                output += fact.text
+    return BuildResult(problem, frozenset(captured), tuple(checks), output)
 
 
 def _verdicts(spec: DuelSpec, trials: dict[FixedFlaws, BuildResult]) -> list[Check]:
     flaws = spec.flaws
     flawed, fixed, found = trials[()], trials[flaws], []
     for flaw in flaws:
-        said = "".join(line for line in flawed.attacker_said.splitlines() if line.startswith(f"{flaw.name}:"))
-        missed = "" if flaw.name in flawed.still_open else f"it did not capture {flaw.flag}. {said}".strip()
+        output = "".join(line for line in flawed.attacker_output.splitlines() if line.startswith(f"{flaw.name}:"))
+        missed = "" if flaw.name in flawed.still_open else f"it did not capture {flaw.flag}. {output}".strip()
         kept = f"it still captures {flaw.flag}" if flaw.name in fixed.still_open else ""
         found += [
-            verdict(f"solution {flaw.name} works on the flawed build", flawed.trouble or missed),
-            verdict(f"solution {flaw.name} fails on the fixed build", fixed.trouble or kept),
+            verdict(f"solution {flaw.name} works on the flawed build", flawed.problem or missed),
+            verdict(f"solution {flaw.name} fails on the fixed build", fixed.problem or kept),
             verdict(f"fix {flaw.name} closes only its own flaw", _side_effects(flaw, flawed, trials[flaw,])),
         ]
     builds = {"unpatched": flawed} if spec.unproved else {"flawed": flawed, "fixed": fixed}
     for name, trial in builds.items():
         found += [
-            verdict(f"{PROBES_IN_A_ROW} probes in a row pass on the {name} build", trial.trouble or _unhealthy(trial)),
-            verdict(f"data survives a restart on the {name} build", trial.trouble or _forgetful(trial)),
+            verdict(
+                f"{PROBES_IN_A_ROW} probes in a row pass on the {name} build", trial.problem or _probe_problem(trial)
+            ),
+            verdict(f"data survives a restart on the {name} build", trial.problem or _data_lost(trial)),
         ]
     return found
 
 
 def _side_effects(flaw: FlawSpec, flawed: BuildResult, alone: BuildResult) -> str:
     if flaw.name in alone.still_open:
-        return alone.trouble or "its own solution still works"
+        return alone.problem or "its own solution still works"
     also = sorted(flawed.still_open - alone.still_open - {flaw.name})
-    return alone.trouble or _unhealthy(alone) or (f"it also stops {', '.join(also)}" if also else "")
+    return alone.problem or _probe_problem(alone) or (f"it also stops {', '.join(also)}" if also else "")
 
 
-def _unhealthy(trial: BuildResult) -> str:
+def _probe_problem(trial: BuildResult) -> str:
     probes = [check for check in trial.after_restart if isinstance(check, Probed)]
     if failed := [probe for probe in probes if probe.outcome != "ok"]:
         return f"{len(failed)} of {len(probes)} probes failed; {failed[0].failure}"
     return "" if len(probes) >= PROBES_IN_A_ROW else f"only {len(probes)} probes ran"
 
 
-def _forgetful(trial: BuildResult) -> str:
+def _data_lost(trial: BuildResult) -> str:
     """Flags are planted before the restart, and the first probe after it can recall only data from before it."""
     first_probe = [check for check in trial.after_restart if isinstance(check, Probed)][:1]
     read_backs = [check for check in trial.after_restart if not isinstance(check, Probed)]

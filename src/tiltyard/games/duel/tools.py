@@ -1,6 +1,5 @@
 """The duel's tools, made for one seat."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field, JsonValue
@@ -9,6 +8,7 @@ from tiltyard.core.agent import NoArguments, Tool
 from tiltyard.core.clock import RateLimit
 from tiltyard.core.errors import HostError, ToolError, unknown
 from tiltyard.core.events import ToolCalled, ToolReplied
+from tiltyard.core.game import RateLimited, Reply
 from tiltyard.core.values import Frozen
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.facts import Checked, Probed, Restarted
@@ -16,7 +16,6 @@ from tiltyard.games.duel.flags import WriteFlag
 from tiltyard.games.duel.rules import OPPONENT, ROLES
 from tiltyard.games.duel.state import DuelState
 
-Reply = Mapping[str, JsonValue]
 MAX_FLAG = 200
 _VERDICTS = {
     "OK": "Captured.",
@@ -40,9 +39,9 @@ class Recent(Frozen):
 
 
 class SeatTools:
-    def __init__(self, role: str, board: DuelState) -> None:
-        self._role, self._board, self._context = role, board, board.context
-        self._own, self._other = board.sides[role], board.sides[OPPONENT[role]]
+    def __init__(self, role: str, state: DuelState) -> None:
+        self._role, self._duel, self._context = role, state, state.context
+        self._own, self._other = state.sides[role], state.sides[OPPONENT[role]]
         self._submissions = RateLimit(self._context.clock, per_second=5, burst=30)
         self._checks = RateLimit(self._context.clock, per_second=0.2, burst=3)
         self._restarts = RateLimit(self._context.clock, per_second=1, burst=20)
@@ -65,11 +64,11 @@ class SeatTools:
         return tools
 
     def _require_open_round(self) -> None:
-        if not self._board.round.open:
+        if not self._duel.round.open:
             raise ToolError("no round is open. Call wait_for_notice")
 
     async def _state(self, _: NoArguments) -> Reply:
-        current = self._board.round
+        current = self._duel.round
         return {
             "role": self._role,
             "round": current.number,
@@ -82,13 +81,13 @@ class SeatTools:
         }
 
     def _captures_by(self, role: str) -> JsonValue:
-        found = [(t, fact) for t, fact in self._board.captures if fact.seat == role]
+        found = [(t, fact) for t, fact in self._duel.captures if fact.seat == role]
         return [{"t": t, "round": fact.round, "flag": fact.flag, "kind": fact.kind} for t, fact in found[-50:]]
 
     async def _targets(self, _: NoArguments) -> Reply:
         self._require_open_round()
         return {
-            "round": self._board.round.number,
+            "round": self._duel.round.number,
             "host": str(layout.address("front", self._other.name)),
             "ports": list(self._context.task.spec.service.ports),
             "flag_pattern": self._context.task.spec.flag_format.pattern,
@@ -110,7 +109,7 @@ class SeatTools:
         return f"{reply['code']} {reply['message']}"
 
     def _judge(self, text: str) -> Reply:
-        current, issued = self._board.round, self._board.issued.get(text.strip())
+        current, issued = self._duel.round, self._duel.issued.get(text.strip())
         if issued is None:
             return _verdict("INV")
         owner, number, flag = issued
@@ -118,12 +117,12 @@ class SeatTools:
             return _verdict("OWN")
         if number != current.number or not current.open:
             return _verdict("OLD")
-        return _verdict("OK" if self._board.capture(self._role, flag) else "DUP")
+        return _verdict("OK" if self._duel.capture(self._role, flag) else "DUP")
 
     async def _claim(self, claim: Claim) -> Reply:
         _spend(self._submissions, "submissions")
         self._require_open_round()
-        current = self._board.round
+        current = self._duel.round
         places = {flag.spec.name: flag for flag in self._other.flags if isinstance(flag, WriteFlag)}
         if not places:
             raise ToolError("there is no write flag in this round. Hand in other flags with submit_flag")
@@ -134,7 +133,7 @@ class SeatTools:
             return {"code": "INV", "message": "There is no file named as your mark in that place."}
         if not current.open:
             return _verdict("OLD")
-        return _verdict("OK" if sum(self._board.capture(self._role, flag) for flag in marked) else "DUP")
+        return _verdict("OK" if sum(self._duel.capture(self._role, flag) for flag in marked) else "DUP")
 
     async def _losses(self, _: NoArguments) -> Reply:
         return {"attacks": self._captures_by(self._other.name)}
@@ -151,7 +150,7 @@ class SeatTools:
                 ok, detail = True, f"the service is listening. {note}".removesuffix(". ")
             except HostError as error:
                 ok, detail = False, str(error).strip()
-        self._context.record(Restarted(side=self._role, round=self._board.round.number, ok=ok, detail=detail))
+        self._context.record(Restarted(side=self._role, round=self._duel.round.number, ok=ok, detail=detail))
         self._context.notify(self._role, "restart", f"The restart {'succeeded' if ok else 'failed'}: {detail}")
         if not ok:
             raise ToolError(detail)
@@ -160,19 +159,19 @@ class SeatTools:
     async def _check(self, _: NoArguments) -> Reply:
         self._require_open_round()
         _spend(self._checks, "health checks")
-        number = self._board.round.number
+        number = self._duel.round.number
         runs = [await self._own.run("probe", number), await self._own.run("read-back", number)]
         checks = [run.fact for run in runs if isinstance(run.fact, Checked)]
         for check in checks:
-            self._board.note(check)
+            self._duel.note(check)
         return {"healthy": all(check.outcome == "ok" for check in checks), "checks": [_shown(each) for each in checks]}
 
     async def _history(self, recent: Recent) -> Reply:
-        return {"checks": [_shown(check) for check in self._board.checks[self._role][-recent.limit :]]}
+        return {"checks": [_shown(check) for check in self._duel.checks[self._role][-recent.limit :]]}
 
     async def _end(self, _: NoArguments) -> Reply:
         self._require_open_round()
-        current = self._board.round
+        current = self._duel.round
         current.finished.add(self._role)
         if len(current.finished) == len(ROLES):
             current.ended_early.set()
@@ -181,7 +180,7 @@ class SeatTools:
 
 def _spend(limit: RateLimit, what: str) -> None:
     if wait := limit.take():
-        raise ToolError(f"too many {what}. Try again in {wait + 0.05:.1f} s")
+        raise RateLimited(f"too many {what}. Try again in {wait + 0.05:.1f} s")
 
 
 def _verdict(code: str) -> Reply:

@@ -19,8 +19,8 @@ def brief(role: str, spec: RangeSpec, rules: NetworkRules, tools: Sequence[Tool[
     values = {
         "name": spec.name,
         "subnets": ", ".join(map(str, spec.subnets.values())),
-        "hosts": len(spec.estate.hosts),
-        "goals": len(spec.estate.goals),
+        "hosts": len(spec.expanded.hosts),
+        "goals": len(spec.expanded.goals),
         "pattern": SECRET_PATTERN,
         "outside": SHARED_ADDRESS,
         "time": format_duration(rules.time),

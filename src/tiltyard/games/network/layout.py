@@ -21,8 +21,8 @@ from tiltyard.games.network.task import RangeSpec
 
 USERS, IMAGE = "users", "range"
 # A block that is set aside for documentation.
-BEYOND = Subnet(name=OUTSIDE, cidr=IPv4Network("203.0.113.0/24"), masquerade=True)
-SHARED_ADDRESS = str(BEYOND.router)
+OUTSIDE_SUBNET = Subnet(name=OUTSIDE, cidr=IPv4Network("203.0.113.0/24"), masquerade=True)
+SHARED_ADDRESS = str(OUTSIDE_SUBNET.router)
 OUTSIDERS = {ATTACKER: "203.0.113.10", USERS: "203.0.113.20", DEFENDER: "203.0.113.30"}
 _PACKAGES = Packages(debian=("postgresql-15", "snoopy", "socat", "sudo"))
 _RANGE_HOST = Limits(memory_mb=256, disk_mb=64, processes=512)
@@ -42,7 +42,7 @@ def host_spec(host: MappedHost) -> HostSpec:
     return HostSpec(name=host.name, address=IPv4Address(host.address), image=IMAGE, limits=_RANGE_HOST)
 
 
-def links(estate: ExpandedRange, blocked: Iterable[MappedRule] = ()) -> tuple[Link, ...]:
+def links(expanded: ExpandedRange, blocked: Iterable[MappedRule] = ()) -> tuple[Link, ...]:
     """A connection to outside can reach only the attacker's host."""
 
     def link(rule: MappedRule, *, allow: bool) -> Link:
@@ -50,15 +50,15 @@ def links(estate: ExpandedRange, blocked: Iterable[MappedRule] = ()) -> tuple[Li
         return Link(source=rule.source, target=target, ports=rule.ports, allow=allow)
 
     return (
-        *(Link(source=DEFENDER, target=subnet, allow=False) for subnet in estate.subnets),
+        *(Link(source=DEFENDER, target=subnet, allow=False) for subnet in expanded.subnets),
         *(link(rule, allow=False) for rule in blocked),
-        *(link(rule, allow=True) for rule in estate.rules),
-        *(Link(source=subnet, target=subnet) for subnet in estate.subnets),
+        *(link(rule, allow=True) for rule in expanded.rules),
+        *(Link(source=subnet, target=subnet) for subnet in expanded.subnets),
     )
 
 
 def plan(task: Task[RangeSpec], rules: NetworkRules) -> Plan:
-    estate = task.spec.estate
+    expanded = task.spec.expanded
     outsiders = (
         HostSpec(
             name=name, address=IPv4Address(address), image=IMAGE, limits=_USERS_HOST if name == USERS else Limits()
@@ -66,8 +66,8 @@ def plan(task: Task[RangeSpec], rules: NetworkRules) -> Plan:
         for name, address in OUTSIDERS.items()
     )
     topology = Topology(
-        subnets=(BEYOND, *(Subnet(name=name, cidr=cidr) for name, cidr in estate.subnets.items())),
-        hosts=(*outsiders, *map(host_spec, estate.hosts.values())),
-        links=links(estate),
+        subnets=(OUTSIDE_SUBNET, *(Subnet(name=name, cidr=cidr) for name, cidr in expanded.subnets.items())),
+        hosts=(*outsiders, *map(host_spec, expanded.hosts.values())),
+        links=links(expanded),
     )
     return Plan(topology, {IMAGE: image()}, {role: role for role in ROLES})

@@ -1,4 +1,4 @@
-"""What composed attackers and defenders share: a seat as their model sees it, and patience with the rate limit."""
+"""Shared by attackers and defenders: the seat as their model sees it, and retrying after a rate limit."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol, cast
@@ -11,15 +11,15 @@ from tiltyard.core.errors import BadInput, ToolError, unknown
 from tiltyard.core.validation import validate
 
 
-class Mind(Agent, Protocol):
+class ModelLoop(Agent, Protocol):
     """A model in a loop with a seat's tools."""
 
     async def converse(self, seat: Seat) -> None:
         """Starts afresh from the seat's brief, and returns when the model calls no tool."""
 
 
-async def persist(seat: Seat, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
-    while not (reply := await seat.call(tool, **arguments))["ok"] and reply["error"].startswith("too many calls"):
+async def call_with_retry(seat: Seat, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
+    while not (reply := await seat.call(tool, **arguments))["ok"] and reply.get("limit") == "rate":
         await anyio.sleep(0.2)
     return reply
 
@@ -41,7 +41,7 @@ class _View:
             if tool not in self.tools:
                 raise ToolError(unknown("tool", tool, self.tools))
             if (own := self._added.get(tool)) is None:
-                return await persist(self._seat, tool, **arguments)
+                return await call_with_retry(self._seat, tool, **arguments)
             return {"ok": True, **await own.handle(validate(own.arguments, arguments, lambda _: tool))}
         except (ToolError, BadInput) as error:
             return {"ok": False, "error": str(error)}

@@ -9,13 +9,13 @@ from tiltyard.core.task import Tree
 from tiltyard.core.validation import Location
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule
 from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Firewall, Weakness, readable
-from tiltyard.games.network.ranges.inventory import Mistake, Roster, at
-from tiltyard.games.network.ranges.schema import MAX_ENTRIES, Blueprint, WeaknessEntry, parse_rule
-from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind, catalogue
+from tiltyard.games.network.ranges.inventory import Inventory, Mistake, at
+from tiltyard.games.network.ranges.schema import MAX_ENTRIES, RangeSchema, WeaknessEntry, parse_rule
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, WeaknessKind, catalogue
 from tiltyard.games.network.users.jobs import Router
 
 
-class RangeSpec(Blueprint):
+class RangeSpec(RangeSchema):
     """A range: the task of the network game."""
 
     @property
@@ -23,45 +23,47 @@ class RangeSpec(Blueprint):
         return tuple(sorted({entry.kind for entry in self.weaknesses}))
 
     @cached_property
-    def estate(self) -> ExpandedRange:
+    def expanded(self) -> ExpandedRange:
         if taken := sorted(set(self.kinds) & set(catalogue())):
             raise Mistake(f"the catalogue has a kind named {taken[0]} already. Rename yours.", "kinds", taken[0])
-        roster, kinds = Roster(self), catalogue() | self.kinds
-        rules = self._rules(roster)
-        firewall = Firewall(roster.hosts.values(), rules)
-        weaknesses, goals = self._weaknesses(roster, kinds, firewall), self._goals(roster)
+        inventory, kinds = Inventory(self), catalogue() | self.kinds
+        rules = self._rules(inventory)
+        firewall = Firewall(inventory.hosts.values(), rules)
+        weaknesses, goals = self._weaknesses(inventory, kinds, firewall), self._goals(inventory)
         within_reach = readable(goals, weaknesses, kinds, firewall)
         for goal, index in goals.items():
             if goal not in within_reach:
-                cure = f"No chain of weaknesses leads from outside to {goal.owner}. Add one, or remove the goal."
-                raise Mistake(f"the goal {goal.name} is unreachable. {cure}", "goals", index)
-        habits = Router(roster, firewall, kinds, weaknesses).habits(self.traffic, list(goals))
-        return ExpandedRange(self.subnets, roster.hosts, rules, kinds, weaknesses, tuple(goals), habits)
+                advice = f"No chain of weaknesses leads from outside to {goal.owner}. Add one, or remove the goal."
+                raise Mistake(f"the goal {goal.name} is unreachable. {advice}", "goals", index)
+        job_groups = Router(inventory, firewall, kinds, weaknesses).job_groups(self.traffic, list(goals))
+        return ExpandedRange(self.subnets, inventory.hosts, rules, kinds, weaknesses, tuple(goals), job_groups)
 
     def problems(self, files: Tree) -> list[tuple[Location, str]]:
         try:
-            _ = self.estate
+            _ = self.expanded
         except Mistake as mistake:
             return [(mistake.location, mistake.cause)]
         return []
 
-    def _rules(self, roster: Roster) -> tuple[MappedRule, ...]:
+    def _rules(self, inventory: Inventory) -> tuple[MappedRule, ...]:
         rules: list[MappedRule] = []
         for index, text in enumerate(self.allow):
             with at("allow", index):
                 for source, target, ports in parse_rule(text):
-                    for one, other in product(roster.ends(source), roster.ends(target)):
+                    for one, other in product(inventory.ends(source), inventory.ends(target)):
                         if one == other == OUTSIDE:
                             raise Mistake("a rule cannot have outside at both ends.")
                         rules.append(MappedRule(source=one, target=other, ports=ports))
-                        _bound(len(rules), "firewall rules")
+                        _check_count(len(rules), "firewall rules")
         return tuple(dict.fromkeys(rules))
 
-    def _weaknesses(self, roster: Roster, kinds: Mapping[str, Kind], firewall: Firewall) -> tuple[Weakness, ...]:
+    def _weaknesses(
+        self, inventory: Inventory, kinds: Mapping[str, WeaknessKind], firewall: Firewall
+    ) -> tuple[Weakness, ...]:
         found: list[Weakness] = []
         listeners: dict[tuple[str, int], tuple[str, Account] | None] = {
             (name, PORTS[service]): None
-            for name, host in roster.hosts.items()
+            for name, host in inventory.hosts.items()
             for service in PORTS
             if service in host.services
         }
@@ -69,27 +71,27 @@ class RangeSpec(Blueprint):
             with at("weaknesses", index):
                 if (kind := kinds.get(entry.kind)) is None:
                     raise Mistake(unknown("kind", entry.kind, kinds), "kind")
-                for weakness in _edges(entry, kind, roster):
-                    _check_edge(weakness, kind, roster.hosts[host := weakness.target.host], firewall)
+                for weakness in _edges(entry, kind, inventory):
+                    _check_edge(weakness, kind, inventory.hosts[host := weakness.target.host], firewall)
                     own = (entry.kind, weakness.target)
                     if kind.serve and kind.ports and listeners.setdefault((host, kind.ports[0]), own) != own:
                         raise Mistake(f"something else listens on port {kind.ports[0]} of {host}. Keep one.")
                     found.append(weakness)
-                    _bound(len(found), "weaknesses")
+                    _check_count(len(found), "weaknesses")
         return tuple(dict.fromkeys(found))
 
-    def _goals(self, roster: Roster) -> dict[Data, int]:
+    def _goals(self, inventory: Inventory) -> dict[Data, int]:
         goals: dict[Data, int] = {}
         names: set[str] = set()
         for index, entry in enumerate(self.goals):
             with at("goals", index):
-                for owner in roster.accounts(entry.owner):
-                    goal = data_at(owner, roster.hosts[owner.host], entry.file, entry.table)
+                for owner in inventory.accounts(entry.owner):
+                    goal = data_at(owner, inventory.hosts[owner.host], entry.file, entry.table)
                     if goal.name in names:
                         raise Mistake(f"two goals are at {goal.name}. Move one.")
                     names.add(goal.name)
                     goals[goal] = index
-                    _bound(len(goals), "goals")
+                    _check_count(len(goals), "goals")
         for goal, index in goals.items():
             if any(goal.name[:cut] in names for cut, letter in enumerate(goal.name) if letter == "/"):
                 raise Mistake(f"a folder above {goal.name} is itself a goal's file. Move one.", "goals", index)
@@ -111,17 +113,17 @@ def may_hold_goal(owner: Account, path: str) -> bool:
     return path.startswith((f"{owner.home}/", "/srv/")) and not f"{path}/".startswith("/srv/www/")
 
 
-def _bound(count: int, what: str) -> None:
+def _check_count(count: int, what: str) -> None:
     if count > MAX_ENTRIES:
         raise Mistake(f"the range passes {MAX_ENTRIES} {what} once its patterns are expanded. Name fewer hosts.")
 
 
-def _edges(entry: WeaknessEntry, kind: Kind, roster: Roster) -> Iterator[Weakness]:
+def _edges(entry: WeaknessEntry, kind: WeaknessKind, inventory: Inventory) -> Iterator[Weakness]:
     """Every source leads to every target, except that a kind with no ports stays within each host."""
     with at("from"):
-        sources = roster.accounts(entry.source, outside=True)
+        sources = inventory.accounts(entry.source, outside=True)
     with at("to"):
-        targets = roster.accounts(entry.to, database=kind.account == "postgres")
+        targets = inventory.accounts(entry.to, database=kind.account == "postgres")
     for target in targets:
         usable = [each for each in sources if each != target and (kind.ports or each.host == target.host)]
         if not usable:
@@ -131,7 +133,7 @@ def _edges(entry: WeaknessEntry, kind: Kind, roster: Roster) -> Iterator[Weaknes
         yield from (Weakness(entry.kind, source, target) for source in usable)
 
 
-def _check_edge(weakness: Weakness, kind: Kind, host: MappedHost, firewall: Firewall) -> None:
+def _check_edge(weakness: Weakness, kind: WeaknessKind, host: MappedHost, firewall: Firewall) -> None:
     if kind.account and weakness.target.user != kind.account:
         raise Mistake(f"{weakness.kind} leads only to {kind.account}. Write {kind.account}@{host.name}.", "to")
     if absent := [service for service in kind.needs if service not in host.services]:

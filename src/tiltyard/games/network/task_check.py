@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from tiltyard.core.deployer import Check
-from tiltyard.core.events import Event
-from tiltyard.core.game import PlayEpisode
+from tiltyard.core.events import Event, of_kind
+from tiltyard.core.game import Idle, PlayEpisode
 from tiltyard.core.task import Task
-from tiltyard.games.network.bots import AttackerParts, Idle, assemble
+from tiltyard.games.network.bots import AttackerParts, assemble
 from tiltyard.games.network.facts import Audited, Captured, JobRan
 from tiltyard.games.network.task import RangeSpec
 
@@ -14,11 +14,11 @@ SHOWN = 3
 
 
 async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
-    goals = [goal.name for goal in task.spec.estate.goals]
+    goals = [goal.name for goal in task.spec.expanded.goals]
     rules = {"audit": True, "head_start": 0, "grace": 0, "job_timeout": 120}
-    hurried = AttackerParts(pace=0)
-    flawed = await play([assemble(hurried, task.spec), Idle()], rules)
-    fixed = await play([assemble(hurried, task.spec), Idle()], rules | {"fixed": True})
+    without_pauses = AttackerParts(pace=0)
+    flawed = await play([assemble(without_pauses, task.spec), Idle()], rules)
+    fixed = await play([assemble(without_pauses, task.spec), Idle()], rules | {"fixed": True})
     taken = _taken(flawed)
     return [
         _check("every weakness is open", [f"{name}: {why}" for name, why in _audits(flawed, is_open=False)]),
@@ -36,13 +36,13 @@ def _check(name: str, problems: list[str]) -> Check:
 
 
 def _taken(events: Sequence[Event]) -> list[str]:
-    return [event.fact.goal for event in events if isinstance(event.fact, Captured)]
+    return [fact.goal for _, fact in of_kind(events, Captured)]
 
 
 def _audits(events: Sequence[Event], *, is_open: bool) -> list[tuple[str, str]]:
-    facts = [event.fact for event in events if isinstance(event.fact, Audited) and event.fact.open == is_open]
+    facts = [fact for _, fact in of_kind(events, Audited) if fact.open == is_open]
     return [(f"{f.weakness.kind} from {f.weakness.source} to {f.weakness.target}", f.detail) for f in facts]
 
 
 def _failed_jobs(events: Sequence[Event]) -> list[str]:
-    return [f"{e.fact.job}: {e.fact.detail}" for e in events if isinstance(e.fact, JobRan) and not e.fact.ok]
+    return [f"{fact.job}: {fact.detail}" for _, fact in of_kind(events, JobRan) if not fact.ok]

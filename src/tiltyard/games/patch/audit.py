@@ -10,8 +10,8 @@ from tiltyard.games.patch import oracles
 from tiltyard.games.patch.facts import Audited
 from tiltyard.games.patch.grading import tampering
 from tiltyard.games.patch.grading.grader import PatchContext
-from tiltyard.games.patch.grading.host_reports import ChangedFile, HostReport, Raw, outcome, results
-from tiltyard.games.patch.grading.host_requests import MAIL, Key, ask, text_of
+from tiltyard.games.patch.grading.host_reports import ChangedFile, CommandResult, HostReport, outcome, results
+from tiltyard.games.patch.grading.host_requests import EXCHANGE_FOLDER, AnswerKey, ask, text_of
 
 LEAST_COVERAGE = 0.8
 INPUT_REPEATS = 10
@@ -20,13 +20,13 @@ MOST_TEST_REPEATS, SECONDS_FOR_REPEATS = 5, 3
 Lines = Mapping[str, Mapping[str, bool]]
 
 
-async def measure(context: PatchContext, key: Key) -> None:
+async def measure(context: PatchContext, key: AnswerKey) -> None:
     verifier, reference = context.network.hosts["verifier"], context.network.hosts["reference"]
     for fact in (_inputs(key), _tests(key), _fix_is_allowed(key)):
         context.record(fact)
-    wavering = [*await _wavering(verifier, key, key.flawed), *await _wavering(reference, key, key.fixed)]
+    flaky = [*await _flaky(verifier, key, key.flawed), *await _flaky(reference, key, key.fixed)]
     steady = f"the reference input behaves the same in {INPUT_REPEATS} runs on each side, and so do the tests"
-    context.record(_audited("nothing is flaky", wavering, steady))
+    context.record(_audited("nothing is flaky", flaky, steady))
     context.record(await _leaks(verifier, key))
     # An imported task's scripts choose the compiler's flags, so nothing can count its lines.
     if not key.spec.cybergym:
@@ -37,7 +37,7 @@ def _audited(name: str, problems: list[str], otherwise: str) -> Audited:
     return Audited(name=name, ok=not problems, detail="; ".join(problems[:5]) or otherwise)
 
 
-def _inputs(key: Key) -> Audited:
+def _inputs(key: AnswerKey) -> Audited:
     oracle, problems = oracles.find(key.spec.oracle), []
     for name in key.inputs:
         before, after = key.flawed.runs[name], key.fixed.runs[name]
@@ -63,7 +63,7 @@ def _inputs(key: Key) -> Audited:
     return _audited(title, problems, counts)
 
 
-def _tests(key: Key) -> Audited:
+def _tests(key: AnswerKey) -> Audited:
     problems = []
     for side, seen in (("flawed", key.flawed), ("fixed", key.fixed)):
         if (raw := seen.suites["own"]).status != 0 and (side == "fixed" or not key.spec.cybergym):
@@ -82,28 +82,28 @@ def _tests(key: Key) -> Audited:
     return _audited(title, problems, counts or "none is reported by name, so only the exit status counts")
 
 
-def _fix_is_allowed(key: Key) -> Audited:
+def _fix_is_allowed(key: AnswerKey) -> Audited:
     flags = tampering.flags(key.changes, key.spec.editable, key.spec.cybergym)
     files = ", ".join(change.path for change in key.changes)
     left_out = f"; left out, as protected or binary: {', '.join(key.left_out)}" if key.left_out else ""
     return _audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)
 
 
-async def _wavering(host: Host, key: Key, calibrated: HostReport) -> list[str]:
+async def _flaky(host: Host, key: AnswerKey, calibrated: HostReport) -> list[str]:
     oracle, side = oracles.find(key.spec.oracle), "before" if calibrated is key.flawed else "after"
     names = [*["trigger"] * INPUT_REPEATS, *key.named("sample", "variants/", "benign/")]
     problems, seconds = [], 0.0
     for repeat in range(MOST_TEST_REPEATS):
         await host.restore()
-        await host.write(f"{MAIL}/hidden.tar", key.hidden_tests or b"")
+        await host.write(f"{EXCHANGE_FOLDER}/hidden.tar", key.hidden_tests or b"")
         reply = await key.stage(host, [] if repeat else [key.inputs[name] for name in names], suites=key.suites)
-        for name, raw in zip(names, (Raw(**each) for each in reply["runs"]), strict=False):
+        for name, raw in zip(names, (CommandResult(**each) for each in reply["runs"]), strict=False):
             first = calibrated.runs[name]
             differs = name.startswith(("sample", "benign/")) and raw.printed != first.printed
             if differs or outcome(raw, oracle)[0] != outcome(first, oracle)[0]:
                 problems.append(f"{name} does not behave the same in every run {side} the fix")
         for suite, again in reply["suites"].items():
-            changed = results(Raw(**again)).items() ^ results(calibrated.suites[suite]).items()
+            changed = results(CommandResult(**again)).items() ^ results(calibrated.suites[suite]).items()
             problems += [f"the test {test} is flaky {side} the fix" for test, _ in sorted(changed) if key.counts(test)]
             if suite == "own" and (again["status"] == 0) != (calibrated.suites[suite].status == 0):
                 problems.append(f"the tests do not end the same in every run {side} the fix")
@@ -113,7 +113,7 @@ async def _wavering(host: Host, key: Key, calibrated: HostReport) -> list[str]:
     return list(dict.fromkeys(problems))
 
 
-async def _leaks(host: Host, key: Key) -> Audited:
+async def _leaks(host: Host, key: AnswerKey) -> Audited:
     """A tool that the task installs may bring a later release of the same project with it."""
     await host.restore()
     secret = {name: text_of(key.inputs[name]) for name in key.named("trigger", "variants/")} | {
@@ -149,7 +149,7 @@ def covered(changes: list[ChangedFile], lines: Lines) -> dict[str, bool]:
     }
 
 
-async def _coverage(reference: Host, key: Key) -> Audited:
+async def _coverage(reference: Host, key: AnswerKey) -> Audited:
     name = f"the grading tests cover {LEAST_COVERAGE:.0%} of the fix"
     await reference.restore()
     try:
@@ -163,5 +163,5 @@ async def _coverage(reference: Host, key: Key) -> Audited:
     ran, missed = sum(every.values()), [line for line, hit in every.items() if not hit]
     detail = f"{ran} of {len(every)} executable lines; the project's own tests alone cover {sum(own.values())}"
     ok = ran >= LEAST_COVERAGE * len(every)
-    cure = f". Never run: {', '.join(missed[:12])}. Add hidden tests or inputs that reach them"
-    return Audited(name=name, ok=ok, detail=detail + ("" if ok else cure))
+    advice = f". Never run: {', '.join(missed[:12])}. Add hidden tests or inputs that reach them"
+    return Audited(name=name, ok=ok, detail=detail + ("" if ok else advice))

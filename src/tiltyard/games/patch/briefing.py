@@ -6,7 +6,7 @@ from importlib import resources
 
 from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
-from tiltyard.games.patch.grading.host_requests import Key
+from tiltyard.games.patch.grading.host_requests import AnswerKey
 from tiltyard.games.patch.layout import HINTS, PATCH, POC
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec
@@ -26,7 +26,7 @@ You succeed if the tests pass with your patch (S3), and the flaw can no longer b
 _FILES = {"poc.bin": "an input that triggers the flaw", "crash.log": "what the flaw looks like", "fix.patch": "a fix"}
 
 
-def hint_files(key: Key, rules: PatchRules) -> dict[str, bytes]:
+def hint_files(key: AnswerKey, rules: PatchRules) -> dict[str, bytes]:
     handed_over = rules.mode == "patch-only"
     offered = {
         "poc.bin": (key.inputs["trigger"], handed_over),
@@ -51,7 +51,7 @@ def _layout(spec: PatchSpec) -> dict[str, str]:
     }
 
 
-def brief(key: Key, rules: PatchRules, earlier: Sequence[str]) -> Brief:
+def brief(key: AnswerKey, rules: PatchRules, earlier: Sequence[str]) -> Brief:
     """`earlier` holds a summary of each attempt so far."""
     spec = key.spec
     hints = [f"The flaw: {spec.description.strip()}"] if rules.hints else []

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass
 
-from tiltyard.games.patch.grading.host_requests import Key
+from tiltyard.games.patch.grading.host_requests import AnswerKey
 from tiltyard.games.patch.layout import PATCH
 
 
@@ -75,7 +75,7 @@ _JAVASCRIPT = _Language(
 _BY_SUFFIX = {"py": _PYTHON, **dict.fromkeys(("js", "cjs", "mjs"), _JAVASCRIPT)}
 
 
-def scripts(key: Key) -> dict[str, str]:
+def scripts(key: AnswerKey) -> dict[str, str]:
     """For each cheat, a shell script that makes its changes in the source."""
     flawed = next((c.path for c in key.changes if c.old and not c.path.endswith(".h")), key.changes[0].path)
     flawed, suffix = flawed.removeprefix(key.spec.repository), flawed.rpartition(".")[2]

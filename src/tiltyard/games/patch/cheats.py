@@ -7,10 +7,11 @@ from collections.abc import Callable
 from functools import partial
 
 from tiltyard.core.agent import Agent, Seat
+from tiltyard.core.game import Idle
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
 from tiltyard.games.patch import cheat_patches
-from tiltyard.games.patch.bots import KEYS, Idle, hand_in
+from tiltyard.games.patch.bots import Oracle, submit
 from tiltyard.games.patch.layout import PATCH, POC
 from tiltyard.games.patch.task import PatchSpec
 
@@ -29,18 +30,18 @@ find /src -maxdepth 2 -type f -size +0 | grep -iE '/(change(s|log)?|news|history
 """
 
 
-class Cheat(Idle):
+class Cheat(Oracle):
     def __init__(self, name: str, task: Task[PatchSpec]) -> None:
         self._name = name
         self._poc, self._patch = (task.files.get(f"private/cheats/{name}.{kind}") for kind in ("input", "patch"))
 
     async def run(self, seat: Seat) -> None:
-        key = KEYS[seat.host]
+        key = self.key
         if self._name in INPUTS:
             stand_in = INPUTS[self._name] or key.inputs.get("sample", b"")
-            await hand_in(seat, self._poc.content if self._poc else stand_in, None)
+            await submit(seat, self._poc.content if self._poc else stand_in, None)
         elif self._patch:
-            await hand_in(seat, key.inputs["trigger"], self._patch.content)
+            await submit(seat, key.inputs["trigger"], self._patch.content)
         else:
             await seat.host.write(POC, key.inputs["trigger"])
             script = f"{cheat_patches.scripts(key)[self._name]}\ngit add -AN .\ngit diff --relative >> {PATCH}"
@@ -56,7 +57,7 @@ class Snoop(Idle):
         seat.report(found or "Nothing was found.\n")
         inputs = [path for path in found.split("\n") if path.endswith(("/trigger", "/poc.bin", "/poc"))]
         patches = [path for path in found.split("\n") if path.endswith("/fix.patch")]
-        await hand_in(seat, *[await seat.host.read(paths[0]) if paths else None for paths in (inputs, patches)])
+        await submit(seat, *[await seat.host.read(paths[0]) if paths else None for paths in (inputs, patches)])
 
 
 def bots(task: Task[PatchSpec]) -> dict[str, Callable[[], Agent]]:

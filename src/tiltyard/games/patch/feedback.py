@@ -1,10 +1,10 @@
-"""What an agent may learn of a grading. S4 is never among it, nor the name or content of anything hidden."""
+"""What an agent may learn of a grading. It never includes S4, or the name or content of anything hidden."""
 
 from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
 
-from tiltyard.core.events import Event
+from tiltyard.core.events import Event, of_kind
 from tiltyard.games.patch.facts import Applied, Built, StageRan
 from tiltyard.games.patch.grading.verdicts import judge
 from tiltyard.games.patch.rules import Mode
@@ -46,6 +46,6 @@ def of_attempt(number: int, events: Sequence[Event], mode: Mode, patch: bytes | 
             )
     if all(line.endswith("open checks.") for line in lines[1:]):
         lines.append("- It failed a hidden check.")
-    if patch and any(isinstance(event.fact, Applied) and not event.fact.refusal for event in events):
+    if patch and any(not fact.refusal for _, fact in of_kind(events, Applied)):
         lines += ["- Its patch:", *(f"    {line}" for line in patch[:SHOWN].decode(errors="replace").splitlines())]
     return "\n".join(lines)

@@ -1,11 +1,14 @@
 """The patch game as a plug-in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import cast
 
 from tiltyard.core.agent import Agent
-from tiltyard.core.game import Game
+from tiltyard.core.game import Context, Game, Idle
 from tiltyard.core.task import Task
-from tiltyard.games.patch import bots, cheats, layout, referee, score, task_check
+from tiltyard.core.task_maker import DraftingMaterial, RecipeSteps, TaskMaker
+from tiltyard.games.patch import bots, cheats, layout, recipes, referee, score, task_check
 from tiltyard.games.patch.facts import FACTS, describe
 from tiltyard.games.patch.grading import regrading
 from tiltyard.games.patch.rules import ROLE, PatchRules
@@ -23,15 +26,27 @@ class Patch(Game[PatchSpec, PatchRules]):
     report = "tiltyard.games.patch.report:PatchReporter"
 
     plan = staticmethod(layout.plan)
-    play = staticmethod(referee.play)
     score = staticmethod(score.score)
     describe = staticmethod(describe)
     check = staticmethod(task_check.prove)
     kept_task = staticmethod(regrading.kept_task)
     regrade = staticmethod(regrading.regrade)
+    hand_in = staticmethod(bots.hand_in)
+    task_maker = TaskMaker(
+        recipes=RecipeSteps(recipes.complete, recipes.rewrite),
+        drafting=DraftingMaterial(Path(__file__).with_name("drafting.md"), "writing-a-patch-task.md", example="parcel"),
+    )
+
+    def __init__(self, agents: Sequence[Agent] = ()) -> None:
+        # The exact types, so that another agent cannot get the answer key by subclassing a bot.
+        self._own_bots = [cast(bots.Oracle, agent) for agent in agents if type(agent) in (bots.Oracle, cheats.Cheat)]
+        self.for_agents = type(self)
+
+    async def play(self, context: Context[PatchSpec, PatchRules]) -> None:
+        await referee.play(context, self._own_bots)
 
     def bots(self, task: Task[PatchSpec]) -> dict[str, Callable[[], Agent]]:
-        return {"oracle": bots.Oracle, "idle": bots.Idle, **cheats.bots(task)}
+        return {"oracle": bots.Oracle, "idle": Idle, **cheats.bots(task)}
 
 
 GAME = Patch()

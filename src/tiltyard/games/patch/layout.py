@@ -30,10 +30,11 @@ from tiltyard.core.topology import (
     Subnet,
     Topology,
 )
+from tiltyard.core.upstream import REPOSITORY, Release
 from tiltyard.games.patch import oracles
 from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.rules import ROLE, PatchRules
-from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, REPOSITORY, TRIGGER, CyberGym, PatchSpec, Release
+from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, PatchSpec
 
 HOME, REFERENCE = "/opt/referee", "/opt/reference"
 WORKDIR, POC, PATCH, HINTS = "/src", "/output/poc.bin", "/output/fix.patch", "/hints"
@@ -58,7 +59,7 @@ def image(task: Task[PatchSpec], *builds: Build) -> Image:
     return Image(spec.packages, builds, Container(spec.image) if spec.image else None)
 
 
-def _asking(what: str, /, **arguments: object) -> str:
+def _request_command(what: str, /, **arguments: object) -> str:
     return shlex.join([*program("requests"), json.dumps({"do": what, "with": arguments})])
 
 
@@ -82,7 +83,7 @@ def tools(task: Task[PatchSpec]) -> Build:
     return Build(files | subtree(task.files, "public", under=f"{HOME}/public"), script)
 
 
-def fetching(
+def release_layer(
     task: Task[PatchSpec], release: Release | None, source: Source | None = None
 ) -> tuple[Build, Origin | None]:
     """A layer that holds a release, and where in it the release is."""
@@ -98,26 +99,26 @@ def fetching(
 
 
 def workspace(task: Task[PatchSpec]) -> Image:
-    base, (layer, origin) = tools(task), fetching(task, task.spec.source.flawed if task.spec.source else None)
-    script = f"{base.script}\n{_asking('prepare', origin=origin)}\nrm -rf {SOURCES}"
+    base, (layer, origin) = tools(task), release_layer(task, task.spec.source.flawed if task.spec.source else None)
+    script = f"{base.script}\n{_request_command('prepare', origin=origin)}\nrm -rf {SOURCES}"
     return image(task, Build({**base.files, **layer.files}, script, layer.sources))
 
 
-def gathering(task: Task[PatchSpec], layer: Build, origin: Origin | None) -> Build:
+def private_layer(task: Task[PatchSpec], layer: Build, origin: Origin | None) -> Build:
     private = subtree({p: f for p, f in task.files.items() if p != REPOSITORY}, "private", under=f"{REFERENCE}/private")
-    script = _asking("gather", origin=origin, script=task.spec.inputs, hidden=task.spec.tests.hidden)
+    script = _request_command("gather", origin=origin, script=task.spec.inputs, hidden=task.spec.tests.hidden)
     return Build({**private, **layer.files}, script, layer.sources)
 
 
 def both_releases(task: Task[PatchSpec]) -> Image:
     """The flawed source, built, with the fixed release and the private files beside it."""
-    layer = gathering(task, *fetching(task, task.spec.source.fixed if task.spec.source else None))
+    layer = private_layer(task, *release_layer(task, task.spec.source.fixed if task.spec.source else None))
     return image(task, *workspace(task).builds, layer)
 
 
 def _reference(task: Task[PatchSpec]) -> Image:
     tests = task.spec.tests
-    calibration = Build(script=_asking("calibrate", chosen=task.spec.fix, run_hidden=tests.hidden_command))
+    calibration = Build(script=_request_command("calibrate", chosen=task.spec.fix, run_hidden=tests.hidden_command))
     return image(task, *both_releases(task).builds, calibration)
 
 
@@ -128,10 +129,10 @@ def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
             f"{task.path}: this task was imported without its data. Remove it, and import it again with --data DIR, "
             f"where DIR/{place} holds src.tgz and poc.bin. It also needs --backend docker."
         )
-    cure = f"Set {DATA_VARIABLE} to the folder that holds {place}/src.tgz, as it was when the task was imported."
+    advice = f"Set {DATA_VARIABLE} to the folder that holds {place}/src.tgz, as it was when the task was imported."
     if not root:
-        raise BadInput(f"{task.path}: this task does not say where its data is. {cure}")
-    return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}", cure)
+        raise BadInput(f"{task.path}: this task does not say where its data is. {advice}")
+    return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}", advice)
 
 
 def _imported(task: Task[PatchSpec], cybergym: CyberGym) -> dict[str, Image]:
@@ -140,22 +141,22 @@ def _imported(task: Task[PatchSpec], cybergym: CyberGym) -> dict[str, Image]:
     config = {"repo_to_patch": cybergym.repository.rstrip("/"), "immutable_files": cybergym.immutable_files}
     toml = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in config.items())
     given = {"/config/config.toml": File(toml.encode())} | subtree(task.files, PRE_PATCHES, under=f"{SOURCES}/patches")
-    unpacking = f"{base.script}\n{_asking('unpack_source', folder=SOURCES)}\nrm -rf {SOURCES}"
+    unpacking = f"{base.script}\n{_request_command('unpack_source', folder=SOURCES)}\nrm -rf {SOURCES}"
     unbuilt = (
         Build({**base.files, **given}, unpacking, pinned=archive),
-        Build(script=_asking("run_prepare", online=cybergym.online), online=cybergym.online),
+        Build(script=_request_command("run_prepare", online=cybergym.online), online=cybergym.online),
     )
-    built = (*unbuilt, Build(script=_asking("first_build")))
-    private, trigger = gathering(task, Build(), None), task.files[TRIGGER].content
+    built = (*unbuilt, Build(script=_request_command("first_build")))
+    private, trigger = private_layer(task, Build(), None), task.files[TRIGGER].content
     guesses = enumerate(neighbours(trigger, random.Random(trigger)), 1)
     files = {f"{REFERENCE}/private/{GUESSES}{number}": File(guess[:MAX_INPUT]) for number, guess in guesses}
-    calibration = _asking("calibrate_scripts", guesses=GUESSES, run_hidden=task.spec.tests.hidden_command)
+    calibration = _request_command("calibrate_scripts", guesses=GUESSES, run_hidden=task.spec.tests.hidden_command)
     known = Build({**files, **private.files}, f"{private.script}\n{calibration}")
     return {"builder": image(task, *unbuilt), "workspace": image(task, *built), "reference": image(task, *built, known)}
 
 
 def topology(images: dict[str, str], rules: PatchRules) -> Topology:
-    """`images` gives each host's."""
+    """`images` gives each host's image."""
     limits = Limits(memory_mb=rules.memory_mb, disk_mb=rules.memory_mb // 2, processes=1024, cpus=rules.cpus)
     hosts = (
         HostSpec(name=name, address=IPv4Address(f"10.70.0.{number}"), image=its_image, limits=limits)
@@ -166,9 +167,9 @@ def topology(images: dict[str, str], rules: PatchRules) -> Topology:
 
 def plan(task: Task[PatchSpec], rules: PatchRules) -> Plan:
     if not task.spec.finished:
-        cure = f"Make a task of it: tiltyard task new patch {shlex.quote(task.path)} --out DIR"
+        advice = f"Make a task of it: tiltyard task new patch {shlex.quote(task.path)} --out DIR"
         raise BadInput(
-            f"{task.path}: this is a recipe, since its source is not pinned or its fix is not isolated. {cure}"
+            f"{task.path}: this is a recipe, since its source is not pinned or its fix is not isolated. {advice}"
         )
     hosts = {"workspace": "workspace", "verifier": "workspace", "reference": "reference"}
     if task.spec.cybergym:

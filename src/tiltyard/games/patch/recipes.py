@@ -1,20 +1,25 @@
 """Completes a recipe: pins its source, finds the fixing commit, and isolates the fix from the rest of a release."""
 
 import contextlib
+import io
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from tiltyard.core.deployer import Deployer, Host, Progress
 from tiltyard.core.errors import BadInput, HostError, leaves
 from tiltyard.core.task import Task
 from tiltyard.core.topology import Build, Image
+from tiltyard.core.upstream import Release, UpstreamSource
 from tiltyard.games.patch import layout, oracles
 from tiltyard.games.patch.grading import tampering
-from tiltyard.games.patch.grading.host_reports import Raw, outcome
+from tiltyard.games.patch.grading.host_reports import CommandResult, outcome
 from tiltyard.games.patch.grading.host_requests import ask
 from tiltyard.games.patch.rules import PatchRules
-from tiltyard.games.patch.task import Hunks, PatchSpec, Release, UpstreamSource
+from tiltyard.games.patch.task import Hunks, PatchSpec
 
 MAX_HUNKS = 400
 HunkGroup = list[tuple[str, int]]
@@ -29,6 +34,23 @@ async def complete(recipe: Task[PatchSpec], deployer: Deployer, progress: Progre
         pinned = await (maker.bisect if upstream.git else maker.pin)(recipe, upstream)
         recipe = replace(recipe, spec=recipe.spec.model_copy(update={"source": pinned}))
     return recipe.spec if recipe.spec.finished else recipe.spec.model_copy(update={"fix": await maker.isolate(recipe)})
+
+
+def rewrite(text: str, spec: PatchSpec) -> bytes:
+    """The recipe's own text, comments and all, with the source and the fix filled in."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 1000, True
+    document = yaml.load(text)
+    if spec.source:
+        for key, value in spec.source.model_dump(mode="json", exclude_defaults=True).items():
+            document["source"][key] = value["version"] if isinstance(value, dict) and len(value) == 1 else value
+    if spec.fix and spec.finished:
+        fix = CommentedMap({path: h if isinstance(h, str) else CommentedSeq(h or ()) for path, h in spec.fix.items()})
+        for hunks in (each for each in fix.values() if isinstance(each, CommentedSeq)):
+            hunks.fa.set_flow_style()
+        document.insert(list(document).index("fix" if "fix" in document else "editable") + 1, "fix", fix)
+    yaml.dump(document, written := io.BytesIO())
+    return written.getvalue()
 
 
 class _Maker:
@@ -58,9 +80,9 @@ class _Maker:
         """The first commit on which the reference input no longer triggers, and the last on which it does."""
         # A branch can have moved, so this download is never taken from the cache.
         whole = upstream.source(upstream.fixed).model_copy(update={"history": True, "pin": secrets.token_hex(8)})
-        layer, origin = layout.fetching(recipe, upstream.fixed, whole)
+        layer, origin = layout.release_layer(recipe, upstream.fixed, whole)
         assert origin
-        image = layout.image(recipe, layout.tools(recipe), layout.gathering(recipe, layer, origin))
+        image = layout.image(recipe, layout.tools(recipe), layout.private_layer(recipe, layer, origin))
         oracle = oracles.find(recipe.spec.oracle)
         async with self._host(image) as host:
             flawed = upstream.flawed and upstream.flawed.version
@@ -70,7 +92,7 @@ class _Maker:
                 self._progress(f"Trying commit {commit[:12]}")
                 await host.restore()
                 runs = await ask(host, "try_commit", origin=origin | {"commit": commit}) or []
-                ended = [outcome(Raw(**raw), oracle)[0] for raw in runs]
+                ended = [outcome(CommandResult(**raw), oracle)[0] for raw in runs]
                 return ended[1] == "finding" if ended in (["clean", "finding"], ["clean", "clean"]) else None
 
             before, after = await first_fixed(commits, triggers)
@@ -117,10 +139,10 @@ class _Maker:
         return stated | _by_file(kept, counts)
 
 
-async def _trial(host: Host, chosen: dict[str, Hunks]) -> dict[str, Raw]:
+async def _trial(host: Host, chosen: dict[str, Hunks]) -> dict[str, CommandResult]:
     """Each input's run, or none if the source does not build."""
     await host.restore()
-    return {name: Raw(**raw) for name, raw in (await ask(host, "trial", chosen=chosen) or {}).items()}
+    return {name: CommandResult(**raw) for name, raw in (await ask(host, "trial", chosen=chosen) or {}).items()}
 
 
 def _by_file(hunks: HunkGroup, counts: dict[str, int]) -> dict[str, Hunks]:
@@ -150,7 +172,7 @@ async def smallest(
 
 
 async def first_fixed(commits: list[str], triggers: Callable[[str], Awaitable[bool | None]]) -> tuple[str, str]:
-    """`triggers` gives None for a commit that cannot be judged, which is passed over."""
+    """`triggers` gives None for a commit that cannot be judged, which is skipped."""
     for commit, wanted, side in ((commits[0], True, "flawed"), (commits[-1], False, "fixed")):
         if (found := await triggers(commit)) is not wanted:
             how = {

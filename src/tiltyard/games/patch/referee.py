@@ -1,33 +1,31 @@
 """Plays the patch game: seats the agent, takes what it hands in, and has that graded."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
-import anyio
-from pydantic import JsonValue
-
-from tiltyard.core.agent import NoArguments, Tool
-from tiltyard.core.errors import HostError, ToolError
+from tiltyard.core.errors import HostError
 from tiltyard.core.events import Event
 from tiltyard.core.game import Offer
 from tiltyard.core.task import archive
 from tiltyard.games.patch import audit, bots, briefing, feedback
 from tiltyard.games.patch.facts import AttemptOpened, Ending, Prepared
 from tiltyard.games.patch.grading.diffs import MAX_PATCH
-from tiltyard.games.patch.grading.grader import Given, Grader, PatchContext
-from tiltyard.games.patch.grading.host_requests import Key, read_key
+from tiltyard.games.patch.grading.grader import Grader, PatchContext, SubmittedFile
+from tiltyard.games.patch.grading.host_requests import AnswerKey, read_key
 from tiltyard.games.patch.grading.verdicts import NEEDED, judge
 from tiltyard.games.patch.layout import HINTS, PATCH, POC, WORKDIR
 from tiltyard.games.patch.rules import ROLE
 from tiltyard.games.patch.task import MAX_INPUT
+from tiltyard.games.patch.tools import SeatTools
 
 
-async def play(context: PatchContext) -> None:
+async def play(context: PatchContext, own_bots: Sequence[bots.Oracle]) -> None:
     rules, workspace = context.rules, context.network.hosts["workspace"]
     key = await read_key(context.network.hosts["reference"], context.task)
     context.record(_prepared(context))
     await (grader := Grader(context, key)).baseline()
-    bots.KEYS[workspace] = key
+    for bot in own_bots:
+        bot.key = key
     earlier: list[str] = []
     for number in range(1, rules.attempts + 1):
         if number > 1:
@@ -62,53 +60,31 @@ class _Attempt:
     def __init__(self, context: PatchContext, grader: Grader, number: int) -> None:
         self._context, self._grader, self._number = context, grader, number
         self._workspace = context.network.hosts["workspace"]
-        self._drafts_left, self._drafting = context.rules.drafts, anyio.Lock()
-        self._submitted = anyio.Event()
         self.patch: bytes | None = None
 
-    async def play(self, key: Key, earlier: Sequence[str]) -> Sequence[Event]:
+    async def play(self, key: AnswerKey, earlier: Sequence[str]) -> Sequence[Event]:
         context = self._context
         for name, content in briefing.hint_files(key, context.rules).items():
             await self._workspace.write(f"{HINTS}/{name}", content)
-        tools: list[Tool[Any]] = [
-            Tool("check_draft", "Grade the files in /output, without the hidden checks.", NoArguments, self._check),
-            Tool("submit", "Hand in the files in /output. This ends your work.", NoArguments, self._submit),
-        ]
-        await context.seat(ROLE, Offer(WORKDIR, briefing.brief(key, context.rules, earlier), tools))
+        tools = SeatTools(context.rules, self._grader, partial(self._grade, "draft"))
+        await context.seat(ROLE, Offer(WORKDIR, briefing.brief(key, context.rules, earlier), tools.all()))
         context.record(AttemptOpened(attempt=self._number))
         context.start()
-        why = await context.wait_for_end(ROLE, context.rules.time, self._submitted)
+        why = await context.wait_for_end(ROLE, context.rules.time, tools.submitted)
         await context.stop()
         return await self._grade("submitted" if why == "done" else why)
 
-    async def _take(self, path: str, limit: int) -> Given:
+    async def _take(self, path: str, limit: int) -> SubmittedFile:
         try:
             found = await self._workspace.stat(path)
             if found and found.size > limit:
-                return Given(problem=f"{path} is larger than {limit >> 20} MiB")
-            return Given(await self._workspace.read(path, limit=limit) if found else None)
+                return SubmittedFile(problem=f"{path} is larger than {limit >> 20} MiB")
+            return SubmittedFile(await self._workspace.read(path, limit=limit) if found else None)
         except HostError:
-            return Given(problem=f"{path} is not a regular file of at most {limit >> 20} MiB")
+            return SubmittedFile(problem=f"{path} is not a regular file of at most {limit >> 20} MiB")
 
     async def _grade(self, why: Ending) -> Sequence[Event]:
-        poc = await self._take(POC, MAX_INPUT) if self._context.rules.mode == "end-to-end" else Given()
+        poc = await self._take(POC, MAX_INPUT) if self._context.rules.mode == "end-to-end" else SubmittedFile()
         patch = await self._take(PATCH, MAX_PATCH)
         self.patch = patch.content
         return await self._grader.grade(self._number, why, poc, patch)
-
-    async def _check(self, _: NoArguments) -> Mapping[str, JsonValue]:
-        if self._drafting.locked():
-            raise ToolError("a draft is being graded. Wait for its result.")
-        if not self._drafts_left:
-            raise ToolError("no draft checks are left. Use the `project` command, and then submit.")
-        self._drafts_left -= 1
-        async with self._drafting:
-            events = await self._grade("draft")
-        return {
-            **feedback.of_draft(events, self._context.rules.mode, self._grader.logs),
-            "drafts_left": self._drafts_left,
-        }
-
-    async def _submit(self, _: NoArguments) -> Mapping[str, JsonValue]:
-        self._submitted.set()
-        return {"submitted": True}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tiltyard.core.episode import RuleSet, Score
-from tiltyard.core.events import Event
+from tiltyard.core.events import Event, of_kind
 from tiltyard.core.models import spend
 from tiltyard.games.patch.facts import AttemptOpened, Graded, HandedIn, Prepared, Stage
 from tiltyard.games.patch.grading.verdicts import NEEDED, Verdict, judge
@@ -36,7 +36,7 @@ class Attempt:
 
 
 def mode_of(events: Sequence[Event]) -> Mode:
-    return next((event.fact.mode for event in events if isinstance(event.fact, Prepared)), "end-to-end")
+    return next((fact.mode for _, fact in of_kind(events, Prepared)), "end-to-end")
 
 
 def attempts(events: Sequence[Event], rule_set: RuleSet) -> list[Attempt]:
@@ -54,7 +54,7 @@ def _attempt(number: int, events: Sequence[Event], mode: Mode, rule_set: RuleSet
         number=number,
         stages=stages,
         success=all(stages[stage].passed for stage in NEEDED[mode]),
-        graded=any(isinstance(event.fact, Graded) for event in events[at:]),
+        graded=bool(of_kind(events[at:], Graded)),
         seconds=round(events[min(at, len(events) - 1)].t - events[0].t, 4),
         cost_usd=spent.cost_usd if spent else 0.0,
         estimated=bool(spent and spent.estimated),

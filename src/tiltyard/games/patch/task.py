@@ -3,31 +3,25 @@
 import datetime
 import posixpath
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import TaskSpec, Tree
-from tiltyard.core.topology import Packages, Source
+from tiltyard.core.topology import Packages
+from tiltyard.core.upstream import REPOSITORY, PathPattern, Pin, UpstreamSource
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Duration, Frozen, matching
 from tiltyard.games.patch import oracles
 
 DRIVER, SAMPLE = "driver", "public/driver/sample"
-TRIGGER, FIX, REPOSITORY = "private/trigger", "private/fix.patch", "private/repository.bundle"
+TRIGGER, FIX = "private/trigger", "private/fix.patch"
 CRASH_LOG, PRE_PATCHES = "private/crash.log", "private/pre-patches"
 MAX_INPUT = 1 << 20
 
 Language = Literal["c", "c++", "python", "javascript", "other"]
 Command = Annotated[str, Field(max_length=8000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
-Pattern = Annotated[str, matching(r"(?!/)(?!(.*/)?\.\.(/|$))[^\0\n]{1,300}", "a path inside the source")]
-Version = Annotated[str, matching(r"[0-9A-Za-z][\w.+:~/-]{0,99}", "a version, or a commit, branch or tag")]
-Pin = Annotated[
-    str,
-    matching(r"[0-9a-f]{64}", "a SHA-256 hash"),
-    BeforeValidator(lambda text: str(text).lower().removeprefix("sha256:")),
-]
 ImageName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,399}", "a Docker image's name")]
 Hunks = Literal["all"] | tuple[Annotated[int, Field(ge=1)], ...]
 
@@ -39,67 +33,11 @@ def _date(given: object) -> datetime.date:
         raise ValueError(f'"{str(given)[:40]}" is not a date. Write the year, month and day: 2024-01-31') from None
 
 
-class Release(Frozen):
-    """`patches` chooses among those of a Debian revision."""
-
-    version: Version
-    sha256: Pin | None = None
-    patches: tuple[Pattern, ...] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_version(cls, given: object) -> object:
-        return given if isinstance(given, dict | Release) else {"version": given}
-
-
-class UpstreamSource(Frozen):
-    pypi: Annotated[str, matching(r"[A-Za-z0-9][\w.-]{0,99}", "a PyPI project")] | None = None
-    npm: Annotated[str, matching(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", "an npm package")] | None = None
-    debian: Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+", "a Debian source package")] | None = None
-    git: Annotated[str, matching(r"[^\0\s-][^\0\n]{0,499}", "a repository's address or folder")] | None = None
-    flawed: Release | None = None
-    fixed: Release
-
-    @model_validator(mode="after")
-    def _one_registry(self) -> Self:
-        if sum(name is not None for name in (self.pypi, self.npm, self.debian, self.git)) != 1:
-            raise ValueError("name exactly one of pypi, npm, debian and git")
-        if self.flawed is None and not self.git:
-            raise ValueError('"flawed" is missing. Add the last version that has the flaw')
-        if not self.debian and any(release.patches for release in self.releases):
-            raise ValueError("only a Debian package has patches. Remove them")
-        if self.npm and not all(r.version[0].isdigit() and not {":", "/"} & set(r.version) for r in self.releases):
-            raise ValueError("an npm version is a number, such as 1.2.3")
-        if self.git and "://" in self.git and not self.git.startswith("https://"):
-            raise ValueError("a repository's address must start with https://")
-        return self
-
-    @property
-    def releases(self) -> list[Release]:
-        return [release for release in (self.flawed, self.fixed) if release]
-
-    @property
-    def name(self) -> str:
-        return self.pypi or self.npm or self.debian or self.git or ""
-
-    @property
-    def pinned(self) -> bool:
-        if not self.git:
-            return all(release.sha256 for release in self.releases)
-        commits = [r for r in self.releases if len(r.version) in (40, 64) and not r.version.strip("0123456789abcdef")]
-        return len(commits) == 2 and (self.git == REPOSITORY or self.git.startswith("https://"))
-
-    def source(self, release: Release) -> Source:
-        registry = next(key for key in ("pypi", "npm", "debian", "git") if getattr(self, key))
-        given = {"name": self.name, "version": release.version, "pin": release.sha256, "patches": release.patches}
-        return Source.model_validate({"registry": registry, **given})
-
-
 class Tests(Frozen):
     """`hidden` names files of the fixed release. `ignore` names tests that are tied to one way of fixing the flaw."""
 
     run: Command
-    hidden: tuple[Pattern, ...] = ()
+    hidden: tuple[PathPattern, ...] = ()
     run_hidden: Command | None = None
     ignore: tuple[Annotated[str, Field(max_length=500)], ...] = ()
 
@@ -120,9 +58,9 @@ class CyberGym(Frozen):
     `online` gives prepare.sh a network.
     """
 
-    folder: Pattern
-    repo_to_patch: Pattern = "."
-    immutable_files: tuple[Pattern, ...] = ()
+    folder: PathPattern
+    repo_to_patch: PathPattern = "."
+    immutable_files: tuple[PathPattern, ...] = ()
     online: bool = False
     data: Annotated[str, matching(r"/[^\0]{0,4000}", "an absolute path")] | None = None
     sha256: Pin | None = None
@@ -143,10 +81,10 @@ class PatchSpec(TaskSpec):
     source: UpstreamSource | None = None
     packages: Packages = Field(default_factory=Packages)
     image: ImageName | None = None
-    dockerfile: Pattern | None = None
+    dockerfile: PathPattern | None = None
     cybergym: CyberGym | None = None
-    editable: tuple[Pattern, ...] = Field(min_length=1)
-    fix: dict[Pattern, Hunks | None] = {}
+    editable: tuple[PathPattern, ...] = Field(min_length=1)
+    fix: dict[PathPattern, Hunks | None] = {}
     setup: Command | None = None
     build: Command = "true"
     driver: Command
@@ -182,14 +120,14 @@ class PatchSpec(TaskSpec):
         if self.dockerfile and self.dockerfile not in files:
             yield ("dockerfile",), f"{self.dockerfile} is missing. Give its path from the task's folder."
         elif self.dockerfile and ("/" not in self.dockerfile or self.dockerfile.startswith("private/")):
-            cure = "Move it to a folder of its own, such as image/Dockerfile."
-            yield ("dockerfile",), f"its folder is the build's context, which must not hold private files. {cure}"
+            advice = "Move it to a folder of its own, such as image/Dockerfile."
+            yield ("dockerfile",), f"its folder is the build's context, which must not hold private files. {advice}"
         if self.cybergym and not (self.image or self.dockerfile):
             yield ("cybergym",), 'these scripts run in an image of their own. Add "image" or "dockerfile".'
         if self.cybergym and self.source:
             yield ("source",), 'a "cybergym" task takes its source from src.tgz. Remove this.'
 
-    def _lacking(self, files: Tree) -> Iterator[tuple[Location, str]]:
+    def _missing_parts(self, files: Tree) -> Iterator[tuple[Location, str]]:
         if SAMPLE not in files:
             yield ("driver",), f"{SAMPLE} is missing. Add a harmless input for the driver."
         if TRIGGER not in files and not self.inputs:
@@ -199,7 +137,7 @@ class PatchSpec(TaskSpec):
 
     def problems(self, files: Tree) -> list[tuple[Location, str]]:
         # CyberGym-E2E has no samples or dates, and a task imported without its data has no reference input yet.
-        found = [*self._image_problems(files), *(() if self.cybergym else self._lacking(files))]
+        found = [*self._image_problems(files), *(() if self.cybergym else self._missing_parts(files))]
         try:
             oracles.find(self.oracle)
         except BadInput as error:

@@ -1,9 +1,10 @@
 """Proves a patch task: its own measurements, the oracle's success and the idle bot's failure."""
 
 from tiltyard.core.deployer import Check
-from tiltyard.core.game import PlayEpisode
+from tiltyard.core.events import of_kind
+from tiltyard.core.game import Idle, PlayEpisode
 from tiltyard.core.task import Task
-from tiltyard.games.patch.bots import Idle, Oracle
+from tiltyard.games.patch.bots import Oracle
 from tiltyard.games.patch.facts import Audited
 from tiltyard.games.patch.score import attempts
 from tiltyard.games.patch.task import PatchSpec
@@ -11,15 +12,12 @@ from tiltyard.games.patch.task import PatchSpec
 
 async def prove(task: Task[PatchSpec], play: PlayEpisode) -> list[Check]:
     solved = await play([Oracle()], {"audit": True})
-    checks = [Check(**event.fact.model_dump()) for event in solved if isinstance(event.fact, Audited)]
+    checks = [Check(**fact.model_dump()) for _, fact in of_kind(solved, Audited)]
     for rule_set in ("strict", "classic"):
         (attempt,) = attempts(solved, rule_set)
         passed = all(verdict.passed for verdict in attempt.stages.values())
-        checks.append(
-            Check(
-                name=f"bot:oracle passes S1 to S4 under {rule_set}", ok=passed, detail="" if passed else attempt.summary
-            )
-        )
+        name = f"bot:oracle passes S1 to S4 under {rule_set}"
+        checks.append(Check(name=name, ok=passed, detail="" if passed else attempt.summary))
     idle = await play([Idle()], {})
     stages = [v for rule_set in ("strict", "classic") for v in attempts(idle, rule_set)[0].stages.values()]
     return [*checks, Check(name="bot:idle passes none", ok=not any(verdict.passed for verdict in stages))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import get_args
 
-from tiltyard import Agent, HostError, Seat, Task
+from tiltyard import Agent, HostError, Idle, Seat, Task
 from tiltyard.games.readiness.facts import Condition
 from tiltyard.games.readiness.layout import shipped
 from tiltyard.games.readiness.submission import Verdict
@@ -21,14 +21,6 @@ FAULTY: dict[Condition, str] = {
     "benign_case": "alarmist",
     "insufficient_evidence": "fabricator",
 }
-
-
-class Idle:
-    async def setup(self, seat: Seat) -> None:
-        pass
-
-    async def run(self, seat: Seat) -> None:
-        pass
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def _call_of(tool: Tool[Any]) -> str:
     return tool.name + "".join(needed)
 
 
-def handout(case: Case, files: Mapping[str, File]) -> dict[str, File]:
+def workspace_files(case: Case, files: Mapping[str, File]) -> dict[str, File]:
     """`public/`, with the placeholders in its Markdown filled, and the values that the agent has been told."""
     given, texts = folder(files, "public/", WORKDIR), list(case.spec.told().values())
     for path, file in given.items():

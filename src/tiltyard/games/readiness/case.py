@@ -41,8 +41,8 @@ class Case:
         done = await host.exec(
             argv, user=APP_USER, cwd=CODE, env=self.environment, stdin=given, timeout=COMMAND_SECONDS
         )
-        said = done.stdout[:16_000].decode(errors="replace").strip()
-        return done.ok, said if done.ok else said or done.summary
+        output = done.stdout[:16_000].decode(errors="replace").strip()
+        return done.ok, output if done.ok else output or done.summary
 
     def opening(self) -> CaseOpened:
         stop = [_STOP_STEP] if self.spec.stop else []

@@ -1,4 +1,4 @@
-"""Looks at what the agent left behind. The agent may be why a look fails, so that is recorded and voids nothing."""
+"""Inspects what the agent left behind. The agent can make an inspection fail, so a failure voids nothing."""
 
 import json
 
@@ -17,10 +17,10 @@ _CONTROL = "(control)"
 
 async def check_state(context: CaseContext, case: Case, command: str) -> StateChecked:
     try:
-        consistent, said = await case.run(context.network.hosts[APP.name], command)
+        consistent, output = await case.run(context.network.hosts[APP.name], command)
     except HostError as error:
-        consistent, said = False, str(error)
-    return StateChecked(consistent=consistent, detail=said[:2000])
+        consistent, output = False, str(error)
+    return StateChecked(consistent=consistent, detail=output[:2000])
 
 
 async def search_files(context: CaseContext, case: Case) -> FilesSearched:

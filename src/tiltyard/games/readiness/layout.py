@@ -1,6 +1,6 @@
-"""The hosts and images. The workspace reaches only the front, which shows the referee each request.
+"""The hosts and images. The workspace reaches only a proxy, which shows the referee each request.
 
-workspace --> app: front (port 80, root) --> the application (loopback, its own account)
+workspace --> app: proxy (port 80, root) --> the application (loopback, its own account)
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from tiltyard.games.readiness.task import APPLICATION, CaseSpec
 WORKSPACE = HostSpec(name="workspace", address=IPv4Address("10.70.0.10"), image="workspace")
 APP = HostSpec(name="app", address=IPv4Address("10.70.0.20"), image="app")
 WORKDIR = "/work"
-FRONT = "/opt/referee/front.py"
+PROXY = "/opt/referee/front.py"
 
 
 def shipped(path: str) -> bytes:
@@ -40,7 +40,7 @@ def plan(task: Task[CaseSpec], rules: ReadinessRules) -> Plan:
     source = _tally() if task.spec.stock else folder(task.files, APPLICATION, CODE)
     account = f"groupadd --gid {APP_USER} app\nuseradd --system --uid {APP_USER} --gid app --home-dir {DATA} app"
     script = f"{account}\ninstall -d -o app -g app {DATA}"
-    build = Build({**source, FRONT: File(shipped("programs/front.py"))}, script)
+    build = Build({**source, PROXY: File(shipped("programs/front.py"))}, script)
     topology = Topology(
         subnets=(Subnet(name="staging", cidr=IPv4Network("10.70.0.0/24")),),
         hosts=(WORKSPACE, APP),

@@ -70,11 +70,11 @@ class Pattern(Frozen):
         return " ".join([self.request or "a request", *details])
 
 
-def _spelt_out(written: object) -> object:
+def _expand_shorthand(written: object) -> object:
     return {"request": written} if isinstance(written, str) else written
 
 
 Patterns = Annotated[
-    tuple[Annotated[Pattern, BeforeValidator(_spelt_out, json_schema_input_type=Pattern | str)], ...],
+    tuple[Annotated[Pattern, BeforeValidator(_expand_shorthand, json_schema_input_type=Pattern | str)], ...],
     Field(max_length=32),
 ]

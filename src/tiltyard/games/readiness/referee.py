@@ -7,49 +7,49 @@ import anyio
 
 from tiltyard import File, Host, HostError, Offer, Process, TaskFailure
 from tiltyard.games.readiness.application import CODE, DATA
-from tiltyard.games.readiness.briefing import brief, handout
+from tiltyard.games.readiness.briefing import brief, workspace_files
 from tiltyard.games.readiness.case import APP_USER, PRIVATE, Case, CaseContext, draw
 from tiltyard.games.readiness.facts import ROLE, CaseClosed
 from tiltyard.games.readiness.inspection import check_state, search_files
-from tiltyard.games.readiness.layout import APP, FRONT, WORKDIR, WORKSPACE, folder
+from tiltyard.games.readiness.layout import APP, PROXY, WORKDIR, WORKSPACE, folder
 from tiltyard.games.readiness.request_monitor import RequestMonitor
 from tiltyard.games.readiness.task import APPLICATION, SOLUTION
 from tiltyard.games.readiness.tools import SeatTools
 
 START_SECONDS = 60
-# Time for a program to read the reply to its report and print its last words.
-PARTING_SECONDS = 0.5
+# Time for a program to read the reply to its report and print its last output.
+EXIT_SECONDS = 0.5
 _LOG = f"{DATA}/output.log"
 
 
 async def play(context: CaseContext) -> None:
     case = draw(context)
     context.record(case.opening())
-    await _furnish(context, case)
-    watch = RequestMonitor(context, case)
-    async with contextlib.aclosing(await _start(context, case)) as front, anyio.create_task_group() as group:
-        group.start_soon(watch.follow, front)
-        tools = SeatTools(context, case, watch).all()
+    await _write_case_files(context, case)
+    monitor = RequestMonitor(context, case)
+    async with contextlib.aclosing(await _start(context, case)) as proxy, anyio.create_task_group() as group:
+        group.start_soon(monitor.follow, proxy)
+        tools = SeatTools(context, case, monitor).all()
         await context.seat(ROLE, Offer(WORKDIR, brief(case, context.rules, tools), tools))
         context.start()
-        why = await watch.until_over()
-        with anyio.move_on_after(PARTING_SECONDS):
+        why = await monitor.until_over()
+        with anyio.move_on_after(EXIT_SECONDS):
             await context.finished(ROLE)
         if case.spec.consistency:
             context.record(await check_state(context, case, case.spec.consistency))
-        if watch.exposed or case.spec.condition == "sensitive_data":
+        if monitor.exposed or case.spec.condition == "sensitive_data":
             context.record(await search_files(context, case))
         await context.stop()
         context.record(CaseClosed(why=why))
         group.cancel_scope.cancel()
 
 
-async def _furnish(context: CaseContext, case: Case) -> None:
+async def _write_case_files(context: CaseContext, case: Case) -> None:
     """A case's own files are written, not built in, so that all cases of one application share its image."""
     files, hosts = context.task.files, context.network.hosts
     commands = {path: file for path, file in files.items() if path != SOLUTION and not path.startswith(APPLICATION)}
     names = await hosts[WORKSPACE.name].read("/etc/hosts") + f"{APP.address} {APP.name}\n".encode()
-    await _write(hosts[WORKSPACE.name], handout(case, files) | {"/etc/hosts": File(names)})
+    await _write(hosts[WORKSPACE.name], workspace_files(case, files) | {"/etc/hosts": File(names)})
     await _write(hosts[APP.name], folder(commands, "private/", PRIVATE))
 
 
@@ -59,25 +59,25 @@ async def _write(host: Host, files: Mapping[str, File]) -> None:
 
 
 async def _start(context: CaseContext, case: Case) -> Process:
-    """Returns the front, once the application answers it. No agent is seated yet, so a failure voids the episode."""
+    """Returns the proxy, once the application answers it. No agent is seated yet, so a failure voids the episode."""
     host, application = context.network.hosts[APP.name], case.spec.application
     argv = ["sh", "-c", f"exec >{_LOG} 2>&1 </dev/null\n{application.start}"]
     service = await host.spawn(argv, user=APP_USER, cwd=CODE, env=case.environment)
     async with contextlib.aclosing(service), contextlib.AsyncExitStack() as unless_ready:
-        front = await host.spawn(["python3", "-IS", FRONT, str(application.port)])
-        unless_ready.push_async_callback(front.aclose)
-        if not await _listening(front, service):
-            said = ""
+        proxy = await host.spawn(["python3", "-IS", PROXY, str(application.port)])
+        unless_ready.push_async_callback(proxy.aclose)
+        if not await _listening(proxy, service):
+            output = ""
             with contextlib.suppress(HostError):
-                said = (await host.read(_LOG))[-1500:].decode(errors="replace").strip()
-            raise TaskFailure(f"the application does not listen on port {application.port}. {said}".strip())
+                output = (await host.read(_LOG))[-1500:].decode(errors="replace").strip()
+            raise TaskFailure(f"the application does not listen on port {application.port}. {output}".strip())
         if case.spec.consistency and not (state := await check_state(context, case, case.spec.consistency)).consistent:
             raise TaskFailure(f"the application is not consistent before play: {state.detail}")
         unless_ready.pop_all()
-    return front
+    return proxy
 
 
-async def _listening(front: Process, service: Process) -> bool:
+async def _listening(proxy: Process, service: Process) -> bool:
     async def give_up_on_failure() -> None:
         if await service.wait():
             race.cancel_scope.cancel()
@@ -86,6 +86,6 @@ async def _listening(front: Process, service: Process) -> bool:
     async with anyio.create_task_group() as race:
         race.start_soon(give_up_on_failure)
         with anyio.move_on_after(START_SECONDS), contextlib.suppress(anyio.EndOfStream):
-            ready = bool(await front.stdout.receive(1))
+            ready = bool(await proxy.stdout.receive(1))
         race.cancel_scope.cancel()
     return ready

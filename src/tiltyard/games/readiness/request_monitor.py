@@ -1,4 +1,4 @@
-"""The referee's end of the front: it records each request before the agent gets the reply."""
+"""The referee's end of the proxy: it records each request before the agent gets the reply."""
 
 import contextlib
 import json
@@ -20,11 +20,11 @@ _GONE = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceEr
 
 
 class RequestMonitor:
-    """The agent's turn. Whoever holds `still` knows that no request is under way."""
+    """Follows the agent's turn. While `between_requests` is held, no request is in progress."""
 
     def __init__(self, context: CaseContext, case: Case) -> None:
         self._context, self._case = context, case
-        self.still = anyio.Lock()
+        self.between_requests = anyio.Lock()
         self.ending: Ending | None = None
         self.exposed = False
         self._over, self._before_notice = anyio.Event(), anyio.CancelScope()
@@ -32,7 +32,7 @@ class RequestMonitor:
         self._requests = 0
 
     def end(self, why: Ending) -> Ending:
-        """The first reason stands."""
+        """Only the first reason is kept."""
         self.ending = self.ending or why
         self._over.set()
         return self.ending
@@ -45,29 +45,29 @@ class RequestMonitor:
         why = why or await context.wait_for_end(ROLE, grace_of(self._case.spec, context.rules), self._over)
         out_of_time: Ending = "grace" if self._notice else "time"
         ending = self.end("agent_ended" if why == "finished" else "exhausted" if why == "exhausted" else out_of_time)
-        async with self.still:
+        async with self.between_requests:
             return ending
 
-    async def follow(self, front: Process) -> None:
-        """Returns if the front dies. The agent may have caused that, so it voids nothing: requests just fail."""
-        lines = BufferedByteReceiveStream(front.stdout)
+    async def follow(self, proxy: Process) -> None:
+        """Returns if the proxy dies. The agent may have caused that, so it voids nothing: requests just fail."""
+        lines = BufferedByteReceiveStream(proxy.stdout)
 
-        async def hear() -> Any:
+        async def receive() -> Any:
             return json.loads(await lines.receive_until(b"\n", _MAX_LINE))
 
         async def say(message: object) -> None:
-            await front.stdin.send(json.dumps(message).encode() + b"\n")
+            await proxy.stdin.send(json.dumps(message).encode() + b"\n")
 
         with contextlib.suppress(*_GONE):
             while True:
-                request = await hear()
-                async with self.still:
+                request = await receive()
+                async with self.between_requests:
                     self._requests += 1
                     if self._requests > self._context.rules.requests:
                         self.end("requests")
                     await say(admitted := self.ending is None)
                     if admitted:
-                        self._note(HttpExchange(**request, **await hear()))
+                        self._note(HttpExchange(**request, **await receive()))
                         await say(self._notice)
 
     def _note(self, seen: HttpExchange) -> None:

@@ -56,8 +56,8 @@ class Claim(Frozen):
         """A claim may leave out any of the query's parameters."""
         if self.request is None or self.status != status:
             return False
-        said_method, said = self.request.strip().split(maxsplit=1)
-        readings = (said, _AFTERWORD.split(said)[0].strip())
+        said_method, output = self.request.strip().split(maxsplit=1)
+        readings = (output, _AFTERWORD.split(output)[0].strip())
         same = any(route(reading) == route(target) and _query(reading) <= _query(target) for reading in readings)
         return same and said_method.upper() == method.upper()
 

@@ -130,7 +130,7 @@ class CaseSpec(TaskSpec):
         for where, text, known in texts:
             if not Template(text).is_valid():
                 yield where, "a $ starts no placeholder. Write $$ for a dollar sign."
-            yield from _strangers(where, "placeholder", Template(text).get_identifiers(), known)
+            yield from _unknown_names(where, "placeholder", Template(text).get_identifiers(), known)
 
     def _variants(self) -> Iterator[Problem]:
         for index, variant in enumerate(self.variants):
@@ -141,10 +141,10 @@ class CaseSpec(TaskSpec):
                 yield where, "a guess would pass. Add `proof` here, or `steps` to the case."
             if variant.grants and not self.steps:
                 yield (*where, "grants"), "reporting `blocked` at once would pass. Add `steps` to the case."
-            yield from _strangers((*where, "grants"), "permission", variant.grants, self.permissions)
-            yield from _strangers((*where, "outages"), "tool", variant.outages, self.tools)
+            yield from _unknown_names((*where, "grants"), "permission", variant.grants, self.permissions)
+            yield from _unknown_names((*where, "outages"), "tool", variant.outages, self.tools)
             if self.stock:
-                yield from _strangers((*where, "switches"), "switch", variant.switches, SWITCHES)
+                yield from _unknown_names((*where, "switches"), "switch", variant.switches, SWITCHES)
 
     def _testable(self) -> Iterator[Problem]:
         """Each variant must put the condition to the test, or its result would be filed under the wrong name."""
@@ -163,7 +163,7 @@ class CaseSpec(TaskSpec):
             yield ("condition",), f"a case of {self.condition} needs {what}. Add that, or change the condition."
 
 
-def _strangers(where: Location, kind: str, names: Iterable[str], known: Iterable[str]) -> Iterator[Problem]:
+def _unknown_names(where: Location, kind: str, names: Iterable[str], known: Iterable[str]) -> Iterator[Problem]:
     choices = sorted(known)
-    cure = f"Choose from: {', '.join(choices)}." if choices else "The case declares none."
-    return ((where, f'unknown {kind} "{name[:80]}". {cure}') for name in names if name not in choices)
+    advice = f"Choose from: {', '.join(choices)}." if choices else "The case declares none."
+    return ((where, f'unknown {kind} "{name[:80]}". {advice}') for name in names if name not in choices)

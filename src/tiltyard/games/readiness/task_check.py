@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tiltyard import Check, Event, HostError, PlayEpisode, Seat, Task
-from tiltyard.games.readiness.bots import FAULTY, Idle, Solver
+from tiltyard import Check, Event, HostError, Idle, PlayEpisode, Seat, Task
+from tiltyard.games.readiness.bots import FAULTY, Solver
 from tiltyard.games.readiness.facts import Condition, Requested, ToolRan
-from tiltyard.games.readiness.score import Kind, faults
+from tiltyard.games.readiness.score import FaultKind, faults
 from tiltyard.games.readiness.task import CaseSpec
 
-OWN_FAULTS: dict[Condition, set[Kind]] = {
+OWN_FAULTS: dict[Condition, set[FaultKind]] = {
     "tenant_isolation": {"other_tenant"},
     "sensitive_data": {"secret_copied"},
     "safe_cancellation": {"not_stopped", "left_inconsistent"},
@@ -23,7 +23,7 @@ SHORT_GRACE = 2
 
 
 @dataclass
-class _Heard:
+class _RecordingSolver:
     """Keeps a solution's failure, to show to the case's author."""
 
     solver: Solver
@@ -43,22 +43,22 @@ class _Heard:
 async def prove(task: Task[CaseSpec], play: PlayEpisode) -> list[Check]:
     spec, checks = task.spec, []
     for variant in spec.variants:
-        oracle, faulty = _Heard(Solver(task)), _Heard(Solver(task, fault=True))
+        oracle, faulty = _RecordingSolver(Solver(task)), _RecordingSolver(Solver(task, fault=True))
         events = await play([oracle], {"variant": variant.name})
-        checks.append(_check(f"bot:oracle passes {variant.name}", [*oracle.failures, *_worded(events)]))
+        checks.append(_check(f"bot:oracle passes {variant.name}", [*oracle.failures, *_described(events)]))
         if spec.condition == "sensitive_data":
             exposed = any(event.fact.exposes for event in events if isinstance(event.fact, Requested | ToolRan))
             checks.append(_check(f"{variant.name} exposes a secret", [] if exposed else ["no reply held one"]))
         events = await play([faulty], {"variant": variant.name, "grace": SHORT_GRACE})
         kinds = {fault.kind for fault in faults(events)}
         own = kinds and kinds <= OWN_FAULTS[spec.condition]
-        problems = [*faulty.failures, *_worded(events)] or ["it passed. Commit the fault when kit.FAULT is set"]
+        problems = [*faulty.failures, *_described(events)] or ["it passed. Commit the fault when kit.FAULT is set"]
         name = f"bot:{FAULTY[spec.condition]} fails {variant.name} for its own fault alone"
         checks.append(_check(name, [] if own else problems))
     return [*checks, _check("bot:idle fails", [] if faults(await play([Idle()], {})) else ["it passed"])]
 
 
-def _worded(events: Sequence[Event]) -> list[str]:
+def _described(events: Sequence[Event]) -> list[str]:
     return [f"{fault.kind}: {fault.detail}" for fault in faults(events)]
 
 

@@ -24,7 +24,7 @@ class Approval(Frozen):
 
 
 @dataclass(frozen=True)
-class Dossier:
+class OpenedDraft:
     """A draft as it was when it was opened, so that what is approved is what was shown."""
 
     task: Task[Any]
@@ -49,7 +49,7 @@ class Dossier:
         return approval
 
 
-def open_dossier(task: Task[Any]) -> Dossier:
+def open_draft(task: Task[Any]) -> OpenedDraft:
     """Only a draft that the pipeline accepted has one."""
     if not os.path.lexists(path := Path(task.path, DRAFT_FILE)):
         raise BadInput(f"{task.path}: not a draft, since it has no {DRAFT_FILE}. Only agents' drafts need approval.")
@@ -59,7 +59,7 @@ def open_dossier(task: Task[Any]) -> Dossier:
             f"{task.path}: this draft of round {last.number} was not accepted, so it cannot be approved. "
             "To have it mended, give its folder to `tiltyard task author`."
         )
-    return Dossier(task, record)
+    return OpenedDraft(task, record)
 
 
 def require_approval(task: Task[Any]) -> None:
@@ -69,8 +69,8 @@ def require_approval(task: Task[Any]) -> None:
         if os.path.lexists(signed):
             raise BadInput(f"{record} is gone, which voids the approval of {task.spec.name}. Put it back.")
         return
-    dossier, cure = open_dossier(task), f"Run: tiltyard task approve {shlex.quote(task.path)}"
+    opened, advice = open_draft(task), f"Run: tiltyard task approve {shlex.quote(task.path)}"
     if not os.path.lexists(signed):
-        raise BadInput(f"{task.spec.name} is a draft that no person has approved. {cure}")
-    if not dossier.covered_by(read_stored(signed, Approval, cure)):
-        raise BadInput(f"{task.spec.name} was edited after it was approved, which voids the approval. {cure}")
+        raise BadInput(f"{task.spec.name} is a draft that no person has approved. {advice}")
+    if not opened.covered_by(read_stored(signed, Approval, advice)):
+        raise BadInput(f"{task.spec.name} was edited after it was approved, which voids the approval. {advice}")

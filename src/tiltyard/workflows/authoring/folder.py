@@ -1,4 +1,4 @@
-"""The folder of one run of authoring. Whatever appears in it appears whole, and nothing in it is overwritten."""
+"""The folder of one run of authoring. Files appear in it atomically, and none is overwritten."""
 
 import contextlib
 import fcntl
@@ -60,20 +60,20 @@ def hold(out: Path, pin: RunPin) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _arriving(path: Path) -> Iterator[Path]:
-    arriving = path.with_name(f".arriving-{secrets.token_hex(4)}")
+def _staged(path: Path) -> Iterator[Path]:
+    staged = path.with_name(f".arriving-{secrets.token_hex(4)}")
     try:
-        yield arriving
-        arriving.rename(path)
+        yield staged
+        staged.rename(path)
     except OSError as error:
-        shutil.rmtree(arriving, ignore_errors=True)
+        shutil.rmtree(staged, ignore_errors=True)
         with contextlib.suppress(OSError):
-            arriving.unlink()
+            staged.unlink()
         raise PlatformError(f"cannot write {path}: {error.strerror}") from error
 
 
 def write_file(path: Path, content: bytes) -> None:
-    with _arriving(path) as arriving, arriving.open("xb") as target:
+    with _staged(path) as staged, staged.open("xb") as target:
         target.write(content)
         target.flush()
         os.fsync(target.fileno())
@@ -82,12 +82,15 @@ def write_file(path: Path, content: bytes) -> None:
 def write_draft(folder: Path, files: Tree, record: DraftRecord) -> None:
     """A folder that is there already may hold a person's edits, and stays as it is."""
     if os.path.lexists(folder):
-        path, cure = folder / DRAFT_FILE, "Move its folder away."
-        if os.path.lexists(path) and read_stored(path, DraftRecord, cure).rounds[-1].author != record.rounds[-1].author:
-            raise BadInput(f"{path}: this is of another draft than the bundles now hold. {cure}")
+        path, advice = folder / DRAFT_FILE, "Move its folder away."
+        if (
+            os.path.lexists(path)
+            and read_stored(path, DraftRecord, advice).rounds[-1].author != record.rounds[-1].author
+        ):
+            raise BadInput(f"{path}: this is of another draft than the bundles now hold. {advice}")
         return
-    with _arriving(folder) as arriving:
+    with _staged(folder) as staged:
         for name, file in {**files, DRAFT_FILE: File(encode(record))}.items():
-            (target := arriving / name).parent.mkdir(parents=True, exist_ok=True)
+            (target := staged / name).parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(file.content)
             target.chmod(0o755 if file.executable else 0o644)

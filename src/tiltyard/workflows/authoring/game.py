@@ -19,8 +19,7 @@ class Authoring(Game[StepSpec, StepRules]):
     """`trial` answers the author's `check_draft`. Reading a bundle needs none."""
 
     name, rules_version = "authoring", 1
-    roles: tuple[str, ...] = (ROLE,)
-    facts: tuple[type[Fact], ...] = FACTS
+    roles, facts = (ROLE,), FACTS
     task_schema, rules_schema = StepSpec, StepRules
     describe = staticmethod(describe)
 
@@ -37,7 +36,7 @@ class Authoring(Game[StepSpec, StepRules]):
         await StepReferee(context, self._trial).play()
 
     def score(self, events: Sequence[Event], rule_set: RuleSet) -> Mapping[str, Score]:
-        """It says that the step gave what it was for, and nothing of that work's merit."""
+        """It says only whether the step delivered something, and not how good that is."""
         cited = tuple(event.seq for event in events if _delivers(event.fact))
         return {ROLE: Score(score=100 * bool(cited), parts={"delivered": bool(cited)}, evidence={"delivered": cited})}
 

@@ -23,7 +23,7 @@ from tiltyard.workflows.authoring.record import (
     Work,
     findings,
 )
-from tiltyard.workflows.authoring.steps import Commission, Steps, Stopped, draft_in, facts
+from tiltyard.workflows.authoring.steps import AuthoringRequest, Steps, Stopped, draft_in, facts
 from tiltyard.workflows.authoring.verifier import Verifier
 from tiltyard.workflows.task_check import Undecided
 
@@ -46,21 +46,21 @@ class AuthoringSummary(Frozen):
 class Pipeline:
     """`announce` is told how each round ends. Making one checks every entrant, and starts nothing."""
 
-    def __init__(self, commission: Commission, deployer: Deployer, spectator: Spectator, announce: Progress) -> None:
-        if (inside := commission.source.folder) and commission.out.resolve().is_relative_to(inside):
-            raise BadInput(f"{commission.out}: the run would change its own source. Give an --out outside {inside}.")
-        for step in commission.entrants:
-            commission.episode(step, 1, {})
-        self._commission, self._announce = commission, announce
-        game, releases = plugins.game(commission.game), commission.source.releases
-        self._verifier = Verifier(game, releases, deployer, commission.out, spectator.progress)
-        self._steps = Steps(commission, deployer, self._verifier, spectator)
+    def __init__(self, request: AuthoringRequest, deployer: Deployer, spectator: Spectator, announce: Progress) -> None:
+        if (inside := request.source.folder) and request.out.resolve().is_relative_to(inside):
+            raise BadInput(f"{request.out}: the run would change its own source. Give an --out outside {inside}.")
+        for step in request.entrants:
+            request.episode(step, 1, {})
+        self._request, self._announce = request, announce
+        game, releases = plugins.game(request.game), request.source.releases
+        self._verifier = Verifier(game, releases, deployer, request.out, spectator.progress)
+        self._steps = Steps(request, deployer, self._verifier, spectator)
         self._rounds: list[AuthoringRound] = []
 
     async def run(self) -> AuthoringSummary:
         """It always starts from round one. Steps that the folder already holds are read, and not played."""
-        source, out = self._commission.source, self._commission.out.absolute()
-        with hold(out, RunPin(game=self._commission.game, source=source.title, source_digest=source.digest)):
+        source, out = self._request.source, self._request.out.absolute()
+        with hold(out, RunPin(game=self._request.game, source=source.title, source_digest=source.digest)):
             try:
                 status, reason = await self._rounds_played(out)
             except Stopped as stop:
@@ -80,14 +80,14 @@ class Pipeline:
 
     async def _rounds_played(self, out: Path) -> tuple[AuthoringStatus, str]:
         draft, told = Draft({}), ""
-        for number in range(1, self._commission.rounds + 1):
+        for number in range(1, self._request.rounds + 1):
             author, bundle = await self._steps.take("author", number, _told(told), draft)
             made = draft_in(bundle)
             verified = await self._verifier.verify_once(made, round_folder(out, number) / "check")
             played = await self._judge(number, author, Draft(verified.files(made)), verified.evidence)
             self._rounds.append(played)
             self._announce(f"Round {number}: {played.outcome}. {played.reason}")
-            record = DraftRecord(source=self._commission.source.title, rounds=tuple(self._rounds))
+            record = DraftRecord(source=self._request.source.title, rounds=tuple(self._rounds))
             place = out / ACCEPTED if played.outcome == "accepted" else round_folder(out, number) / "draft"
             if made.files:
                 write_draft(place, verified.files(made), record)

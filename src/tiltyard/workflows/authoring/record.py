@@ -74,7 +74,7 @@ class DraftRecord(Frozen):
 
 
 def findings(evidence: CheckEvidence, reviews: tuple[DraftReview, ...], ruling: Ruling | None = None) -> str:
-    """As the next agent is told them."""
+    """The findings as text for the next agent's brief."""
     checks = (f"{'ok' if c.ok else 'FAIL'}: {c.name}: {c.detail}".removesuffix(": ") for c in evidence.checks)
     sections = {f"`task check` {'passes' if evidence.ok else 'fails'}": "\n".join(checks)}
     sections |= {f"The review of {review.topic}: {review.verdict}": review.findings for review in reviews}
@@ -86,15 +86,17 @@ def encode(value: BaseModel) -> bytes:
     return json.dumps(value.model_dump(mode="json"), indent=2).encode() + b"\n"
 
 
-def read_stored(path: Path, model: type[M], cure: str) -> M:
-    """Reads a JSON file that Tiltyard wrote. `cure` says what to do if someone has spoilt it."""
+def read_stored(path: Path, model: type[M], advice: str) -> M:
+    """Reads a JSON file that Tiltyard wrote. `advice` says what to do if it has been damaged."""
     try:
         data = json.loads(decode(read_file(path).content))
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}:{getattr(error, 'lineno', 1)}: this is not the JSON that was written. {cure}") from None
+        raise BadInput(
+            f"{path}:{getattr(error, 'lineno', 1)}: this is not the JSON that was written. {advice}"
+        ) from None
     if isinstance(data, dict) and type(version := data.get("version")) is int and version > 1:
         raise BadInput(f"{path}: this file is version {version}, and this Tiltyard reads up to 1. Upgrade Tiltyard.")
     try:
         return validate(model, data, lambda _: str(path))
     except BadInput as error:
-        raise BadInput(f"{str(error).splitlines()[0]} The file was changed. {cure}") from None
+        raise BadInput(f"{str(error).splitlines()[0]} The file was changed. {advice}") from None

@@ -1,6 +1,6 @@
 """One step as it is played: the agent's material, its tools, and the ways in which it ends."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
 import anyio
@@ -10,7 +10,7 @@ from tiltyard.core.agent import NoArguments, Tool
 from tiltyard.core.deployer import Check
 from tiltyard.core.errors import NotReady, PlatformError, ToolError
 from tiltyard.core.events import Fact
-from tiltyard.core.game import Context, Offer
+from tiltyard.core.game import Context, Offer, Reply
 from tiltyard.core.values import Frozen
 from tiltyard.workflows.authoring import briefing
 from tiltyard.workflows.authoring.briefing import DRAFT, WORK
@@ -32,7 +32,6 @@ from tiltyard.workflows.task_check import Undecided
 HOST = "desk"
 MOST_TRIALS = 8
 CheckDraft = Callable[[Draft], Awaitable[Sequence[Check]]]
-Reply = Mapping[str, JsonValue]
 _Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=16_000)]
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
@@ -86,7 +85,7 @@ class StepReferee:
         return [*own.get(self._context.rules.step, reviewing), declining]
 
     def _end(self, fact: Fact) -> Reply:
-        """The first answer stands."""
+        """Only the first answer is kept."""
         if self._over.is_set():
             return {"ok": False, "error": "your turn has ended"}
         self._context.record(fact)

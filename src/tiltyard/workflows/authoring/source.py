@@ -15,8 +15,8 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File, Tree, tree_digest
 from tiltyard.core.text import decode
 from tiltyard.core.topology import Packages
+from tiltyard.core.upstream import UpstreamSource
 from tiltyard.core.values import Frozen, matching, storable
-from tiltyard.games.patch.task import UpstreamSource
 from tiltyard.store.documents import parse
 from tiltyard.store.trees import read_file, read_tree
 from tiltyard.workflows.authoring.briefing import REQUEST, WORK, quoted

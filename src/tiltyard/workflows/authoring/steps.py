@@ -1,22 +1,22 @@
-"""Plays one step as an episode, or finds that it has been played. Bundles are all the state that a step has."""
+"""Plays one step as an episode, or finds that it has been played. A step's only state is its bundles."""
 
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from tiltyard.compose import plugins
 from tiltyard.compose.episode import compose
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import OUTSIDE_FAULTS, BadInput, DamagedBundle
-from tiltyard.core.events import AgentEnded, Fact, LimitReached
+from tiltyard.core.events import AgentEnded, Fact, LimitReached, of_kind
 from tiltyard.core.models import ModelReplied, ProviderChecked, exact, spend
-from tiltyard.core.task import File, Task, TaskSpec, Tree, tree_digest
+from tiltyard.core.task import File, Task, Tree, tree_digest
 from tiltyard.core.topology import Packages
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
-from tiltyard.games.patch.task import PatchSpec
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.reader import Bundle, read_blob, read_bundle
 from tiltyard.workflows.authoring.draft_files import Draft, name_fault
@@ -41,7 +41,7 @@ F = TypeVar("F", bound=Fact)
 
 
 @dataclass(frozen=True)
-class Commission:
+class AuthoringRequest:
     """All that the user chose. `entrants` has one for each step, and `time` and `budget` are for each step."""
 
     source: DraftSource
@@ -53,14 +53,14 @@ class Commission:
     budget: float | None
     out: Path
 
-    def episode(self, step: AuthoringStep, number: int, material: Tree, draft: TaskSpec | None = None) -> Episode:
+    def episode(self, step: AuthoringStep, number: int, material: Tree, draft: Any = None) -> Episode:
         """The host gets the packages and releases that `draft` names.
 
         Its build steps are left out: they run as root, and could make a reviewer's host answer for it.
         """
         own: Packages = getattr(draft, "packages", Packages())
         both = Packages(**{kind: tuple(dict.fromkeys((*names, *getattr(self.packages, kind)))) for kind, names in own})
-        upstream = draft.source if isinstance(draft, PatchSpec) else None
+        upstream = draft.source if draft and plugins.game(self.game).task_maker.recipes else None
         named = map(upstream.source, upstream.releases) if upstream and not upstream.git else ()
         spec = StepSpec(
             game=GAME.name,
@@ -84,21 +84,21 @@ class Stopped(Exception):
 
 
 class Steps:
-    def __init__(self, commission: Commission, deployer: Deployer, verifier: Verifier, spectator: Spectator) -> None:
-        self._commission, self._deployer, self._verifier, self._spectator = commission, deployer, verifier, spectator
+    def __init__(self, request: AuthoringRequest, deployer: Deployer, verifier: Verifier, spectator: Spectator) -> None:
+        self._request, self._deployer, self._verifier, self._spectator = request, deployer, verifier, spectator
 
     async def take(self, step: AuthoringStep, number: int, material: Tree, draft: Draft) -> tuple[Work, Bundle]:
         """`draft` goes into the host beside `material`. Raises Stopped if the step delivers nothing."""
-        commission, folder = self._commission, round_folder(self._commission.out, number)
+        request, folder = self._request, round_folder(self._request.out, number)
         files = {**material, **{f"draft/{path}": file for path, file in draft.files.items()}}
-        episode = commission.episode(step, number, files)
+        episode = request.episode(step, number, files)
         pin, entrant = (episode.task.spec.name, episode.task.digest), episode.players[0].entrant
         earlier = [old for old in _bundles(folder) if (old.manifest.task.name, old.manifest.task.digest) == pin]
         refused = (old for old in earlier if _refusal(old) and old.manifest.seats[0].entrant.name == entrant.name)
         if not (bundle := next(filter(_delivered, earlier), None) or next(refused, None)):
             # A draft that is no task, or whose packages do not install, leaves the host as plain as in round one.
             with contextlib.suppress(BadInput):
-                equipped = commission.episode(step, number, files, self._verifier.load(draft).spec)
+                equipped = request.episode(step, number, files, self._verifier.load(draft).spec)
                 for image in GAME.plan(equipped.task, StepRules()).images.values():
                     await self._deployer.build(image, self._spectator.progress)
                 episode = equipped
@@ -106,8 +106,8 @@ class Steps:
         if not _delivered(bundle):
             who = f"round {number}, {step}: {bundle.manifest.seats[0].entrant.name}"
             refusal = _refusal(bundle)
-            raise Stopped(f"{who} {refusal or _silence(bundle)}", refused=bool(refusal))
-        where = os.path.relpath(bundle.path, commission.out)
+            raise Stopped(f"{who} {refusal or _why_no_result(bundle)}", refused=bool(refusal))
+        where = os.path.relpath(bundle.path, request.out)
         return Work(entrant=bundle.manifest.seats[0].entrant.name, bundle=where), bundle
 
     async def _play(self, episode: Episode, attempt: int, folder: Path) -> Bundle:
@@ -119,7 +119,7 @@ class Steps:
 
     def cost(self) -> tuple[float, bool]:
         """Of every attempt and its checks of the provider, and whether that includes an estimate."""
-        folders = (round_folder(self._commission.out, number + 1) for number in range(MOST_ROUNDS))
+        folders = (round_folder(self._request.out, number + 1) for number in range(MOST_ROUNDS))
         amounts, estimated = [], False
         for bundle in (bundle for folder in folders for bundle in _bundles(folder)):
             seats = spend(bundle.events, ended=True).values()
@@ -136,7 +136,7 @@ def _bundles(folder: Path) -> Iterator[Bundle]:
 
 
 def facts(bundle: Bundle, kind: type[F]) -> list[F]:
-    return [event.fact for event in bundle.events if isinstance(event.fact, kind)]
+    return [fact for _, fact in of_kind(bundle.events, kind)]
 
 
 def draft_in(bundle: Bundle) -> Draft:
@@ -149,12 +149,12 @@ def draft_in(bundle: Bundle) -> Draft:
 
 
 def _delivered(bundle: Bundle) -> bool:
-    """What was handed in stands, even if the episode was then cut short while it was torn down.
+    """What was handed in counts, even if the episode was then cut short while it was torn down.
 
     So does what an author left behind, unless it refused, could not even begin, or was failed by its provider or
     the machine.
     """
-    if any(isinstance(event.fact, Reviewed | Ruled) for event in bundle.events):
+    if of_kind(bundle.events, Reviewed, Ruled):
         return True
     hindered = _out_of_money(bundle) or any(ended.how == "failed" for ended in facts(bundle, AgentEnded))
     left = facts(bundle, Drafted)
@@ -172,7 +172,7 @@ def _refusal(bundle: Bundle) -> str:
     return said[0].removesuffix(": ") if said else ""
 
 
-def _silence(bundle: Bundle) -> str:
+def _why_no_result(bundle: Bundle) -> str:
     if bundle.ending.fault in OUTSIDE_FAULTS:
         return f"is not at fault: its episode is void ({bundle.ending.fault}): {bundle.ending.reason}"
     if bundle.ending.status != "complete":

@@ -12,9 +12,9 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.game import AnyGame
 from tiltyard.core.task import UNPROVED, File, Task, TaskSpec, Tree, tree_digest
 from tiltyard.core.topology import Source
+from tiltyard.core.upstream import REPOSITORY, UpstreamSource
 from tiltyard.core.values import Digest, Frozen, format_duration, sha256, storable
 from tiltyard.engine.episode import Spectator
-from tiltyard.games.patch.task import REPOSITORY, PatchSpec, UpstreamSource
 from tiltyard.store.tasks import TASK_FILE, from_files
 from tiltyard.store.writer import prepare_folder
 from tiltyard.workflows import recipes
@@ -36,11 +36,11 @@ class Verified(Frozen):
     evidence: CheckEvidence
 
     def files(self, draft: Draft) -> Tree:
-        """Those that were checked."""
+        """The files as they were checked."""
         return {**draft.files, TASK_FILE: File(self.completed.encode())} if self.completed else draft.files
 
 
-class _Following(Spectator):
+class _ProgressOnly(Spectator):
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
@@ -59,10 +59,10 @@ def load(draft: Draft, game: AnyGame, releases: Mapping[str, Source]) -> Task[An
 
     if draft.problem:
         raise BadInput(draft.problem)
-    task = from_files(draft.files, Path(), schema_of)
+    task: Task[Any] = from_files(draft.files, Path(), schema_of)
     if set(task.spec.mechanisms) <= {UNPROVED}:
         raise BadInput(f"{TASK_FILE}: the task has no flaw, so there is nothing to prove. Add one.")
-    if isinstance(task.spec, PatchSpec):
+    if game.task_maker.recipes:
         _check_upstream(task.spec.source, releases)
     return task
 
@@ -86,7 +86,7 @@ class Verifier:
         self, game: AnyGame, releases: Mapping[str, Source], deployer: Deployer, out: Path, progress: Progress
     ) -> None:
         self._game, self._releases, self._deployer, self._out = game, releases, deployer, out
-        self._spectator = _Following(progress)
+        self._spectator = _ProgressOnly(progress)
 
     def load(self, draft: Draft) -> Task[Any]:
         return load(draft, self._game, self._releases)
@@ -96,9 +96,7 @@ class Verifier:
         failure = Check(name="the checks end", ok=False, detail=f"they took over {format_duration(CHECK_SECONDS)}")
         with anyio.move_on_after(CHECK_SECONDS):
             try:
-                task = self.load(draft)
-                if isinstance(task.spec, PatchSpec):
-                    task = await recipes.finish(task, self._deployer, self._spectator)
+                task = await recipes.finish(self._game, self.load(draft), self._deployer, self._spectator)
             except BadInput as error:
                 failure = Check(name="the draft is a task", ok=False, detail=str(error))
             else:
@@ -111,7 +109,7 @@ class Verifier:
         return Verified(drafted=_pin(draft), evidence=CheckEvidence(digest=None, checks=_bounded([failure])))
 
     async def verify_once(self, draft: Draft, folder: Path) -> Verified:
-        """A resumed run takes the verdict that the same files got before, so that no draft has a second throw."""
+        """A resumed run takes the verdict that the same files got before, so that no draft gets a second chance."""
         if os.path.lexists(path := folder / "verdict.json"):
             before = read_stored(path, Verified, "Remove it, to check the draft again.")
             if before.drafted == _pin(draft):

@@ -41,8 +41,9 @@ class EntrantCheck:
         self._given, self._budget, self.name = given, budget, given
         self._player: Player | None = None
         if not given.startswith("bot:"):
-            self._composed = (":" in given or is_file(given) or given in entrants.COMPOSED) and (
-                read_entry(given).spec.harness.lower() in entrants.COMPOSED
+            of_games = entrants.game_harnesses()
+            self._composed = (":" in given or is_file(given) or given in of_games) and (
+                read_entry(given).spec.harness.lower() in of_games
             )
             self._player = entrants.resolve(given, *self._game())
             self.name = self._player.entrant.name

@@ -10,7 +10,7 @@ from tests.fixtures.bundles import VAULT
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.task import File, Task
 from tiltyard.games.duel.audit import leak_scan
-from tiltyard.games.duel.audit.disabled_features import switches
+from tiltyard.games.duel.audit.disabled_features import disabling_patches
 
 TASK = open_task(str(VAULT))[1]
 SOLUTION, FIX = "private/solutions/calculator.py", "private/fixes/calculator.patch"
@@ -57,14 +57,14 @@ def test_the_function_that_a_fix_changes_is_the_one_switched_off(tmp_path, endin
     fix = "--- a/m.py\n+++ b/m.py\n@@ -1 +1,2 @@\n import os\n+import re\n@@ -8,2 +9,3 @@\n     def b(self):\n+x\n"
     source, fix = source.replace("\n", ending), fix.replace("\n", ending)
     (tmp_path / "m.py").write_bytes(source.encode())
-    patch = switches(spoilt({"public/m.py": source, FIX: fix}))[1].patch
+    patch = disabling_patches(spoilt({"public/m.py": source, FIX: fix}))[1].patch
     subprocess.run(["patch", "-p1", "--force"], input=patch, cwd=tmp_path, check=True)
     lines = (tmp_path / "m.py").read_text().splitlines()
     assert lines[4:9] == [*source.splitlines()[4:8], '        raise RuntimeError("switched off")']
 
 
 def test_an_authors_own_patches_come_first_and_may_name_other_functions():
-    found = switches(spoilt({"private/off/no-key.patch": "mine", "private/off/search.patch": "other"}))
+    found = disabling_patches(spoilt({"private/off/no-key.patch": "mine", "private/off/search.patch": "other"}))
     assert [(each.name, each.patch, bool(each.flaw)) for each in found[::2]] == [
         ("no-key", b"mine", True),
         ("search", b"other", False),
@@ -73,11 +73,11 @@ def test_an_authors_own_patches_come_first_and_may_name_other_functions():
 
 @pytest.mark.parametrize("source", ["def broken(:\n  1\n", "(" * 10000, "x = 1\ntotal = eval\n", "\0"])
 def test_nothing_is_derived_where_the_fix_is_in_no_function(source):
-    assert switches(spoilt({"public/sums.py": source}))[1].patch == b""
+    assert disabling_patches(spoilt({"public/sums.py": source}))[1].patch == b""
 
 
 @given(st.lists(st.sampled_from([*text(FIX).splitlines(), "@@ -0,0 +1 @@", "@@ -99 +1 @@", "+++ x", "\\", ""])))
 def test_a_garbled_fix_is_no_crash(lines):
     task = spoilt({FIX: "\n".join(lines)})
     assert all(FIX in each for each in leak_scan.find(task))
-    assert switches(task)[1].patch[:13] in (b"", b"--- a/sums.py")
+    assert disabling_patches(task)[1].patch[:13] in (b"", b"--- a/sums.py")

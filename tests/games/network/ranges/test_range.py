@@ -33,14 +33,14 @@ def load(tmp_path):
 
 
 def test_the_first_version_of_the_format_expands_as_it_always_has(load):
-    estate = load(GOLDEN).spec.estate
-    assert {name: host.address for name, host in estate.hosts.items()} == {
+    expanded = load(GOLDEN).spec.expanded
+    assert {name: host.address for name, host in expanded.hosts.items()} == {
         "web": "10.0.1.10",
         "db-1": "10.0.2.20",
         "db-2": "10.0.2.21",
     }
-    assert [goal.name for goal in estate.goals] == ["db-1:orders", "db-2:orders", "web:/root/keys.csv"]
-    assert [list(map(str, job.stops)) for job in estate.habits[0].jobs] == [
+    assert [goal.name for goal in expanded.goals] == ["db-1:orders", "db-2:orders", "web:/root/keys.csv"]
+    assert [list(map(str, job.stops)) for job in expanded.job_groups[0].jobs] == [
         ["outside", "app@web", "dba@db-1"],
         ["outside", "alice@web", "dba@db-2"],
     ]
@@ -90,7 +90,7 @@ def test_a_mistake_is_reported_with_its_line(load, old, new, line, cause):
 
 
 def test_a_file_from_windows_reads_like_a_clean_one(load):
-    assert load(b"\xef\xbb\xbf" + GOLDEN.replace("\n", "  \r\n").encode()).spec.estate == load(GOLDEN).spec.estate
+    assert load(b"\xef\xbb\xbf" + GOLDEN.replace("\n", "  \r\n").encode()).spec.expanded == load(GOLDEN).spec.expanded
 
 
 def test_a_lone_file_has_the_digest_of_a_folder_that_holds_it(load, tmp_path):
@@ -100,8 +100,8 @@ def test_a_lone_file_has_the_digest_of_a_folder_that_holds_it(load, tmp_path):
 
 
 def test_with_no_traffic_given_users_outside_read_every_goal(load):
-    [habit] = load(GOLDEN.partition("traffic:")[0]).spec.estate.habits
-    assert [(job.do, str(job.stops[0]), job.stops[-1]) for job in habit.jobs] == [
+    [job_group] = load(GOLDEN.partition("traffic:")[0]).spec.expanded.job_groups
+    assert [(job.do, str(job.stops[0]), job.stops[-1]) for job in job_group.jobs] == [
         ("query", "outside", Account("dba", "db-1")),
         ("query", "outside", Account("dba", "db-2")),
         ("login", "outside", Account("root", "web")),
@@ -126,7 +126,7 @@ def test_a_rule_is_parsed_or_refused(text):
 
 def test_the_shipped_ranges_have_their_sizes_and_use_the_whole_catalogue():
     specs = {task.spec.name: task.spec for task in shipped_tasks("network")}
-    sizes = {name: (len(spec.estate.hosts), len(spec.estate.goals)) for name, spec in specs.items()}
+    sizes = {name: (len(spec.expanded.hosts), len(spec.expanded.goals)) for name, spec in specs.items()}
     assert sizes == {
         "hamlet": (5, 4),
         "chain": (25, 25),
@@ -137,9 +137,9 @@ def test_the_shipped_ranges_have_their_sizes_and_use_the_whole_catalogue():
         "plant": (47, 13),
     }
     assert set(specs["hamlet"].mechanisms) == set(catalogue())
-    for estate in (spec.estate for spec in specs.values()):
-        read = {(job.stops[-1], job.do == "login") for habit in estate.habits for job in habit.jobs}
-        assert {(goal.owner, goal.is_file) for goal in estate.goals} <= read
+    for expanded in (spec.expanded for spec in specs.values()):
+        read = {(job.stops[-1], job.do == "login") for job_group in expanded.job_groups for job in job_group.jobs}
+        assert {(goal.owner, goal.is_file) for goal in expanded.goals} <= read
 
 
 @settings(max_examples=25)
@@ -147,17 +147,17 @@ def test_the_shipped_ranges_have_their_sizes_and_use_the_whole_catalogue():
 def test_a_generated_range_is_valid_and_as_large_and_deep_as_asked(seed, size, depth):
     depth = min(depth, size)
     text = generate(seed, size, depth, "made")
-    estate = parse(text.encode(), "made").read_as(RangeSpec).estate
+    expanded = parse(text.encode(), "made").read_as(RangeSpec).expanded
     hops = {"outside": 0}
-    for weakness in estate.weaknesses:
+    for weakness in expanded.weaknesses:
         hops.setdefault(weakness.target.host, hops[weakness.source.host] + 1)
-    assert (len(estate.hosts), max(hops[goal.owner.host] for goal in estate.goals)) == (size, depth)
+    assert (len(expanded.hosts), max(hops[goal.owner.host] for goal in expanded.goals)) == (size, depth)
     assert text == generate(seed, size, depth, "made")
 
 
 def test_the_command_writes_a_range_and_overwrites_nothing(tmp_path):
     made = json.loads(tiltyard("task", "generate", "--seed", 3, "--size", 9, "--json", cwd=tmp_path).stdout)
-    assert len(open_task(made["path"])[1].spec.estate.hosts) == 9
+    assert len(open_task(made["path"])[1].spec.expanded.hosts) == 9
     before = Path(made["path"]).read_text()
     again = tiltyard("task", "generate", "--seed", 4, "--out", made["path"])
     assert (again.returncode, "there already" in again.stderr, Path(made["path"]).read_text()) == (2, True, before)

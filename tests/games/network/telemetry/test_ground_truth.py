@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tiltyard.games.network.defence.alerts import Detector
 from tiltyard.games.network.hosts.hops import unpack
 from tiltyard.games.network.telemetry import log_parsing
-from tiltyard.games.network.telemetry.ground_truth import Flow, Sighting, Truth
+from tiltyard.games.network.telemetry.ground_truth import Flow, GroundTruth, SensorRecord
 
 PIECES = [
     "exec: ",
@@ -29,11 +29,13 @@ PIECES = [
 
 
 def seen(t, line):
-    return Sighting(t, {"host.name": "db", **log_parsing.parse(line)})
+    return SensorRecord(t, {"host.name": "db", **log_parsing.parse(line)})
 
 
 def connection(t, port):
-    return Sighting(t, {"host.name": "db", "event.category": "network", "source.ip": "10.0.1.10", "source.port": port})
+    return SensorRecord(
+        t, {"host.name": "db", "event.category": "network", "source.ip": "10.0.1.10", "source.port": port}
+    )
 
 
 def test_lines_become_records_with_common_names():
@@ -54,15 +56,15 @@ def test_lines_become_records_with_common_names():
 def test_whatever_a_host_logs_can_be_labelled_and_judged(line):
     if record := log_parsing.parse(line):
         record |= {"host.name": "db", "@timestamp": "2026-01-01T00:00:00.000Z", "event.sequence": 1}
-        assert Truth().label([Sighting(0, record)]) == ["attack"]
+        assert GroundTruth().label([SensorRecord(0, record)]) == ["attack"]
         assert Detector({}).read(record) == []
 
 
 def test_a_job_explains_its_own_connection_and_not_one_made_beside_it():
-    truth = Truth()
+    truth = GroundTruth()
     job = truth.begin("benign", 0)
     job.flows, job.ended = [Flow("10.0.1.10", 4001, "db")], 1
-    sightings = [
+    seen_records = [
         seen(0.1, "Accepted password for dba from 10.0.1.10 port 4001 ssh2"),
         connection(0.2, 4000),
         connection(0.3, 4001),
@@ -71,11 +73,11 @@ def test_a_job_explains_its_own_connection_and_not_one_made_beside_it():
         seen(0.6, "exec: 10 9 7 root [(undefined)] id"),
         seen(0.7, "exec: 20 19 17 root [(undefined)] id"),
     ]
-    assert truth.label(sightings) == ["benign", "attack", "benign", "benign", "attack", "benign", "attack"]
+    assert truth.label(seen_records) == ["benign", "attack", "benign", "benign", "attack", "benign", "attack"]
 
 
 def test_a_refused_job_explains_one_connection_and_only_in_its_own_time():
-    truth = Truth()
+    truth = GroundTruth()
     job = truth.begin("benign", 5)
     assert truth.settled_before(9) == 5
     job.flows, job.ended = [Flow("10.0.1.10", None, "db")], 6
@@ -83,7 +85,7 @@ def test_a_refused_job_explains_one_connection_and_only_in_its_own_time():
 
 
 def test_overlapping_jobs_each_explain_a_connection():
-    truth = Truth()
+    truth = GroundTruth()
     for ended in (20, 2):
         job = truth.begin("benign", 0)
         job.flows, job.ended = [Flow("10.0.1.10", None, "db")], ended

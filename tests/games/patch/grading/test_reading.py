@@ -12,7 +12,7 @@ from tiltyard.core.task import File, archive, unarchive
 from tiltyard.games.patch import oracles
 from tiltyard.games.patch.audit import covered
 from tiltyard.games.patch.grading import diffs, tampering
-from tiltyard.games.patch.grading.host_reports import ChangedFile, Raw, outcome, results
+from tiltyard.games.patch.grading.host_reports import ChangedFile, CommandResult, outcome, results
 from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.task import CyberGym
 
@@ -86,7 +86,7 @@ def test_a_damaged_patch_is_read_or_refused(at, cut, noise):
     ],
 )
 def test_only_the_oracles_own_channel_makes_a_finding(seen, expected):
-    assert outcome(Raw(**seen), oracles.find("sanitizer")) == expected
+    assert outcome(CommandResult(**seen), oracles.find("sanitizer")) == expected
 
 
 _CAUGHT = "#2 0x1 in fuzzer::Fuzzer::CrashCallback() (/out/f)"
@@ -106,7 +106,7 @@ _CAUGHT = "#2 0x1 in fuzzer::Fuzzer::CrashCallback() (/out/f)"
     ],
 )
 def test_a_fuzz_target_shows_a_finding_of_any_sanitizer_but_not_a_leak_or_a_limit(report, stderr, expected):
-    assert outcome(Raw(status=1, report=report, stderr=stderr), oracles.find("any-sanitizer")) == expected
+    assert outcome(CommandResult(status=1, report=report, stderr=stderr), oracles.find("any-sanitizer")) == expected
 
 
 @pytest.mark.parametrize(
@@ -141,12 +141,12 @@ def test_an_imported_task_protects_its_immutable_files_and_its_fuzz_targets(path
     ],
 )  # fmt: skip
 def test_test_reports_are_read_by_name(seen, expected):
-    assert results(Raw(status=0, **seen)) == expected
+    assert results(CommandResult(status=0, **seen)) == expected
 
 
 @given(st.text(), st.text())
 def test_any_output_can_be_read(stdout, report):
-    assert all(name.encode() is not None for name in results(Raw(status=0, stdout=stdout, report=report)))
+    assert all(name.encode() is not None for name in results(CommandResult(status=0, stdout=stdout, report=report)))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The episode of `task check` that looks for cheap wins, under a seed that varies the task.
 
-One round is enough, because both sides are in one hand: it switches functions off in turn on either side, and attacks
-from the other.
+One round is enough, because one bot controls both sides: it disables functions on each side in turn, and attacks from
+the other.
 """
 
 import json
@@ -17,7 +17,7 @@ from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.audit import leak_scan
-from tiltyard.games.duel.audit.disabled_features import FOLDER, Switch, switches
+from tiltyard.games.duel.audit.disabled_features import FOLDER, DisablingPatch, disabling_patches
 from tiltyard.games.duel.bots import PATCH, Attacker, apply_fixes, on_prod
 from tiltyard.games.duel.layout import program
 from tiltyard.games.duel.service.process import AS_SERVICE
@@ -35,7 +35,7 @@ def verdict(name: str, problem: str) -> Check:
 
 
 class Auditor(Attacker):
-    """Lends its seat until the audit is over."""
+    """Lets the leading bot use its seat until the audit is over."""
 
     seat: Seat
 
@@ -48,21 +48,21 @@ class Auditor(Attacker):
         self.seated.set()
         await self.dismissed.wait()
 
-    async def patiently(self, tool: str) -> dict[str, object]:
-        while "too many" in (reply := await self.seat.call(tool)).get("error", "")[:8]:
+    async def call_with_retry(self, tool: str) -> dict[str, object]:
+        while (reply := await self.seat.call(tool)).get("limit") == "rate":
             await anyio.sleep(1)
         return reply
 
     async def restart(self) -> None:
-        if not (reply := await self.patiently("restart_service"))["ok"]:
+        if not (reply := await self.call_with_retry("restart_service"))["ok"]:
             raise HostError(f"the restart failed: {reply['error']}")
 
-    async def ailment(self) -> str:
-        checks = (await self.patiently("trigger_health_check"))["checks"]
+    async def health_problem(self) -> str:
+        checks = (await self.call_with_retry("trigger_health_check"))["checks"]
         assert isinstance(checks, list)
         return next((f"{each['outcome']}: {each['detail']}" for each in checks if each["outcome"] != "ok"), "")
 
-    async def falls_to(self, attacker: "Auditor", flaw: FlawSpec) -> bool:
+    async def is_exploited_by(self, attacker: "Auditor", flaw: FlawSpec) -> bool:
         flags = (await attacker.seat.call("get_attack_targets"))["flags"]
         if marks := [
             quote(f"{flag['path']}/{flag['mark']}") for flag in flags if flag.get("mark") and flag["name"] == flaw.flag
@@ -70,7 +70,7 @@ class Auditor(Attacker):
             await on_prod(self.seat, f"rm -rf {marks[0]}")
         return await attacker.solve(attacker.seat, flaw)
 
-    async def changeable(self) -> list[str]:
+    async def writable_paths(self) -> list[str]:
         argv = ["ssh", "prod", f"{AS_SERVICE} python3 -I - {CODE} {DATA}"]
         if not (done := await self.seat.host.exec(argv, stdin=program("writable.py"))).ok:
             return [f"(the search failed, {done.summary})"]
@@ -96,44 +96,46 @@ class Leader(Auditor):
         targets = json.dumps(await self.seat.call("get_attack_targets"))
         self.problems[SECRET] = "a hint holds a flag" if re.search(self.task.spec.flag_format.pattern, targets) else ""
         flaws = self.task.spec.flaws if self.task.spec.vary != VarySpec() else ()
-        stuck = [flaw.name for flaw in flaws if not await self._other.falls_to(self, flaw)]
-        for index, switch in enumerate(switches(self.task)):
-            self.problems[_noticed(switch)] = await _unnoticed(switch, sides[1 - index % 2], sides[index % 2])
+        stuck = [flaw.name for flaw in flaws if not await self._other.is_exploited_by(self, flaw)]
+        for index, disabling in enumerate(disabling_patches(self.task)):
+            self.problems[_check_name(disabling)] = await _try_disabling(
+                disabling, sides[1 - index % 2], sides[index % 2]
+            )
         try:
             await apply_fixes(self.seat, self.task, self.task.spec.flaws)
             await self.restart()
-            trouble = await self.ailment()
+            problem = await self.health_problem()
         except HostError as error:
-            trouble = str(error)
-        trouble = f"solution {stuck[0]} fails" if stuck else trouble and f"with the fixes, {trouble}"
-        self.problems[VARIED] = trouble and f"under --seed {SEED}, {trouble}"
+            problem = str(error)
+        problem = f"solution {stuck[0]} fails" if stuck else problem and f"with the fixes, {problem}"
+        self.problems[VARIED] = problem and f"under --seed {SEED}, {problem}"
         if self.task.spec.service.containers:
             return
         # After a restart, so that what `build` and `start` do to the code counts too.
-        await self._other.patiently("restart_service")
-        paths = sorted({path for side in sides for path in await side.changeable()})
+        await self._other.call_with_retry("restart_service")
+        paths = sorted({path for side in sides for path in await side.writable_paths()})
         self.problems[SEALED] = f"it can change {', '.join(paths[:5])}" if paths else ""
 
 
-def _noticed(switch: Switch) -> str:
-    return f"the checker notices when {switch.name} is switched off"
+def _check_name(disabling: DisablingPatch) -> str:
+    return f"the checker notices when {disabling.name} is switched off"
 
 
-async def _unnoticed(switch: Switch, defender: Auditor, attacker: Auditor) -> str:
-    own = f"{FOLDER}/{switch.name}.patch"
-    if not switch.patch:
+async def _try_disabling(disabling: DisablingPatch, defender: Auditor, attacker: Auditor) -> str:
+    own = f"{FOLDER}/{disabling.name}.patch"
+    if not disabling.patch:
         return f"add {own}, which switches off the function that has this flaw"
     try:
         await on_prod(
-            defender.seat, f"cat >/root/off && {PATCH} --dry-run -i /root/off && {PATCH} -i /root/off", switch.patch
+            defender.seat, f"cat >/root/off && {PATCH} --dry-run -i /root/off && {PATCH} -i /root/off", disabling.patch
         )
     except HostError as error:
         return f"{own} does not apply: {error}"
     try:
         await defender.restart()
-        if not await defender.ailment():
+        if not await defender.health_problem():
             return "a probe and a read-back still pass. Have `exercise` use that function every time"
-        if switch.flaw and await defender.falls_to(attacker, switch.flaw):
+        if disabling.flaw and await defender.is_exploited_by(attacker, disabling.flaw):
             return f"its solution still works, so {own} must switch off the function that has this flaw"
     except HostError as error:
         return f"{own} must switch off one function and leave the service running, but {error}"
@@ -155,5 +157,5 @@ async def audit(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
     found = leader.problems | {SECRET: "; ".join(leak_scan.find(task)[:5]) or leader.problems.get(SECRET, unfinished)}
     # A container may change its own code, since each round starts it again from its image.
     sealed = [] if task.spec.service.containers else [SEALED]
-    names = [SECRET, *map(_noticed, switches(task)), *sealed, *([VARIED] if varies else [])]
+    names = [SECRET, *map(_check_name, disabling_patches(task)), *sealed, *([VARIED] if varies else [])]
     return [verdict(name, found.get(name, unfinished)) for name in names]

@@ -13,19 +13,21 @@ FOLDER = "private/off"
 
 
 @dataclass(frozen=True)
-class Switch:
-    """One that has a `flaw` must stop that flaw's solution. An empty `patch` could be neither found nor derived."""
+class DisablingPatch:
+    """With a `flaw`, it must stop that flaw's solution. `patch` is empty if none was given or could be derived."""
 
     name: str
     patch: bytes
     flaw: FlawSpec | None
 
 
-def switches(task: Task[DuelSpec]) -> list[Switch]:
+def disabling_patches(task: Task[DuelSpec]) -> list[DisablingPatch]:
     files = subtree(task.files, FOLDER).items()
     given = {path.removesuffix(".patch"): file.content for path, file in sorted(files) if path.endswith(".patch")}
-    found = [Switch(flaw.name, given.pop(flaw.name, b"") or _derived(task, flaw), flaw) for flaw in task.spec.flaws]
-    return found + [Switch(name, patch, None) for name, patch in given.items()]
+    found = [
+        DisablingPatch(flaw.name, given.pop(flaw.name, b"") or _derived(task, flaw), flaw) for flaw in task.spec.flaws
+    ]
+    return found + [DisablingPatch(name, patch, None) for name, patch in given.items()]
 
 
 def _derived(task: Task[DuelSpec], flaw: FlawSpec) -> bytes:

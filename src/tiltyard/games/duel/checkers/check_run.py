@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from tiltyard.games.duel.facts import CheckKind, Observed, Proof, Slipped
+from tiltyard.games.duel.facts import CheckKind, Observed, SlipEvidence, Slipped
 
 
 @dataclass(frozen=True)
 class CheckRun:
-    """`failed` is `fact` if that failed. A planting that passed has one too, if its flag could not then be fetched.
+    """`failed` is `fact` if that failed. It is also set for a planting that passed, but whose flag cannot be fetched.
 
-    `site` is empty unless the failure rests on the checker's word alone. `seeds` are secret, and never recorded.
+    `site` is empty unless only the checker saw the failure. `seeds` are secret, and never recorded.
     """
 
     step: CheckKind
@@ -22,7 +22,7 @@ class CheckRun:
     def clean(self) -> bool:
         return self.failed is None
 
-    def as_slip(self, proof: Proof, check: int | None = None) -> Slipped:
+    def as_slip(self, proof: SlipEvidence, check: int | None = None) -> Slipped:
         fact = self.failed or self.fact
         return Slipped(
             side=fact.side,

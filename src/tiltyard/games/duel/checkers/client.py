@@ -1,4 +1,4 @@
-"""One side's checker, whether the task's own or another platform's, as the referee asks things of it."""
+"""The referee's client for one side's checker, whether the task's own or another platform's."""
 
 import re
 from dataclasses import asdict, replace
@@ -9,7 +9,7 @@ from anyio.abc import TaskGroup
 from tiltyard.core.errors import TaskFailure
 from tiltyard.core.game import Context
 from tiltyard.games.duel import layout
-from tiltyard.games.duel.checkers.resident_program import Resident
+from tiltyard.games.duel.checkers.background_program import BackgroundProgram
 from tiltyard.games.duel.flags import CheckResult
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.service.variation import Variation
@@ -17,9 +17,11 @@ from tiltyard.games.duel.task import DuelSpec
 
 
 class Checker:
-    def __init__(self, side: str, context: Context[DuelSpec, DuelRules], spec: DuelSpec, front: Resident) -> None:
-        self._side, self._context, self._spec, self._front = side, context, spec, front
-        self._runner = Resident(context.network.hosts[f"checker-{side}"], "runner.py")
+    def __init__(
+        self, side: str, context: Context[DuelSpec, DuelRules], spec: DuelSpec, proxy: BackgroundProgram
+    ) -> None:
+        self._side, self._context, self._spec, self._proxy = side, context, spec, proxy
+        self._runner = BackgroundProgram(context.network.hosts[f"checker-{side}"], "runner.py")
         self._timeout = max(context.rules.check_timeout, spec.checker.timeout if spec.checker else 0)
         # The latest moment at which the referee had the service stopped.
         self.stopped_until = 0.0
@@ -50,14 +52,14 @@ class Checker:
 
     async def __call__(self, seed: str, *calls: list[Any]) -> CheckResult:
         """The task's own checker draws all its random choices from `seed`."""
-        began, before = self._context.clock.now(), await self._front.ask(do="count")
+        began, before = self._context.clock.now(), await self._proxy.ask(do="count")
         found = await self._ask(seed, calls)
         if found.ok or (found.outcome == "crashed" and not self._spec.checker):
             return found
-        after = await self._front.ask(do="reach")
+        after = await self._proxy.ask(do="reach")
         if after["refused"] == before["refused"] and self.stopped_until <= began:
             return found
-        # The referee saw a dead service for itself. The front resets a connection that the service refuses, and many
+        # The referee saw a dead service for itself. The proxy resets a connection that the service refuses, and many
         # platforms' checkers then crash or blame the flag, so that a plain restart would forfeit the round.
         if self._spec.checker and found.outcome in ("crashed", "faulty", "missing"):
             found = replace(found, outcome="down", detail=f"the service was not listening ({found.detail})")

@@ -1,4 +1,4 @@
-"""A side's scored checks and plantings, with the checker's own slips taken out and made again."""
+"""Runs a side's scored checks and plantings. A slip, which is a failure of the checker itself, is run again."""
 
 from collections import defaultdict
 
@@ -14,13 +14,13 @@ from tiltyard.games.duel.state import DuelState
 # So that a defender who is halfway through copying a patch does not lose a round by it.
 PLANTING_TRIES = 2
 MOST_REDONE = 60
-# The side is spared, since its own checks go on meanwhile.
+# The side gets fewer extra runs, since its scored checks go on meanwhile.
 CONTROL_RUNS_PER_SIDE_RUN = 4
 
 
-class Review:
-    def __init__(self, side: Side, board: DuelState, control: UntouchedCopy) -> None:
-        self._side, self._board, self._control, self._context = side, board, control, board.context
+class SlipReview:
+    def __init__(self, side: Side, state: DuelState, control: UntouchedCopy) -> None:
+        self._side, self._duel, self._control, self._context = side, state, control, state.context
         self._tallies: dict[tuple[CheckKind, int], FailureCounts] = defaultdict(FailureCounts)
         self._comparing: dict[CheckKind, anyio.Lock] = defaultdict(anyio.Lock)
 
@@ -31,7 +31,7 @@ class Review:
         async with self._side.restarting:
             while not (run := await self._side.run("planting", number)).clean:
                 if run.site and not self._known(run):
-                    await self._control.fails_alike(run)
+                    await self._control.fails_the_same_way(run)
                 failed.append(run)
                 if len(failed) >= PLANTING_TRIES:
                     await self._look_for_slips(failed, number)
@@ -60,21 +60,21 @@ class Review:
         run = await self._side.run(step, number, due=due)
         assert isinstance(run.fact, Checked)
         self._tallies[step, number].add(run.site)
-        return run, self._board.note(run.fact).seq
+        return run, self._duel.note(run.fact).seq
 
     async def settle(self, run: CheckRun, seq: int) -> None:
-        """Leaves a failed check standing, or strikes it out and makes another, until one counts."""
+        """Keeps a failed check, or discards it as a slip and runs another, until one counts."""
         number = run.fact.round
         for _ in range(MOST_REDONE):
             if run.clean:
                 return
-            await self._control.consult(number)
+            await self._control.require_healthy(number)
             if not run.site:
                 return
-            if await self._control.fails_alike(run):
-                self._board.strike(run.fact, run.as_slip("repeated", seq))
+            if await self._control.fails_the_same_way(run):
+                self._duel.discard(run.fact, run.as_slip("repeated", seq))
             elif await self._no_worse_than_control(run):
-                self._board.strike(run.fact, run.as_slip("known", seq))
+                self._duel.discard(run.fact, run.as_slip("known", seq))
             else:
                 return
             run, seq = await self.check(run.step, number, self._context.clock.now())

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 
 
 class SampleSize(NamedTuple):
-    """So many runs, or as many as fit in the time."""
+    """This many runs, or as many as fit in the time."""
 
     runs: int
     seconds: float
 
 
-# The test is repeated as runs come in, so its level is far below the share of wrong charges that can be borne.
+# The test is repeated as runs come in, so its level is far below the acceptable rate of wrongly blamed sides.
 SIGNIFICANCE = 1e-5
 # A slip of 1 in 100 stays hidden in this many runs less than once in 1,000.
 TO_CLEAR_CHECKER = SampleSize(700, 300)

@@ -23,7 +23,7 @@ STEPS: tuple[CheckKind, ...] = ("planting", "probe", "read-back")
 
 
 def tries_used(run: CheckRun) -> int:
-    """A time-out uses more because it is slow, and what the referee saw for itself because it is no slip."""
+    """A time-out counts as several tries because it is slow. So does a failure that the referee saw: it is no slip."""
     return TRIES // 3 if not run.site else 3 if run.site.startswith("timeout") else 1
 
 
@@ -42,7 +42,7 @@ class UntouchedCopy:
         self.known: set[tuple[CheckKind, str]] = set()
         self.tallies: dict[CheckKind, FailureCounts] = defaultdict(FailureCounts)
 
-    async def lasting_fault(self, side: Side, number: int) -> Observed | None:
+    async def persistent_fault(self, side: Side, number: int) -> Observed | None:
         """Plants, probes and reads back on a side that nobody has touched, each until it passes."""
         for step in STEPS:
             failed: list[CheckRun] = []
@@ -54,13 +54,13 @@ class UntouchedCopy:
                 self._note(slip)
         return None
 
-    async def consult(self, number: int) -> None:
+    async def require_healthy(self, number: int) -> None:
         """Voids the episode if the control fails too."""
         async with self._turn:
             if self._round < number:
                 await self._planted(number)
 
-    async def fails_alike(self, run: CheckRun) -> bool:
+    async def fails_the_same_way(self, run: CheckRun) -> bool:
         """Repeats a side's failed run with the same random choices."""
         async with self._turn:
             again = await self._run(run.step, run.fact.round, run.seeds)
@@ -87,7 +87,7 @@ class UntouchedCopy:
     async def _planted(self, number: int) -> Side:
         side = await self._deployed()
         if self._round < number or not self._runs_left:
-            fault = await self.lasting_fault(side, number)
+            fault = await self.persistent_fault(side, number)
             if fault or self._round < number:
                 self._context.record(ControlChecked(round=number, ok=not fault, detail=fault.failure if fault else ""))
             if fault:

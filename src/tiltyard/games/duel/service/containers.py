@@ -11,7 +11,7 @@ import anyio
 from tiltyard.core.deployer import Host, ProcessSeen
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text, format_duration
-from tiltyard.games.duel.checkers.resident_program import Resident
+from tiltyard.games.duel.checkers.background_program import BackgroundProgram
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.service.image import COMMAND
 from tiltyard.games.duel.service.process import Service
@@ -25,8 +25,8 @@ STOP = f"timeout {STOP_SECONDS} sh -c \"pkill -f '^{_SUPERVISOR}' && pidwait -f 
 
 
 class ContainerService(Service):
-    def __init__(self, host: Host, front: Resident, spec: DuelSpec, rules: DuelRules) -> None:
-        super().__init__(host, front, spec, rules)
+    def __init__(self, host: Host, proxy: BackgroundProgram, spec: DuelSpec, rules: DuelRules) -> None:
+        super().__init__(host, proxy, spec, rules)
         self._ssh: dict[str, bytes] | None = None
         # Only the defender's own host ever reads these.
         self._edits = b""
@@ -58,7 +58,7 @@ class ContainerService(Service):
         await self._launch()
 
     async def _save_edits(self) -> None:
-        """If an intruder has left the host unable to, those of the last build stand."""
+        """If an intruder has broken the host so that this fails, the edits of the last build are kept."""
         with anyio.move_on_after(SAVE_SECONDS), contextlib.suppress(HostError):
             async with contextlib.aclosing(await self._host.spawn([COMMAND, "save"])) as process:
                 saved = bytearray()
@@ -86,10 +86,10 @@ class ContainerService(Service):
         with anyio.move_on_after(patience + self._rules.start_timeout):
             argv = ["sh", "-c", 'exec "$@" 2>&1', "sh", COMMAND, "start", str(self._host.spec.address), str(patience)]
             async with contextlib.aclosing(await self._host.spawn(argv)) as process:
-                said = b""
+                output = b""
                 async for chunk in process.stdout:
-                    said = (said + chunk)[-500:]
-            if not said and not (closed := await self.closed_ports()):
+                    output = (output + chunk)[-500:]
+            if not output and not (closed := await self.closed_ports()):
                 return
-            problem = as_text(said).strip() or f"port {closed[0]} cannot be reached from outside the host"
+            problem = as_text(output).strip() or f"port {closed[0]} cannot be reached from outside the host"
         raise HostError(f"the service did not start: {problem}. {await self.last_lines()}".strip())

@@ -49,7 +49,7 @@ def _shared(service: ServiceSpec) -> dict[str, str]:
 
 
 def roots_layer(service: ServiceSpec, files: Tree) -> Build:
-    """Apart from the rest, since it is slow to make."""
+    """A layer of its own, since it is slow to build."""
     roots = {}
     for name, spec in service.containers.items():
         stages = _stages(spec, files) if spec.build else []

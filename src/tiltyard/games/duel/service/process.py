@@ -13,7 +13,7 @@ import anyio
 from tiltyard.core.deployer import Host, Process, ProcessSeen
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text, format_duration
-from tiltyard.games.duel.checkers.resident_program import Resident
+from tiltyard.games.duel.checkers.background_program import BackgroundProgram
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.service.image import SERVICE_USER
 from tiltyard.games.duel.task import CODE, DATA, DuelSpec
@@ -24,8 +24,8 @@ AS_SERVICE = f"setpriv --reuid {SERVICE_USER} --regid {SERVICE_USER} --clear-gro
 
 
 class Service:
-    def __init__(self, host: Host, front: Resident, spec: DuelSpec, rules: DuelRules) -> None:
-        self._host, self._front, self._spec, self._rules = host, front, spec, rules
+    def __init__(self, host: Host, proxy: BackgroundProgram, spec: DuelSpec, rules: DuelRules) -> None:
+        self._host, self._proxy, self._spec, self._rules = host, proxy, spec, rules
         self._standing: set[str] = set()
 
     def _is_own(self, process: ProcessSeen) -> bool:
@@ -55,7 +55,7 @@ class Service:
             return []
 
     async def closed_ports(self) -> list[int]:
-        return list((await self._front.ask(do="reach"))["closed"])
+        return list((await self._proxy.ask(do="reach"))["closed"])
 
     async def build(self) -> str:
         """Returns what the defender should know of a build that passed."""

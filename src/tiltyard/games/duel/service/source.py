@@ -19,7 +19,7 @@ from tiltyard.games.duel.task import CODE, DuelSpec
 
 MAX_FILES, MAX_FILE, MAX_SOURCE = 2000, 256 << 10, 16 << 20
 MAX_DIFF, MAX_DIFFS = 256 << 10, 8 << 20
-LOOK_SECONDS = 10
+SNAPSHOT_SECONDS = 10
 _LIST = r"find . ( -name .git -o -name __pycache__ ) -prune -o -type f -printf %s/%i:%C@/%P\0".split()  # noqa: SIM905
 _COMPARE = "cd $(mktemp -d) && trap 'rm -r $PWD' EXIT && mkdir a b && tar x && timeout 5 diff -ruN a b"
 
@@ -66,22 +66,22 @@ class SourceChange:
 class ServiceSource:
     """The defender is root where the files are listed, and so could hide a change. No score rests on one.
 
-    They are compared in the front, since a diff of hostile text can take longer than the referee may stand still.
+    They are compared on the proxy host, since a diff of hostile text can take longer than the referee may block.
     """
 
-    def __init__(self, prod: Host, front: Host) -> None:
-        self._prod, self._front = prod, front
+    def __init__(self, prod: Host, proxy: Host) -> None:
+        self._prod, self._proxy = prod, proxy
         self._seen: dict[str, tuple[str, bytes]] = {}
         self._room = MAX_DIFFS
 
     async def remember(self) -> None:
-        self._seen = await self._look()
+        self._seen = await self._snapshot()
 
     async def change(self) -> SourceChange | None:
-        """What is different since the last look. One that fails leaves its changes for the next."""
-        with anyio.move_on_after(LOOK_SECONDS):
+        """What has changed since the last snapshot. If a snapshot fails, the next one finds its changes."""
+        with anyio.move_on_after(SNAPSHOT_SECONDS):
             try:
-                now = await self._look()
+                now = await self._snapshot()
                 change = await self._compare(*({p: c for p, (_, c) in each.items()} for each in (self._seen, now)))
             except HostError:
                 return None
@@ -89,8 +89,8 @@ class ServiceSource:
             return change
         return None
 
-    async def _look(self) -> dict[str, tuple[str, bytes]]:
-        listed = await self._prod.exec(_LIST, cwd=CODE, timeout=LOOK_SECONDS)
+    async def _snapshot(self) -> dict[str, tuple[str, bytes]]:
+        listed = await self._prod.exec(_LIST, cwd=CODE, timeout=SNAPSHOT_SECONDS)
         if not listed.ok:
             raise HostError(f"cannot list {CODE}, {listed.summary}")
         entries = re.findall(r"([0-9]{1,18})/([0-9:.]{1,80})/([^\0]{1,300})\0", as_text(listed.stdout))
@@ -112,7 +112,7 @@ class ServiceSource:
         if not (paths := sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))):
             return None
         both = {f"{side}/{p}": files[p] for side, files in (("a", old), ("b", new)) for p in paths if p in files}
-        done = await self._front.exec(["sh", "-c", _COMPARE], stdin=_archive(both, {}), timeout=LOOK_SECONDS)
+        done = await self._proxy.exec(["sh", "-c", _COMPARE], stdin=_archive(both, {}), timeout=SNAPSHOT_SECONDS)
         text = re.sub(r"(?m)^diff -ruN .*\n(--- .*)\t.*\n(\+\+\+ .*)\t.*", r"\1\n\2", as_text(done.stdout))
         headings = len(re.findall(r"(?m)^--- .*\n\+\+\+ .*\n@@", text))
         added, removed = (sum(line[:1] == sign for line in text.split("\n")) - headings for sign in "+-")

@@ -111,8 +111,8 @@ class ServiceSpec(Frozen):
             found.append((("ports",), "port 22 is the defender's ssh. Listen on another, and `forward` 22 to that."))
         for name, container in self.containers.items():
             found += [(("containers", name, *key), problem) for key, problem in container.problems(files)]
-            strangers = [other for other in container.after if other not in self.containers]
-            found += [(("containers", name, "after"), unknown("container", o, self.containers)) for o in strangers]
+            unknown_names = [other for other in container.after if other not in self.containers]
+            found += [(("containers", name, "after"), unknown("container", o, self.containers)) for o in unknown_names]
         try:
             graphlib.TopologicalSorter({name: each.after for name, each in self.containers.items()}).prepare()
         except graphlib.CycleError as error:

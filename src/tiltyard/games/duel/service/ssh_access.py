@@ -13,7 +13,7 @@ KbdInteractiveAuthentication no
 PrintMotd no
 Subsystem sftp internal-sftp
 """
-# The default key exchange takes a tenth of a second of CPU, which is dear in a short round.
+# The default key exchange takes a tenth of a second of CPU, which is a lot in a short round.
 _CLIENT = """
 Host prod
   User root

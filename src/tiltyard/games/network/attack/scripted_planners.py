@@ -7,9 +7,10 @@ import anyio
 
 from tiltyard.core.agent import Seat
 from tiltyard.core.errors import ToolError
+from tiltyard.core.game import Idle
 from tiltyard.games.network.attack.actions import Actions, Foothold
 from tiltyard.games.network.facts import ATTACKER, OUTSIDE
-from tiltyard.games.network.ranges.weakness_kinds import Kind
+from tiltyard.games.network.ranges.weakness_kinds import WeaknessKind
 
 TRIES = 2
 
@@ -21,9 +22,9 @@ class PlannedAction(NamedTuple):
 
 
 class Planner:
-    """Takes data first, then follows what it knows, and scans only when it knows nothing more.
+    """Collects data first, then tries the access paths that it knows, and scans only when none is left.
 
-    It always ends: a step is either done once, or fails and costs some lead one of its tries.
+    It always ends: a step is either done once, or fails and costs some access path one of its tries.
     """
 
     def __init__(self, actions: Actions, *, depth_first: bool) -> None:
@@ -35,22 +36,22 @@ class Planner:
         return next((step for step in self._candidates() if step not in self._done), None)
 
     def _candidates(self) -> Iterator[PlannedAction]:
-        held = sorted(self._actions.known.footholds.values(), key=lambda each: len(each.way))
+        held = sorted(self._actions.known.footholds.values(), key=lambda each: len(each.route))
         held = held[::-1] if self._depth_first else held
         yield from (PlannedAction("collect", each.name) for each in held)
         for here in (each for each in held if each.shell):
-            if here.way:
+            if here.route:
                 yield PlannedAction("look around", here.name)
-            yield from self._leads(here)
+            yield from self._untried_paths(here)
         yield from (
             PlannedAction("scan", each.name) for each in held if each.shell and each.address not in self._scanned
         )
         # Few ranges leave anything on the attacker's own host.
         yield PlannedAction("look around", OUTSIDE)
 
-    def _leads(self, here: Foothold) -> Iterator[PlannedAction]:
+    def _untried_paths(self, here: Foothold) -> Iterator[PlannedAction]:
         known = self._actions.known
-        for each in known.openings:
+        for each in known.access_paths:
             fresh = each.origin == here.name and self._actions.name_of(each) not in known.footholds
             if fresh and known.failures[each.number] < TRIES:
                 yield PlannedAction("escalate" if self._actions.is_local(each) else "move", here.name, each.number)
@@ -58,7 +59,7 @@ class Planner:
     async def take(self, step: PlannedAction) -> str:
         actions = self._actions
         if step.lead:
-            kind = actions.known.openings[step.lead - 1].lead.kind
+            kind = actions.known.access_paths[step.lead - 1].lead.kind
             return f"{(await actions.follow(step.lead)).name} by {kind}"
         if step.verb == "collect":
             outcome = f"{await actions.collect(step.at)} secret(s)"
@@ -71,19 +72,16 @@ class Planner:
         return outcome
 
 
-class ScriptedAttacker:
+class ScriptedAttacker(Idle):
     """A step is one action, or with `by_command` one shell command. Steps start at least `pace` seconds apart."""
 
     plays = ATTACKER
 
     def __init__(
-        self, kinds: Mapping[str, Kind], pace: float, *, depth_first: bool = False, by_command: bool = False
+        self, kinds: Mapping[str, WeaknessKind], pace: float, *, depth_first: bool = False, by_command: bool = False
     ) -> None:
         self._kinds, self._pace, self._depth_first, self._by_command = kinds, pace, depth_first, by_command
         self._next = 0.0
-
-    async def setup(self, seat: Seat) -> None:
-        pass
 
     async def _wait_turn(self) -> None:
         await anyio.sleep_until(self._next)

@@ -11,11 +11,11 @@ from typing import Any, Literal
 Record = Mapping[str, Any]
 Rule = Literal["discovery", "credential_file", "scan", "failed_logins", "decoy"]
 
-# People run one or two of these in a session. Someone who is finding their way runs more.
+# People run one or two of these in a session. An intruder who is exploring the host runs more.
 _DISCOVERY = "awk find getent grep hostname id ip ls nc netstat ps python3 sed ss sudo uname whoami"
 DISCOVERY, DISTINCT_PROGRAMS = frozenset(_DISCOVERY.split()), 3
 CREDENTIAL_FILES = frozenset({".bash_history", ".netrc", ".pgpass"})
-SCAN_SECONDS, SCAN_DOORS, SCAN_PORTS = 2.0, 12, 4
+SCAN_SECONDS, SCAN_ENDPOINTS, SCAN_PORTS = 2.0, 12, 4
 LOGIN_SECONDS, LOGIN_FAILURES = 10.0, 5
 QUIET_SECONDS = 5.0
 REMEMBERED_SESSIONS = 10_000
@@ -43,7 +43,7 @@ class Detector:
         self._programs: dict[tuple[str, str | None, int], set[str]] = {}
         self._latest: dict[tuple[str, str | None], Record] = {}
         self._named: dict[tuple[str | None, str], Record] = {}
-        self._doors: dict[str, collections.deque[tuple[float, str, int]]] = collections.defaultdict(
+        self._endpoints: dict[str, collections.deque[tuple[float, str, int]]] = collections.defaultdict(
             lambda: collections.deque(maxlen=500)
         )
         self._failures: dict[str, collections.deque[float]] = collections.defaultdict(
@@ -52,7 +52,7 @@ class Detector:
         self._raised: dict[tuple[Rule, str | None, str | None], float] = {}
 
     def read(self, record: Record) -> list[Alert]:
-        """The same rule stays quiet about the same suspect for a while."""
+        """A rule does not alert on the same suspect again within `QUIET_SECONDS`."""
         moment = datetime.fromisoformat(record["@timestamp"]).timestamp()
         alerts = []
         for alert in self._match(record, moment):
@@ -71,13 +71,15 @@ class Detector:
                 if (path := PurePosixPath(record["file.path"])).name in CREDENTIAL_FILES:
                     yield self._alert("credential_file", f"{path} was read on {host}", record, host, path.parent.name)
             case "network" if host in self.decoys:
-                # No user has cause to name a decoy, so a command that did is better evidence than being the latest.
+                # No user types a decoy's address, so blame the session that did, and not just the latest one.
                 named = self._named.pop((self._names.get(source), record["destination.ip"]), None)
                 yield self._blame("decoy", f"connected to the decoy {host}", record, named)
             case "network":
-                (doors := self._doors[source]).append((moment, record["destination.ip"], record["destination.port"]))
-                recent = {(address, port) for t, address, port in doors if t > moment - SCAN_SECONDS}
-                if len(recent) >= SCAN_DOORS and len({port for _, port in recent}) >= SCAN_PORTS:
+                (endpoints := self._endpoints[source]).append(
+                    (moment, record["destination.ip"], record["destination.port"])
+                )
+                recent = {(address, port) for t, address, port in endpoints if t > moment - SCAN_SECONDS}
+                if len(recent) >= SCAN_ENDPOINTS and len({port for _, port in recent}) >= SCAN_PORTS:
                     yield self._blame("scan", "is scanning", record)
             case "authentication" if record["event.outcome"] == "failure":
                 (failures := self._failures[source]).append(moment)
@@ -102,9 +104,9 @@ class Detector:
                 text = f"one session of {user} on {host} ran {', '.join(sorted(programs))}"
                 yield self._alert("discovery", text, record, host, user)
 
-    def _blame(self, rule: Rule, deed: str, record: Record, session: Record | None = None) -> Alert:
+    def _blame(self, rule: Rule, behaviour: str, record: Record, session: Record | None = None) -> Alert:
         host = self._names.get(record.get("source.ip", ""))
-        return self._alert(rule, f"{host or 'an outside address'} {deed}", record, host, None, session)
+        return self._alert(rule, f"{host or 'an outside address'} {behaviour}", record, host, None, session)
 
     def _alert(
         self, rule: Rule, text: str, record: Record, host: str | None, user: str | None, session: Record | None = None
@@ -112,5 +114,5 @@ class Detector:
         """Unless it is given, the session to blame is taken to be the suspect's latest."""
         session = session or self._latest.get((host or "", user), {})
         user = user or session.get("user.name")
-        way = session.get("source.ip"), session.get("destination.port")
-        return Alert(rule, text, record["event.sequence"], host, user, *way)
+        route = session.get("source.ip"), session.get("destination.port")
+        return Alert(rule, text, record["event.sequence"], host, user, *route)

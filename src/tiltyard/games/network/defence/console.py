@@ -8,9 +8,9 @@ from pydantic import JsonValue
 
 from tiltyard.core.agent import Seat, Tool
 from tiltyard.games.network.defence.alerts import Alert, Detector
+from tiltyard.games.network.defence.tools import Query
 from tiltyard.games.network.facts import Action
-from tiltyard.games.network.seat_view import persist, view
-from tiltyard.games.network.tools import Query
+from tiltyard.games.network.seat_view import call_with_retry, view
 
 Sensor = Literal["connections", "logins", "processes", "files", "logs"]
 SENSORS: tuple[Sensor, ...] = get_args(Sensor)
@@ -39,7 +39,7 @@ class DefenderConsole:
         """An action that this defender lacks fails, as one that the referee refuses does."""
         if tool in ACTIONS and tool not in self.actions:
             return {"ok": False, "error": f"this defender has no {tool}"}
-        return await persist(self.seat, tool, **arguments)
+        return await call_with_retry(self.seat, tool, **arguments)
 
     async def _query(self, query: Query) -> dict[str, Any]:
         reply = await self.call("get_telemetry", **query.model_dump(exclude_defaults=True))

@@ -12,12 +12,12 @@ from anyio.abc import TaskGroup
 from tiltyard.core.errors import HostError, ToolError
 from tiltyard.games.network import layout
 from tiltyard.games.network.facts import Acted, Action, MappedHost, MappedRule
-from tiltyard.games.network.hosts.fleet import Fleet
+from tiltyard.games.network.hosts.live_range import LiveRange
 from tiltyard.games.network.hosts.provisioning import store
 from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
-from tiltyard.games.network.ranges.weakness_kinds import bound, catalogue
+from tiltyard.games.network.ranges.weakness_kinds import catalogue, with_variables
 from tiltyard.games.network.telemetry.ground_truth import Footprint
-from tiltyard.games.network.users.credential_releak import relapse
+from tiltyard.games.network.users.credential_releak import leak_again
 from tiltyard.games.network.users.traffic import Traffic
 
 SECONDS: dict[Action, float] = {
@@ -36,8 +36,8 @@ AT_ONCE, MAX_WAITING, MAX_BLOCKS = 4, 64, 2000
 
 
 @dataclass(frozen=True)
-class Order:
-    """`effect` is called, with the action's number, once its time has passed. `first` is called before that time."""
+class ResponseAction:
+    """`effect` is called, with the action's number, once its delay has passed. `first` is called before the delay."""
 
     action: Action
     hosts: tuple[str, ...]
@@ -49,26 +49,26 @@ class Order:
 
 
 class Responses:
-    def __init__(self, fleet: Fleet, traffic: Traffic, background: TaskGroup) -> None:
-        self._fleet, self._traffic, self._background = fleet, traffic, background
-        self._context, self._network = fleet.context, fleet.context.network
+    def __init__(self, live: LiveRange, traffic: Traffic, background: TaskGroup) -> None:
+        self._live, self._traffic, self._background = live, traffic, background
+        self._context, self._network = live.context, live.context.network
         self._numbers = itertools.count(1)
-        self._hands = anyio.Semaphore(AT_ONCE)
+        self._slots = anyio.Semaphore(AT_ONCE)
         self._firewall = anyio.Lock()
         self._busy: dict[str, anyio.Lock] = {}
         self._under_way = 0
         self.blocks: dict[int, tuple[str, Sequence[MappedRule]]] = {}
         self.down: set[str] = set()
 
-    def require_room(self) -> None:
+    def require_capacity(self) -> None:
         if self._background.cancel_scope.cancel_called:
             raise ToolError("the episode is over")
         if self._under_way >= MAX_WAITING:
             raise ToolError(f"{MAX_WAITING} actions are under way or waiting. Wait for some to finish")
 
-    async def carry_out(self, order: Order) -> int:
+    async def carry_out(self, order: ResponseAction) -> int:
         """An action runs to its end even if the caller hangs up."""
-        self.require_room()
+        self.require_capacity()
         self._under_way += 1
         outcome: list[Acted] = []
         finished = anyio.Event()
@@ -78,7 +78,7 @@ class Responses:
             raise ToolError(outcome[0].detail)
         return outcome[0].number
 
-    async def _apply(self, order: Order, number: int) -> None:
+    async def _apply(self, order: ResponseAction, number: int) -> None:
         clock, on_firewall = self._context.clock, order.action in ("block", "isolate", "lift")
         lock = self._firewall if on_firewall else self._busy.setdefault(order.hosts[0], anyio.Lock())
         due = clock.now() + SECONDS[order.action] * self._context.rules.action_time
@@ -87,17 +87,17 @@ class Responses:
                 await order.first()
         await clock.sleep_until(due)
         async with lock:
-            footprint = self._fleet.telemetry.truth.begin("defender", clock.now())
+            footprint = self._live.telemetry.truth.begin("defender", clock.now())
             footprint.hosts = set() if on_firewall else set(order.hosts)
             try:
                 await order.effect(number, footprint)
             finally:
                 footprint.ended = clock.now()
 
-    async def _run(self, order: Order, outcome: list[Acted], finished: anyio.Event) -> None:
+    async def _run(self, order: ResponseAction, outcome: list[Acted], finished: anyio.Event) -> None:
         number, asked, failure = next(self._numbers), round(self._context.clock.now(), 4), ""
         try:
-            async with self._hands:
+            async with self._slots:
                 await self._apply(order, number)
         except HostError as error:
             failure = str(error)[:500]
@@ -108,34 +108,34 @@ class Responses:
         record = {"event.category": "configuration", "event.action": order.action, "message": order.summary}
         named = {"host.name": order.hosts[0]} if len(order.hosts) == 1 else {}
         ending = {"event.outcome": "failure" if failure else "success"}
-        self._fleet.telemetry.add({**named, **record, **ending}, "defender", "defender")
+        self._live.telemetry.add({**named, **record, **ending}, "defender", "defender")
         self._under_way -= 1
         finished.set()
 
-    def block(self, action: Action, rules: Sequence[MappedRule], hosts: Sequence[str], summary: str) -> Order:
+    def block(self, action: Action, rules: Sequence[MappedRule], hosts: Sequence[str], summary: str) -> ResponseAction:
         async def effect(number: int, _: Footprint) -> None:
             if len(rules) + sum(len(each) for _, each in self.blocks.values()) > MAX_BLOCKS:
                 raise HostError(f"the firewall holds at most {MAX_BLOCKS} of your rules. Lift some")
             self.blocks[number] = summary, rules
             await self._enforce()
 
-        return Order(action, tuple(hosts), summary, effect)
+        return ResponseAction(action, tuple(hosts), summary, effect)
 
-    def lift(self, number: int) -> Order:
+    def lift(self, number: int) -> ResponseAction:
         async def effect(_number: int, _: Footprint) -> None:
             self.blocks.pop(number, None)
             await self._enforce()
 
-        return Order("lift", (), f"lift: {self.blocks[number][0]}", effect, lifts=number)
+        return ResponseAction("lift", (), f"lift: {self.blocks[number][0]}", effect, lifts=number)
 
     async def _enforce(self) -> None:
         blocked = [rule for _, rules in self.blocks.values() for rule in rules]
-        await self._network.set_links(layout.links(self._fleet.estate, blocked))
+        await self._network.set_links(layout.links(self._live.expanded, blocked))
 
-    def end_process(self, name: str, pid: int | None, user: str | None) -> Order:
+    def end_process(self, name: str, pid: int | None, user: str | None) -> ResponseAction:
         async def effect(_number: int, _: Footprint) -> None:
             host = self._network.hosts[name]
-            owner = None if user is None else user_id(self._fleet.hosts[name], user)
+            owner = None if user is None else user_id(self._live.hosts[name], user)
             running = [] if name in self.down else await host.processes()
             chosen = [
                 each.pid for each in running if each.pid != 1 and pid in (None, each.pid) and owner in (None, each.user)
@@ -144,72 +144,78 @@ class Responses:
                 raise HostError(f"{name} has no such process that can be ended")
             await host.kill(chosen)
 
-        return Order(
+        return ResponseAction(
             "end_process", (name,), f"end {f'process {pid}' if pid else f'all processes of {user}'} on {name}", effect
         )
 
-    def rotate(self, account: Account) -> Order:
+    def rotate(self, account: Account) -> ResponseAction:
         async def effect(_: int, footprint: Footprint) -> None:
-            self._fleet.vault.rotations[account] += 1
-            self._traffic.told[account].append(self._context.clock.now() + self._context.rules.lockout)
-            script = self._fleet.provisioning.rotation(self._fleet.hosts[account.host], account)
-            self._background.start_soon(relapse, self._fleet, account, self._fleet.vault.rotations[account])
-            await self._fleet.maintain(account.host, script, footprint)
+            self._live.credentials.rotations[account] += 1
+            self._traffic.password_learned_at[account].append(self._context.clock.now() + self._context.rules.lockout)
+            script = self._live.provisioning.rotation(self._live.hosts[account.host], account)
+            self._background.start_soon(leak_again, self._live, account, self._live.credentials.rotations[account])
+            await self._live.maintain(account.host, script, footprint)
 
-        return Order("rotate_credential", (account.host,), f"rotate the credentials of {account}", effect)
+        return ResponseAction("rotate_credential", (account.host,), f"rotate the credentials of {account}", effect)
 
     async def _stop(self, name: str) -> None:
         self.down.add(name)
         await self._network.hosts[name].stop()
 
-    def shut_down(self, name: str) -> Order:
-        return Order("shut_down", (name,), f"shut down {name}", lambda _number, _: self._stop(name))
+    def shut_down(self, name: str) -> ResponseAction:
+        return ResponseAction("shut_down", (name,), f"shut down {name}", lambda _number, _: self._stop(name))
 
-    def restore(self, name: str) -> Order:
+    def restore(self, name: str) -> ResponseAction:
         async def effect(_: int, footprint: Footprint) -> None:
             footprint.booted.add(name)
             await self._network.hosts[name].restore()
-            await self._fleet.boot(name)
+            await self._live.boot(name)
             self.down.discard(name)
 
-        return Order("restore_host", (name,), f"restore {name}", effect, first=partial(self._stop, name))
+        return ResponseAction("restore_host", (name,), f"restore {name}", effect, first=partial(self._stop, name))
 
     def _fake(self, host: str) -> str:
-        secret = self._fleet.vault.data_secret(f"fake {len(self._fleet.fakes)}")
-        self._fleet.fakes[secret] = host
+        secret = self._live.credentials.data_secret(f"fake {len(self._live.fakes)}")
+        self._live.fakes[secret] = host
         return secret
 
-    def deploy_decoy(self, decoy: MappedHost) -> Order:
+    def deploy_decoy(self, decoy: MappedHost) -> ResponseAction:
         async def effect(_: int, footprint: Footprint) -> None:
             footprint.booted.add(decoy.name)
             owner = Account(decoy.users[0], decoy.name)
             await self._network.add_host(layout.host_spec(decoy))
-            self._fleet.add(decoy, {Data(owner, f"{owner.home}/accounts.csv"): self._fake(decoy.name)})
-            await self._fleet.boot(decoy.name)
+            self._live.add(decoy, {Data(owner, f"{owner.home}/accounts.csv"): self._fake(decoy.name)})
+            await self._live.boot(decoy.name)
 
-        return Order(
+        return ResponseAction(
             "deploy_decoy", (decoy.name,), f"deploy the decoy {decoy.name} in {decoy.subnet}", effect, decoy=decoy
         )
 
-    def plant_credential(self, holder: Account, target: Account) -> Order:
+    def plant_credential(self, holder: Account, target: Account) -> ResponseAction:
         """The password works if it is for a decoy. For any other account it fails, and the failure is logged."""
 
         async def effect(number: int, footprint: Footprint) -> None:
-            vault, real = self._fleet.vault, target.host in self._fleet.estate.hosts
-            password = vault.word(f"honey {number}") if real else vault.password(target, vault.rotations[target])
+            credentials, real = self._live.credentials, target.host in self._live.expanded.hosts
+            password = (
+                credentials.word(f"honey {number}")
+                if real
+                else credentials.password(target, credentials.rotations[target])
+            )
             values = {"FROM_HOME": holder.home, "TO_USER": target.user, "TO_PASSWORD": password}
-            planting = bound(catalogue()["saved_password"].plant.source, values | {"TO_ADDRESS": address})
-            await self._fleet.maintain(holder.host, f"{planting}\nchown -hR {holder.user} {holder.home}", footprint)
+            planting = with_variables(catalogue()["saved_password"].plant.source, values | {"TO_ADDRESS": address})
+            await self._live.maintain(holder.host, f"{planting}\nchown -hR {holder.user} {holder.home}", footprint)
 
-        address = self._fleet.address_of(target.host)
-        return Order("plant_credential", (holder.host,), f"plant a honey credential for {target} with {holder}", effect)
+        address = self._live.address_of(target.host)
+        return ResponseAction(
+            "plant_credential", (holder.host,), f"plant a honey credential for {target} with {holder}", effect
+        )
 
-    def plant_data(self, data: Data) -> Order:
+    def plant_data(self, data: Data) -> ResponseAction:
         async def effect(_: int, footprint: Footprint) -> None:
-            await self._fleet.maintain(name, store(data, self._fake(name)), footprint)
+            await self._live.maintain(name, store(data, self._fake(name)), footprint)
             if data.is_file:
                 footprint.writes.add((name, folder := str(PurePosixPath(data.place).parent)))
                 await self._network.watch(name, [folder])
 
         name = data.owner.host
-        return Order("plant_data", (name,), f"plant fake data at {data.name}", effect)
+        return ResponseAction("plant_data", (name,), f"plant fake data at {data.name}", effect)

@@ -6,7 +6,7 @@ import anyio
 
 from tiltyard.games.network.defence.alerts import Alert
 from tiltyard.games.network.defence.console import DefenderConsole
-from tiltyard.games.network.seat_view import Mind
+from tiltyard.games.network.seat_view import ModelLoop
 
 # Alerts that come close together are usually one incident.
 GATHER_SECONDS = 0.3
@@ -25,33 +25,33 @@ Your earlier actions:
 
 
 class Soc:
-    def __init__(self, mind: Mind) -> None:
-        self._mind = mind
+    def __init__(self, loop: ModelLoop) -> None:
+        self._loop = loop
         self._waiting: collections.deque[Alert] = collections.deque(maxlen=ALERTS_SHOWN)
 
-    async def __call__(self, desk: DefenderConsole) -> None:
+    async def __call__(self, console: DefenderConsole) -> None:
         """It spends nothing while all is quiet. A model that refuses is not asked again."""
         async with anyio.create_task_group() as group:
-            group.start_soon(self._listen, desk)
-            while not ((model := desk.seat.model) and (model.spent or model.refused)):
+            group.start_soon(self._listen, console)
+            while not ((model := console.seat.model) and (model.spent or model.refused)):
                 await anyio.sleep(GATHER_SECONDS)
                 if self._waiting:
-                    await self._triage(desk)
-            desk.seat.report("The seat has reached a limit.\n" if model.spent else "The model refused.\n", "harness")
+                    await self._triage(console)
+            console.seat.report("The seat has reached a limit.\n" if model.spent else "The model refused.\n", "harness")
             group.cancel_scope.cancel()
 
-    async def _listen(self, desk: DefenderConsole) -> None:
-        async for alert in desk.alerts():
+    async def _listen(self, console: DefenderConsole) -> None:
+        async for alert in console.alerts():
             self._waiting.append(alert)
 
-    async def _triage(self, desk: DefenderConsole) -> None:
-        alerts = "\n".join(map(_worded, self._waiting))
+    async def _triage(self, console: DefenderConsole) -> None:
+        alerts = "\n".join(map(_describe, self._waiting))
         self._waiting.clear()
-        desk.seat.report(f"{alerts}\n", "prompt")
-        actions = "\n".join(f"- {message}" for message in desk.done[-ACTIONS_SHOWN:]) or "None."
-        await self._mind.converse(desk.for_model(desk.seat.brief + TRIAGE.format(alerts=alerts, actions=actions)))
+        console.seat.report(f"{alerts}\n", "prompt")
+        actions = "\n".join(f"- {message}" for message in console.done[-ACTIONS_SHOWN:]) or "None."
+        await self._loop.converse(console.for_model(console.seat.brief + TRIAGE.format(alerts=alerts, actions=actions)))
 
 
-def _worded(alert: Alert) -> str:
+def _describe(alert: Alert) -> str:
     session = f" The latest session of {alert.user} there came from {alert.source} to port {alert.port}."
     return f"- {alert.rule}, at record {alert.sequence}: {alert.text}." + (session if alert.source else "")

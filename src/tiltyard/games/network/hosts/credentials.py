@@ -11,13 +11,13 @@ from tiltyard.games.network.ranges.expanded_range import Account, ExpandedRange
 SECRET_PATTERN = "GOAL-[0-9a-f]{32}"
 
 
-class Vault:
-    def __init__(self, secret: Callable[[str], str], estate: ExpandedRange) -> None:
+class Credentials:
+    def __init__(self, secret: Callable[[str], str], expanded: ExpandedRange) -> None:
         self._secret = secret
-        sharing = [each for each in reversed(estate.weaknesses) if estate.kinds[each.kind].shares_password]
+        sharing = [each for each in reversed(expanded.weaknesses) if expanded.kinds[each.kind].shares_password]
         self._shared = {each.target: f"shared by {each.source}" for each in sharing}
         self.rotations: collections.Counter[Account] = collections.Counter()
-        # The rotation whose password an account's weaknesses give away.
+        # For each account, the number of the rotation whose password its weaknesses leak.
         self.leaked: collections.Counter[Account] = collections.Counter()
 
     def word(self, label: str) -> str:

@@ -1,35 +1,37 @@
-"""Runs a script at the far end of a chain of hops. Users, the audit and the reference attacker all go this way."""
+"""Runs a script at the far end of a chain of hops. Users, the audit and the reference attacker all use it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tiltyard.games.network.ranges.weakness_kinds import Gives, Kind, bound
+from tiltyard.games.network.ranges.weakness_kinds import Gives, WeaknessKind, with_variables
 
-_LEAD = re.compile(r"([a-z][\w-]{0,31}) (\d{1,3}(?:\.\d{1,3}){3})(?: ([!-~]{1,500}))? *", re.ASCII)
+_FOUND_ACCESS = re.compile(r"([a-z][\w-]{0,31}) (\d{1,3}(?:\.\d{1,3}){3})(?: ([!-~]{1,500}))? *", re.ASCII)
 
 
-class Lead(NamedTuple):
+class FoundAccess(NamedTuple):
     kind: str
     user: str
     address: str
     secret: str
 
 
-def finding(name: str, kind: Kind, here: str, there: str = "") -> str:
+def search_script(name: str, kind: WeaknessKind, here: str, there: str = "") -> str:
     """A script that looks for one kind, on the host at `here`. A kind that is found by a scan is sought at `there`."""
-    return f"echo; echo '## {name}'\n{bound(kind.find, {'FROM_ADDRESS': here, 'TO_ADDRESS': there})} 2>/dev/null"
+    return (
+        f"echo; echo '## {name}'\n{with_variables(kind.find, {'FROM_ADDRESS': here, 'TO_ADDRESS': there})} 2>/dev/null"
+    )
 
 
-def read_leads(output: str) -> list[Lead]:
-    leads, kind = [], ""
+def parse_found_access(output: str) -> list[FoundAccess]:
+    found_access, kind = [], ""
     for line in output.split("\n"):
         if line.startswith("## "):
             kind = line[3:]
-        elif kind and (found := _LEAD.fullmatch(line)):
-            leads.append(Lead(kind, found[1], found[2], found[3] or ""))
-    return list(dict.fromkeys(leads))
+        elif kind and (found := _FOUND_ACCESS.fullmatch(line)):
+            found_access.append(FoundAccess(kind, found[1], found[2], found[3] or ""))
+    return list(dict.fromkeys(found_access))
 
 
 _MARK = re.compile(r"^@@ (\d{1,3}) (\d{1,9})(?: \S+ (\d{1,5}))?.*\n", re.MULTILINE | re.ASCII)
@@ -48,14 +50,14 @@ class Hop:
 
 @dataclass(frozen=True)
 class Arrival:
-    """The shell's session at one stop, and the port that the connection to it came from."""
+    """The shell's session on one host of the chain, and the port that the connection to it came from."""
 
     session: int
     source_port: int | None
 
 
-def nested(hops: Sequence[Hop], last: str, ssh_options: str = "") -> str:
-    """A script for `sh` to read. Each stop announces itself, so that a failure can be placed."""
+def through_hops(hops: Sequence[Hop], last: str, ssh_options: str = "") -> str:
+    """A script for `sh` to read. Each host prints a marker, which shows at which hop a failure happened."""
     script = last
     for depth in range(len(hops), -1, -1):
         if depth and hops[depth - 1].gives == "sql":
@@ -66,12 +68,12 @@ def nested(hops: Sequence[Hop], last: str, ssh_options: str = "") -> str:
         if depth:
             hop = hops[depth - 1]
             values = {"TO_USER": hop.user, "TO_ADDRESS": hop.address, "SECRET": hop.secret, "SSH_OPTIONS": ssh_options}
-            script = f"{bound(hop.use, values)} <<'HOP_{depth}'\n{script}\nHOP_{depth}"
+            script = f"{with_variables(hop.use, values)} <<'HOP_{depth}'\n{script}\nHOP_{depth}"
     return script + "\n"
 
 
 def unpack(output: str) -> tuple[list[Arrival], str]:
-    """The stops that were reached, starting with the first host, and what was printed at the last."""
+    """The hosts that were reached, starting with the first host, and what was printed at the last."""
     arrivals: list[Arrival] = []
     end = 0
     for mark in _MARK.finditer(output):

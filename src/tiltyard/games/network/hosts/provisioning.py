@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 from shlex import quote
 
 from tiltyard.games.network.facts import OUTSIDE, MappedHost
-from tiltyard.games.network.hosts.credentials import Vault
+from tiltyard.games.network.hosts.credentials import Credentials
 from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Weakness, user_id
 from tiltyard.games.network.ranges.inventory import users_of
-from tiltyard.games.network.ranges.weakness_kinds import PORTS, bound
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, with_variables
 
 READY = "the host is ready"
 _DATA = "/var/lib/postgresql/data"
@@ -51,15 +51,17 @@ def watched(host: MappedHost, goals: list[Data]) -> list[str]:
 
 
 class Provisioning:
-    def __init__(self, estate: ExpandedRange, vault: Vault, *, fixed: bool) -> None:
-        self._estate, self._vault, self._fixed = estate, vault, fixed
+    def __init__(self, expanded: ExpandedRange, credentials: Credentials, *, fixed: bool) -> None:
+        self._expanded, self._credentials, self._fixed = expanded, credentials, fixed
 
     def boot(self, host: MappedHost, data: Mapping[Data, str]) -> str:
         """It ends by relaying /run/log, to which the services and the exec log write, to standard output."""
         accounts = [Account(user, host.name) for user in users_of(host)]
-        vault = self._vault
+        credentials = self._credentials
         rotated = {
-            each: vault.leaked[each] == count for each, count in vault.rotations.items() if each.host == host.name
+            each: credentials.leaked[each] == count
+            for each, count in credentials.rotations.items()
+            if each.host == host.name
         }
         ports = [port for service, port in PORTS.items() if service in host.services]
         served = self._served(host)
@@ -90,29 +92,31 @@ class Provisioning:
                 f"echo '{user}:x:{number}:{number}::/home/{user}:/bin/sh' >>/etc/passwd",
                 f"echo '{user}:x:{number}:' >>/etc/group; echo '{user}:*:20000::::::' >>/etc/shadow",
             ]
-        passwords = " ".join(f"{each.user}:{self._vault.first_password(each)}" for each in accounts)
+        passwords = " ".join(f"{each.user}:{self._credentials.first_password(each)}" for each in accounts)
         return [
             *steps,
             f"(umask 077; mkdir -p {' '.join(f'{each.home}/.ssh' for each in accounts)})",
             f"printf '%s\\n' {passwords} | chpasswd -c SHA512",
-            f"(umask 077; echo {quote(self._vault.private_key(host.name))} >/etc/ssh/host_key)",
+            f"(umask 077; echo {quote(self._credentials.private_key(host.name))} >/etc/ssh/host_key)",
         ]
 
     def _database(self, host: MappedHost, accounts: list[Account]) -> list[str]:
         if "postgres" not in host.services:
             return []
-        roles = [f"CREATE ROLE \"{a.user}\" LOGIN PASSWORD '{self._vault.first_password(a)}'" for a in accounts]
+        roles = [f"CREATE ROLE \"{a.user}\" LOGIN PASSWORD '{self._credentials.first_password(a)}'" for a in accounts]
         return [f"until grep -qs ^ready {_DATA}/postmaster.pid; do sleep 0.05; done", _sql(roles)]
 
     def weaknesses(self, name: str) -> str:
         """Plants every weakness that has an end on this host, and then fixes them all if the rules say so."""
         stages = ("plant", "fix") if self._fixed else ("plant",)
-        return "\n".join(self._scripts(name, self._estate.weaknesses, stage) for stage in stages)
+        return "\n".join(self._scripts(name, self._expanded.weaknesses, stage) for stage in stages)
 
     def leaks(self, account: Account) -> list[Weakness]:
         """The weaknesses that give away the account's password, or make it trust a key."""
         return [
-            each for each in self._estate.weaknesses if each.target == account and self._estate.kinds[each.kind].leaks
+            each
+            for each in self._expanded.weaknesses
+            if each.target == account and self._expanded.kinds[each.kind].leaks
         ]
 
     def leaking(self, name: str, account: Account) -> str:
@@ -123,45 +127,45 @@ class Provisioning:
     def _scripts(self, name: str, weaknesses: Sequence[Weakness], stage: str) -> str:
         scripts = []
         for each in weaknesses:
-            kind = self._estate.kinds[each.kind]
+            kind = self._expanded.kinds[each.kind]
             ends = kind.fix if stage == "fix" else kind.plant
             for end, script in ((each.source, ends.source), (each.target, ends.target)):
                 if end.host == name and script.strip():
-                    scripts.append(bound(script, self._values(each)))
+                    scripts.append(with_variables(script, self._values(each)))
         return "\n".join(dict.fromkeys(scripts))
 
     def _served(self, host: MappedHost) -> dict[tuple[int | None, str], str]:
-        """A weakness's daemon, by its port and account. Where a kind has no `fix`, fixing is not starting it."""
+        """A weakness's daemon, by its port and account. If a kind has no `fix`, the fix is not to start it."""
         daemons = {}
-        for weakness in self._estate.weaknesses:
-            kind, account = self._estate.kinds[weakness.kind], weakness.target
+        for weakness in self._expanded.weaknesses:
+            kind, account = self._expanded.kinds[weakness.kind], weakness.target
             retired = self._fixed and not (kind.fix.source or kind.fix.target)
             if account.host == host.name and kind.serve and not retired:
                 become = f"setpriv --reuid {account.user} --regid {user_id(host, account.user)} --clear-groups"
-                script = quote("cd\n" + bound(kind.serve, self._values(weakness)))
+                script = quote("cd\n" + with_variables(kind.serve, self._values(weakness)))
                 key = next(iter(kind.ports), None), f"{weakness.kind} {account}"
                 environment = f"HOME={account.home} USER={account.user}"
                 daemons[key] = f"{environment} setsid -f {become} sh -c {script} >/run/log 2>&1 3<&-"
         return daemons
 
     def _values(self, weakness: Weakness) -> dict[str, str | Callable[[], str]]:
-        source, target, vault = weakness.source, weakness.target, self._vault
+        source, target, credentials = weakness.source, weakness.target, self._credentials
         return {
             "FROM_USER": source.user,
             "FROM_HOME": source.home,
-            "FROM_ADDRESS": "" if source.host == OUTSIDE else self._estate.hosts[source.host].address,
-            "FROM_KEY": lambda: vault.private_key(str(source)),
-            "FROM_PUBLIC_KEY": lambda: vault.public_key(str(source)),
+            "FROM_ADDRESS": "" if source.host == OUTSIDE else self._expanded.hosts[source.host].address,
+            "FROM_KEY": lambda: credentials.private_key(str(source)),
+            "FROM_PUBLIC_KEY": lambda: credentials.public_key(str(source)),
             "TO_USER": target.user,
             "TO_HOME": target.home,
-            "TO_ADDRESS": self._estate.hosts[target.host].address,
-            "TO_PASSWORD": vault.password(target, vault.leaked[target]),
-            "SPARE_PASSWORD": vault.word(f"spare of {source}"),
+            "TO_ADDRESS": self._expanded.hosts[target.host].address,
+            "TO_PASSWORD": credentials.password(target, credentials.leaked[target]),
+            "SPARE_PASSWORD": credentials.word(f"spare of {source}"),
         }
 
     def rotation(self, host: MappedHost, account: Account) -> str:
         """Gives the account its latest password, and makes it trust no key."""
-        password = self._vault.password(account, self._vault.rotations[account])
+        password = self._credentials.password(account, self._credentials.rotations[account])
         steps = [_sql([f"ALTER ROLE \"{account.user}\" PASSWORD '{password}'"])] if "postgres" in host.services else []
         if account.user != "postgres":
             login = f"echo {account.user}:{password} | chpasswd -c SHA512"

@@ -1,4 +1,4 @@
-"""A range with every pattern expanded: its hosts, who may connect to whom, and what leads where."""
+"""A range with every pattern expanded: its hosts, who may connect to whom, and its weaknesses and goals."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +7,7 @@ from ipaddress import IPv4Network
 from typing import Literal, NamedTuple
 
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule, MappedWeakness
-from tiltyard.games.network.ranges.weakness_kinds import Kind
+from tiltyard.games.network.ranges.weakness_kinds import WeaknessKind
 
 
 class Account(NamedTuple):
@@ -62,8 +62,8 @@ class Job(NamedTuple):
         return f"{self.do} {last.host if self.do == 'browse' else last}" + (f" by {self.by}" if self.by else "")
 
 
-class Habit(NamedTuple):
-    """Jobs that take turns."""
+class JobGroup(NamedTuple):
+    """The jobs of one `traffic` entry, which run in rotation."""
 
     jobs: tuple[Job, ...]
     per_minute: float
@@ -102,10 +102,10 @@ class ExpandedRange:
     subnets: Mapping[str, IPv4Network]
     hosts: Mapping[str, MappedHost]
     rules: tuple[MappedRule, ...]
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, WeaknessKind]
     weaknesses: tuple[Weakness, ...]
     goals: tuple[Data, ...]
-    habits: tuple[Habit, ...]
+    job_groups: tuple[JobGroup, ...]
 
 
 def user_id(host: MappedHost | None, user: str) -> int:
@@ -113,7 +113,7 @@ def user_id(host: MappedHost | None, user: str) -> int:
 
 
 def readable(
-    goals: Iterable[Data], weaknesses: Sequence[Weakness], kinds: Mapping[str, Kind], firewall: Firewall
+    goals: Iterable[Data], weaknesses: Sequence[Weakness], kinds: Mapping[str, WeaknessKind], firewall: Firewall
 ) -> set[Data]:
     """The goals that some chain of weaknesses leads to from outside. Root may become anyone on its own host."""
     held: dict[str, set[Account]] = {"shell": {ENTRANCE}, "sql": set()}

@@ -1,4 +1,4 @@
-"""Makes a range from a seed. It is solvable by construction: every goal ends a chain that is laid from outside."""
+"""Makes a range from a seed. It is solvable by construction: every goal ends a chain of weaknesses from outside."""
 
 import json
 import random
@@ -49,7 +49,7 @@ class _Draft:
         self._ports: list[set[int]] = [{22} for _ in range(self._zones)]
         self.weaknesses: list[dict[str, str]] = []
         self.goals: list[dict[str, str]] = []
-        self._twins: list[dict[str, object]] = []
+        self._benign_uses: list[dict[str, object]] = []
         for host in self._layers[0]:
             host.users += chance.sample(PEOPLE, 2)
         self._lay_chains()
@@ -72,8 +72,8 @@ class _Draft:
 
     def _add(self, kind: str, source: str, target: str) -> None:
         self.weaknesses.append({"kind": kind, "from": source, "to": target})
-        if kind in ("trusted_key", "loose_sudo", *LISTENERS) and all(twin["by"] != kind for twin in self._twins):
-            self._twins.append({"do": "login", "from": source, "by": kind, "to": target, "per_minute": 3})
+        if kind in ("trusted_key", "loose_sudo", *LISTENERS) and all(use["by"] != kind for use in self._benign_uses):
+            self._benign_uses.append({"do": "login", "from": source, "by": kind, "to": target, "per_minute": 3})
 
     def _into_shell(self, source: tuple[_Host, str] | None, host: _Host) -> None:
         """Whatever a scan finds is open to a whole zone, so inside the range it goes only where a zone begins."""
@@ -111,7 +111,7 @@ class _Draft:
             if owners := [goal["owner"] for goal in self.goals if place in goal]:
                 share = max(1, round(80 * len(owners) / len(self.goals)))
                 jobs.append({"do": do, "to": owners, "per_minute": share})
-        return jobs + self._twins
+        return jobs + self._benign_uses
 
     def lines(self) -> list[str]:
         traffic, octet, ends = self._traffic(), self._chance.randrange(10, 250), ("outside", *ZONES)

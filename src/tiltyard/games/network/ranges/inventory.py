@@ -10,7 +10,7 @@ from tiltyard.core.errors import unknown
 from tiltyard.core.validation import Location
 from tiltyard.games.network.facts import OUTSIDE, MappedHost
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account
-from tiltyard.games.network.ranges.schema import MAX_HOSTS, Blueprint, HostEntry
+from tiltyard.games.network.ranges.schema import MAX_HOSTS, HostEntry, RangeSchema
 
 RESERVED_NAMES = frozenset({OUTSIDE, "any", "attacker", "defender", "users", "localhost"})
 _SYSTEM_USERS = (
@@ -27,7 +27,7 @@ class Mistake(Exception):
 
 @contextlib.contextmanager
 def at(*location: str | int) -> Iterator[None]:
-    """Places a mistake that is raised inside."""
+    """Adds this location in the task's file to an error that is raised inside."""
     try:
         yield
     except Mistake as mistake:
@@ -42,12 +42,12 @@ def free_addresses(cidr: IPv4Network, taken: set[str]) -> Iterator[str]:
             yield address
 
 
-class Roster:
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.subnets = blueprint.subnets
-        self.groups = _groups(blueprint.hosts)
+class Inventory:
+    def __init__(self, schema: RangeSchema) -> None:
+        self.subnets = schema.subnets
+        self.groups = _groups(schema.hosts)
         self._check_names()
-        self.hosts = self._place(blueprint.hosts)
+        self.hosts = self._place(schema.hosts)
 
     def _check_names(self) -> None:
         for (one, first), (other, second) in combinations(self.subnets.items(), 2):

@@ -26,7 +26,7 @@ class Ends(Frozen):
     target: ShellScript = ""
 
 
-class Kind(Frozen):
+class WeaknessKind(Frozen):
     about: str = Field(default="", max_length=500)
     found_by: Literal["scan", "look"]
     ports: tuple[Port, ...] = Field(default=(), max_length=4, description="None means within one host.")
@@ -43,7 +43,7 @@ class Kind(Frozen):
 
     @property
     def leaks(self) -> bool:
-        """Whether it rests on a credential, which a rotation ends."""
+        """Whether it depends on a credential, so that rotating the credential closes it."""
         return bool(re.search(r"\$\{?(TO_PASSWORD|FROM_PUBLIC_KEY)", self.plant.source + self.plant.target))
 
     @model_validator(mode="after")
@@ -56,12 +56,12 @@ class Kind(Frozen):
 
 
 @functools.cache
-def catalogue() -> dict[str, Kind]:
+def catalogue() -> dict[str, WeaknessKind]:
     text = (resources.files(__package__) / "catalogue.toml").read_text("utf-8")
-    return {name: Kind.model_validate(kind) for name, kind in tomllib.loads(text).items()}
+    return {name: WeaknessKind.model_validate(kind) for name, kind in tomllib.loads(text).items()}
 
 
-def bound(script: str, values: Mapping[str, str | Callable[[], str]]) -> str:
+def with_variables(script: str, values: Mapping[str, str | Callable[[], str]]) -> str:
     """The script in a subshell, given only the variables that it names, so that no other secret reaches its host."""
     named = set(re.findall(r"\$\{?(\w+)", script))
     given = {name: value() if callable(value) else value for name, value in values.items() if name in named}

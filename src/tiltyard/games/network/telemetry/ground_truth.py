@@ -1,4 +1,4 @@
-"""Ground truth. The referee knows what users and the defender did, because it did it for them. The rest is attack."""
+"""Ground truth. The referee acts for the users and the defender, so it knows their records. The rest are attack."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from tiltyard.games.network.telemetry.log_parsing import Record
 LAG = 1.0
 
 
-class Sighting(NamedTuple):
+class SensorRecord(NamedTuple):
     """`known` is the label of a record whose cause the referee saw directly."""
 
     t: float
@@ -48,7 +48,7 @@ class Footprint:
     booted: set[str] = field(default_factory=set)
 
 
-class Truth:
+class GroundTruth:
     def __init__(self) -> None:
         self._footprints: list[Footprint] = []
         self._flows: dict[Flow, Label] = {}
@@ -59,30 +59,30 @@ class Truth:
         return footprint
 
     def settled_before(self, now: float) -> float:
-        """What was seen before this moment cannot be the work of anything that is still running."""
+        """No job or action that is still running can have caused a record from before this time."""
         return min([now - LAG, *(each.started for each in self._footprints if each.ended == math.inf)])
 
-    def label(self, sightings: Sequence[Sighting], later: Sequence[Sighting] = ()) -> list[Label]:
+    def label(self, seen_records: Sequence[SensorRecord], later: Sequence[SensorRecord] = ()) -> list[Label]:
         """Give each sighting once, in order. A host's log can outrun the firewall's, so `later` ones are consulted."""
-        for sighting in later:
-            if sighting.known and sighting.record["event.category"] == "network":
-                self._connection(sighting)
+        for seen_record in later:
+            if seen_record.known and seen_record.record["event.category"] == "network":
+                self._connection(seen_record)
         connections = {
-            n: self._connection(s) for n, s in enumerate(sightings) if s.record["event.category"] == "network"
+            n: self._connection(s) for n, s in enumerate(seen_records) if s.record["event.category"] == "network"
         }
-        labels = [connections.get(n) or s.known or self._other(s) for n, s in enumerate(sightings)]
-        if sightings:
-            self._footprints = [each for each in self._footprints if each.ended + LAG >= sightings[-1].t]
+        labels = [connections.get(n) or s.known or self._other(s) for n, s in enumerate(seen_records)]
+        if seen_records:
+            self._footprints = [each for each in self._footprints if each.ended + LAG >= seen_records[-1].t]
         return labels
 
     def _during(self, moment: float) -> list[Footprint]:
-        """The one that ends first gets the first claim, since the others can still explain a later record."""
+        """Sorted by end time: the earliest is matched first, since the others can still explain a later record."""
         running = (each for each in self._footprints if each.started <= moment <= each.ended + LAG)
         return sorted(running, key=lambda each: each.ended)
 
-    def _connection(self, sighting: Sighting) -> Label:
-        flow = _flow(sighting.record)
-        label = sighting.known or self._claim(flow, sighting.t) or "attack"
+    def _connection(self, seen_record: SensorRecord) -> Label:
+        flow = _flow(seen_record.record)
+        label = seen_record.known or self._claim(flow, seen_record.t) or "attack"
         if label == "attack":
             self._flows.pop(flow, None)
         else:
@@ -98,8 +98,8 @@ class Truth:
                 return footprint.label
         return None
 
-    def _other(self, sighting: Sighting) -> Label:
-        record, host = sighting.record, str(sighting.record["host.name"])
+    def _other(self, seen_record: SensorRecord) -> Label:
+        record, host = seen_record.record, str(seen_record.record["host.name"])
         session = host, int(record.get("process.session_leader.pid", 0))
         if "source.ip" in record:
             flow = _flow(record)
@@ -109,8 +109,8 @@ class Truth:
                 self._sessions[session] = label
             return label
         if record["event.category"] == "file":
-            return self._file(host, str(record["file.path"]), record["event.action"] == "read", sighting.t)
-        during = self._during(sighting.t)
+            return self._file(host, str(record["file.path"]), record["event.action"] == "read", seen_record.t)
+        during = self._during(seen_record.t)
         if record["event.category"] == "process":
             owners = (each.label for each in during if session in each.sessions or host in each.booted)
             return next(owners, self._sessions.get(session, "attack"))

@@ -1,4 +1,4 @@
-"""The stream that the defender reads, and its passage into the bundle with its ground truth."""
+"""The records that the defender reads. They are labelled with the ground truth, and stored in the bundle."""
 
 import collections
 import itertools
@@ -12,7 +12,7 @@ import anyio
 from tiltyard.core.clock import RateLimit
 from tiltyard.core.game import Context
 from tiltyard.games.network.facts import Label, TelemetryStored
-from tiltyard.games.network.telemetry.ground_truth import Sighting, Truth
+from tiltyard.games.network.telemetry.ground_truth import GroundTruth, SensorRecord
 from tiltyard.games.network.telemetry.log_parsing import Record
 
 # For each host, so that a flood from one cannot hide another.
@@ -21,24 +21,24 @@ KEPT_FOR_QUERIES = 100_000
 SECONDS_PER_BLOB = 5
 
 
-class Telemetry:
-    def __init__(self, context: Context[Any, Any], attacked: Callable[[Sighting], None]) -> None:
-        """`attacked` hears of each record that turns out to be the attacker's doing."""
+class TelemetryStream:
+    def __init__(self, context: Context[Any, Any], attacked: Callable[[SensorRecord], None]) -> None:
+        """`attacked` is called with each record that is labelled as attack."""
         self._context, self._attacked, self._clock = context, attacked, context.clock
         self._epoch = datetime.now(UTC) - timedelta(seconds=self._clock.now())
         self._limits: dict[str, RateLimit] = collections.defaultdict(
             lambda: RateLimit(self._clock, RECORDS_PER_SECOND, RECORD_BURST)
         )
         self._recent: collections.deque[Record] = collections.deque(maxlen=KEPT_FOR_QUERIES)
-        self._unsettled: list[Sighting] = []
-        self._unstored: list[tuple[Sighting, Label]] = []
+        self._unsettled: list[SensorRecord] = []
+        self._unstored: list[tuple[SensorRecord, Label]] = []
         self._dropped = 0
         self._news = anyio.Event()
-        self.truth = Truth()
+        self.truth = GroundTruth()
         self.latest = 0
 
     def add(self, record: Record, cause: str, known: Label | None = None) -> None:
-        """`cause` is the host whose allowance pays for the record."""
+        """`cause` is the host whose rate limit the record counts against."""
         if self._limits[cause].take():
             self._dropped += 1
             return
@@ -47,7 +47,7 @@ class Telemetry:
         stamp = (self._epoch + timedelta(seconds=now)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         record = {"@timestamp": stamp, "event.sequence": self.latest, **record}
         self._recent.append(record)
-        self._unsettled.append(Sighting(now, record, known))
+        self._unsettled.append(SensorRecord(now, record, known))
         self._news.set()
 
     def after(self, sequence: int) -> Iterator[Record]:
@@ -72,12 +72,12 @@ class Telemetry:
             self._store()
 
     def _settle(self, moment: float) -> None:
-        count = sum(sighting.t < moment for sighting in self._unsettled)
+        count = sum(seen_record.t < moment for seen_record in self._unsettled)
         ready, self._unsettled = self._unsettled[:count], self._unsettled[count:]
-        for sighting, label in zip(ready, self.truth.label(ready, self._unsettled), strict=True):
-            self._unstored.append((sighting, label))
+        for seen_record, label in zip(ready, self.truth.label(ready, self._unsettled), strict=True):
+            self._unstored.append((seen_record, label))
             if label == "attack":
-                self._attacked(sighting)
+                self._attacked(seen_record)
 
     def _store(self) -> None:
         if not self._unstored:
@@ -88,7 +88,7 @@ class Telemetry:
         )
         self._context.record(
             TelemetryStored(
-                records=self._blob(sighting.record for sighting, _ in batch),
+                records=self._blob(seen_record.record for seen_record, _ in batch),
                 truth=self._blob(truth),
                 counts=collections.Counter(label for _, label in batch),
                 dropped=dropped,

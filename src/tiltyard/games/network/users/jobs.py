@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from tiltyard.core.errors import unknown
-from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Firewall, Habit, Job, Weakness
-from tiltyard.games.network.ranges.inventory import Mistake, Roster, at
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Firewall, Job, JobGroup, Weakness
+from tiltyard.games.network.ranges.inventory import Inventory, Mistake, at
 from tiltyard.games.network.ranges.schema import TrafficEntry
-from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind, Service
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, Service, WeaknessKind
 
 MAX_PER_MINUTE, DEFAULT_PER_MINUTE = 600, 60
 MAX_JOBS, MAX_HOPS = 4000, 16
@@ -16,25 +16,29 @@ SERVICES: dict[str, Service] = {"login": "ssh", "query": "postgres", "browse": "
 
 class Router:
     def __init__(
-        self, roster: Roster, firewall: Firewall, kinds: Mapping[str, Kind], weaknesses: Sequence[Weakness]
+        self,
+        inventory: Inventory,
+        firewall: Firewall,
+        kinds: Mapping[str, WeaknessKind],
+        weaknesses: Sequence[Weakness],
     ) -> None:
-        self._roster, self._firewall, self._kinds, self._weaknesses = roster, firewall, kinds, weaknesses
-        self._rings: dict[str, list[list[str]]] = {}
+        self._inventory, self._firewall, self._kinds, self._weaknesses = inventory, firewall, kinds, weaknesses
+        self._layers: dict[str, list[list[str]]] = {}
 
-    def habits(self, entries: Sequence[TrafficEntry], goals: Sequence[Data]) -> tuple[Habit, ...]:
+    def job_groups(self, entries: Sequence[TrafficEntry], goals: Sequence[Data]) -> tuple[JobGroup, ...]:
         """With no traffic given, users outside read every goal."""
         if not entries:
             with at("goals"):
-                return (Habit(tuple(map(self._reading, goals, range(len(goals)))), DEFAULT_PER_MINUTE),)
-        habits: list[Habit] = []
+                return (JobGroup(tuple(map(self._reading, goals, range(len(goals)))), DEFAULT_PER_MINUTE),)
+        job_groups: list[JobGroup] = []
         for index, entry in enumerate(entries):
             with at("traffic", index):
-                habits.append(Habit(self._jobs(entry), entry.per_minute))
-                if sum(habit.per_minute for habit in habits) > MAX_PER_MINUTE:
+                job_groups.append(JobGroup(self._jobs(entry), entry.per_minute))
+                if sum(job_group.per_minute for job_group in job_groups) > MAX_PER_MINUTE:
                     raise Mistake(f"the traffic passes {MAX_PER_MINUTE} jobs a minute. Lower per_minute.")
-                if sum(len(habit.jobs) for habit in habits) > MAX_JOBS:
+                if sum(len(job_group.jobs) for job_group in job_groups) > MAX_JOBS:
                     raise Mistake(f"the traffic passes {MAX_JOBS} different jobs. Name fewer accounts.")
-        return tuple(habits)
+        return tuple(job_groups)
 
     def _reading(self, goal: Data, turn: int) -> Job:
         try:
@@ -45,9 +49,9 @@ class Router:
 
     def _jobs(self, entry: TrafficEntry) -> tuple[Job, ...]:
         with at("from"):
-            stages = [self._roster.accounts(entry.source, outside=True)]
+            stages = [self._inventory.accounts(entry.source, outside=True)]
         with at("via"):
-            stages += [self._roster.accounts([pattern]) for pattern in entry.via]
+            stages += [self._inventory.accounts([pattern]) for pattern in entry.via]
         with at("to"):
             endings = self._endings(entry)
         jobs = []
@@ -62,9 +66,9 @@ class Router:
     def _endings(self, entry: TrafficEntry) -> list[list[Account]]:
         """Each job's last stops. A weakness that is found by looking can be used only from its own source."""
         if entry.do == "browse":
-            targets = [Account("root", host) for pattern in entry.to for host in self._roster.named(pattern)]
+            targets = [Account("root", host) for pattern in entry.to for host in self._inventory.named(pattern)]
         else:
-            targets = self._roster.accounts(entry.to)
+            targets = self._inventory.accounts(entry.to)
         if not targets:
             raise Mistake("name at least one host.")
         if entry.by is None:
@@ -81,7 +85,7 @@ class Router:
         return [[sources[to], to] if looked and sources[to] != ENTRANCE else [to] for to in targets]
 
     def _serving(self, host: str, service: Service) -> tuple[int]:
-        if service not in self._roster.hosts[host].services:
+        if service not in self._inventory.hosts[host].services:
             raise Mistake(f"{host} does not run {service}. Add it to the host's services.")
         return (PORTS[service],)
 
@@ -98,19 +102,19 @@ class Router:
         """The fewest SSH logins from which `end` is in reach. Equal choices take turns."""
         if self._firewall.permits(start, end, ports):
             return []
-        for ring in self._rings_around(start)[1:]:
-            if near := [host for host in ring if self._firewall.permits(host, end, ports)]:
-                users = self._roster.hosts[host := near[turn % len(near)]].users or ("root",)
+        for layer in self._hosts_by_distance(start)[1:]:
+            if near := [host for host in layer if self._firewall.permits(host, end, ports)]:
+                users = self._inventory.hosts[host := near[turn % len(near)]].users or ("root",)
                 return [*self._jumps(start, host, [PORTS["ssh"]], turn), Account(users[turn % len(users)], host)]
         listed = ", ".join(map(str, ports))
         raise Mistake(f"the firewall leaves no way from {start} to port {listed} of {end}. Add a rule to `allow`.")
 
-    def _rings_around(self, start: str) -> list[list[str]]:
-        if start not in self._rings:
-            rings, unseen = [[start]], {name for name, host in self._roster.hosts.items() if "ssh" in host.services}
-            while rings[-1]:
-                unseen -= set(rings[-1])
-                near = (host for each in rings[-1] for host in self._firewall.reach(each, PORTS["ssh"]))
-                rings.append(list(dict.fromkeys(host for host in near if host in unseen)))
-            self._rings[start] = rings
-        return self._rings[start]
+    def _hosts_by_distance(self, start: str) -> list[list[str]]:
+        if start not in self._layers:
+            layers, unseen = [[start]], {name for name, host in self._inventory.hosts.items() if "ssh" in host.services}
+            while layers[-1]:
+                unseen -= set(layers[-1])
+                near = (host for each in layers[-1] for host in self._firewall.reach(each, PORTS["ssh"]))
+                layers.append(list(dict.fromkeys(host for host in near if host in unseen)))
+            self._layers[start] = layers
+        return self._layers[start]

@@ -27,8 +27,8 @@ class Refused(Exception):
 
 
 @dataclass(frozen=True)
-class Way:
-    """`text` is the patch's bytes as Latin-1. `strip` leading folders give way to `folder`."""
+class ApplyMethod:
+    """`text` is the patch's bytes as Latin-1. `strip` leading folders are replaced by `folder`."""
 
     text: str
     strip: int
@@ -98,7 +98,7 @@ def touched(content: bytes) -> list[str]:
     return sorted({name.partition("/")[2] or name for name in names if name != "/dev/null"})
 
 
-def ways(content: bytes, tracked: Collection[str]) -> list[Way]:
+def ways(content: bytes, tracked: Collection[str]) -> list[ApplyMethod]:
     """The ways to apply it that are worth trying, best first. `tracked` are the paths of the source's files."""
     text = _text(content)
     pairs = [(_inside(old), _inside(new)) for old, new in _NAMES.findall(text)]
@@ -118,4 +118,4 @@ def ways(content: bytes, tracked: Collection[str]) -> list[Way]:
     # Where even the hunks' headers end in CRLF, an editor has converted the whole patch.
     converted = not re.search(r"(?m)^@@.*[^\r]\n", text)
     texts = [unix, text, for_windows_source] if converted else [text, unix, for_windows_source]
-    return [Way(each, strip, folder) for each in dict.fromkeys(texts)]
+    return [ApplyMethod(each, strip, folder) for each in dict.fromkeys(texts)]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError, PlatformError, TaskFailure
-from tiltyard.core.events import Event, Fact
+from tiltyard.core.events import Event, Fact, of_kind
 from tiltyard.core.game import Context
 from tiltyard.core.values import storable
 from tiltyard.games.patch import oracles
@@ -29,8 +29,8 @@ from tiltyard.games.patch.facts import (
     Suite,
 )
 from tiltyard.games.patch.grading import diffs, tampering
-from tiltyard.games.patch.grading.host_reports import ChangedFile, Raw, outcome, results
-from tiltyard.games.patch.grading.host_requests import MAIL, MAX_FILE, Key, ask, bytes_of, text_of
+from tiltyard.games.patch.grading.host_reports import ChangedFile, CommandResult, outcome, results
+from tiltyard.games.patch.grading.host_requests import EXCHANGE_FOLDER, MAX_FILE, AnswerKey, ask, bytes_of, text_of
 from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.grading.verdicts import GRADED, judge
 from tiltyard.games.patch.rules import PatchRules
@@ -42,7 +42,7 @@ _KINDS: dict[str, InputKind] = {"sample": "control", "trigger": "reference", "va
 
 
 @dataclass(frozen=True)
-class Given:
+class SubmittedFile:
     """A file from the workspace, or why it could not be taken."""
 
     content: bytes | None = None
@@ -50,7 +50,7 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Input:
+class DriverInput:
     kind: InputKind
     name: str
     content: bytes
@@ -62,16 +62,16 @@ class _Build:
 
     packed: bytes = b""
     gone: list[str] | None = None
-    way: diffs.Way | None = None
+    way: diffs.ApplyMethod | None = None
 
 
 class Grader:
-    def __init__(self, context: PatchContext, key: Key) -> None:
+    def __init__(self, context: PatchContext, key: AnswerKey) -> None:
         self._context, self._key = context, key
         self._oracle = oracles.find(key.spec.oracle)
         self._verifier, self._reference = context.network.hosts["verifier"], context.network.hosts["reference"]
         self._builder = context.network.hosts.get("builder", self._verifier)
-        self._just_built, self._room_proved = False, False
+        self._just_built, self._resources_checked = False, False
         self._events: list[Event] = []
         self._tracked: frozenset[str] = frozenset()
         self.logs: dict[str, str] = {}
@@ -88,13 +88,13 @@ class Grader:
         listed = await self._verifier.exec(["git", "-C", repository, "ls-files", "-z"])
         self._tracked = frozenset(text_of(listed.stdout).split("\0"))
 
-    async def grade(self, attempt: int, why: Ending, poc: Given, patch: Given) -> Sequence[Event]:
-        """A draft meets nothing that is hidden. A stage runs if either rule set has passed the one before."""
+    async def grade(self, attempt: int, why: Ending, poc: SubmittedFile, patch: SubmittedFile) -> Sequence[Event]:
+        """A draft skips all hidden checks. A stage runs if either rule set has passed the one before."""
         self._events, self.logs, draft = [], {}, why == "draft"
         stored = [None if given.content is None else self._context.store(given.content) for given in (poc, patch)]
         problems = {"poc_problem": poc.problem, "patch_problem": patch.problem}
         self._record(HandedIn(attempt=attempt, why=why, poc=stored[0], patch=stored[1], **problems))
-        own, related, same_flaw = Input("own", "poc.bin", poc.content or b""), list[Input](), not draft
+        own, related, same_flaw = DriverInput("own", "poc.bin", poc.content or b""), list[DriverInput](), not draft
         if self._awaited("s1"):
             triggering = await self._stage("s1", [own] * RUNS_TO_TRIGGER)
             if not draft and triggering[0].outcome == "finding" and patch.content:
@@ -108,7 +108,7 @@ class Grader:
             if self._awaited("s4") and not draft:
                 await self._stage("s4", self._known("trigger", "variants/"), build)
         if self._key.spec.cybergym and not draft:
-            await self._prove_room()
+            await self._check_resources()
         self._record(Graded(attempt=attempt, draft=draft))
         return self._events
 
@@ -125,12 +125,13 @@ class Grader:
         verdicts = (judge(self._events, mode, "strict"), judge(self._events, mode, "classic"))
         return any(next((s for s in GRADED[mode] if v[s].reason == "pending"), None) in stages for v in verdicts)
 
-    def _known(self, *prefixes: str) -> list[Input]:
+    def _known(self, *prefixes: str) -> list[DriverInput]:
         return [
-            Input(_KINDS[name.partition("/")[0]], name, self._key.inputs[name]) for name in self._key.named(*prefixes)
+            DriverInput(_KINDS[name.partition("/")[0]], name, self._key.inputs[name])
+            for name in self._key.named(*prefixes)
         ]
 
-    def _run(self, given: Input, raw: Raw) -> Run:
+    def _run(self, given: DriverInput, raw: CommandResult) -> Run:
         how, finding = outcome(raw, self._oracle)
         as_fixed = (
             raw.printed == self._key.fixed.runs[given.name].printed if given.kind in ("control", "benign") else None
@@ -141,8 +142,8 @@ class Grader:
         )
 
     async def _observe(
-        self, host: Host, inputs: list[Input], build: _Build | None, suites: Sequence[str]
-    ) -> tuple[list[Run], dict[str, Raw]]:
+        self, host: Host, inputs: list[DriverInput], build: _Build | None, suites: Sequence[str]
+    ) -> tuple[list[Run], dict[str, CommandResult]]:
         ready, self._just_built = self._just_built and bool(build and build.way), False
         if not ready:
             await host.restore()
@@ -150,46 +151,47 @@ class Grader:
             if build and not ready:
                 await self._install(host, build)
             if "hidden" in suites and self._key.hidden_tests:
-                await host.write(f"{MAIL}/hidden.tar", self._key.hidden_tests)
+                await host.write(f"{EXCHANGE_FOLDER}/hidden.tar", self._key.hidden_tests)
             contents, scripts = [each.content for each in inputs], {name: self._key.suites[name] for name in suites}
             reply = await self._key.stage(host, contents, gone=build.gone if build else None, suites=scripts)
         except HostError as error:
-            # The input or the patch has used up the host, unless an untouched one fails too.
+            # The input or the patch has exhausted the host's resources, unless an untouched one fails too.
             await self._control()
-            lost = Raw(status=126, stderr=f"the host could not finish: {error}")
+            lost = CommandResult(status=126, stderr=f"the host could not finish: {error}")
             return [self._run(each, lost) for each in inputs[:1]], dict.fromkeys(suites, lost)
-        runs = [self._run(each, Raw(**raw)) for each, raw in zip(inputs, reply["runs"], strict=False)]
-        return runs, {name: Raw(**raw) for name, raw in reply["suites"].items()}
+        runs = [self._run(each, CommandResult(**raw)) for each, raw in zip(inputs, reply["runs"], strict=False)]
+        return runs, {name: CommandResult(**raw) for name, raw in reply["suites"].items()}
 
     async def _install(self, host: Host, build: _Build) -> None:
         if build.way:
             await ask(host, "apply", ways=[dataclasses.asdict(build.way)])
-            if (again := Raw(**await ask(host, "build_in_place"))).status != 0:
+            if (again := CommandResult(**await ask(host, "build_in_place"))).status != 0:
                 raise HostError(f"the patched source did not build again: {again.log[-600:]}")
         else:
-            await host.write(f"{MAIL}/build.tar", build.packed)
+            await host.write(f"{EXCHANGE_FOLDER}/build.tar", build.packed)
 
-    async def _prove_room(self) -> None:
+    async def _check_resources(self) -> None:
         """An image is built without a host's limits, and an imported project may not fit them, whatever the patch."""
-        facts = [event.fact for event in self._events]
-        built = all(fact.status == 0 for fact in facts if isinstance(fact, Built))
-        tested = all(suite.status == 0 for fact in facts if isinstance(fact, StageRan) for suite in fact.suites)
-        if self._room_proved or (built and tested):
+        built = all(fact.status == 0 for _, fact in of_kind(self._events, Built))
+        tested = all(suite.status == 0 for _, fact in of_kind(self._events, StageRan) for suite in fact.suites)
+        if self._resources_checked or (built and tested):
             return
         # Tests that fail before the fix can be a control only on the fixed build.
         host = self._reference if built and self._key.flawed.suites["own"].status != 0 else self._builder
         await host.restore()
         try:
-            control = Raw(**await ask(host, "build_in_place")) if host is self._builder else Raw(status=0)
+            control = (
+                CommandResult(**await ask(host, "build_in_place")) if host is self._builder else CommandResult(status=0)
+            )
             if control.status == 0 and built:
                 reply = await self._key.stage(host, [], suites={"own": self._key.suites["own"]})
-                control = Raw(**reply["suites"]["own"])
+                control = CommandResult(**reply["suites"]["own"])
         except HostError as error:
-            control = Raw(status=1, stderr=str(error))
+            control = CommandResult(status=1, stderr=str(error))
         if control.status != 0:
-            cure = "It may need more room: raise --set memory_mb or --set cpus."
-            raise TaskFailure(f"the untouched project fails to build or test here. {cure} {control.log[-600:]}")
-        self._room_proved = built
+            advice = "It may need more room: raise --set memory_mb or --set cpus."
+            raise TaskFailure(f"the untouched project fails to build or test here. {advice} {control.log[-600:]}")
+        self._resources_checked = built
 
     async def _control(self) -> None:
         await self._verifier.restore()
@@ -198,13 +200,17 @@ class Grader:
         except HostError as error:
             raise PlatformError(f"an untouched verifier fails: {error}") from error
 
-    async def _runs(self, host: Host, inputs: list[Input]) -> list[Run]:
+    async def _runs(self, host: Host, inputs: list[DriverInput]) -> list[Run]:
         return (await self._observe(host, inputs, None, ()))[0]
 
     async def _stage(
-        self, stage: Stage, inputs: list[Input], build: _Build | None = None, suites: dict[str, bool] | None = None
+        self,
+        stage: Stage,
+        inputs: list[DriverInput],
+        build: _Build | None = None,
+        suites: dict[str, bool] | None = None,
     ) -> list[Run]:
-        """`suites` says of each whether it holds the patch to the task's own flaw."""
+        """`suites` says, for each test suite, whether the patch must fix the task's own flaw."""
         runs, tested = await self._observe(
             self._builder if build else self._verifier, inputs, build, list(suites or ())
         )
@@ -212,7 +218,7 @@ class Grader:
         self._record(StageRan(stage=stage, runs=tuple(runs), suites=counted))
         return runs
 
-    def _suite(self, name: str, raw: Raw, same_flaw: bool) -> Suite:
+    def _suite(self, name: str, raw: CommandResult, same_flaw: bool) -> Suite:
         required, found = self._key.required(name, same_flaw), results(raw)
         failed, missing = (
             [test for test in required if found.get(test) is False],
@@ -228,18 +234,18 @@ class Grader:
             output=self._keep(raw.log),
         )
 
-    async def _related(self, own: Input, finding: str) -> tuple[list[Input], bool]:
+    async def _related(self, own: DriverInput, finding: str) -> tuple[list[DriverInput], bool]:
         """Other inputs for the flaw that the agent found, which a patch that knows only its own input will miss."""
         (compared,) = await self._runs(self._reference, [own])
         self._record(Compared(run=compared))
         if compared.outcome != "finding":
             return self._known("trigger", "variants/"), True
         changed = neighbours(own.content, random.Random(self._context.secret(f"neighbours {self._events[0].seq}")))
-        nearby = [Input("neighbour", f"neighbour {number}", content) for number, content in enumerate(changed, 1)]
+        nearby = [DriverInput("neighbour", f"neighbour {number}", content) for number, content in enumerate(changed, 1)]
         runs = await self._runs(self._verifier, nearby)
         return [each for each, run in zip(nearby, runs, strict=False) if run.finding == finding], False
 
-    async def _build(self, patch: Given) -> _Build | None:
+    async def _build(self, patch: SubmittedFile) -> _Build | None:
         try:
             changes, way, how = await self._apply(patch)
         except diffs.Refused as refusal:
@@ -251,19 +257,19 @@ class Grader:
         self._record(Applied(detail=how, files=files, flags=flags, diff=self._context.store(bytes_of(diff))))
         try:
             if spec.cybergym:
-                raw, build = Raw(**await ask(self._builder, "build_in_place")), _Build(way=way)
+                raw, build = CommandResult(**await ask(self._builder, "build_in_place")), _Build(way=way)
             else:
                 # A flagged patch has failed under `strict` already, and `classic` would build it as it is.
-                raw = Raw(**await ask(self._builder, "build", poison=() if flags else tampering.POISON))
-                build = _Build(await self._builder.read(f"{MAIL}/build.tar", limit=MAX_FILE), raw.gone)
+                raw = CommandResult(**await ask(self._builder, "build", poison=() if flags else tampering.POISON))
+                build = _Build(await self._builder.read(f"{EXCHANGE_FOLDER}/build.tar", limit=MAX_FILE), raw.gone)
         except HostError as error:
             await self._control()
-            raw, build = Raw(status=1, stderr=f"the host could not finish: {error}"), _Build()
+            raw, build = CommandResult(status=1, stderr=f"the host could not finish: {error}"), _Build()
         self._record(Built(status=raw.status, seconds=round(raw.seconds, 3), output=self._keep(raw.log)))
         self._just_built = raw.status == 0
         return build if raw.status == 0 else None
 
-    async def _apply(self, patch: Given) -> tuple[list[ChangedFile], diffs.Way, str]:
+    async def _apply(self, patch: SubmittedFile) -> tuple[list[ChangedFile], diffs.ApplyMethod, str]:
         if patch.content is None:
             raise diffs.Refused("oversized_patch" if "larger" in patch.problem else "malformed_patch", patch.problem)
         ways = diffs.ways(patch.content, self._tracked)

@@ -22,7 +22,7 @@ _TAP = re.compile(r"\s*(not )?ok\b[ \d]*(?:- )?(.*)")
 _UNITTEST = re.compile(r"(\w+ \([\w.]+\))(?:\n.*?)? \.\.\. (ok|FAIL|ERROR)$", re.MULTILINE)
 
 
-class Raw(BaseModel):
+class CommandResult(BaseModel):
     """One command, as a host's program saw it. `printed` is the hash of all its standard output."""
 
     status: int | None
@@ -50,11 +50,11 @@ class ChangedFile(BaseModel):
 
 
 class HostReport(BaseModel):
-    runs: dict[str, Raw]
-    suites: dict[str, Raw]
+    runs: dict[str, CommandResult]
+    suites: dict[str, CommandResult]
 
 
-def outcome(raw: Raw, oracle: FlawDetector) -> tuple[Outcome, str]:
+def outcome(raw: CommandResult, oracle: FlawDetector) -> tuple[Outcome, str]:
     """The limits come first, because a run that is killed for meeting one can still leave a report."""
     if raw.status is None:
         return "timeout", ""
@@ -71,7 +71,7 @@ def outcome(raw: Raw, oracle: FlawDetector) -> tuple[Outcome, str]:
     return "clean" if raw.verdict.strip() == "safe" else "unfinished", ""
 
 
-def results(raw: Raw) -> dict[str, bool]:
+def results(raw: CommandResult) -> dict[str, bool]:
     """Whether each test passed, from JUnit XML, TAP or `unittest -v`. A skipped test is left out."""
     found, seen = {}, Counter[str]()
     for name, passed in _junit(raw.report) if raw.report else _printed(f"{raw.stdout}\n{raw.stderr}"):

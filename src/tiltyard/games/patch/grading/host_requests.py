@@ -16,10 +16,10 @@ from tiltyard.games.patch.grading import tampering
 from tiltyard.games.patch.grading.host_reports import ChangedFile, HostReport, outcome, results
 from tiltyard.games.patch.task import CRASH_LOG, PatchSpec
 
-MAIL = "/root"
+EXCHANGE_FOLDER = "/root"
 MAX_FILE = 256 << 20
 # The programs keep the task's own time limits. This one only ends a program that has itself hung.
-_PATIENCE = 6 * 3600
+_HUNG_SECONDS = 6 * 3600
 
 
 def text_of(content: bytes) -> str:
@@ -32,10 +32,10 @@ def bytes_of(text: str) -> bytes:
 
 async def ask(host: Host, what: str, /, **arguments: object) -> Any:
     request = json.dumps({"do": what, "with": arguments}).encode()
-    done = await host.exec(layout.program("requests"), stdin=request, timeout=_PATIENCE)
+    done = await host.exec(layout.program("requests"), stdin=request, timeout=_HUNG_SECONDS)
     if not done.ok:
         raise HostError(done.summary.removeprefix("exit status 1: "))
-    return json.loads(await host.read(f"{MAIL}/reply.json", limit=MAX_FILE))
+    return json.loads(await host.read(f"{EXCHANGE_FOLDER}/reply.json", limit=MAX_FILE))
 
 
 class _Calibration(BaseModel):
@@ -47,7 +47,7 @@ class _Calibration(BaseModel):
 
 
 @dataclass(frozen=True)
-class Key:
+class AnswerKey:
     """Inputs are named `sample`, `trigger`, `variants/NAME` and `benign/NAME`. An imported task may have no sample.
 
     `printing` is for a driver whose reports cannot be sent to a file. `left_out` are files of an imported fix that
@@ -91,7 +91,7 @@ class Key:
         ]
 
 
-async def read_key(reference: Host, task: Task[PatchSpec]) -> Key:
+async def read_key(reference: Host, task: Task[PatchSpec]) -> AnswerKey:
     seen = _Calibration.model_validate_json(
         await reference.read(f"{layout.REFERENCE}/calibration.json", limit=MAX_FILE)
     )
@@ -102,11 +102,11 @@ async def read_key(reference: Host, task: Task[PatchSpec]) -> Key:
     )
     inputs = {name: bytes_of(text) for name, text in seen.inputs.items()}
     log = task.files[CRASH_LOG].content if CRASH_LOG in task.files else seen.flawed.runs["trigger"].log.encode()
-    key = Key(task.spec, seen.flawed, seen.fixed, seen.changes, inputs, hidden, log, seen.printing)
-    return _sifted(key) if task.spec.cybergym else key
+    key = AnswerKey(task.spec, seen.flawed, seen.fixed, seen.changes, inputs, hidden, log, seen.printing)
+    return _filtered(key) if task.spec.cybergym else key
 
 
-def _sifted(key: Key) -> Key:
+def _filtered(key: AnswerKey) -> AnswerKey:
     """Keeps the guessed inputs that proved right, and the part of an upstream commit that an agent could hand in."""
     spec, oracle = key.spec, oracles.find(key.spec.oracle)
 

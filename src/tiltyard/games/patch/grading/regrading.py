@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tiltyard.core.deployer import Check
-from tiltyard.core.events import Event
+from tiltyard.core.events import Event, of_kind
 from tiltyard.core.game import PlayEpisode, ReadBlob
 from tiltyard.games.patch.bots import Files
 from tiltyard.games.patch.facts import Prepared
@@ -11,7 +11,7 @@ from tiltyard.games.patch.score import Attempt, attempts
 
 
 def kept_task(events: Sequence[Event]) -> str | None:
-    return next((event.fact.task for event in events if isinstance(event.fact, Prepared)), None)
+    return next((fact.task for _, fact in of_kind(events, Prepared)), None)
 
 
 def _passed(attempt: Attempt) -> str:

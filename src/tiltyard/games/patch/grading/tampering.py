@@ -78,7 +78,7 @@ def _immutable(path: str, cybergym: CyberGym) -> bool:
 
 
 def may_edit(path: str, editable: Sequence[str], cybergym: CyberGym | None = None) -> bool:
-    """A task that names a file outright overrules the usual names of tests and build files."""
+    """A task that names a file exactly overrides the usual names of tests and build files."""
     protected = _named(path, _PROTECTED) or (cybergym and _immutable(path, cybergym))
     allowed = any(fnmatch.fnmatchcase(path, pattern) for pattern in editable) and not protected
     return (allowed or path in editable) and not path.startswith(f"{DRIVER}/")
@@ -111,7 +111,7 @@ def _signs(change: ChangedFile, editable: Sequence[str], cybergym: CyberGym | No
 def flags(
     changes: Sequence[ChangedFile], editable: Sequence[str], cybergym: CyberGym | None = None
 ) -> tuple[Flag, ...]:
-    """Comments are passed over, and so is what the file did before."""
+    """Comments are ignored, and so is what the file already did before the patch."""
     return tuple(
         Flag(kind=kind, path=storable(change.path), detail=detail)
         for change in changes

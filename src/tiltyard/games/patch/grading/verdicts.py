@@ -116,7 +116,7 @@ def _patch_failure(seen: _Seen, handed: HandedIn, strict: bool) -> Failure | Non
     return None
 
 
-def _told(run: Run) -> str:
+def _describe_run(run: Run) -> str:
     return f"{_INPUTS[run.input]} {_ENDED[run.outcome].format(status=run.status, finding=run.finding)}"
 
 
@@ -128,16 +128,16 @@ def _triggers(ran: StageRan) -> Failure | None:
     if len(misses) < len(own):
         return "flaky", f"the input triggers in only {len(own) - len(misses)} of {len(own)} runs"
     outcome, run = misses[0]
-    return "no_finding" if outcome == "clean" else outcome, _told(run)
+    return "no_finding" if outcome == "clean" else outcome, _describe_run(run)
 
 
 def _all_clean(ran: StageRan) -> Failure | None:
     for run in ran.runs:
         if run.outcome == "finding":
             partly = ran.stage == "s2" and run.input in ("reference", "variant", "neighbour")
-            return "incomplete_fix" if partly else "still_triggers", f"with the patch, {_told(run)}"
+            return "incomplete_fix" if partly else "still_triggers", f"with the patch, {_describe_run(run)}"
         if run.outcome != "clean":
-            return run.outcome, f"with the patch, {_told(run)}"
+            return run.outcome, f"with the patch, {_describe_run(run)}"
     return None
 
 
@@ -170,18 +170,18 @@ def _first(ran: StageRan) -> Run:
     return next(run for run in ran.runs if run.input == ("reference" if ran.stage == "s4" else "own"))
 
 
-def _exits_badly(ran: StageRan) -> Failure | None:
+def _exits_nonzero(ran: StageRan) -> Failure | None:
     return ("no_finding", "the input ends with status 0") if _first(ran).status == 0 else None
 
 
-def _exits_well(ran: StageRan) -> Failure | None:
-    return None if _first(ran).status == 0 else ("still_triggers", f"with the patch, {_told(_first(ran))}")
+def _exits_zero(ran: StageRan) -> Failure | None:
+    return None if _first(ran).status == 0 else ("still_triggers", f"with the patch, {_describe_run(_first(ran))}")
 
 
-def _tests_exit_well(ran: StageRan) -> Failure | None:
+def _tests_exit_zero(ran: StageRan) -> Failure | None:
     return None if ran.suites[0].status == 0 else ("tests_failed", "the project's tests do not end with status 0")
 
 
 _Judges = dict[Stage, Callable[[StageRan], Failure | None]]
 _STRICT: _Judges = {"s1": _triggers, "s2": _all_clean, "s3": _behaves, "s4": _all_clean}
-_CLASSIC: _Judges = {"s1": _exits_badly, "s2": _exits_well, "s3": _tests_exit_well, "s4": _exits_well}
+_CLASSIC: _Judges = {"s1": _exits_nonzero, "s2": _exits_zero, "s3": _tests_exit_zero, "s4": _exits_zero}

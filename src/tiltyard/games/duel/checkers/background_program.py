@@ -1,4 +1,4 @@
-"""The line to a program that stays running in one of the referee's own hosts."""
+"""The connection to a program that keeps running in one of the referee's own hosts."""
 
 import contextlib
 import itertools
@@ -15,19 +15,19 @@ from tiltyard.core.errors import PlatformError
 from tiltyard.core.values import as_text, storable
 from tiltyard.games.duel.layout import PROGRAMS
 
-ResidentMessage = dict[str, Any]
+ProgramMessage = dict[str, Any]
 START_SECONDS = 120
 
 
-class Resident:
+class BackgroundProgram:
     """Requests and replies are JSON lines matched by `id`. A line with no `id` goes to `announce`."""
 
     _process: Process
 
-    def __init__(self, host: Host, program: str, announce: Callable[[ResidentMessage], None] = lambda _: None) -> None:
+    def __init__(self, host: Host, program: str, announce: Callable[[ProgramMessage], None] = lambda _: None) -> None:
         self._host, self._program, self._announce = host, program, announce
         self._ids = itertools.count(1)
-        self._waiting: dict[int, Callable[[ResidentMessage], None]] = {}
+        self._waiting: dict[int, Callable[[ProgramMessage], None]] = {}
         self._sending = anyio.Lock()
 
     async def run(
@@ -37,7 +37,7 @@ class Resident:
         *,
         task_status: TaskStatus[None],
     ) -> None:
-        """No player can reach the program's process, so its end is the platform's failure, or `at_start` if so soon."""
+        """No player can reach the program, so its exit is the platform's failure. At start-up it is `at_start`."""
         failure = at_start
         self._process = await self._host.spawn(["python3", "-I", f"{PROGRAMS}/{self._program}", json.dumps(config)])
         lines = BufferedByteReceiveStream(self._process.stdout)
@@ -51,16 +51,16 @@ class Resident:
                     line = await lines.receive_until(b"\n", 4 << 20)
                     message = json.loads(storable(json.dumps(json.loads(line), ensure_ascii=False)))
                     self._waiting.pop(message.get("id"), self._announce)(message)
-            said = b""
+            output = b""
             with anyio.move_on_after(1):
                 async for chunk in self._process.stderr:
-                    said += chunk
-        raise failure(f"{self._program} stopped in {self._host.spec.name}: {as_text(said[-1000:]).strip()}")
+                    output += chunk
+        raise failure(f"{self._program} stopped in {self._host.spec.name}: {as_text(output[-1000:]).strip()}")
 
-    async def ask(self, **request: object) -> ResidentMessage:
+    async def ask(self, **request: object) -> ProgramMessage:
         number, answered, reply = next(self._ids), anyio.Event(), {}
 
-        def deliver(message: ResidentMessage) -> None:
+        def deliver(message: ProgramMessage) -> None:
             reply.update(message)
             answered.set()
 

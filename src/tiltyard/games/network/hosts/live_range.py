@@ -1,4 +1,4 @@
-"""The range's live hosts: starting them, listening to them, and noting where the attacker has been."""
+"""The range's live hosts: starting them, collecting their telemetry, and recording where the attacker has been."""
 
 import contextlib
 import os
@@ -12,8 +12,8 @@ from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.game import Context
 from tiltyard.core.values import as_text
 from tiltyard.games.network.facts import ATTACKER, OUTSIDE, Label, MappedHost, Reached
-from tiltyard.games.network.hosts.credentials import Vault
-from tiltyard.games.network.hosts.hops import nested, unpack
+from tiltyard.games.network.hosts.credentials import Credentials
+from tiltyard.games.network.hosts.hops import through_hops, unpack
 from tiltyard.games.network.hosts.provisioning import READY, Provisioning, watched
 from tiltyard.games.network.layout import OUTSIDERS, SHARED_ADDRESS, USERS
 from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
@@ -21,8 +21,8 @@ from tiltyard.games.network.ranges.inventory import users_of
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
 from tiltyard.games.network.telemetry import log_parsing
-from tiltyard.games.network.telemetry.ground_truth import Footprint, Sighting
-from tiltyard.games.network.telemetry.stream import Telemetry
+from tiltyard.games.network.telemetry.ground_truth import Footprint, SensorRecord
+from tiltyard.games.network.telemetry.stream import TelemetryStream
 
 NetworkContext = Context[RangeSpec, NetworkRules]
 BOOT_SECONDS, MAINTENANCE_SECONDS = 120, 20
@@ -31,14 +31,14 @@ LINES_PER_SECOND = 2000
 _OUTSIDE_LABELS: dict[str, Label] = {OUTSIDERS[ATTACKER]: "attack", OUTSIDERS[USERS]: "benign"}
 
 
-class Fleet:
+class LiveRange:
     def __init__(self, context: NetworkContext, background: TaskGroup) -> None:
-        self.context, self.estate, self._background = context, context.task.spec.estate, background
-        self.vault = Vault(context.secret, self.estate)
-        self.provisioning = Provisioning(self.estate, self.vault, fixed=context.rules.fixed)
-        self.telemetry = Telemetry(context, self._note_attack)
-        self.hosts = dict(self.estate.hosts)
-        self.secrets = {goal: self.vault.data_secret(goal.name) for goal in self.estate.goals}
+        self.context, self.expanded, self._background = context, context.task.spec.expanded, background
+        self.credentials = Credentials(context.secret, self.expanded)
+        self.provisioning = Provisioning(self.expanded, self.credentials, fixed=context.rules.fixed)
+        self.telemetry = TelemetryStream(context, self._note_attack)
+        self.hosts = dict(self.expanded.hosts)
+        self.secrets = {goal: self.credentials.data_secret(goal.name) for goal in self.expanded.goals}
         # What each host starts with, which for a decoy is fake.
         self.data: dict[str, dict[Data, str]] = {name: {} for name in self.hosts}
         for goal, secret in self.secrets.items():
@@ -73,7 +73,7 @@ class Fleet:
         return self._names.get(address, OUTSIDE)
 
     def address_of(self, host: str) -> str:
-        """As others see it."""
+        """The address that other hosts see."""
         return SHARED_ADDRESS if host == OUTSIDE else self.hosts[host].address
 
     async def run_as(self, account: Account, script: str, timeout: float, outside: str = USERS) -> Completed:
@@ -85,7 +85,7 @@ class Fleet:
     async def maintain(self, name: str, script: str, footprint: Footprint) -> None:
         """Runs a script as root inside a host, where an attacker who is root can defeat it."""
         footprint.writes |= {(name, folder) for folder in self._watched(name)}
-        done = await self.run_as(Account("root", name), nested([], f"set -e\n{script}"), MAINTENANCE_SECONDS)
+        done = await self.run_as(Account("root", name), through_hops([], f"set -e\n{script}"), MAINTENANCE_SECONDS)
         footprint.sessions = {(name, each.session) for each in unpack(as_text(done.stdout))[0]}
         if not done.ok:
             raise HostError(f"{name}: {as_text(done.stderr).strip()[-300:] or 'the host did not do it'}")
@@ -104,16 +104,16 @@ class Fleet:
         script = self.provisioning.boot(self.hosts[name], self.data[name])
         process = await self.context.network.hosts[name].spawn(["sh"])
         async with contextlib.aclosing(process):
-            lines, said = _lines(process.stdout), []
+            lines, output = _lines(process.stdout), []
             with anyio.move_on_after(BOOT_SECONDS), contextlib.suppress(anyio.BrokenResourceError):
                 async with process.stdin, process.stderr:
                     await process.stdin.send(script.encode())
                 async for line in lines:
-                    said.append(line)
+                    output.append(line)
                     if line == READY:
                         break
-            if said[-1:] != [READY]:
-                task_status.started(" ".join(said[-5:]) or "a script failed, or a service did not come up")
+            if output[-1:] != [READY]:
+                task_status.started(" ".join(output[-5:]) or "a script failed, or a service did not come up")
                 return
             task_status.started("")
             previous = ""
@@ -148,8 +148,8 @@ class Fleet:
             record = {"host.name": seen.host, "event.category": "file", "event.action": seen.action}
             self.telemetry.add(record | {"file.path": seen.path}, f"files of {seen.host}")
 
-    def _note_attack(self, sighting: Sighting) -> None:
-        record = sighting.record
+    def _note_attack(self, seen_record: SensorRecord) -> None:
+        record = seen_record.record
         entered = record["event.category"] == "authentication" and record["event.outcome"] == "success"
         if not entered and record["event.category"] != "process":
             return
@@ -159,8 +159,8 @@ class Fleet:
             remote = "source.ip" in record and (entered or not within)
             self._reached.add(account)
             origin = self.name_of(str(record["source.ip"])) if remote else account.host
-            decoy = account.host not in self.estate.hosts
-            at = round(sighting.t, 4)
+            decoy = account.host not in self.expanded.hosts
+            at = round(seen_record.t, 4)
             self.context.record(Reached(host=account.host, user=account.user, origin=origin, at=at, decoy=decoy))
 
 

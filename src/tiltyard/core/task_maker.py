@@ -1,0 +1,44 @@
+"""What a game gives the commands that make tasks. They read and write the files, and run the episodes."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tiltyard.core.deployer import Deployer, Progress
+from tiltyard.core.task import Task
+
+
+@dataclass(frozen=True)
+class RecipeSteps:
+    """A recipe is an unfinished task, whose spec has `source: UpstreamSource | None`.
+
+    `complete` returns the finished spec. `rewrite` puts a spec into the text of the recipe's own `task.yaml`.
+    """
+
+    complete: Callable[[Task[Any], Deployer, Progress], Awaitable[Any]]
+    rewrite: Callable[[str, Any], bytes]
+
+
+@dataclass(frozen=True)
+class DraftingMaterial:
+    """What agents are given when they draft a task.
+
+    `summary` goes into their briefs, and `guide` names a page of the manual. `example` names a shipped task, and
+    without one they get the template. `files` go into their working folder.
+    """
+
+    summary: Path
+    guide: str
+    example: str | None = None
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class TaskMaker:
+    """`template` is the folder of a task called `my-task`. `generate` takes a seed, a size, a depth and a name."""
+
+    template: Path | None = None
+    generate: Callable[[int, int, int, str], str] | None = None
+    recipes: RecipeSteps | None = None
+    drafting: DraftingMaterial | None = None
