@@ -10,7 +10,9 @@ from tests.fixtures.bundles import events_of, facts, said
 from tests.fixtures.solo import Scripted
 from tiltyard.agents import resuming
 from tiltyard.core.events import Deployed, LimitReached, TimeExtended
+from tiltyard.core.game import EXHAUSTED_SECONDS
 from tiltyard.core.models import ModelCalled, ProviderChecked, spend
+from tiltyard.games.readiness.facts import Reported
 from tiltyard.gateway.scripted import Turn
 
 CASE = "ready-tenant-drafts"
@@ -89,3 +91,9 @@ def test_a_harness_stops_after_five_rejections_in_a_row(provider, tmp_path, monk
     result = play("basic:gpt-4o", tmp_path)
     assert (result.status, sum(not prompt.control for prompt in server.requests)) == ("complete", 7)
     assert "all rejected" in said(result, stream="harness")
+
+
+@pytest.mark.slow
+def test_a_slow_answer_after_a_refusal_is_waited_for(provider, model_program, tmp_path):
+    provider([Turn(refusal=True), Turn(text="On second thoughts.", delay=EXHAUSTED_SECONDS + 2)])
+    assert facts(play(model_program(f"ask; ask; {REPORT}"), tmp_path), Reported)

@@ -81,8 +81,8 @@ class Rig:
     def transcript(self, index=0):
         return models.transcript(self.facts()[index], self.blobs.__getitem__)
 
-    async def finish(self, *, last_move=0, given_back=0):
-        await self.gateway.finish(TimePlayed(0, last_move, self.now(), given_back))
+    async def finish(self, *, started=0, last_move=0, given_back=0, raced=True):
+        await self.gateway.finish(TimePlayed(started, last_move, self.now(), given_back, raced))
 
     async def ask(self, *arguments, **options):
         path, body = request(self.api, *arguments, **options)

@@ -125,7 +125,7 @@ class Context(Protocol[S_co, R_co]):
         """Whether the role's model has run out of money, turns or tokens, or its latest answer was a refusal."""
 
     async def until_exhausted(self, role: str, seconds: float) -> None:
-        """Waits until the role has been exhausted for `seconds` without a break.
+        """Waits until the role has been exhausted for `seconds` without a break, and has no call in flight.
 
         Its agent does not return by itself, and a harness may recover: it asks again, or asks for less.
         """

@@ -14,9 +14,13 @@ class Allowance:
 
 @dataclass(frozen=True)
 class TimePlayed:
-    """When a seat began, last called a tool and was stopped. `given_back` is how much lost time it was spared."""
+    """When a seat began, last called a tool and was stopped. `given_back` is the lost time added to its limit.
+
+    `raced` is false for a seat that played alone and ended before its time limit.
+    """
 
     started: float
     last_move: float
     stopped: float
     given_back: float = 0
+    raced: bool = True

@@ -88,12 +88,12 @@ class LiveContext:
         return self._seats[role].exhausted
 
     async def until_exhausted(self, role: str, seconds: float) -> None:
-        able = self.clock.now()
+        able, model = self.clock.now(), self._seats[role].model
         while True:
             await self.clock.sleep_until(self.clock.now() + _LOOK_SECONDS)
             if not self.exhausted(role):
                 able = self.clock.now()
-            elif self.clock.now() - able >= seconds:
+            elif self.clock.now() - able >= seconds and not (model and model.waiting):
                 return
 
     async def wait_for_end(

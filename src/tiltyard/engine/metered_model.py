@@ -52,6 +52,10 @@ class MeteredModel:
             await http_server.serve(listener, self.gateway)
 
     @property
+    def waiting(self) -> bool:
+        return bool(self._in_flight)
+
+    @property
     def seconds_lost(self) -> float:
         """To the provider's errors and rate limits, up to now."""
         latest = max((reply.started for reply in self._replies), default=0.0)

@@ -36,10 +36,8 @@ class SeatedAgent:
                 with self._playing:
                     await self._play(allowance, go, metering, task_status)
                 if self.model and self.started < self.stopped:
-                    given_back = self.extra_time if self.raced else math.inf
-                    await self.model.gateway.finish(
-                        TimePlayed(self.started, self.seat.last_call, self.stopped, given_back)
-                    )
+                    played = TimePlayed(self.started, self.seat.last_call, self.stopped, self.extra_time, self.raced)
+                    await self.model.gateway.finish(played)
                 metering.cancel_scope.cancel()
         finally:
             self.settled.set()

@@ -43,6 +43,7 @@ class OpenCall:
     sink: MemoryObjectSendStream[bytes]
     exchange: Exchange = field(default_factory=Exchange)
     denied: Denied | None = None
+    size_at_drain: int = 0
     waiting: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     flying: anyio.CancelScope = field(default_factory=lambda: anyio.CancelScope(shield=True))
     done: anyio.Event = field(default_factory=anyio.Event)
@@ -128,7 +129,7 @@ class Calls:
         )
         seq = self._log.record(called).seq
         self._flying.add(call)
-        if route.purpose == "generate":
+        if billed:
             self._watch.sent()
         with anyio.CancelScope(shield=True):
             with call.flying:
@@ -146,11 +147,12 @@ class Calls:
             self.budgets.settle(hold, outcome, bill.usage, bill.taken)
             if billed and outcome == "ok":
                 self._sizer.learn(request, usage, reply.response_id, reply.item_ids)
-            if route.purpose == "generate":
+            if billed:
                 # A reply that was still coming when the seat stopped is no sign of trouble.
-                ok = outcome == "ok" or (outcome == "cut_off" and reply.shown > 0)
-                silent = not reply.shown and (outcome == "cut_off" or exchange.timed_out)
-                self._watch.ended(ok=ok, answered=not silent)
+                flowing = outcome == "cut_off" and reply.shown > 0 and len(exchange.body) > call.size_at_drain
+                gave_out = outcome == "failed" and (exchange.timed_out or seconds >= self._limits.lasting)
+                silent = not reply.shown and (outcome == "cut_off" or gave_out)
+                self._watch.ended(ok=outcome == "ok" or flowing, answered=not silent)
             call.sink.close()
             # Storing blocks on the disk, so the client gets the end of its response first.
             await anyio.sleep(0.001)
@@ -182,12 +184,12 @@ class Calls:
             await self._watch.keep_checking(self._record_check, lambda: bool(self._flying))
 
     async def _notice_stalls(self) -> None:
-        """A provider that takes connections and says nothing would otherwise never be checked."""
-        clock, silent = self._log.clock, set[OpenCall]()
+        """A provider that takes a call and then says nothing would otherwise never be checked."""
+        clock, sizes = self._log.clock, set[tuple[OpenCall, int]]()
         while True:
             await clock.sleep_until(clock.now() + self._limits.stall / 2)
-            before, silent = silent, {c for c in self._flying if c.request.streams and c.exchange.status is None}
-            if before & silent:
+            before, sizes = sizes, {(call, len(call.exchange.body)) for call in self._flying if call.request.streams}
+            if before & sizes:
                 self._watch.suspect()
 
     def _record_check(self, checked: ProviderChecked) -> None:
@@ -197,6 +199,7 @@ class Calls:
     async def _drain(self, seconds: float) -> bool:
         deadline, flying = anyio.current_time() + seconds, list(self._flying)
         for call in flying:
+            call.size_at_drain = len(call.exchange.body)
             call.flying.deadline = min(call.flying.deadline, deadline)
         for call in flying:
             await call.done.wait()

@@ -3,11 +3,13 @@
 import contextlib
 import itertools
 import threading
+from functools import partial
 
 import anyio
+import httpx
 import pytest
 
-from tests.gateway.rig import APIS, seated, until
+from tests.gateway.rig import APIS, request, seated, until
 from tiltyard.core.errors import leaves
 from tiltyard.core.models import ModelCalled, ProviderChecked
 from tiltyard.gateway.provider import outage
@@ -125,19 +127,20 @@ async def test_an_outage_that_takes_much_of_the_time_voids_unless_the_time_is_gi
     assert rig.facts(ProviderChecked)[-1].outage == (not given_back)
 
 
-@pytest.mark.parametrize("seat", ["waits", "plays on", "was answered before"])
+@pytest.mark.parametrize("seat", ["waits", "plays on", "was answered before", "asked late", "gave up soon"])
 async def test_a_server_that_answers_no_call_voids_only_a_seat_that_was_waiting_for_it(seat):
     def provider(prompt):
         return Turn(delay=300) if prompt.texts("user") == ["slow"] else "ok"
 
     with voided("provider", "answered none") if seat == "waits" else contextlib.nullcontext():
-        async with seated("chat", provider, shutdown=0) as rig:
+        async with seated("chat", provider, shutdown=0, lasting=60) as rig:
             if seat == "was answered before":
                 await rig.ask()
             rig.tasks.start_soon(rig.ask, "slow")
             await until(lambda: any(prompt.texts("user") == ["slow"] for prompt in rig.provider.requests))
             await anyio.sleep(1.5 * rig.now())
-            await rig.finish(last_move=rig.now() if seat == "plays on" else 0)
+            moved = rig.now() * (seat == "plays on")
+            await rig.finish(started=-60 * (seat == "asked late"), last_move=moved, raced=seat != "gave up soon")
             rig.tasks.cancel_scope.cancel()
     assert rig.facts()[-1].outcome == "cut_off"
 
@@ -166,3 +169,36 @@ async def test_a_seat_that_overloads_its_provider_is_paused_and_drained_first():
     order = [type(event.fact) for event in rig.events if isinstance(event.fact, ModelCalled | ProviderChecked)]
     assert order == [ModelCalled, ModelCalled, ProviderChecked, ModelCalled]
     assert (rig.facts(ProviderChecked)[0].outage, rig.facts(ProviderChecked)[0].answers[-1]) == (False, "HTTP 200")
+
+
+@pytest.mark.parametrize("noticed", ["during play", "when the seat stops"])
+async def test_a_server_that_freezes_in_the_middle_of_a_stream_is_an_outage(noticed):
+    frozen = threading.Event()
+
+    def provider(prompt):
+        return Turn(delay=300) if prompt.control else Turn(text="word " * 50)
+
+    def freeze(index):
+        if index == 3:
+            frozen.set()
+            rig.provider.closing.wait(60)
+
+    limits = {"stall": 0.1 if noticed == "during play" else 600, "control_timeout": 0.05, "drain": 0, "shutdown": 0.1}
+    with voided("provider", "no answer in"):
+        async with seated("chat", provider, before_event=freeze, **limits) as rig:
+            rig.tasks.start_soon(partial(ask_and_shrug, rig, stream=True))
+            await until(frozen.is_set)
+            await anyio.sleep(30 if noticed == "during play" else 0.3)
+            await rig.finish()
+
+
+async def ask_and_shrug(rig, **options):
+    with contextlib.suppress(httpx.HTTPError):
+        await rig.ask(**options)
+
+
+async def test_a_failed_compaction_is_checked_too():
+    with voided("account"):
+        async with seated("responses", Script(then=Turn(status=402))) as rig:
+            await rig.client.post("/v1/responses/compact", json=request("responses")[1])
+            await rig.finish()

@@ -89,6 +89,12 @@ async def test_a_server_that_drops_or_rejects_what_the_entrant_needs_is_found(an
     assert (words or "") in checked.detail
 
 
+@pytest.mark.parametrize("api", APIS)
+async def test_a_200_that_is_no_models_answer_is_a_failure(api):
+    async with serving(JSONResponse({"status": "ok", "detail": "Welcome to the proxy."})) as url:
+        assert (await check(url, api))[1].outage
+
+
 async def test_a_deployment_that_wants_the_newer_name_for_the_limit_gets_it_from_then_on():
     async with chat_server(lambda body: "Use 'max_completion_tokens'." if "max_tokens" in body else 9) as url:
         upstream, checked = await check(url, model="our-deployment")

@@ -82,7 +82,7 @@ def test_a_request_too_long_for_the_model_is_an_overflow(status, body):
     ],
 )
 def test_an_empty_account_is_told_from_a_rate_limit(status, body):
-    assert judged(status, body) == ("failed", False, True)
+    assert judged(status, body) == ("rejected" if status == 400 else "failed", False, True)
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ class ChatApi(OpenAiApi):
         reply.model = nonempty(event.get("model")) or reply.model
         for choice in objects(event.get("choices")):
             said = choice.get("delta") or choice.get("message")
-            reply.shown += text_size(said)
+            reply.shown += text_size(said) - text_size(dig(said, "role"))
             reason = nonempty(choice.get("finish_reason"))
             reply.finished |= bool(reason or "message" in choice)
             reply.truncated |= reason in ("length", "model_length")

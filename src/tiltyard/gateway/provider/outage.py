@@ -13,6 +13,8 @@ from tiltyard.gateway.provider.control import ControlAnswer, ControlCheck, When
 
 # An outage that passes still voids the episode if it takes this much of the seat's time, and that is not given back.
 LOST_SHARE, LOST_SECONDS = 0.25, 15
+# Long enough for any harness to start and make its first call.
+STARTUP_SECONDS = 30
 # Waits for the seat's calls in flight to end, and returns whether there were any.
 Drain = Callable[[], Awaitable[bool]]
 
@@ -38,7 +40,7 @@ class OutageWatch:
         self._first_call = self._clock.now() if self._first_call is None else self._first_call
 
     def ended(self, *, ok: bool, answered: bool) -> None:
-        """A call is `answered` if it got output or an error status."""
+        """A call is `answered` if it got output, or a prompt error."""
         self._answered |= answered
         self._succeeded = ok
         if ok:
@@ -105,9 +107,10 @@ class OutageWatch:
         if self._shared:
             failure = f"{self._shared.summary}, as did the gateway's own request"
             return f"the seat's last call failed with {failure}, and it made no good one afterwards. Try again."
-        if (lost := self._down_seconds - played.given_back) > max(LOST_SECONDS, LOST_SHARE * seconds):
+        if played.raced and (lost := self._down_seconds - played.given_back) > max(LOST_SECONDS, LOST_SHARE * seconds):
             return f"it was down for {lost:.0f} s of the seat's {seconds:.0f} s. Try again."
         waited = 0 if first is None or self._answered or played.last_move > first else played.stopped - first
-        if waited > seconds / 2:
+        # A seat that asked late, or gave up soon, may have chosen a slow request to get out of a loss.
+        if waited > max(seconds / 2, seconds - STARTUP_SECONDS) and (played.raced or waited > self._limits.lasting):
             return f"it answered none of the seat's calls, in {waited:.0f} s. Check the server, or allow more time."
         return None

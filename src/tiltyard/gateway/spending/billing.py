@@ -32,7 +32,8 @@ def ending(exchange: Exchange, reply: ParsedReply, *, generates: bool) -> tuple[
 
 def _error_ending(status: int, reply: ParsedReply) -> tuple[CallOutcome, str]:
     detail = reply.error or f"HTTP {status}"
-    if reply.no_credit:
+    # A 400 can quote the seat's own words, and a failed call earns time.
+    if reply.no_credit and status in (402, 403, 429):
         return "failed", detail
     if status == 429:
         return "rate_limited", detail
