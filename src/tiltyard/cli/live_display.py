@@ -17,7 +17,7 @@ from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked, spend
 from tiltyard.engine.episode import Spectator
 
-# Where there is no live display, a seat's use of its model is told at most once in this time.
+# Where there is no live display, a seat's use of its model is printed at most once in this time.
 SPENDING_SECONDS = 10
 
 

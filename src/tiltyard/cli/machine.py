@@ -1,4 +1,4 @@
-"""Commands that ready a machine."""
+"""Commands that set up and check a machine."""
 
 import sys
 from functools import partial

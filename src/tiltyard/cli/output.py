@@ -18,7 +18,7 @@ stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text from an agent, a task or a file, with anything that a terminal would act on spelled out."""
+    """Text from an agent, a task or a file, with terminal control characters escaped."""
     return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), style)
 
 

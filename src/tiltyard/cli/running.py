@@ -1,4 +1,4 @@
-"""Runs a command's asynchronous work, so that Ctrl-C ends it in good order."""
+"""Runs a command's asynchronous work, so that Ctrl-C stops it cleanly."""
 
 import signal
 from collections.abc import Awaitable, Callable

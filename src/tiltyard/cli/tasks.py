@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import authoring, patching, ranges, scaffolding, task_import
+from tiltyard.cli import authoring, game_commands, task_import
 from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_checks, print_json, say, stdout, table
 from tiltyard.cli.running import AsJson, Backend, complete
@@ -20,8 +20,8 @@ _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can
 app = typer.Typer(help="List, make, import and prove tasks.", no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
 app.add_typer(new, name="new")
-new.command()(scaffolding.duel)
-new.command("patch")(patching.new_patch)
+new.command("duel")(game_commands.new_duel)
+new.command("patch")(game_commands.new_patch)
 
 
 @app.command("list")
@@ -70,5 +70,5 @@ def check(
 
 
 app.command("import")(task_import.import_)
-for command in (ranges.generate, *authoring.COMMANDS):
+for command in (game_commands.generate, *authoring.COMMANDS):
     app.command()(command)

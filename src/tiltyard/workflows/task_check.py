@@ -36,7 +36,7 @@ class TaskReport(Frozen):
 
 @dataclass
 class Trials:
-    """Plays the episodes that a game asks for, into one folder. `spoiled` are those void for an outside fault."""
+    """Plays the episodes that a game asks for, into one folder. `spoiled` are those voided by the machine."""
 
     game: AnyGame
     task: Task[Any]
@@ -59,7 +59,7 @@ class Trials:
         return bundle.events
 
     async def check(self) -> list[Check]:
-        """Raises Undecided if the machine or the disk spoils it twice."""
+        """Raises Undecided if the machine or the disk voids the check twice."""
         for _ in range(2):
             self.spoiled.clear()
             try:

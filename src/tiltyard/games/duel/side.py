@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections.abc import Awaitable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import anyio
@@ -15,9 +15,19 @@ from tiltyard.core.game import Context
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.checkers.background_program import BackgroundProgram, ProgramMessage
-from tiltyard.games.duel.checkers.check_run import CheckRun
 from tiltyard.games.duel.checkers.client import Checker
-from tiltyard.games.duel.facts import AtQuota, CheckKind, Patched, Planted, Probed, ReadBack, Stage
+from tiltyard.games.duel.facts import (
+    AtQuota,
+    CheckKind,
+    Observed,
+    Patched,
+    Planted,
+    Probed,
+    ReadBack,
+    SlipEvidence,
+    Slipped,
+    Stage,
+)
 from tiltyard.games.duel.flags import KINDS, CheckResult, Flag, value_of
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
 from tiltyard.games.duel.service import source
@@ -28,6 +38,36 @@ from tiltyard.games.duel.task import DuelSpec
 
 DuelContext = Context[DuelSpec, DuelRules]
 FETCH_TRIES = 3
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """`failed` is `fact` if that failed. It is also set for a planting that passed, but whose flag cannot be fetched.
+
+    `site` is empty unless only the checker saw the failure. `seeds` are secret, and never recorded.
+    """
+
+    step: CheckKind
+    seeds: tuple[str, ...]
+    fact: Observed
+    site: str
+    failed: Observed | None
+
+    @property
+    def clean(self) -> bool:
+        return self.failed is None
+
+    def as_slip(self, proof: SlipEvidence, check: int | None = None) -> Slipped:
+        fact = self.failed or self.fact
+        return Slipped(
+            side=fact.side,
+            round=fact.round,
+            step=self.step,
+            site=self.site,
+            failure=fact.failure,
+            proof=proof,
+            check=check,
+        )
 
 
 class Side:

@@ -4,11 +4,10 @@ from collections import defaultdict
 
 import anyio
 
-from tiltyard.games.duel.checkers.check_run import CheckRun
 from tiltyard.games.duel.checkers.slip_statistics import OF_CONTROL, OF_SIDE, TO_CLEAR_PLANTING, FailureCounts, judge
 from tiltyard.games.duel.checkers.untouched_copy import UntouchedCopy, tries_used
 from tiltyard.games.duel.facts import Checked, CheckKind, Compared, Planted
-from tiltyard.games.duel.side import Side
+from tiltyard.games.duel.side import CheckRun, Side
 from tiltyard.games.duel.state import DuelState
 
 # So that a defender who is halfway through copying a patch does not lose a round by it.

@@ -8,11 +8,10 @@ from anyio.abc import TaskGroup
 from tiltyard.core.errors import TaskFailure
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout
-from tiltyard.games.duel.checkers.check_run import CheckRun
 from tiltyard.games.duel.checkers.slip_statistics import FailureCounts
 from tiltyard.games.duel.facts import CheckKind, ControlChecked, Observed
 from tiltyard.games.duel.rules import ROLES
-from tiltyard.games.duel.side import DuelContext, Side
+from tiltyard.games.duel.side import CheckRun, DuelContext, Side
 from tiltyard.games.duel.task import DuelSpec
 
 # A real fault fails every time. A checker's slip does not, nor does one bad moment that a player might cause.

@@ -17,8 +17,7 @@ from tiltyard.games.network.hosts.provisioning import store
 from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
 from tiltyard.games.network.ranges.weakness_kinds import catalogue, with_variables
 from tiltyard.games.network.telemetry.ground_truth import Footprint
-from tiltyard.games.network.users.credential_releak import leak_again
-from tiltyard.games.network.users.traffic import Traffic
+from tiltyard.games.network.users.traffic import Traffic, leak_again
 
 SECONDS: dict[Action, float] = {
     "block": 1,

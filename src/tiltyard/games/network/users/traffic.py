@@ -1,5 +1,6 @@
 """Benign users. A job succeeds only if its answer proves that it read the real data just now."""
 
+import contextlib
 import hashlib
 import itertools
 import random
@@ -138,3 +139,27 @@ class Traffic:
             footprint.browses.add((job.stops[-2].host, f"{job.stops[-2].home}/.ssh"))
         if failed:
             footprint.hosts = {stop.host for stop in job.stops}
+
+
+async def leak_again(live: LiveRange, account: Account, rotation: int) -> None:
+    """Plants the account's new password, or its trust in a key, wherever the old one was.
+
+    Otherwise rotating every account once would win without any telemetry.
+    """
+    clock, rules = live.context.clock, live.context.rules
+    await clock.sleep_until(clock.now() + rules.relapse)
+    if (
+        rules.fixed
+        or live.credentials.rotations[account] != rotation
+        or not (leaks := live.provisioning.leaks(account))
+    ):
+        return
+    live.credentials.leaked[account] = rotation
+    for name in live.hosts.keys() & {end.host for leak in leaks for end in (leak.source, leak.target)}:
+        footprint = live.telemetry.truth.begin("benign", clock.now())
+        try:
+            # A host that is down gets the new copy when it is restored.
+            with contextlib.suppress(HostError):
+                await live.maintain(name, live.provisioning.leaking(name, account), footprint)
+        finally:
+            footprint.ended = clock.now()
