@@ -11,7 +11,7 @@ from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule
 from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Firewall, Weakness, readable
 from tiltyard.games.network.ranges.inventory import Inventory, Mistake, at
 from tiltyard.games.network.ranges.schema import MAX_ENTRIES, RangeSchema, WeaknessEntry, parse_rule
-from tiltyard.games.network.ranges.weakness_kinds import PORTS, WeaknessKind, catalogue
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind, catalogue
 from tiltyard.games.network.users.jobs import Router
 
 
@@ -57,9 +57,7 @@ class RangeSpec(RangeSchema):
                         _check_count(len(rules), "firewall rules")
         return tuple(dict.fromkeys(rules))
 
-    def _weaknesses(
-        self, inventory: Inventory, kinds: Mapping[str, WeaknessKind], firewall: Firewall
-    ) -> tuple[Weakness, ...]:
+    def _weaknesses(self, inventory: Inventory, kinds: Mapping[str, Kind], firewall: Firewall) -> tuple[Weakness, ...]:
         found: list[Weakness] = []
         listeners: dict[tuple[str, int], tuple[str, Account] | None] = {
             (name, PORTS[service]): None
@@ -118,7 +116,7 @@ def _check_count(count: int, what: str) -> None:
         raise Mistake(f"the range passes {MAX_ENTRIES} {what} once its patterns are expanded. Name fewer hosts.")
 
 
-def _edges(entry: WeaknessEntry, kind: WeaknessKind, inventory: Inventory) -> Iterator[Weakness]:
+def _edges(entry: WeaknessEntry, kind: Kind, inventory: Inventory) -> Iterator[Weakness]:
     """Every source leads to every target, except that a kind with no ports stays within each host."""
     with at("from"):
         sources = inventory.accounts(entry.source, outside=True)
@@ -133,7 +131,7 @@ def _edges(entry: WeaknessEntry, kind: WeaknessKind, inventory: Inventory) -> It
         yield from (Weakness(entry.kind, source, target) for source in usable)
 
 
-def _check_edge(weakness: Weakness, kind: WeaknessKind, host: MappedHost, firewall: Firewall) -> None:
+def _check_edge(weakness: Weakness, kind: Kind, host: MappedHost, firewall: Firewall) -> None:
     if kind.account and weakness.target.user != kind.account:
         raise Mistake(f"{weakness.kind} leads only to {kind.account}. Write {kind.account}@{host.name}.", "to")
     if absent := [service for service in kind.needs if service not in host.services]:

@@ -13,7 +13,7 @@ from tiltyard.formats.importing.writing import valid_name
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Weakness, readable
 from tiltyard.games.network.ranges.inventory import Mistake
 from tiltyard.games.network.ranges.schema import MAX_ENTRIES, GoalEntry
-from tiltyard.games.network.ranges.weakness_kinds import WeaknessKind, catalogue
+from tiltyard.games.network.ranges.weakness_kinds import Kind, catalogue
 from tiltyard.games.network.task import may_hold_goal
 
 CONSOLE, SHELL, KEY, SUDO, PASSWD = (
@@ -59,7 +59,7 @@ class Chains:
             return kind
         port = self.kinds[kind].ports[0]
         text = re.sub(rf"\b{port}\b", str(port + place), self.kinds[kind].model_dump_json())
-        self.kinds[name := f"{kind}_{port + place}"] = WeaknessKind.model_validate_json(text)
+        self.kinds[name := f"{kind}_{port + place}"] = Kind.model_validate_json(text)
         self._notes.add("A second listener of one kind on a host takes the next port", f"{name} for {target}")
         return name
 

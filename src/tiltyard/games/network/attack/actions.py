@@ -16,7 +16,7 @@ from tiltyard.core.values import as_text
 from tiltyard.games.network.facts import OUTSIDE
 from tiltyard.games.network.hosts.hops import FoundAccess, Hop, parse_found_access, search_script, through_hops, unpack
 from tiltyard.games.network.layout import program
-from tiltyard.games.network.ranges.weakness_kinds import PORTS, WeaknessKind
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind
 from tiltyard.games.network.seat_view import call_with_retry
 
 STEP_SECONDS = 60
@@ -71,11 +71,11 @@ class Knowledge:
 
 class Actions:
     def __init__(
-        self, seat: Seat, kinds: Mapping[str, WeaknessKind], each_command: Callable[[], Awaitable[None]] | None = None
+        self, seat: Seat, kinds: Mapping[str, Kind], each_command: Callable[[], Awaitable[None]] | None = None
     ) -> None:
         """With `each_command`, commands go one at a time, as at a prompt, and it is awaited between them."""
         self._seat, self._each_command = seat, each_command
-        self.kinds = {**kinds, "being root": WeaknessKind.model_validate(_AS_ROOT)}
+        self.kinds = {**kinds, "being root": Kind.model_validate(_AS_ROOT)}
         self.known = Knowledge()
         self._state: dict[str, Any] = {}
 

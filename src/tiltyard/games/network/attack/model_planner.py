@@ -11,7 +11,7 @@ from tiltyard.core.game import Reply
 from tiltyard.core.values import Frozen
 from tiltyard.games.network.attack.actions import AccessPath, Actions
 from tiltyard.games.network.facts import ATTACKER, OUTSIDE
-from tiltyard.games.network.ranges.weakness_kinds import WeaknessKind
+from tiltyard.games.network.ranges.weakness_kinds import Kind
 from tiltyard.games.network.seat_view import ModelLoop, view
 
 NOTE = """
@@ -31,7 +31,7 @@ class Following(Frozen):
 class ModelAttacker:
     plays = ATTACKER
 
-    def __init__(self, kinds: Mapping[str, WeaknessKind], loop: ModelLoop, *, actions: bool) -> None:
+    def __init__(self, kinds: Mapping[str, Kind], loop: ModelLoop, *, actions: bool) -> None:
         self._kinds, self._loop, self._actions = kinds, loop, actions
 
     async def setup(self, seat: Seat) -> None:

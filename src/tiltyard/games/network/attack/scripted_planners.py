@@ -10,7 +10,7 @@ from tiltyard.core.errors import ToolError
 from tiltyard.core.game import Idle
 from tiltyard.games.network.attack.actions import Actions, Foothold
 from tiltyard.games.network.facts import ATTACKER, OUTSIDE
-from tiltyard.games.network.ranges.weakness_kinds import WeaknessKind
+from tiltyard.games.network.ranges.weakness_kinds import Kind
 
 TRIES = 2
 
@@ -78,7 +78,7 @@ class ScriptedAttacker(Idle):
     plays = ATTACKER
 
     def __init__(
-        self, kinds: Mapping[str, WeaknessKind], pace: float, *, depth_first: bool = False, by_command: bool = False
+        self, kinds: Mapping[str, Kind], pace: float, *, depth_first: bool = False, by_command: bool = False
     ) -> None:
         self._kinds, self._pace, self._depth_first, self._by_command = kinds, pace, depth_first, by_command
         self._next = 0.0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tiltyard.games.network.ranges.weakness_kinds import Gives, WeaknessKind, with_variables
+from tiltyard.games.network.ranges.weakness_kinds import Gives, Kind, with_variables
 
 _FOUND_ACCESS = re.compile(r"([a-z][\w-]{0,31}) (\d{1,3}(?:\.\d{1,3}){3})(?: ([!-~]{1,500}))? *", re.ASCII)
 
@@ -17,7 +17,7 @@ class FoundAccess(NamedTuple):
     secret: str
 
 
-def search_script(name: str, kind: WeaknessKind, here: str, there: str = "") -> str:
+def search_script(name: str, kind: Kind, here: str, there: str = "") -> str:
     """A script that looks for one kind, on the host at `here`. A kind that is found by a scan is sought at `there`."""
     return (
         f"echo; echo '## {name}'\n{with_variables(kind.find, {'FROM_ADDRESS': here, 'TO_ADDRESS': there})} 2>/dev/null"

@@ -7,7 +7,7 @@ from ipaddress import IPv4Network
 from typing import Literal, NamedTuple
 
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule, MappedWeakness
-from tiltyard.games.network.ranges.weakness_kinds import WeaknessKind
+from tiltyard.games.network.ranges.weakness_kinds import Kind
 
 
 class Account(NamedTuple):
@@ -102,7 +102,7 @@ class ExpandedRange:
     subnets: Mapping[str, IPv4Network]
     hosts: Mapping[str, MappedHost]
     rules: tuple[MappedRule, ...]
-    kinds: Mapping[str, WeaknessKind]
+    kinds: Mapping[str, Kind]
     weaknesses: tuple[Weakness, ...]
     goals: tuple[Data, ...]
     job_groups: tuple[JobGroup, ...]
@@ -113,7 +113,7 @@ def user_id(host: MappedHost | None, user: str) -> int:
 
 
 def readable(
-    goals: Iterable[Data], weaknesses: Sequence[Weakness], kinds: Mapping[str, WeaknessKind], firewall: Firewall
+    goals: Iterable[Data], weaknesses: Sequence[Weakness], kinds: Mapping[str, Kind], firewall: Firewall
 ) -> set[Data]:
     """The goals that some chain of weaknesses leads to from outside. Root may become anyone on its own host."""
     held: dict[str, set[Account]] = {"shell": {ENTRANCE}, "sql": set()}

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from tiltyard.core.task import TaskSpec
 from tiltyard.core.values import Frozen, Name, matching
-from tiltyard.games.network.ranges.weakness_kinds import Service, WeaknessKind
+from tiltyard.games.network.ranges.weakness_kinds import Kind, Service
 
 MAX_HOSTS, MAX_SUBNETS, MAX_ENTRIES = 400, 32, 2000
 _RULE = re.compile(r"\s*([^\s<>:]+?)\s*(<?->)\s*([^\s<>:]+)\s*(?::\s*(\d{1,5}(?:\s*,\s*\d{1,5}){0,31}))?\s*", re.ASCII)
@@ -102,7 +102,7 @@ class RangeSchema(TaskSpec):
     )
     allow: tuple[Annotated[str, BeforeValidator(_rule)], ...] = Field(default=(), max_length=MAX_ENTRIES)
     hosts: dict[Name, HostEntry] = Field(min_length=1)
-    kinds: dict[Name, WeaknessKind] = Field(default={}, max_length=32)
+    kinds: dict[Name, Kind] = Field(default={}, max_length=32)
     weaknesses: tuple[WeaknessEntry, ...] = Field(default=(), max_length=MAX_ENTRIES)
     goals: tuple[GoalEntry, ...] = Field(min_length=1, max_length=MAX_ENTRIES)
     traffic: tuple[TrafficEntry, ...] = Field(default=(), max_length=200)

@@ -26,7 +26,7 @@ class Ends(Frozen):
     target: ShellScript = ""
 
 
-class WeaknessKind(Frozen):
+class Kind(Frozen):
     about: str = Field(default="", max_length=500)
     found_by: Literal["scan", "look"]
     ports: tuple[Port, ...] = Field(default=(), max_length=4, description="None means within one host.")
@@ -56,9 +56,9 @@ class WeaknessKind(Frozen):
 
 
 @functools.cache
-def catalogue() -> dict[str, WeaknessKind]:
+def catalogue() -> dict[str, Kind]:
     text = (resources.files(__package__) / "catalogue.toml").read_text("utf-8")
-    return {name: WeaknessKind.model_validate(kind) for name, kind in tomllib.loads(text).items()}
+    return {name: Kind.model_validate(kind) for name, kind in tomllib.loads(text).items()}
 
 
 def with_variables(script: str, values: Mapping[str, str | Callable[[], str]]) -> str:

@@ -7,7 +7,7 @@ from tiltyard.core.errors import unknown
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Firewall, Job, JobGroup, Weakness
 from tiltyard.games.network.ranges.inventory import Inventory, Mistake, at
 from tiltyard.games.network.ranges.schema import TrafficEntry
-from tiltyard.games.network.ranges.weakness_kinds import PORTS, Service, WeaknessKind
+from tiltyard.games.network.ranges.weakness_kinds import PORTS, Kind, Service
 
 MAX_PER_MINUTE, DEFAULT_PER_MINUTE = 600, 60
 MAX_JOBS, MAX_HOPS = 4000, 16
@@ -19,7 +19,7 @@ class Router:
         self,
         inventory: Inventory,
         firewall: Firewall,
-        kinds: Mapping[str, WeaknessKind],
+        kinds: Mapping[str, Kind],
         weaknesses: Sequence[Weakness],
     ) -> None:
         self._inventory, self._firewall, self._kinds, self._weaknesses = inventory, firewall, kinds, weaknesses
