@@ -52,6 +52,6 @@ def test_importing_the_api_does_not_import_the_engine():
 
 def test_the_docs_list_every_name():
     docs = "".join(
-        (CHECKOUT / "docs" / page).read_text() for page in ("guides/writing-a-game.md", "reference/commands.md")
+        (CHECKOUT / "docs" / page).read_text() for page in ("guides/writing-a-game.md", "reference/python.md")
     )
     assert [name for name in tiltyard.__all__ if not re.search(rf"`{name}[`(]", docs)] == []
