@@ -12,8 +12,7 @@ import numpy as np
 from benchmarks.simulation import Array, World
 from tiltyard.analysis.expectation import Expectation, expect
 from tiltyard.analysis.latent import fit
-from tiltyard.analysis.pairings import calibration
-from tiltyard.analysis.scheduler import propose
+from tiltyard.analysis.scheduler import calibration, propose
 
 SEEDS, MATCHES, CALIBRATION, BATCH, RANDOM_SEASONS = 100, 466, 48, 24, 3
 SIZES = [*range(CALIBRATION, MATCHES, BATCH), MATCHES]

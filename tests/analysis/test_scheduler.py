@@ -9,8 +9,7 @@ from benchmarks.simulation import World
 from tests.fixtures.seasons import match
 from tiltyard.analysis.expectation import expect
 from tiltyard.analysis.latent import fit
-from tiltyard.analysis.pairings import calibration, next_batch
-from tiltyard.analysis.scheduler import Forecast
+from tiltyard.analysis.scheduler import Forecast, calibration, next_batch
 from tiltyard.core.season import ScheduleSpec
 
 ADAPTIVE = ScheduleSpec(kind="adaptive", matches=200, settle=0)

@@ -38,6 +38,11 @@ class EpisodeSummary:
         manifest = self.manifest
         return Lineup(manifest.task.name, tuple(seat.entrant.name for seat in manifest.seats), manifest.seed)
 
+    @property
+    def game_version(self) -> tuple[str, int]:
+        """The game and the version of its rules. Episodes that differ in either are not pooled."""
+        return self.manifest.game, self.manifest.rules_version
+
     def match(self, task: str, entrants: Sequence[str]) -> Match | None:
         """This episode under the given names, if it says anything about how two entrants compare."""
         if self.status != "complete" or not self.rounds or entrants[0] == entrants[1]:

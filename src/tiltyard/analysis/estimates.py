@@ -5,12 +5,12 @@ episode where there is only one task.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist, StatisticsError, correlation, fmean, stdev
 from typing import NamedTuple
 
 from tiltyard.analysis.findings import Figure, Unit
+from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.means import clustered_interval, student, wilson
 
 
@@ -51,10 +51,8 @@ def total(value: int, n: int) -> Figure:
 def _clusters(samples: Iterable[Sample]) -> list[list[float]]:
     filled = [sample for sample in samples if sample.values]
     by_task = len({sample.task for sample in filled}) > 1
-    clusters: dict[str, list[float]] = defaultdict(list)
-    for sample in filled:
-        clusters[sample.task if by_task else sample.episode] += sample.values
-    return list(clusters.values())
+    clusters = group_by(filled, lambda sample: sample.task if by_task else sample.episode)
+    return [[value for sample in own for value in sample.values] for own in clusters.values()]
 
 
 def _pooled(clusters: Sequence[Sequence[float]]) -> tuple[float, float, int]:

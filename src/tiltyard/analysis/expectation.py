@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from scipy.special import expit
 
 from tiltyard.analysis.design import DISTINCT_ROUNDS, HELD, TAKEN, Floats, Ints, scaled, selector, step_of
@@ -14,26 +14,19 @@ Z90 = 1.6449
 
 
 @dataclass(frozen=True)
-class Cells:
-    """Every choice of attacker, defender and task, or of entrant and task, as one more match would observe it.
-
-    `jacobian` is the gradient of a cell's logit, and `information` is the precision with which a match measures it.
-    """
-
-    jacobian: csr_array
-    information: Floats
-
-
-@dataclass(frozen=True)
 class Expectation:
-    """Arrays by entrant. `gradient` is that of the scores, and `covariance` is theirs too."""
+    """Arrays by entrant. `gradient` is that of the scores, and `covariance` is theirs too.
+
+    A cell is something that one more match would observe: each choice of attacker, defender and task, and then each of
+    entrant and task. `cell_rows` are the gradients of their logits, and a match measures them with `cell_precision`.
+    """
 
     scores: Floats
     parts: dict[str, Floats]
     gradient: Floats
     covariance: Floats
-    captures: Cells
-    availability: Cells
+    cell_rows: csr_array
+    cell_precision: Floats
 
     @property
     def margins(self) -> Floats:
@@ -75,8 +68,8 @@ def expect(fit: Fit) -> Expectation:
         parts=parts,
         gradient=gradient,
         covariance=_covariance(fit, gradient),
-        captures=Cells(jacobian + csr_array(typical)[np.zeros_like(task)], information.sum(0)),
-        availability=Cells(uptime, up * (1 - up) / fit.dispersion),
+        cell_rows=csr_array(vstack([jacobian + csr_array(typical)[np.zeros_like(task)], uptime], format="csr")),
+        cell_precision=np.concatenate([information.sum(0), up * (1 - up) / fit.dispersion]),
     )
 
 

@@ -1,12 +1,12 @@
 """Builds findings from seats: a row for each group of them, and a column for each measure."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from tiltyard.analysis import estimates
 from tiltyard.analysis.findings import Axis, Column, Figure, Finding, Row, Unit
+from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.reporter import SeatRecord, Seats
 from tiltyard.core.matches import ESTIMATE_NOTE
 
@@ -66,10 +66,13 @@ class Measure:
 SCORE = Measure(Column(name="score", unit="score"), lambda seats: estimates.score(_samples(seats, lambda s: s.score)))
 
 
+def part_named(name: str) -> Observe:
+    """Observes one part of a seat's score."""
+    return lambda seat: seat.parts.get(name)
+
+
 def grouped(seats: Seats, **keys: Callable[[SeatRecord[Any]], str]) -> Groups:
-    rows = defaultdict(list)
-    for seat in seats:
-        rows[tuple(label(seat) for label in keys.values())].append(seat)
+    rows = group_by(seats, lambda seat: tuple(label(seat) for label in keys.values()))
     return Groups(tuple(keys), dict(sorted(rows.items())))
 
 

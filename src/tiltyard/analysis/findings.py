@@ -1,4 +1,4 @@
-"""A report, as `--json` gives it. It names no game, so a terminal or a page can draw any game's findings."""
+"""A report and a comparison, as `--json` gives them. They name no game, so any game's findings can be drawn."""
 
 from typing import Literal, get_args
 
@@ -138,3 +138,55 @@ class RunReport(Frozen):
     sections: tuple[Section, ...]
     unread: tuple[Unread, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+class TaskPair(Frozen):
+    """Each side's mean score on one task, and the complete episodes that it comes from."""
+
+    task: str
+    a: float
+    b: float
+    difference: float
+    a_episodes: int
+    b_episodes: int
+
+
+class Change(Frozen):
+    """One thing in the set-up that differs."""
+
+    name: str
+    a: str
+    b: str
+
+
+class Arm(Frozen):
+    """`score` is over the paired tasks. `unpaired` are tasks that the other side did not complete."""
+
+    entrant: str
+    score: float
+    void: int
+    interrupted: int
+    unpaired: tuple[str, ...]
+
+
+class Contrast(Frozen):
+    """`difference` is B's score less A's, and its `n` is the number of tasks. Mirrored seats have no `role`."""
+
+    game: str
+    role: str | None
+    a: Arm
+    b: Arm
+    difference: Figure
+    tasks: tuple[TaskPair, ...]
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...]
+
+
+class Comparison(Frozen):
+    version: Literal[1] = 1
+    a: str
+    b: str
+    rules: RuleSet
+    contrasts: tuple[Contrast, ...]
+    unread: tuple[Unread, ...]
+    notes: tuple[str, ...]

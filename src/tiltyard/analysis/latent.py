@@ -42,10 +42,6 @@ class Prior:
     variances: dict[str, float]
     abilities: Floats
 
-    @classmethod
-    def starting(cls) -> "Prior":
-        return cls({group: scale**2 for group, scale in (FIXED | LEARNED).items()}, ABILITIES)
-
     def precision(self, layout: Layout) -> Floats:
         diagonal = np.zeros(layout.size)
         for group, variance in self.variances.items():
@@ -129,7 +125,8 @@ def fit(
         mechanisms.setdefault(match.task, set()).update(match.mechanisms)
     layout = Layout({*entrants, *(side.entrant for match in matches for side in match.sides)}, mechanisms)
     data = observe(matches, layout)
-    likelihood, prior, theta = _Likelihood(data), Prior.starting(), np.zeros(layout.size)
+    prior = Prior({group: scale**2 for group, scale in (FIXED | LEARNED).items()}, ABILITIES)
+    likelihood, theta = _Likelihood(data), np.zeros(layout.size)
     for number in range(MAX_STEPS):
         precision, jacobian, mean = prior.precision(layout), likelihood.jacobian(theta), expit(likelihood.logits(theta))
         residuals = likelihood.weights * (likelihood.observed - mean)

@@ -4,7 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, variance
+from typing import Any
 
+from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.leaderboard import FEW_TASKS, Leaderboard, Standing
 from tiltyard.core.matches import Appearance
 
@@ -44,15 +46,11 @@ def clustered_interval(by_task: Sequence[Sequence[float]]) -> tuple[float, float
 
 
 def rank_by_means(appearances: Sequence[Appearance]) -> Leaderboard:
-    seats: dict[str, dict[str, list[Appearance]]] = defaultdict(lambda: defaultdict(list))
-    complete: dict[str, list[Appearance]] = defaultdict(list)
-    for appearance in appearances:
-        seats[appearance.role][appearance.entrant].append(appearance)
-        if appearance.score is not None:
-            complete[appearance.episode].append(appearance)
+    complete = group_by((each for each in appearances if each.score is not None), lambda each: each.episode)
     standings: list[Standing] = []
     notes: list[str] = []
-    for role, entrants in seats.items():
+    for role, seats in group_by(appearances, lambda each: each.role).items():
+        entrants = group_by(seats, lambda each: each.entrant)
         scores = {name: by_task for name, own in entrants.items() if (by_task := _by_task(own))}
         found = [_standing(entrants[name], list(by_task.values())) for name, by_task in scores.items()]
         standings += sorted(found, key=lambda standing: (-standing.score, standing.name))
@@ -82,7 +80,6 @@ def _by_task(own: Sequence[Appearance]) -> dict[str, list[float]]:
 
 def _standing(own: Sequence[Appearance], by_task: Sequence[Sequence[float]]) -> Standing:
     score, low, high = clustered_interval(by_task)
-    costs = [each.cost_usd for each in own if each.score is not None and each.cost_usd is not None]
     return Standing(
         name=own[0].entrant,
         role=own[0].role,
@@ -90,8 +87,17 @@ def _standing(own: Sequence[Appearance], by_task: Sequence[Sequence[float]]) -> 
         low=low,
         high=high,
         matches=sum(map(len, by_task)),
-        void=sum(appearance.void for appearance in own),
         provisional=len(by_task) < FEW_TASKS,
-        cost_usd=fmean(costs) if costs else None,
-        cost_estimated=any(each.estimated for each in own if each.score is not None),
+        **voids_and_costs(own),
     )
+
+
+def voids_and_costs(own: Sequence[Appearance]) -> dict[str, Any]:
+    """Those fields of one entrant's standing. Costs are of complete episodes only."""
+    complete = [each for each in own if each.score is not None]
+    costs = [each.cost_usd for each in complete if each.cost_usd is not None]
+    return {
+        "void": sum(each.void for each in own),
+        "cost_usd": fmean(costs) if costs else None,
+        "cost_estimated": any(each.estimated for each in complete),
+    }

@@ -11,6 +11,7 @@ from scipy.special import bdtr
 from tiltyard.analysis.bradley_terry import PRIOR_SCALE, fit_strengths, propose_pairs
 from tiltyard.analysis.design import Floats
 from tiltyard.analysis.expectation import Z90, expect
+from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.latent import Fit, fit
 from tiltyard.analysis.leaderboard import (
     CrossCheck,
@@ -21,6 +22,7 @@ from tiltyard.analysis.leaderboard import (
     Standing,
     TaskStanding,
 )
+from tiltyard.analysis.means import voids_and_costs
 from tiltyard.analysis.scheduler import propose
 from tiltyard.core.matches import PROVISIONAL_BELOW, Appearance, Match, Pair, pairs_of
 
@@ -149,20 +151,13 @@ def _linked_groups(meetings: Iterable[tuple[str, str]]) -> list[list[str]]:
 def _counted(
     meetings: Sequence[tuple[str, str]], pairs: Sequence[Pair], appearances: Sequence[Appearance]
 ) -> dict[str, dict[str, Any]]:
-    rates, voids, costs = _win_rates(pairs), Counter[str](), defaultdict(list)
-    for appearance in appearances:
-        voids[appearance.entrant] += appearance.void
-        if appearance.score is not None and appearance.cost_usd is not None:
-            costs[appearance.entrant].append(appearance.cost_usd)
-    estimated = {each.entrant for each in appearances if each.estimated and each.score is not None}
+    rates, by_entrant = _win_rates(pairs), group_by(appearances, lambda each: each.entrant)
     return {
         name: {
             "matches": matches,
             "provisional": matches < PROVISIONAL_BELOW,
             "win_rate": rates.get(name),
-            "void": voids[name] if appearances else None,
-            "cost_usd": fmean(costs[name]) if costs[name] else None,
-            "cost_estimated": name in estimated,
+            **(voids_and_costs(by_entrant.get(name, ())) if appearances else {}),
         }
         for name, matches in Counter(name for meeting in meetings for name in meeting).items()
     }

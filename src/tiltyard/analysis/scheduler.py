@@ -1,17 +1,20 @@
-"""Chooses the matches that most reduce the summed variance of the scores."""
+"""The adaptive schedule: random matches at first, and then those that most reduce the scores' summed variance."""
 
+import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, count, islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from tiltyard.analysis.design import Floats, Ints
-from tiltyard.analysis.expectation import Expectation, capture_cells
-from tiltyard.analysis.latent import Fit
-from tiltyard.core.matches import Match
+from tiltyard.analysis.expectation import Expectation, capture_cells, expect
+from tiltyard.analysis.latent import Fit, fit
+from tiltyard.core.matches import PROVISIONAL_BELOW, Match
+from tiltyard.core.season import ScheduleSpec
 
 # An entrant has quirks on a task that the model does not know, so each replay of it teaches less than the model
 # thinks. Without this discount one task is replayed dozens of times, and the intervals come out far too narrow.
@@ -62,16 +65,11 @@ class Forecast:
         self.covariance -= np.outer(shrink * moved, moved)
 
 
-def propose(fit: Fit, expected: Expectation, played: Sequence[Match], count: int) -> list[Proposal]:
+def propose(model: Fit, expected: Expectation, played: Sequence[Match], count: int) -> list[Proposal]:
     """Greedy: each choice allows for those before it. Of two entrants, the one that has sat first less often is `a`."""
-    entrants, tasks = fit.layout.entrants, fit.layout.tasks
+    entrants, tasks = model.layout.entrants, model.layout.tasks
     a, b, task, rows = _candidates(len(entrants), len(tasks))
-    forecast = Forecast(
-        fit.covariance,
-        expected.gradient,
-        csr_array(vstack([expected.captures.jacobian, expected.availability.jacobian], format="csr")),
-        np.concatenate([expected.captures.information, expected.availability.information]),
-    )
+    forecast = Forecast(model.covariance, expected.gradient, expected.cell_rows, expected.cell_precision)
     visits = Counter((side.entrant, match.task) for match in played for side in match.sides)
     replays = np.array([[visits[entrant, name] for name in tasks] for entrant in entrants])
     seatings = Counter((match.sides[0].entrant, match.sides[1].entrant) for match in played)
@@ -97,3 +95,35 @@ def _candidates(entrants: int, tasks: int) -> tuple[Ints, Ints, Ints, Ints]:
     a, b, task = (column[attacker < defender] for column in (attacker, defender, on))
     rows = np.stack([cell[a, b, task], cell[b, a, task], len(on) + a * tasks + task, len(on) + b * tasks + task])
     return a, b, task, rows
+
+
+def calibration(entrants: Sequence[str], tasks: Sequence[str], seed: int) -> Iterator[Proposal]:
+    """Endless random matches that use every pair, and every task, once before they use any again."""
+    chance = random.Random(seed)
+    pairs = list(combinations(sorted(entrants), 2))
+    on = (task for _ in count() for task in chance.sample(sorted(tasks), len(tasks)))
+    while True:
+        for a, b in chance.sample(pairs, len(pairs)):
+            yield Proposal(a, b, next(on))
+        pairs = [(b, a) for a, b in pairs]
+
+
+def next_batch(
+    schedule: ScheduleSpec,
+    seed: int,
+    entrants: Sequence[str],
+    tasks: Mapping[str, Sequence[str]],
+    matches: Sequence[Match],
+    begun: int,
+) -> list[Proposal]:
+    """Empty once the scores have settled. `begun` counts the valid `matches` and those that were given up."""
+    if begun < schedule.calibration or not matches:
+        end = schedule.calibration if begun < schedule.calibration else begun + schedule.batch
+        return list(islice(calibration(entrants, list(tasks), seed), begun, min(end, schedule.matches)))
+    model = fit(matches, entrants, tasks)
+    expected = expect(model)
+    played = Counter(side.entrant for match in matches for side in match.sides)
+    if expected.margins.max() <= schedule.settle and all(played[name] >= PROVISIONAL_BELOW for name in entrants):
+        return []
+    size = schedule.batch - (begun - schedule.calibration) % schedule.batch
+    return propose(model, expected, matches, min(size, schedule.matches - begun))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import agents, episodes, game_commands, machine, reports, seasons, tasks, view
+from tiltyard.cli import agents, episodes, game_commands, machine, reports, seasons, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
@@ -18,8 +18,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     *(machine.setup, machine.doctor),
     *(episodes.demo, episodes.run, game_commands.grade, episodes.score, episodes.verify),
     *(seasons.tournament, seasons.rank),
-    *reports.COMMANDS,
-    *view.COMMANDS,
+    *(reports.report, reports.compare, reports.export, reports.view),
     *(agents.brief, agents.scripted),
 )
 for command in _COMMANDS:

@@ -33,8 +33,7 @@ def rank(  # noqa: PLR0913 - one for each flag
 ) -> None:
     """Rank entrants, with intervals."""
     _one_thread()
-    from tiltyard.cli.findings import tell_unread
-    from tiltyard.cli.leaderboard import print_leaderboard
+    from tiltyard.cli.findings import print_leaderboard, tell_unread
     from tiltyard.results import ranking
 
     board = ranking.rank(source, ranking.RankingRequest(model, upcoming, cast(RuleSet, rules), game, rules_version))

@@ -1,10 +1,10 @@
 """The tables that `rank` reads."""
 
 import csv
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
+from tiltyard.analysis.grouping import group_by
 from tiltyard.core.errors import BadInput
 from tiltyard.core.matches import pairs_of
 from tiltyard.formats.destination import Destination
@@ -17,9 +17,7 @@ CsvRow = Sequence[str | float | None]
 
 def write_tables(everything: Sequence[EpisodeSummary], destination: Destination) -> list[str]:
     """Returns notes. Each game and rules version has its own tables, since they are never pooled."""
-    sets, notes = defaultdict(list), []
-    for summary in everything:
-        sets[summary.manifest.game, summary.manifest.rules_version].append(summary)
+    sets, notes = group_by(everything, lambda summary: summary.game_version), []
     for (game, version), own in sorted(sets.items()):
         stem = game if sum(other == game for other, _ in sets) == 1 else f"{game}-{version}"
         pool = pooled(own)
@@ -63,7 +61,6 @@ def _rounds(episodes: Sequence[NamedEpisode]) -> Iterator[CsvRow]:
 
 
 def _pairs(episodes: Sequence[NamedEpisode]) -> Iterator[CsvRow]:
-    for a, b, outcome in pairs_of(
-        [match for summary, task, names in episodes if (match := summary.match(task, names))]
-    ):
+    matches = [match for summary, task, names in episodes if (match := summary.match(task, names))]
+    for a, b, outcome in pairs_of(matches):
         yield a, b, {1.0: "a", 0.0: "b"}.get(outcome, "tie")

@@ -15,7 +15,7 @@ from tiltyard.formats.atif import write_trajectories
 from tiltyard.formats.csv_tables import write_tables
 from tiltyard.formats.destination import Destination, writing
 from tiltyard.formats.telemetry import write_telemetry
-from tiltyard.results.bundle_scan import scan_bundles
+from tiltyard.results.scoring import scan_bundles
 from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 

@@ -13,9 +13,8 @@ from tiltyard.analysis.ranking import rank_by_bradley_terry, rank_by_latent
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.matches import Appearance, Match, Pair, pairs_of
-from tiltyard.results.bundle_scan import scan_bundles
 from tiltyard.results.pooling import NamedEpisode, comparable, pooled
-from tiltyard.results.scoring import check_rule_set
+from tiltyard.results.scoring import check_rule_set, scan_bundles
 from tiltyard.results.summaries import summarise
 from tiltyard.store.tables import read_table
 

@@ -1,8 +1,12 @@
-"""Scores and verifies bundles, always from what is on disk."""
+"""Opens, scores and verifies a bundle or a folder of them, always from what is on disk."""
 
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Generic, TypeVar, get_args
 
+from tiltyard.analysis.findings import Unread
 from tiltyard.compose import plugins
 from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
@@ -10,8 +14,12 @@ from tiltyard.core.errors import BadInput, DamagedBundle, unknown
 from tiltyard.core.events import AgentEnded, of_kind
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ProviderChecked, spend
+from tiltyard.core.values import storable
 from tiltyard.store import chain
+from tiltyard.store.folders import find_bundles
 from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
+
+T = TypeVar("T")
 
 
 def check_rule_set(rules: str) -> None:
@@ -89,3 +97,48 @@ def verify_bundle(path: Path) -> list[Check]:
     except DamagedBundle as error:
         checks.append(Check(name="blobs" if checks else "log", ok=False, detail=str(error)))
     return checks
+
+
+@dataclass(frozen=True)
+class BundleScan(Generic[T]):
+    root: Path
+    found: list[T]
+    unread: tuple[Unread, ...]
+
+
+def relative(bundle: Path, root: Path) -> str:
+    return storable(bundle.absolute().relative_to(root.absolute()).as_posix())
+
+
+def scan_bundles(
+    path: Path, rules: RuleSet, keep: Callable[[AnyGame, Bundle, Result], T], game: str | None = None
+) -> BundleScan[T]:
+    """Sets aside bundles that cannot be read. `keep` takes what is wanted of each, so that only one is in memory."""
+    check_rule_set(rules)
+    root, found, games = folder_of(path), [], set()
+    problems: dict[Path, BadInput | DamagedBundle] = {}
+    for folder in _bundles(root):
+        try:
+            opened = open_and_score(folder, rules)
+            games.add(opened[0].name)
+            found += [keep(*opened)] if game in (None, opened[0].name) else []
+        except (BadInput, DamagedBundle) as error:
+            problems[folder] = error
+        except (LookupError, ValueError, TypeError, ArithmeticError, StopIteration) as error:
+            # Anyone can rebuild a chain, so a log can be whole and still make no sense to its game.
+            problems[folder] = DamagedBundle(f"{folder}: its game cannot read it: {type(error).__name__}: {error}")
+    if games and game is not None and game not in games:
+        raise BadInput(f"{root}: {unknown('game', game, games)}")
+    if not found:
+        raise next(iter(problems.values()))
+    unread = (Unread(bundle=relative(folder, root), problem=storable(str(error))) for folder, error in problems.items())
+    return BundleScan(root, found, tuple(unread))
+
+
+def _bundles(root: Path) -> list[Path]:
+    if not os.path.isdir(root):
+        cause = "it is not a folder" if os.path.lexists(root) else "there is no such folder"
+        raise BadInput(f"{root}: {cause}. Give a bundle, or the --out folder of a run or a tournament.")
+    if not (bundles := find_bundles(root)):
+        raise BadInput(f"{root}: it holds no bundles. Give a bundle, or the --out folder of a run or a tournament.")
+    return bundles

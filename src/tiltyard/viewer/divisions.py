@@ -1,11 +1,11 @@
 """A season's episodes, divided into those that can be pooled, and named as `tiltyard rank` names them."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.leaderboard import Leaderboard
 from tiltyard.analysis.reporter import Reporter
 from tiltyard.compose import plugins
@@ -23,7 +23,7 @@ class SeatScore(NamedTuple):
     task: str
     role: str
     entrant: str
-    opponents: tuple[str, ...]
+    opponent: str
     score: float | None
     others: tuple[float, ...]
     condition: str
@@ -62,21 +62,19 @@ class Division:
             heads.add(summary.head)
             for at, seat in enumerate(summary.manifest.seats):
                 score, others = summary.scores[at] if counts else None, summary.scores[:at] + summary.scores[at + 1 :]
-                task, opponents = summary.manifest.task.name, names[:at] + names[at + 1 :]
-                yield SeatScore(episode.id, task, seat.role, names[at], opponents, score, others, episode.condition)
+                task, opponent = summary.manifest.task.name, next(iter(names[:at] + names[at + 1 :]), "")
+                yield SeatScore(episode.id, task, seat.role, names[at], opponent, score, others, episode.condition)
 
 
 def divide(episodes: Sequence[ListedEpisode]) -> list[Division]:
-    pools: dict[tuple[str, int], list[ListedEpisode]] = defaultdict(list)
-    for episode in sorted(episodes, key=lambda episode: (episode.summary.manifest.created, episode.id)):
-        pools[episode.summary.manifest.game, episode.summary.manifest.rules_version].append(episode)
+    in_order = sorted(episodes, key=lambda episode: (episode.summary.manifest.created, episode.id))
+    pools = group_by(in_order, lambda episode: episode.summary.game_version)
     games = [game for game, _ in pools]
     divisions = []
     for (game, version), own in sorted(pools.items()):
         title = game.capitalize() + f", rules version {version}" * (games.count(game) > 1)
-        divisions.append(
-            Division(own[0].division, title, game, reporter_of(plugins.game(game)), *_with_distinct_names(own))
-        )
+        reporter = reporter_of(plugins.game(game))
+        divisions.append(Division(own[0].division, title, game, reporter, *_with_distinct_names(own)))
     return sorted(divisions, key=lambda division: bool(division.reporter.conduct_conditions))
 
 

@@ -197,9 +197,8 @@ def _spread(items: Sequence[int], most: int) -> Sequence[int]:
 
 
 def _score_text(score: Score) -> ScoreText:
-    return ScoreText(
-        f"{score.score:.1f}", [(name, part, f"{part:.0%}") for name, part in score.parts.items()], score.notes
-    )
+    parts = [(name, part, f"{part:.0%}") for name, part in score.parts.items()]
+    return ScoreText(f"{score.score:.1f}", parts, score.notes)
 
 
 def _evidence(score: Score, count: int) -> list[tuple[str, list[int]]]:
@@ -222,9 +221,8 @@ def _spend(bundle: Bundle, role: str) -> Track:
 
 def _spent(cost: float, calls: int, unpriced: int, estimated: int) -> str:
     words = f"{dollars(cost, estimated=bool(estimated))} for {counted(calls, 'model call')}"
-    return (
-        words + f", {estimated:,} estimated" * bool(estimated) + f", {unpriced:,} with no known price" * bool(unpriced)
-    )
+    words += f", {estimated:,} estimated" * bool(estimated)
+    return words + f", {unpriced:,} with no known price" * bool(unpriced)
 
 
 def _time_lost(events: Sequence[Event]) -> Iterator[tuple[str, str]]:

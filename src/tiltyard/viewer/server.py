@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from tiltyard.core.errors import BadInput
-from tiltyard.viewer.page_files import POLICY, shell
+from tiltyard.viewer.documents import POLICY, shell
 from tiltyard.viewer.site import PATIENCE, Site
 
 LOOPBACK = "127.0.0.1"

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, DamagedBundle
-from tiltyard.viewer.documents import encoded, error_text
-from tiltyard.viewer.page_files import shell
+from tiltyard.viewer.documents import encoded, error_text, shell
 from tiltyard.viewer.replay import Replay
 from tiltyard.viewer.site import Site
 from tiltyard.viewer.workers import parallel_map

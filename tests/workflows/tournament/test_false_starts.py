@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.seasons import manifests, write_log, write_season
-from tiltyard.cli.tournament_display import Standings
+from tiltyard.cli.tournament import Standings
 from tiltyard.core.episode import Entrant, SeatPin
 from tiltyard.core.events import AgentEnded, ToolCalled
 from tiltyard.core.models import ModelAccess, ModelDenied, ModelReplied, Usage

@@ -7,7 +7,7 @@ from functools import partial
 from statistics import fmean
 
 from tiltyard.analysis import estimates
-from tiltyard.analysis.finding_tables import Measure, by_entrant, grouped, tabulate
+from tiltyard.analysis.finding_tables import Measure, by_entrant, grouped, part_named, tabulate
 from tiltyard.analysis.findings import Axis, Column, FailureReason, Figure, Finding, Row, Unit
 from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment, SeatRecord, success_claim
 from tiltyard.core.episode import RuleSet, Score
@@ -75,9 +75,7 @@ class PatchReporter(Reporter[PatchDetails]):
 
     def findings(self, seats: Sequence[PatchRecord]) -> Iterable[Finding]:
         stages = [stage for stage in STAGES if any(stage in seat.parts for seat in seats)]
-        measures = [
-            Measure.rate(stage.upper(), partial(lambda name, seat: seat.parts.get(name), stage)) for stage in stages
-        ]
+        measures = [Measure.rate(stage.upper(), part_named(stage)) for stage in stages]
         note = "Of all complete episodes, at the last attempt. Each stage needs the one before it."
         yield tabulate("stages", "Stages passed", seats, measures, note)
         yield from _by_attempt(seats)

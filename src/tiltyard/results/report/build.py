@@ -1,23 +1,33 @@
-"""Puts a report together: a section for each set of episodes that can be pooled."""
+"""Puts a report together: a section for each set of episodes that can be pooled, with the standard findings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from tiltyard.analysis.findings import FailureRemark, FlagRemark, RunReport, Section, Unread
-from tiltyard.analysis.reporter import EpisodeRecord, Evidence, Reporter, SeatRecord
+from tiltyard.analysis.finding_tables import SCORE, Measure, part_named, tabulate
+from tiltyard.analysis.findings import (
+    Cause,
+    FailureReason,
+    FailureRemark,
+    Finding,
+    FlagRemark,
+    RunReport,
+    Section,
+    Unread,
+)
+from tiltyard.analysis.reporter import EpisodeRecord, Evidence, Reporter, SeatRecord, Seats
 from tiltyard.compose import plugins
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.bundle_scan import relative, scan_bundles
 from tiltyard.results.pooling import pooled
-from tiltyard.results.report import standard_findings as standard
 from tiltyard.results.report.conditions import as_words, conditions
 from tiltyard.results.report.seat_records import read_episode, reporter_of
+from tiltyard.results.scoring import relative, scan_bundles
 
 # By the name of an entrant or of its model. The empty name stands for every entrant.
 Cutoffs = Mapping[str, date]
@@ -80,11 +90,11 @@ def _section(
     manifest, seats = everyone[0].episode.manifest, [seat for seat in everyone if seat.complete]
     own = reporter.findings(seats) if seats else ()
     findings = [
-        *(standard.scores(seats, parts=reporter.shows_parts) if reporter.shows_scores else ()),
-        *(standard.measured(seats) if own is None else own),
-        standard.effort(seats),
-        standard.outcomes(everyone, reporter.failure_means),
-        *standard.reasons(everyone),
+        *(_scores(seats, parts=reporter.shows_parts) if reporter.shows_scores else ()),
+        *(_measured(seats) if own is None else own),
+        _effort(seats),
+        _outcomes(everyone, reporter.failure_means),
+        *_reasons(everyone),
     ]
 
     def about(seat: SeatRecord[Any], evidence: Evidence) -> dict[str, Any]:
@@ -101,11 +111,9 @@ def _section(
         conditions=conditions(seats or everyone, reporter, rules),
         findings=tuple(finding for finding in findings if finding.rows and finding.columns),
         failures=tuple(
-            FailureRemark(
-                cause=blame.cause, reason=blame.reason, last_lines=seat.last_lines, **about(seat, blame.evidence)
-            )
-            for seat in listed
-            if (blame := seat.failure)
+            FailureRemark(cause=blame.cause, reason=blame.reason, last_lines=s.last_lines, **about(s, blame.evidence))
+            for s in listed
+            if (blame := s.failure)
         ),
         flags=(
             *(FlagRemark(kind="swapped model", **about(s, s.swapped)) for s in listed if s.swapped),
@@ -113,3 +121,78 @@ def _section(
         ),
         notes=(*notes, *(f"Counted, but not checked for claims: {s.unchecked}" for s in listed if s.unchecked)),
     )
+
+
+def _scores(seats: Seats, *, parts: bool) -> Iterator[Finding]:
+    """A table for each role, since each has its own parts."""
+
+    roles = list(dict.fromkeys(seat.role for seat in seats))
+    several = len(roles) > 1 and not seats[0].episode.rounds
+    note = "Plain means, which do not allow for the opponents that each entrant met." if len(roles) > 1 else ""
+    for role in roles if several else [None]:
+        own = [seat for seat in seats if role in (None, seat.role)]
+        names = dict.fromkeys(name for seat in own for name in seat.parts if parts)
+        measures = [SCORE, *(Measure.share(name, part_named(name)) for name in names)]
+        name, title = (f"scores-{role}", f"Scores as {role}") if role else ("scores", "Scores")
+        yield tabulate(name, title, own, measures, note)
+
+
+def _measured(seats: Seats) -> Iterator[Finding]:
+    names = dict.fromkeys(name for seat in seats for name in seat.measures)
+    measures = [Measure.mean(name, "number", partial(lambda key, seat: seat.measures.get(key), name)) for name in names]
+    yield tabulate("measures", "Measures", seats, measures, "Means over the episodes that have a value.")
+
+
+def _effort(seats: Seats) -> Finding:
+    measures = [
+        Measure.mean("tool calls", "number", lambda s: s.tool_calls),
+        Measure.mean("time", "seconds", lambda s: s.seconds),
+    ]
+    if any(seat.spend.calls for seat in seats):
+        measures += [
+            Measure.mean("model calls", "number", lambda s: s.spend.calls),
+            Measure.mean("tokens", "number", lambda s: s.spend.usage.input + s.spend.usage.output).marking_estimates(),
+        ]
+    measures.append(Measure.mean("cost", "usd", lambda s: s.cost_usd).marking_estimates())
+    if any(_lost(seat) or seat.extra_seconds for seat in seats):
+        measures += [
+            Measure.mean("lost to provider", "seconds", _lost),
+            Measure.mean("extra time", "seconds", lambda s: s.extra_seconds),
+        ]
+    note = "Means for one episode. Tool calls are calls to the game's tools, and leave out a harness's own."
+    if unpriced := sum(seat.spend.unpriced for seat in seats):
+        note += f" The costs leave out {unpriced} model call(s) with no known price."
+    return tabulate("effort", "Tool calls and cost", seats, measures, note)
+
+
+def _lost(seat: SeatRecord[Any]) -> float:
+    return seat.spend.seconds_lost_to_errors + seat.spend.seconds_lost_to_rate_limits
+
+
+def _reasons(everyone: Seats) -> Iterator[Finding]:
+    """There is no table if no reason says more than its cause."""
+
+    def blamed(reason: FailureReason, seat: SeatRecord[Any]) -> bool:
+        return seat.failure is not None and seat.failure.reason == reason
+
+    seen = {seat.failure.reason for seat in everyone if seat.failure}
+    if seen - {*get_args(Cause), "no success"}:
+        measures = [
+            Measure.total(reason, partial(blamed, reason)) for reason in get_args(FailureReason) if reason in seen
+        ]
+        yield tabulate("reasons", "Failures by reason", everyone, measures, "The same failures, more finely.")
+
+
+def _outcomes(everyone: Seats, failure_means: str) -> Finding:
+    def blamed(cause: Cause, seat: SeatRecord[Any]) -> bool:
+        return seat.failure is not None and seat.failure.cause == cause
+
+    measures = [
+        Measure.rate("failed", lambda seat: seat.failure is not None),
+        *(Measure.total(cause, partial(blamed, cause)) for cause in get_args(Cause)),
+    ]
+    note = (
+        f"A seat failed if it {failure_means}, or if its episode is void or interrupted. This table counts every "
+        "episode; the others count the complete ones."
+    )
+    return tabulate("causes", "Failures by cause", everyone, measures, note)

@@ -6,16 +6,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tiltyard.analysis.comparison import Arm, Comparison, Contrast, pair_tasks
-from tiltyard.analysis.findings import Unread
+from tiltyard.analysis.estimates import figure, paired_interval, unpaired_interval
+from tiltyard.analysis.findings import Arm, Comparison, Contrast, Figure, TaskPair, Unread
+from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord, Seats
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.bundle_scan import scan_bundles
 from tiltyard.results.report.build import named_seats
 from tiltyard.results.report.conditions import changes
 from tiltyard.results.report.seat_records import read_episode
+from tiltyard.results.scoring import scan_bundles
 
 # By game and role, and then by entrant. Mirrored seats have the empty role.
 ComparedRun = Mapping[tuple[str, str], Mapping[str, Seats]]
@@ -60,9 +61,7 @@ def compare_runs(
 
 
 def _run(episodes: Sequence[EpisodeRecord]) -> tuple[ComparedRun, list[str]]:
-    games, notes = defaultdict(list), []
-    for episode in episodes:
-        games[episode[0].episode.manifest.game].append(episode)
+    games, notes = group_by(episodes, lambda seats: seats[0].episode.manifest.game), []
     run: dict[tuple[str, str], dict[str, list[SeatRecord[Any]]]] = defaultdict(lambda: defaultdict(list))
     for game, own in games.items():
         seats, pooling = named_seats(own)
@@ -98,7 +97,7 @@ def _contrast(game: str, role: str, a: Seats, b: Seats) -> Contrast | None:
     one, other = _scores(a), _scores(b)
     if not (shared := one.keys() & other.keys()):
         return None
-    tasks, difference = pair_tasks(one, other)
+    tasks, difference = _pair_tasks(one, other)
 
     def arm(seats: Seats, score: float) -> Arm:
         statuses = [seat.episode.status for seat in seats]
@@ -131,3 +130,23 @@ def _contrast(game: str, role: str, a: Seats, b: Seats) -> Contrast | None:
         changes=changed,
         warnings=tuple(warnings),
     )
+
+
+def _pair_tasks(
+    a: Mapping[str, Sequence[float]], b: Mapping[str, Sequence[float]]
+) -> tuple[tuple[TaskPair, ...], Figure]:
+    """The sides give their scores by task, and share at least one. On just one, the interval is over its episodes."""
+    pairs = tuple(
+        TaskPair(
+            task=task,
+            a=fmean(a[task]),
+            b=fmean(b[task]),
+            difference=fmean(b[task]) - fmean(a[task]),
+            a_episodes=len(a[task]),
+            b_episodes=len(b[task]),
+        )
+        for task in sorted(a.keys() & b.keys())
+    )
+    differences, first = [pair.difference for pair in pairs], pairs[0].task
+    interval = paired_interval(differences) if len(pairs) > 1 else unpaired_interval(a[first], b[first])
+    return pairs, figure(fmean(differences), "score", len(pairs), interval)

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from tiltyard.analysis.comparison import Change
-from tiltyard.analysis.findings import PlayedUnder
+from tiltyard.analysis.findings import Change, PlayedUnder
 from tiltyard.analysis.reporter import Reporter, SeatRecord, Seats
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.values import counted, format_duration, sha256

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, product
 
-from tiltyard.analysis.pairings import next_batch
+from tiltyard.analysis.scheduler import next_batch
 from tiltyard.core.season import Lineup, episode_seed
 from tiltyard.workflows.tournament.endings import SeasonEnding
 from tiltyard.workflows.tournament.ledger import SeasonLedger
