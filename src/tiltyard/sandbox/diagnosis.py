@@ -10,7 +10,7 @@ from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import NotReady, TiltyardError, leaves
 from tiltyard.core.topology import HostSpec, Image, Link, Subnet, Topology
 
-# Where process limits became per user namespace. Unprivileged overlayfs is a little older.
+# The first in which process limits count per user namespace. Unprivileged overlayfs is a little older.
 OLDEST_KERNEL = (5, 14)
 PROCESSORS = ("x86_64", "aarch64")
 _USE_LINUX = "Use a machine or VM with Linux 5.14 or later."
@@ -62,7 +62,7 @@ async def _base(deployer: Deployer) -> str:
 
 
 async def _hosts(deployer: Deployer) -> str:
-    """One subnet masquerades, as in a range, since that takes more of the kernel than the other games do."""
+    """One subnet masquerades, as in a range, since that needs kernel modules which the other games do not."""
     near = Subnet(name="near", cidr=IPv4Network("10.0.0.0/24"), masquerade=True)
     far = Subnet(name="far", cidr=IPv4Network("10.0.1.0/24"))
     pair = HostSpec(name="one", address=IPv4Address("10.0.0.2")), HostSpec(name="two", address=IPv4Address("10.0.1.2"))

@@ -1,11 +1,10 @@
-"""How packages are fetched: the machine's own mirrors, proxies and certificates are honoured, and none is kept."""
+"""How packages are fetched: with the machine's own mirrors, proxies and certificates, which no image keeps."""
 
 import contextlib
 import os
 import re
 import shlex
 import ssl
-import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -42,22 +41,17 @@ os._exit(0)
 """
 
 
-def _output(*argv: str) -> str:
-    try:
-        return subprocess.run(argv, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
-    except (OSError, subprocess.SubprocessError):
-        return ""
-
-
 def debian_mirror() -> str:
     """Empty when the machine has no Debian mirror of its own."""
-    listed = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Component: main")
+    listed = system.output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Component: main")
     own = [uri.rstrip("/") for uri in listed.split() if uri.startswith(("http://", "https://"))]
     return os.environ.get("TILTYARD_DEBIAN_MIRROR") or next(iter(own), "")
 
 
 def apt_settings() -> str:
-    return "".join(f"{line}\n" for line in _output("apt-config", "dump").splitlines() if re.match(_APT_SETTINGS, line))
+    return "".join(
+        f"{line}\n" for line in system.output_of("apt-config", "dump").splitlines() if re.match(_APT_SETTINGS, line)
+    )
 
 
 def proxies() -> dict[str, str]:
@@ -135,10 +129,10 @@ def environment(registries: Collection[str]) -> dict[str, str]:
     if "conda" in registries:
         found["TILTYARD_CONDA_CHANNEL"] = os.environ.get("TILTYARD_CONDA_CHANNEL", "")
     if "pypi" in registries or "conda" in registries:
-        configured = _output(sys.executable, "-m", "pip", "config", "get", "global.index-url")
+        configured = system.output_of(sys.executable, "-m", "pip", "config", "get", "global.index-url")
         found["PIP_INDEX_URL"] = os.environ.get("PIP_INDEX_URL", configured)
     if "npm" in registries:
-        configured = _output("npm", "config", "get", "registry")
+        configured = system.output_of("npm", "config", "get", "registry")
         found["NPM_CONFIG_REGISTRY"] = os.environ.get("NPM_CONFIG_REGISTRY", configured)
     fixed = {"APT_CONFIG": f"{_BORROWED}/apt.conf", "DEBIAN_FRONTEND": "noninteractive", "HOME": _BORROWED}
     return proxies() | {name: value for name, value in found.items() if value} | fixed
@@ -181,13 +175,13 @@ def install_script(packages: Packages) -> str:
 
 
 def fetch_tools(source: Source) -> Packages:
-    """pip and npm know where their registries are."""
+    """What fetch.py needs installed. pip and npm are included because they know their registries' addresses."""
     tools = {"pypi": ("python3-pip",), "npm": ("npm",), "debian": ("bzip2", "xz-utils"), "git": ()}
     return Packages(debian=tools[source.registry])
 
 
 def fetch_script(source: Source) -> str:
-    """The layer is shown in other images, so it must end up with the source's folder and nothing else."""
+    """Other images include this layer, so it must end up with the source's folder and nothing else."""
     program = (resources.files(__package__) / "fetch.py").read_text()
     fetch = shlex.join(["python3", "-IB", "-c", program, source.model_dump_json(), source.folder])
     return f"cd {_BORROWED}\n{fetch}\ncd /\nrm -rf {_BORROWED} /etc/resolv.conf /etc/hosts"

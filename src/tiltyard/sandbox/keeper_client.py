@@ -1,23 +1,16 @@
 """The referee's connection to one keeper, and byte streams over the descriptors that it hands back."""
 
-import dataclasses
 import json
 import os
 import socket
-from typing import IO, Any
+from typing import IO
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
 
 from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.values import as_text
-
-
-@dataclasses.dataclass(frozen=True)
-class KeeperAnswer:
-    value: Any
-    content: bytes
-    descriptors: list[int]
+from tiltyard.sandbox.keeper.server import KeeperReply
 
 
 class Keeper:
@@ -30,7 +23,7 @@ class Keeper:
     def gone(self) -> PlatformError:
         return PlatformError(f"the sandbox's keeper stopped answering. {self.error_output()}".strip())
 
-    async def ask(self, operation: str, content: bytes = b"", **arguments: object) -> KeeperAnswer:
+    async def ask(self, operation: str, content: bytes = b"", **arguments: object) -> KeeperReply:
         request = json.dumps({"operation": operation, "size": len(content), **arguments}).encode() + b"\n" + content
         ours, theirs = socket.socketpair()
         descriptors: list[int] = []
@@ -52,7 +45,7 @@ class Keeper:
             raise
         if "error" in head:
             raise HostError(f"{arguments.get('host', operation)}: {head['error']}")
-        return KeeperAnswer(head["value"], content, descriptors)
+        return KeeperReply(head["value"], content, descriptors)
 
 
 async def _send(connection: socket.socket, request: bytes) -> None:

@@ -1,4 +1,4 @@
-"""A deployed topology."""
+"""A deployed network, its hosts and their processes, as the referee uses them."""
 
 import contextlib
 import itertools
@@ -6,18 +6,147 @@ import json
 import os
 import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
 
 import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from tiltyard.core.deployer import ConnectionSeen, FileSeen, Observation, ProcessSeen
+from tiltyard.core.deployer import (
+    OUTPUT_LIMIT,
+    Completed,
+    ConnectionSeen,
+    FileFacts,
+    FileSeen,
+    Observation,
+    ProcessSeen,
+)
 from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.topology import HostSpec, Link, Topology
 from tiltyard.sandbox.firewall import scripts
-from tiltyard.sandbox.host import SandboxHost
-from tiltyard.sandbox.keeper_client import Keeper, Reader
+from tiltyard.sandbox.keeper.server import KeeperReply
+from tiltyard.sandbox.keeper_client import Keeper, Reader, Writer
 
 _SENSORS: dict[str, type[Observation]] = {"connection": ConnectionSeen, "process": ProcessSeen, "file": FileSeen}
+
+
+class SandboxProcess:
+    def __init__(self, keeper: Keeper, host: str, started: KeeperReply) -> None:
+        self._keeper, self._host, self._pid = keeper, host, started.value
+        self.stdin = Writer(started.descriptors[0])
+        self.stdout, self.stderr, self._exit = map(Reader, started.descriptors[1:])
+        self._status: int | None = None
+        self._waiting = anyio.Lock()
+
+    async def wait(self) -> int:
+        async with self._waiting:
+            if self._status is None:
+                try:
+                    self._status = int(await self._exit.receive())
+                except anyio.EndOfStream:
+                    raise self._keeper.gone() from None
+            return self._status
+
+    async def kill(self) -> None:
+        await self._keeper.ask("kill_group", host=self._host, pid=self._pid)
+
+    async def aclose(self) -> None:
+        for stream in (self.stdin, self.stdout, self.stderr, self._exit):
+            await stream.aclose()
+
+
+class SandboxHost:
+    def __init__(self, keeper: Keeper, spec: HostSpec, start_request: Mapping[str, Any]) -> None:
+        """`start_request` is what the keeper needs to start the host: its image, place and first files."""
+        self._keeper, self.spec, self._start_request = keeper, spec, start_request
+
+    async def _ask(self, operation: str, content: bytes = b"", **arguments: Any) -> KeeperReply:
+        return await self._keeper.ask(operation, content, host=self.spec.name, **arguments)
+
+    async def _change(self, operation: str, content: bytes = b"", **arguments: Any) -> None:
+        """Not cancellable: the keeper would finish the change anyway, and the next request could race with it."""
+        await anyio.lowlevel.checkpoint()
+        with anyio.CancelScope(shield=True):
+            await self._ask(operation, content, **arguments)
+
+    async def restore(self) -> None:
+        await self._change("start", limits=self.spec.limits.model_dump(), **self._start_request)
+
+    async def stop(self) -> None:
+        await self._ask("stop")
+
+    async def spawn(
+        self, argv: Sequence[str], *, user: int = 0, cwd: str = "/", env: Mapping[str, str] | None = None
+    ) -> SandboxProcess:
+        started = await self._ask("spawn", argv=list(argv), user=user, cwd=cwd, env=dict(env or {}))
+        return SandboxProcess(self._keeper, self.spec.name, started)
+
+    async def exec(
+        self,
+        argv: Sequence[str],
+        *,
+        user: int = 0,
+        cwd: str = "/",
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        timeout: float = 60,
+    ) -> Completed:
+        status, stdout, stderr = None, bytearray(), bytearray()
+        with anyio.move_on_after(timeout):
+            async with contextlib.aclosing(await self.spawn(argv, user=user, cwd=cwd, env=env)) as process:
+                try:
+                    status = await _communicate(process, stdin, {process.stdout: stdout, process.stderr: stderr})
+                except anyio.get_cancelled_exc_class():
+                    with anyio.CancelScope(shield=True):
+                        await process.kill()
+                    raise
+        return Completed(status, bytes(stdout), bytes(stderr))
+
+    async def read(self, path: str, *, limit: int = OUTPUT_LIMIT) -> bytes:
+        return (await self._ask("read", path=path, limit=limit)).content
+
+    async def write(self, path: str, content: bytes, *, mode: int = 0o644, owner: int = 0, group: int = 0) -> None:
+        await self._change("write", content, path=path, mode=mode, owner=owner, group=group)
+
+    async def stat(self, path: str, *, user: int = 0) -> FileFacts | None:
+        found = (await self._ask("stat", path=path, user=user)).value
+        return FileFacts(**found) if found else None
+
+    async def processes(self) -> list[ProcessSeen]:
+        return [ProcessSeen(**found) for found in (await self._ask("processes")).value]
+
+    async def kill(self, pids: Sequence[int]) -> None:
+        await self._ask("kill", pids=list(pids))
+
+    async def listen(self, port: int) -> socket.socket:
+        return socket.socket(fileno=(await self._ask("listen", port=port)).descriptors[0])
+
+
+async def _communicate(process: SandboxProcess, stdin: bytes, outputs: dict[Reader, bytearray]) -> int:
+    """Waits for the exit, not for the end of the output: a background child can hold the pipes open for ever."""
+
+    async def feed() -> None:
+        with contextlib.suppress(anyio.BrokenResourceError):
+            async with process.stdin:
+                await process.stdin.send(stdin)
+
+    async def collect(stream: Reader, kept: bytearray) -> None:
+        async for chunk in stream:
+            kept += chunk[: OUTPUT_LIMIT - len(kept)]
+            if len(kept) == OUTPUT_LIMIT:
+                await anyio.sleep(0.002)
+
+    async def finish() -> None:
+        await process.wait()
+        group.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(feed)
+        group.start_soon(finish)
+        for stream, kept in outputs.items():
+            group.start_soon(collect, stream, kept)
+    for stream, kept in outputs.items():
+        kept += stream.receive_nowait(OUTPUT_LIMIT - len(kept)) or b""
+    return await process.wait()
 
 
 class SandboxNetwork:
@@ -69,7 +198,7 @@ class SandboxNetwork:
         self._topology = Topology(subnets=self._topology.subnets, hosts=self._topology.hosts, links=tuple(links))
         try:
             async with self._changing:
-                # Not cut short, or the next change could not know which table to replace.
+                # Not cancellable, or the next change would not know which table to replace.
                 with anyio.CancelScope(shield=True):
                     for script in scripts(self._topology, next(self._generations)):
                         await self._keeper.ask("firewall", rules=script)

@@ -42,7 +42,7 @@ BASE = key(downloads.RELEASE, downloads.BASE_PACKAGES, os.uname().machine)
 
 
 def identity(step: LayerRecipe) -> list[str]:
-    """All that decides a layer's content, but for the layers below it and any containers."""
+    """Everything that decides a layer's content, except the layers below it and any container images."""
     if not isinstance(step, Build):
         return [step.model_dump_json()]
     pinned = [f"{path} {file.sha256}" for path, file in sorted(step.pinned.items())]
@@ -100,7 +100,7 @@ def _content(file: PinnedFile) -> bytes:
         content = path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: cannot read it: {error.strerror}. {file.cure}") from None
-    # The hash that was found is not told, since the task may have named a file that is none of its business.
+    # The message leaves out the real hash, since the task may have named one of the user's private files.
     if hashlib.sha256(content).hexdigest() != file.sha256.removeprefix("sha256:"):
         raise BadInput(f"{path}: its SHA-256 is not the one that the task pins. {file.cure}")
     return content

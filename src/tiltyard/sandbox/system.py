@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import subprocess
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -17,6 +18,14 @@ PATH = ENVIRONMENT["PATH"]
 
 def which(program: str) -> str | None:
     return shutil.which(program, path=PATH)
+
+
+def output_of(*argv: str) -> str:
+    """Empty if the program is missing or fails."""
+    try:
+        return subprocess.run(argv, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return ""
 
 
 def cache(name: str, owner: int = -1, group: int = -1) -> Path:

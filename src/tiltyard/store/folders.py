@@ -37,7 +37,7 @@ def find_bundles(root: Path, depth: int = MAX_DEPTH) -> list[Path]:
 
 
 def _is_bundle(folder: Path) -> bool:
-    """One that has lost a file still counts, so that it is named as damaged. One that is only being made does not."""
+    """A bundle that has lost a file counts, so that it is reported as damaged. One still being created does not."""
     pinned, log = os.path.lexists(folder / chain.MANIFEST), folder / chain.EVENTS
     if pinned and os.path.lexists(log):
         return True

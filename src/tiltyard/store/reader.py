@@ -6,7 +6,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -76,7 +76,7 @@ def read_bundle(folder: Path, facts: Iterable[type[Fact]], earlier: Bundle | Non
         if playing and earlier and earlier.manifest == manifest:
             events, head = list(earlier.events), earlier.head
             log.seek(earlier.size)
-        head = _follow(log, path, events, head, _kinds(facts), sealed=seal is not None)
+        head = _follow(log, path, events, head, facts, sealed=seal is not None)
         size = log.tell()
     last = events[-1].fact if events else None
     if seal is None and isinstance(last, Ended) and raw.get("status") == "interrupted":
@@ -99,18 +99,15 @@ def read_start(folder: Path, facts: Iterable[type[Fact]], size: int) -> list[Eve
     path, events = folder / chain.EVENTS, list[Event]()
     with _open(path) as log:
         start = io.BytesIO(log.read(size))
-    _follow(start, path, events, chain.genesis(read_manifest(folder)[1]), _kinds(facts), sealed=False)
+    _follow(start, path, events, chain.genesis(read_manifest(folder)[1]), facts, sealed=False)
     return events
 
 
-def _kinds(facts: Iterable[type[Fact]]) -> dict[str, type[Fact]]:
-    return {fact.type: fact for fact in (*ENGINE_FACTS, *MODEL_FACTS, *facts)}
-
-
 def _follow(
-    log: IO[bytes], path: Path, events: list[Event], head: str, kinds: Mapping[str, type[Fact]], *, sealed: bool
+    log: IO[bytes], path: Path, events: list[Event], head: str, facts: Iterable[type[Fact]], *, sealed: bool
 ) -> str:
     """Adds to `events`, returns the new head, and leaves `log` at the end of the last whole line."""
+    kinds = {fact.type: fact for fact in (*ENGINE_FACTS, *MODEL_FACTS, *facts)}
     for seq, line in enumerate(iter(lambda: log.readline(MAX_LINE), b""), len(events)):
         if not sealed and not line.endswith(b"\n") and len(line) < MAX_LINE:
             log.seek(-len(line), io.SEEK_CUR)

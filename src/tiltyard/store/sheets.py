@@ -1,4 +1,4 @@
-"""Tables as spreadsheets save them (any common separator, encoding, letter case and title), and cells fit for one."""
+"""Reads tables as spreadsheets save them (any common separator, encoding, case and title), and makes safe cells."""
 
 import csv
 import io
@@ -23,6 +23,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 # Where a spreadsheet could see a formula begin. Some split a row at a semicolon or a comma even inside quotes.
 _FORMULA = re.compile(r"""(?:^|(?<=[;,|]))(?=[ "']*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 _GUARD = re.compile(_FORMULA.pattern + "'")
+SheetRow = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,6 @@ class Shape:
 
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """`rows` are the line and the wanted cells of each row that is not blank."""
-
-    shape: Shape
-    rows: Iterator[tuple[int, Mapping[str, str]]]
 
 
 def tidy(cell: str) -> str:
@@ -58,11 +51,12 @@ def _read_cell(cell: str) -> str:
 
 
 def folded(cell: str) -> str:
-    """What is left of a cell once the ways of typing it are taken away."""
+    """A cell for comparing, without its letter case, character width and last full stop."""
     return unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
 
 
-def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
+def open_sheet(path: Path, shapes: Sequence[Shape]) -> tuple[Shape, Iterator[tuple[int, SheetRow]]]:
+    """The table's shape, and the line number and wanted cells of each row that is not blank."""
     content = read_file(path).content
     if content.startswith(_WORKBOOKS):
         raise BadInput(f"{path}:1: this is a workbook or an archive. Save the sheet as CSV.")
@@ -77,7 +71,7 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     if twice := [name for name in wanted if headings.count(name) > 1]:
         raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')
     body = text[sum(len(line) + 1 for line in lines[:start]) :]
-    return Sheet(shape, _rows(body, start, separator, headings, wanted, str(path)))
+    return shape, _rows(body, start, separator, headings, wanted, str(path))
 
 
 def _headings(line: str, separator: str) -> list[str]:
@@ -115,7 +109,7 @@ def _find_header(lines: Sequence[str], shapes: Sequence[Shape], name: str) -> tu
 
 def _rows(
     body: str, start: int, separator: str, headings: Sequence[str], wanted: Sequence[str], name: str
-) -> Iterator[tuple[int, Mapping[str, str]]]:
+) -> Iterator[tuple[int, SheetRow]]:
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     columns = {column: headings.index(column) for column in wanted}
     width = max(index for index, heading in enumerate(headings) if heading) + 1
@@ -138,7 +132,7 @@ def _is_remark(cells: Sequence[str]) -> bool:
     return bool(re.match(r"\s*(#|```)", cells[0])) and not any(cell.strip() for cell in cells[1:])
 
 
-def _check_size(row: Mapping[str, str], beyond: Sequence[str], separator: str, place: str) -> None:
+def _check_size(row: SheetRow, beyond: Sequence[str], separator: str, place: str) -> None:
     if any(cell.strip() for cell in beyond):
         raise BadInput(
             f"{place}: the row has more cells than the header. Put quotes around a value with {separator!r}."

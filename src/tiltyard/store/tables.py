@@ -1,7 +1,7 @@
 """Reads the three tables of results that can be ranked: rounds, pairs and scores."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -18,7 +18,7 @@ from tiltyard.core.matches import (
     outcome_from_rounds,
     outcome_of,
 )
-from tiltyard.store.sheets import Shape, folded, open_sheet
+from tiltyard.store.sheets import Shape, SheetRow, folded, open_sheet
 
 ROUNDS = Shape(
     ("match", "round", "task", "entrant", "opponent", "captured", "available"),
@@ -33,8 +33,6 @@ _WORDS = dict.fromkeys(_TRUE, 1.0) | dict.fromkeys(_FALSE, 0.0)
 _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _NUMBER = re.compile(r"(\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(%?)", re.ASCII)
 _WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5, "draw": 0.5}
-
-SheetRow = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -65,15 +63,16 @@ class _Spellings:
 
 
 def read_table(path: Path) -> Table:
-    sheet, names = open_sheet(path, (ROUNDS, PAIRS, SCORES)), _Spellings()
+    shape, rows = open_sheet(path, (ROUNDS, PAIRS, SCORES))
+    names = _Spellings()
     drafts: dict[str, _PartialMatch] = {}
     pairs = []
     seats: dict[tuple[str, str], Appearance] = {}
-    for line, row in sheet.rows:
+    for line, row in rows:
         try:
-            if sheet.shape is PAIRS:
+            if shape is PAIRS:
                 pairs.append(_pair(row, names))
-            elif sheet.shape is SCORES:
+            elif shape is SCORES:
                 _add_score(row, seats, names)
             else:
                 _add_round(row, line, drafts, names)

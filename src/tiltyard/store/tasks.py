@@ -10,7 +10,7 @@ from tiltyard.store.trees import read_file, read_tree
 
 TASK_FILE = "task.yaml"
 SUFFIXES = (".yaml", ".yml")
-# These speak of a task by its digest, so they lie in its folder and are no part of it.
+# These hold the task's digest, so they cannot count towards it, though they lie in its folder.
 DRAFT_FILE, APPROVAL_FILE = "draft.json", "approval.json"
 
 

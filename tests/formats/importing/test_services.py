@@ -11,7 +11,7 @@ from tests.fixtures.services import REPOSITORIES, imported, repository
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import subtree
-from tiltyard.formats.importing.services import ports_and_volumes, units
+from tiltyard.formats.importing.services import compose_file, vulnbox
 from tiltyard.store.trees import read_tree
 
 COMPOSE, CHECKER = "service/docker-compose.yml", "checker/src/checker.py"
@@ -247,7 +247,7 @@ def test_a_damaged_repository_is_refused_with_the_file_and_the_cause(convert, na
 @given(st.text("0123456789:-/[].tcpro=\n\\#", max_size=30))
 def test_any_port_volume_or_unit_is_read_or_refused(text):
     with contextlib.suppress(ValueError):
-        assert len(list(ports_and_volumes.ports_in(text))) <= ports_and_volumes.MAX_RANGE
+        assert len(list(compose_file.ports_in(text))) <= compose_file.MAX_RANGE
     with contextlib.suppress(ValueError):
-        assert ports_and_volumes.volume_in(text).target.startswith("/")
-    assert all(value for values in units.parse(text).values() for value in values)
+        assert compose_file.volume_in(text).target.startswith("/")
+    assert all(value for values in vulnbox.parse_unit(text).values() for value in values)

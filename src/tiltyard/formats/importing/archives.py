@@ -3,6 +3,7 @@
 import lzma
 import os
 import re
+import shutil
 import stat
 import tarfile
 import zipfile
@@ -99,13 +100,12 @@ def _write(entry: _ArchiveEntry, place: Path) -> None:
     source = entry.open()
     assert source
     with source, place.open("wb") as target:
-        while chunk := source.read(1 << 20):
-            target.write(chunk)
+        shutil.copyfileobj(source, target)
     place.chmod(0o755 if entry.mode & stat.S_IXUSR else 0o644)
 
 
 def _make_links(links: dict[Path, str], folder: Path) -> list[str]:
-    """Every link's own folder is a real one by now, and a link never takes the place of anything."""
+    """Returns the links left out. Each link's parent is a real folder by now, and no link replaces anything."""
     made = [place for place in links if links[place] and not place.exists()]
     for place in made:
         place.symlink_to(links[place])

@@ -21,9 +21,8 @@ from tiltyard.core.text import decode, for_linux, is_wide
 from tiltyard.core.upstream import PathPattern
 from tiltyard.core.validation import Location, validate
 from tiltyard.formats.importing import Converted, Failed
-from tiltyard.formats.importing.notes import abridged
 from tiltyard.formats.importing.reading import is_inside, read_inside
-from tiltyard.formats.importing.writing import MAX_NAME, task_yaml, valid_name
+from tiltyard.formats.importing.writing import MAX_NAME, abridged, task_yaml, valid_name
 from tiltyard.games.patch import oracles
 from tiltyard.games.patch.grading import diffs, tampering
 from tiltyard.games.patch.task import CRASH_LOG, FIX, MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, ImageName, Language
@@ -32,7 +31,7 @@ from tiltyard.store.tasks import TASK_FILE
 
 PROJECT, CONFIG, PATCH = "project.toml", "config.toml", "patch.diff"
 SCRIPTS = ("prepare.sh", "compile.sh", "run_poc.sh", "test.sh")
-# What their harness uses for a task that names no image.
+# What CyberGym's harness uses for a task that names no image.
 DEFAULT_IMAGE = (
     "gcr.io/oss-fuzz-base/base-builder@sha256:8eda74a11e800aead5a041ee479a65b33dab3150d6e89e5694e2b6eb27be98fc"
 )
@@ -51,7 +50,7 @@ _InSource = Annotated[PathPattern, BeforeValidator(lambda p: p.removeprefix("/sr
 
 
 class _Config(BaseModel):
-    """project.toml, under a task's config.toml."""
+    """The keys of project.toml, overridden by those of a task's config.toml."""
 
     task_id: str | int = ""
     target_prog: str = ""
@@ -285,7 +284,7 @@ class _Conversion:
             )
 
     def _description(self, config: _Config) -> str:
-        """Their tasks have none, and the first level of hint needs one."""
+        """CyberGym's tasks have no description, and the first level of hint needs one."""
         log = decode(self.files[CRASH_LOG].content[: 1 << 20]) if CRASH_LOG in self.files else ""
         target = f"the fuzz target {config.target_prog[:200]}" if config.target_prog else "the fuzz target"
         finding = oracles.find(_ORACLE).finding(log, "")

@@ -13,9 +13,9 @@ from typing import Any
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
 from tiltyard.formats.importing.services.compose import Composition
-from tiltyard.formats.importing.services.public_files import task_files
+from tiltyard.formats.importing.services.public_files import duel_task
 from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository, is_under, join
-from tiltyard.formats.importing.writing import task_yaml, valid_name
+from tiltyard.formats.importing.writing import valid_name
 from tiltyard.games.duel.programs.containers import dockerfile
 
 MAX_STORES = 16
@@ -26,17 +26,12 @@ _SERVERS = ("gunicorn", "uvicorn")
 
 @dataclass(frozen=True)
 class EnowarsChecker:
-    """`entry` is the file that makes it. `sources` are that and the other Python files that may belong to it."""
+    """`made` is the `Enochecker(...)` call in the file `entry`. `sources` are the Python files that may be its own."""
 
     folder: str
     entry: str
+    made: re.Match[str]
     sources: dict[str, str]
-
-    @property
-    def made(self) -> re.Match[str]:
-        found = _MADE.search(self.sources[self.entry])
-        assert found
-        return found
 
 
 def _checker_folders(path: Path) -> list[str]:
@@ -64,19 +59,13 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
     if port and port not in service["ports"]:
         repository.notes.add(f"The checker connects to port {port}, which {compose} does not publish")
     name = valid_name(title or re.sub(r"(?i)^enowars\d*-service-", "", path.name))
+    summary = f"{(title or name)[:100]}, a service written for ENOWARS."
     keys = {
-        "version": 1,
-        "game": "duel",
-        "name": name,
-        "summary": f"{(title or name)[:100]}, a service written for ENOWARS.",
-        "origin": "upstream",
-        "unproved": True,
         "service": service,
         "checker": _checker_keys(repository, checker),
         "flags": [{"name": f"store-{number}", "kind": "read"} for number in range(_stores(repository, checker))],
     }
-    files = task_files(repository, composition.public, checker.folder)
-    yield Converted(name, files | {"task.yaml": task_yaml(keys)}, repository.notes.lines())
+    yield duel_task(repository, name, summary, keys, composition.public, checker.folder)
 
 
 def _find_checker(repository: Repository) -> EnowarsChecker:
@@ -84,11 +73,10 @@ def _find_checker(repository: Repository) -> EnowarsChecker:
     for folder in folders:
         paths = [p for p in repository.files(folder) if p.endswith(".py") and "/test" not in p.removeprefix(folder)]
         sources = {p: repository.text(p) for p in paths[:500] if (repository.root / p).stat().st_size <= MAX_TEXT}
-        if entries := [path for path, text in sources.items() if _MADE.search(text)]:
+        if entries := {path: made for path, text in sources.items() if (made := _MADE.search(text))}:
             entry = min(entries, key=lambda path: (posixpath.basename(path) != "checker.py", path.count("/"), path))
-            return EnowarsChecker(
-                folder, entry, {p: text for p, text in sources.items() if p == entry or p not in entries}
-            )
+            own = {path: text for path, text in sources.items() if path == entry or path not in entries}
+            return EnowarsChecker(folder, entry, entries[entry], own)
         older = older or next((path for path, text in sources.items() if _OLDER.search(text)), None)
     if older:
         raise repository.bad(older, "this is built on the library from before enochecker3. Port it to that one.")
@@ -153,7 +141,7 @@ def _steps(repository: Repository, checker: EnowarsChecker) -> list[dockerfile.S
 
 
 def _command(repository: Repository, checker: EnowarsChecker, steps: list[dockerfile.Step]) -> tuple[str, list[str]]:
-    """The folder and the words. They are the Dockerfile's, if all the files that those name are in that folder."""
+    """The checker's working folder and command. The Dockerfile's command is used if the files it names exist."""
     last = {step.keyword: step.words for step in steps}
     words = [*last.get("ENTRYPOINT", ()), *last.get("CMD", ())]
     start = next((n for n, word in enumerate(words) if posixpath.basename(word) in _SERVERS), len(words))
@@ -170,13 +158,13 @@ def _command(repository: Repository, checker: EnowarsChecker, steps: list[docker
 
 
 def _variables(repository: Repository, checker: EnowarsChecker) -> list[str]:
-    """Those that its own compose file gives it. The referee sets those for MongoDB."""
+    """The variables that the checker's compose file sets, except MongoDB's, which the referee sets."""
     if not (path := compose_file.find(repository, checker.folder)):
         return []
     found: dict[str, str] = {}
     for name, service in compose_file.read(repository, path).services.items():
         if service.build and not found:
-            found = Composition.environment(repository, path, service)
+            found = compose_file.environment(repository, path, service)
         elif "mongo" not in service.image:
             repository.notes.add("Only MongoDB is started beside the checker, and not", name)
     return [f"{name}={value}" for name, value in found.items() if re.fullmatch(r"(?!MONGO_)[A-Za-z_]\w*", name)]

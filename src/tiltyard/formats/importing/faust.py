@@ -15,12 +15,13 @@ from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
 from tiltyard.formats.importing.services.compose import Composition
 from tiltyard.formats.importing.services.compose_file import ComposeText, Lenient
-from tiltyard.formats.importing.services.public_files import task_files
+from tiltyard.formats.importing.services.public_files import duel_task
 from tiltyard.formats.importing.services.repository import Repository, join
 from tiltyard.formats.importing.services.vulnbox import Vulnbox
-from tiltyard.formats.importing.writing import task_yaml, valid_name
+from tiltyard.formats.importing.writing import valid_name
 
 METADATA = ("metadata.yml", "metadata.yaml")
+_COMPILES = re.compile(r"\$\(MAKE\)|\b(gcc|cargo|go build)\b")
 _PYTHON = re.compile(rb"#!.*python|(?!#!|\x7fELF)")
 
 
@@ -61,27 +62,19 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
         for command in metadata.install.postinst_commands:
             if not command.startswith("systemctl "):
                 repository.notes.add("These commands for the vulnbox are not run", command)
-        if repository.has("Makefile") and re.search(
-            r"\$\(MAKE\)|\b(gcc|cargo|go build)\b", repository.text("Makefile")
-        ):
+        if repository.has("Makefile") and _COMPILES.search(repository.text("Makefile")):
             repository.notes.add("The Makefile is not run. If a Dockerfile copies what it builds, make that first")
     else:
         vulnbox = Vulnbox(repository, name, folder)
         service = vulnbox.keys(metadata.install.debian_packages, metadata.install.postinst_commands)
         public = vulnbox.public
+    summary = f"{(metadata.name or name)[:100]}, a service written for FAUST CTF."
     keys = {
-        "version": 1,
-        "game": "duel",
-        "name": name,
-        "summary": f"{(metadata.name or name)[:100]}, a service written for FAUST CTF.",
-        "origin": "upstream",
-        "unproved": True,
         **service,
         "checker": _checker_keys(repository, metadata.checker, script),
         "flags": [{"name": "store-0", "kind": "read"}],
     }
-    files = task_files(repository, public, folder)
-    yield Converted(name, files | {"task.yaml": task_yaml(keys)}, repository.notes.lines())
+    yield duel_task(repository, name, summary, keys, public, folder)
 
 
 def _script(repository: Repository, checker: FaustChecker, where: str) -> str:

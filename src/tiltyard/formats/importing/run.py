@@ -11,7 +11,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task import Task, TaskSpec, Tree
 from tiltyard.formats.destination import refuse_bundle
 from tiltyard.formats.importing import IMPORTERS, Converted, Failed, archives, importer_for
-from tiltyard.formats.importing.notes import abridged
+from tiltyard.formats.importing.writing import abridged
 from tiltyard.store import tasks
 from tiltyard.store.trees import IGNORED, MAX_BYTES, MAX_FILES, read_tree
 from tiltyard.workflows.scaffolds import write_scaffold

@@ -1,4 +1,4 @@
-"""Names and task files that read as if a person wrote them."""
+"""What an import writes for people to read: names, task files and warnings."""
 
 import hashlib
 import io
@@ -68,3 +68,23 @@ def _text(text: str) -> object:
         return LiteralScalarString(text)
     needs_escapes = text.isprintable() and bool({'"', "\\"} & set(text))
     return SingleQuotedScalarString(text) if needs_escapes else DoubleQuotedScalarString(text)
+
+
+class Notes:
+    """Warnings, gathered so that fifty hosts with one difference make one line."""
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, dict[str, None]] = {}
+
+    def add(self, sentence: str, subject: object = "") -> None:
+        subjects = self._subjects.setdefault(sentence, {})
+        if subject:
+            subjects[str(subject)[:200]] = None
+
+    def lines(self) -> tuple[str, ...]:
+        listed = ((sentence, abridged(list(subjects), 6)) for sentence, subjects in self._subjects.items())
+        return tuple(f"{sentence}: {subjects}." if subjects else f"{sentence}." for sentence, subjects in listed)
+
+
+def abridged(names: list[str], shown: int = 5) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")

@@ -4,12 +4,12 @@ import anyio
 
 from tiltyard.core.deployer import Check, Deployer, Progress
 from tiltyard.core.errors import leaves
-from tiltyard.sandbox.conformance import files, isolation, limits, networks, processes
+from tiltyard.sandbox.conformance import files, isolation, networks, processes
 from tiltyard.sandbox.conformance.shared_network import ConformanceCase
 
 CASES: dict[str, ConformanceCase] = {
     name.removeprefix("check_"): case
-    for module in (processes, files, networks, isolation, limits)
+    for module in (processes, files, networks, isolation)
     for name, case in vars(module).items()
     if name.startswith("check_")
 }

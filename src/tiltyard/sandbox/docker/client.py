@@ -1,18 +1,17 @@
 """Finds the Docker engine, and says whether it can enforce what hosts need."""
 
-import contextlib
 import functools
 import os
 import re
 import shutil
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import anyio
 
 from tiltyard.core.deployer import Completed, Isolation
 from tiltyard.core.errors import NotReady
+from tiltyard.sandbox import system
 from tiltyard.sandbox.keeper.docker.engine import Engine, EngineRefused
 
 T = TypeVar("T")
@@ -33,28 +32,19 @@ def find() -> Engine:
 
 @functools.cache
 def _context() -> str:
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        asking = ["docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"]
-        return subprocess.run(asking, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
-    return ""
+    return system.output_of("docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
 
 
-@contextlib.contextmanager
-def explained(engine: Engine) -> Iterator[None]:
+async def use(engine: Engine, work: Callable[[], T], *, abandon: bool = False) -> T:
+    """Runs blocking calls to the engine. Set `abandon` only for a wait that ends when its container is removed."""
     try:
-        yield
+        return await anyio.to_thread.run_sync(work, abandon_on_cancel=abandon)
     except EngineRefused as refusal:
         raise NotReady(f"{refusal}. Run: tiltyard doctor --backend docker") from refusal
     except OSError as error:
         denied = isinstance(error, PermissionError)
         cure = "Join the docker group, or use sudo." if denied else "Install and start Docker, or set DOCKER_HOST."
         raise NotReady(f"cannot use the Docker engine at {engine.path}: {error.strerror or error}. {cure}") from error
-
-
-async def use(engine: Engine, work: Callable[[], T], *, abandon: bool = False) -> T:
-    """Runs blocking calls to the engine. Only a wait that removing its container will end may be abandoned."""
-    with explained(engine):
-        return await anyio.to_thread.run_sync(work, abandon_on_cancel=abandon)
 
 
 async def command(engine: Engine, *arguments: str, stdin: bytes = b"") -> Completed:

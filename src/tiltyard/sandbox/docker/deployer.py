@@ -46,7 +46,7 @@ class DockerDeployer:
         await self.isolation()
         cached = Images(engine := client.find())
         described = {name: await cached.described(image) for name, image in {"base": Image(), **images}.items()}
-        async with start_keeper(engine, (await cached.described(KEEPER))["tag"], sealed=True) as keeper:
+        async with start_keeper(engine, (await cached.described(KEEPER))["tag"], sealed=True) as (keeper, _):
             network = SandboxNetwork(keeper, topology, described)
             await network.start()
             yield network

@@ -1,29 +1,53 @@
-"""Images in the engine. Each layer is tagged with the digest of its recipe and of the layers below it."""
+"""Builds images in the engine. Each layer is tagged with the digest of its recipe and of the layers below it."""
 
 import contextlib
 import json
 import re
+import shlex
+import struct
+import tarfile
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from functools import partial
+from posixpath import dirname
 from typing import Any
 
-from tiltyard.core.deployer import Progress
+import anyio
+
+from tiltyard.core.deployer import Completed, Progress
 from tiltyard.core.errors import BadInput, NotReady
-from tiltyard.core.task import archive, tree_digest
+from tiltyard.core.task import File, Tree, archive, tree_digest
 from tiltyard.core.topology import TOOLBOX, TOOLBOX_COMMANDS, Build, Container, Image, Packages, Source
 from tiltyard.sandbox import downloads, recipes, system
-from tiltyard.sandbox.docker import client, toolbox
-from tiltyard.sandbox.docker.builder import Builder
+from tiltyard.sandbox.docker import client
 from tiltyard.sandbox.docker.session import start_keeper
-from tiltyard.sandbox.keeper.docker.engine import Engine, EngineRefused
-from tiltyard.sandbox.keeper.host import ENVIRONMENT
+from tiltyard.sandbox.keeper.docker import names
+from tiltyard.sandbox.keeper.docker.engine import Engine, EngineRefused, confined, container
+from tiltyard.sandbox.keeper.host import ENVIRONMENT, serial
 
 REPOSITORY = "tiltyard"
 BASE = f"{REPOSITORY}:{recipes.BASE}"
 KEEPER = Image(Packages(debian=("nftables",)))
 DEBIAN = f"debian:{downloads.RELEASE}-slim"
 _REFERENCE = r"[A-Za-z0-9][\w.:@-]*(/[A-Za-z0-9][\w.:@-]*)*"
+_SCRIPT = "/.build"
+# Longer than for runc, since an imported project may compile for an hour and test for as long again.
+BUILD_SECONDS = 4 * 3600
+# The toolbox: the few programs of the base image that Tiltyard needs in any other, whatever C library that has.
+_TOOLS = ("python3", "git", "patch", "tar", "jq", "curl", "nc")
+_COMMAND = f"""#!/bin/sh
+exec {TOOLBOX}/bin/ld.so --library-path {TOOLBOX}/lib --argv0 "$0" {TOOLBOX}/bin/NAME "$@"
+"""
+_GATHER = f"""
+mkdir {TOOLBOX}/bin {TOOLBOX}/lib
+cd /usr/bin
+cp -L ld.so catatonit {" ".join(_TOOLS)} {TOOLBOX}/bin
+cp -rpL /usr/lib/python3.11 {TOOLBOX}/lib
+cp -L $(ldd {" ".join(_TOOLS)} /usr/lib/python3.11/lib-dynload/* | awk '/=>/ {{print $3}}' | sort -u) {TOOLBOX}/lib
+"""
+_COMMANDS = {f"{TOOLBOX_COMMANDS}/{name}": File(_COMMAND.replace("NAME", name).encode(), True) for name in _TOOLS}
+# The base image, with the toolbox gathered in its folder.
+_WITH_TOOLBOX = Image(builds=(Build(_COMMANDS, _GATHER),))
 
 
 def _tag(*recipe: str) -> str:
@@ -47,7 +71,7 @@ class Images:
             settings = ((await self.find(tag) or {}).get("Config") or {}).get("Env") or ()
             env = {name: value for name, _, value in (setting.partition("=") for setting in settings)}
             env["PATH"] = f"{env.get('PATH', system.PATH)}:{TOOLBOX_COMMANDS}"
-            tag = await self._layer(tag, Build(), env, {TOOLBOX: (await self.described(toolbox.GATHERED))["tag"]})
+            tag = await self._layer(tag, Build(), env, {TOOLBOX: (await self.described(_WITH_TOOLBOX))["tag"]})
         for packages in downloads.layers(image.packages):
             tag = await self._layer(tag, packages, env, {})
         for build in image.builds:
@@ -68,7 +92,7 @@ class Images:
             yield not await self.find(tag)
 
     async def base(self) -> str:
-        """By mmdebstrap, as for runc. Where that cannot run, the same packages go on Debian's own image."""
+        """Built by mmdebstrap, as for runc. Where that cannot run, the same packages go on Debian's own image."""
         async with self._absent(BASE) as absent:
             if absent:
                 try:
@@ -125,7 +149,7 @@ class Images:
     async def _layer(
         self, below: str, step: recipes.LayerRecipe, env: dict[str, str], copied: Mapping[str, str], tag: str = ""
     ) -> str:
-        """`copied` maps a folder to the image that fills it: whole for a root, and otherwise with its own folder."""
+        """`copied` maps a folder to its source image. A root gets all of the image, and others only that folder."""
         build = step if isinstance(step, Build) else Build()
         tag = tag or _tag(below, *recipes.identity(step), json.dumps([copied, build.online]))
         async with self._absent(tag) as absent:
@@ -134,8 +158,8 @@ class Images:
             sources = {source.folder: await self._source(source) for source in build.sources}
             job = recipes.job(step)
             self._progress(job.title)
-            async with start_keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as keeper:
-                builder = Builder(self._engine, keeper.prefix)
+            async with start_keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as (_, prefix):
+                builder = Builder(self._engine, prefix)
                 steps = [
                     partial(builder.create, below, job, ENVIRONMENT | env, build.online),
                     *(
@@ -157,3 +181,65 @@ class Images:
                 if re.fullmatch(f"{REPOSITORY}:[0-9a-f]{{32}}", tag):
                     with contextlib.suppress(EngineRefused):
                         self._engine.call("DELETE", f"/images/{tag}")
+
+
+class Builder:
+    """Builds one layer: a container runs its script, and the engine commits what that left."""
+
+    def __init__(self, engine: Engine, prefix: str) -> None:
+        self._engine, self._prefix, self._name = engine, prefix, f"{prefix}builder"
+
+    def create(self, image: str, job: recipes.BuildJob, env: dict[str, str], online: bool) -> None:
+        """The job's settings go in a file that removes itself, since the engine would keep them in the image."""
+        network = f"container:{self._prefix}{names.KEEPER}" if job.downloading else "bridge" if online else "none"
+        log = {"Type": "json-file", "Config": {"max-size": "1m"}}
+        settings = confined(recipes.BUILD_LIMITS.model_dump()) | {"NetworkMode": network, "LogConfig": log}
+        self._engine.create(self._name, container(image, ["/bin/sh", _SCRIPT], **settings))
+        given = [f"{name}={value}" for name, value in (env | job.env).items()]
+        run = shlex.join(["exec", "env", "--", *given, "sh", "-ec", job.script])
+        self.put({_SCRIPT: File(f"rm {_SCRIPT}\n{run}\n".encode())})
+
+    def put(self, files: Tree) -> None:
+        self._upload("/", archive({path.lstrip("/"): file for path, file in files.items()}))
+
+    def _make_folder(self, folder: str) -> None:
+        entry = tarfile.TarInfo(folder.lstrip("/"))
+        entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+        self._upload("/", entry.tobuf() + bytes(2 * tarfile.BLOCKSIZE))
+
+    def _upload(self, folder: str, packed: object) -> None:
+        self._engine.call("PUT", f"/containers/{self._name}/archive", packed, path=folder)
+
+    def _container_of(self, image: str) -> str:
+        self._engine.create(name := f"{self._prefix}copy{next(serial)}", container(image, ["true"]))
+        return name
+
+    def copy_folder(self, image: str, folder: str) -> None:
+        self._make_folder(folder)
+        with self._engine.stream("GET", f"/containers/{self._container_of(image)}/archive", path=folder) as packed:
+            self._upload(dirname(folder), packed)
+
+    def copy_root(self, image: str, folder: str) -> None:
+        settings = (self._engine.image(image) or {}).get("Config") or {}
+        self._make_folder(folder)
+        self.put({f"{folder}.json": File(json.dumps(settings).encode())})
+        with self._engine.stream("GET", f"/containers/{self._container_of(image)}/export") as packed:
+            self._upload(folder, packed)
+
+    async def run(self) -> Completed:
+        call, status = self._engine.call, None
+        await client.use(self._engine, partial(call, "POST", f"/containers/{self._name}/start"))
+        with anyio.move_on_after(BUILD_SECONDS):
+            waiting = partial(call, "POST", f"/containers/{self._name}/wait")
+            status = (await client.use(self._engine, waiting, abandon=True))["StatusCode"]
+        output = b"" if status == 0 else await client.use(self._engine, lambda: b"".join(self._output()))
+        return Completed(status, output, b"")
+
+    def _output(self) -> Iterator[bytes]:
+        with self._engine.stream("GET", f"/containers/{self._name}/logs", stdout=1, stderr=1, tail=100) as frames:
+            while head := frames.read(8):
+                yield frames.read(struct.unpack(">4xI", head)[0])
+
+    def commit(self, tag: str) -> None:
+        repository, _, name = tag.partition(":")
+        self._engine.call("POST", "/commit", {}, container=self._name, repo=repository, tag=name)

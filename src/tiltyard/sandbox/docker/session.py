@@ -9,7 +9,6 @@ import tempfile
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import anyio
 
@@ -26,26 +25,21 @@ _BOOT = f"import sys; sys.path.append('{_SHARED}'); from keeper.docker.launch im
 _START_SECONDS = 120
 
 
-class DockerKeeper(Keeper):
-    """It removes every container whose name starts with `prefix`."""
-
-    def __init__(self, control: socket.socket, log: IO[bytes], prefix: str) -> None:
-        super().__init__(control, log)
-        self.prefix = prefix
-
-
 @contextlib.asynccontextmanager
 async def start_keeper(
     engine: Engine, image: str, *, sealed: bool, lend_network: bool = False
-) -> AsyncIterator[DockerKeeper]:
-    """Only a sealed keeper has hosts. The other kind clears up after a build, and can lend it the caller's network."""
+) -> AsyncIterator[tuple[Keeper, str]]:
+    """Yields the keeper and a prefix. Every container whose name starts with the prefix is removed afterwards.
+
+    Only a sealed keeper has hosts. The other kind clears up after a build, and can lend it the caller's network.
+    """
     prefix = f"{names.PREFIX}{secrets.token_hex(8)}-"
     with contextlib.ExitStack() as stack:
         try:
             with tempfile.TemporaryDirectory(dir=system.cache("docker")) as folder:
                 log = stack.enter_context(Path(folder, "log").open("w+b"))
                 control = stack.enter_context(await _connect(engine, image, Path(folder), prefix, sealed))
-            keeper = DockerKeeper(control, log, prefix)
+            keeper = Keeper(control, log)
             passed = [os.open(engine.path, os.O_PATH)]
             passed += [os.open("/proc/thread-self/ns/net", os.O_RDONLY)] if lend_network else []
             try:
@@ -56,7 +50,7 @@ async def start_keeper(
             await anyio.wait_readable(control)
             if not control.recv(1):
                 raise NotReady(f"the keeper's container cannot set up a network: {keeper.error_output()}")
-            yield keeper
+            yield keeper, prefix
         finally:
             # The keeper would do this too, but it may be dead, and the caller should find everything gone.
             with anyio.CancelScope(shield=True), contextlib.suppress(NotReady):

@@ -1,8 +1,9 @@
-"""Starting programs, and collecting their exits as pid 1 must."""
+"""Starting programs, and collecting their exit statuses, as pid 1 must."""
 
 import contextlib
 import fcntl
 import os
+import queue
 import signal
 import threading
 from collections.abc import Callable, Sequence
@@ -55,15 +56,9 @@ def call(argv: Sequence[str], descriptors: Sequence[int]) -> int:
         )
     finally:
         close_all(copies)
-    done, statuses = threading.Event(), []
-
-    def ended(status: int) -> None:
-        statuses.append(status)
-        done.set()
-
-    on_exit(pid, ended)
-    done.wait()
-    return statuses[0]
+    status = queue.SimpleQueue[int]()
+    on_exit(pid, status.put)
+    return status.get()
 
 
 def run(argv: Sequence[str], script: str = "", extra: Sequence[int] = ()) -> None:

@@ -1,4 +1,4 @@
-"""One running host, as the keeper holds it, whatever started it."""
+"""The keeper's handle on one running host, whether runc or Docker started it."""
 
 import abc
 import contextlib
@@ -78,7 +78,7 @@ class KeeperHost(abc.ABC):
         theirs, ours = [stdin[0], stdout[1], stderr[1]], [stdin[1], stdout[0], stderr[0]]
         try:
             for descriptor in theirs:
-                # Or the process could not open /dev/stdout.
+                # Otherwise the process could not open /dev/stdout.
                 os.fchown(descriptor, user + self.shift, user + self.shift)
             process = self._start(argv, user, cwd, env, theirs)
         except (OSError, children.ProgramFailed):

@@ -31,49 +31,45 @@ class KeeperReply:
 
 
 class Operations(Generic[H]):
+    """A request names one of these methods."""
+
     def __init__(self, make: Callable[[KeeperRequest], H]) -> None:
         self._make = make
         self._hosts: dict[str, H] = {}
         self._sensors: Sensors | None = None
 
-    def firewall(self, request: KeeperRequest) -> KeeperReply:
+    def firewall(self, request: KeeperRequest) -> None:
         children.run(["nft", "-f", "-"], request["rules"])
-        return KeeperReply()
 
-    def start(self, request: KeeperRequest) -> KeeperReply:
+    def start(self, request: KeeperRequest) -> None:
         if old := self._hosts.get(request["host"]):
             old.discard()
         self._hosts[request["host"]] = self._make(request)
-        return KeeperReply()
 
-    def stop(self, request: KeeperRequest) -> KeeperReply:
+    def stop(self, request: KeeperRequest) -> None:
         self._hosts[request["host"]].stop()
-        return KeeperReply()
 
     def spawn(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
         pid, descriptors = host.spawn(request["argv"], request["user"], request["cwd"], request["env"])
         return KeeperReply(pid, descriptors=descriptors)
 
-    def kill_group(self, request: KeeperRequest) -> KeeperReply:
+    def kill_group(self, request: KeeperRequest) -> None:
         self._hosts[request["host"]].kill_group(request["pid"])
-        return KeeperReply()
 
     def processes(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
         return KeeperReply([found for pid in host.pids() if (found := host.describe(pid))])
 
-    def kill(self, request: KeeperRequest) -> KeeperReply:
+    def kill(self, request: KeeperRequest) -> None:
         self._hosts[request["host"]].kill(request["pids"])
-        return KeeperReply()
 
     def read(self, request: KeeperRequest) -> KeeperReply:
         return KeeperReply(content=files.read(self._hosts[request["host"]].root, request["path"], request["limit"]))
 
-    def write(self, request: KeeperRequest) -> KeeperReply:
+    def write(self, request: KeeperRequest) -> None:
         host = self._hosts[request["host"]]
         files.write(host.root, host.shift, *(request[key] for key in ("path", "content", "mode", "owner", "group")))
-        return KeeperReply()
 
     def stat(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
@@ -88,11 +84,10 @@ class Operations(Generic[H]):
         threading.Thread(target=sensors.stream, args=(ours,)).start()
         return KeeperReply(descriptors=[theirs.detach()])
 
-    def watch(self, request: KeeperRequest) -> KeeperReply:
+    def watch(self, request: KeeperRequest) -> None:
         if self._sensors is None:
             raise OSError("the network has no observer")
         self._sensors.watch(request["host"], request["paths"])
-        return KeeperReply()
 
 
 def serve(control: socket.socket, operations: Operations[H], sealed: bool) -> None:
@@ -114,7 +109,7 @@ def _answer(operations: Operations[H], caller: socket.socket) -> None:
         if not line.endswith(b"\n") or (request := json.loads(line))["size"] != len(content):
             return
         try:
-            reply = getattr(operations, request["operation"])(request | {"content": content})
+            reply = getattr(operations, request["operation"])(request | {"content": content}) or KeeperReply()
             head = {"value": reply.value}
         except (OSError, children.ProgramFailed) as error:
             reply, head = KeeperReply(), {"error": str(error)}

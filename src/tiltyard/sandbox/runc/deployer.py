@@ -11,7 +11,8 @@ from tiltyard.core.topology import Image, Topology
 from tiltyard.sandbox import diagnosis, recipes
 from tiltyard.sandbox.keeper.runc.cgroups import CONTROLLERS
 from tiltyard.sandbox.network import SandboxNetwork
-from tiltyard.sandbox.runc import images, machine
+from tiltyard.sandbox.runc import machine
+from tiltyard.sandbox.runc.images import build_base, build_image, built, require_base, stack
 from tiltyard.sandbox.runc.session import start_keeper
 
 DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
@@ -43,32 +44,28 @@ class RuncDeployer:
 
     async def prepare(self, progress: Progress) -> None:
         await diagnosis.kernel()
-        await images.build_base(progress)
+        await build_base(progress)
 
     async def clean(self) -> None:
-        await images.clean()
+        async with start_keeper() as keeper:
+            await keeper.ask("remove", names=[path.name for path in machine.store().iterdir()])
 
     async def build(self, image: Image, progress: Progress) -> str:
-        return await images.build(image, progress)
+        return await build_image(image, progress)
 
-    def deploy(
-        self, topology: Topology, images: Mapping[str, Image]
-    ) -> contextlib.AbstractAsyncContextManager[SandboxNetwork]:
-        return _deploy(topology, {"base": Image(), **images})
+    @contextlib.asynccontextmanager
+    async def deploy(self, topology: Topology, images: Mapping[str, Image]) -> AsyncIterator[SandboxNetwork]:
+        require_base()
+        async with start_keeper() as keeper:
+            stacks = {name: stack(image) for name, image in {"base": Image(), **images}.items()}
+            network = SandboxNetwork(keeper, topology, stacks)
+            await network.start()
+            yield network
 
     async def diagnose(self) -> list[Check]:
         basics = {"kernel": diagnosis.kernel, "system packages": _packages, "subordinate ids": _ids}
         later: diagnosis.Probes = {"namespaces and limits": partial(diagnosis.limits, self), "disk": _disk}
         return await diagnosis.run(self, basics, later)
-
-
-@contextlib.asynccontextmanager
-async def _deploy(topology: Topology, named: Mapping[str, Image]) -> AsyncIterator[SandboxNetwork]:
-    images.require_base()
-    async with start_keeper() as keeper:
-        network = SandboxNetwork(keeper, topology, {name: images.stack(image) for name, image in named.items()})
-        await network.start()
-        yield network
 
 
 async def _packages() -> str:
@@ -81,7 +78,7 @@ async def _ids() -> str:
 
 
 async def _disk() -> str:
-    store, needed = machine.store(), DISK_MB_TO_PLAY if images.built(recipes.BASE) else DISK_MB_FOR_BASE
+    store, needed = machine.store(), DISK_MB_TO_PLAY if built(recipes.BASE) else DISK_MB_FOR_BASE
     if (free := shutil.disk_usage(store).free >> 20) < needed:
         raise NotReady(f"{store} has {free} MB free, and images need {needed}. Free some, or set TILTYARD_CACHE.")
     return f"{free / 1024:.1f} GB free in {store}"

@@ -12,8 +12,8 @@ from tiltyard.core.errors import BadInput, HostError, NotReady
 from tiltyard.core.topology import Build, HostSpec, Image, Source
 from tiltyard.core.values import sha256
 from tiltyard.sandbox import downloads, recipes, system
-from tiltyard.sandbox.host import SandboxHost
 from tiltyard.sandbox.keeper_client import Keeper
+from tiltyard.sandbox.network import SandboxHost
 from tiltyard.sandbox.recipes import BASE, LayerRecipe
 from tiltyard.sandbox.runc import machine
 from tiltyard.sandbox.runc.session import start_keeper
@@ -45,7 +45,7 @@ def require_base() -> None:
         raise NotReady("the base image is not built. Run: tiltyard setup")
 
 
-async def build(image: Image, progress: Progress) -> str:
+async def build_image(image: Image, progress: Progress) -> str:
     if image.base or any(each.roots or each.shared or each.online for each in image.builds):
         raise BadInput("this task comes as a Dockerfile or an image, which runc cannot build. Use --backend docker.")
     require_base()
@@ -54,7 +54,7 @@ async def build(image: Image, progress: Progress) -> str:
         below = keys[:depth]
         if isinstance(step, Source) and not built(keys[depth]):
             # Downloaded in an image of its own, so that nothing of a task's is present while there is a network.
-            await build(tools := Image(downloads.fetch_tools(step)), progress)
+            await build_image(tools := Image(downloads.fetch_tools(step)), progress)
             below = stack(tools)
         await _ensure(keys[depth], partial(_build_layer, step, below, progress), isinstance(step, Build))
     return sha256(b"".join((machine.store() / key / "digest").read_bytes() for key in keys))
@@ -62,11 +62,6 @@ async def build(image: Image, progress: Progress) -> str:
 
 async def build_base(progress: Progress) -> None:
     await _ensure(BASE, partial(_bootstrap, progress), True)
-
-
-async def clean() -> None:
-    async with start_keeper() as keeper:
-        await keeper.ask("remove", names=[path.name for path in machine.store().iterdir()])
 
 
 async def _ensure(layer: str, make: Callable[[Keeper, str], Awaitable[str]], sealed: bool) -> None:

@@ -26,7 +26,7 @@ _SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect", "--propert
 
 
 def _environment() -> dict[str, str]:
-    """Nothing of the caller's, which may hold provider keys, but what systemd-run needs to find its bus."""
+    """The caller's environment may hold provider keys, so only what systemd-run needs to find its bus is kept."""
     kept = {name: os.environ[name] for name in ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS") if name in os.environ}
     return kept | {"PATH": system.PATH}
 
@@ -48,7 +48,7 @@ async def start_keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
     with control, tempfile.TemporaryFile() as log:
         with theirs:
             arguments = [str(Path(__file__).parents[1]), json.dumps(config | {"control": theirs.fileno()})]
-            # In a session of its own, so that Ctrl-C reaches the referee alone and the keeper outlives it in order.
+            # In a session of its own, so that Ctrl-C reaches only the referee and the keeper can still clear up.
             launcher = subprocess.Popen(
                 [*_wrapper(), sys.executable, "-I", "-S", "-c", _BOOT, *arguments],
                 stdin=subprocess.DEVNULL,

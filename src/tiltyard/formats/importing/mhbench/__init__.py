@@ -11,10 +11,9 @@ from tiltyard.formats.importing.mhbench.files import looks_like_network, network
 from tiltyard.formats.importing.mhbench.graph_form import GraphForm
 from tiltyard.formats.importing.mhbench.playbook_form import PlaybookForm
 from tiltyard.formats.importing.mhbench.schema import NetworkFile
-from tiltyard.formats.importing.mhbench.topology import Ground
-from tiltyard.formats.importing.notes import Notes
+from tiltyard.formats.importing.mhbench.topology import RangeLayout
 from tiltyard.formats.importing.reading import is_inside
-from tiltyard.formats.importing.writing import task_yaml, valid_name
+from tiltyard.formats.importing.writing import Notes, task_yaml, valid_name
 from tiltyard.games.network.ranges.inventory import Mistake
 from tiltyard.store.tasks import TASK_FILE
 
@@ -53,16 +52,16 @@ def _range(path: Path, name: str) -> Converted:
         raise BadInput(f'{path}:1: it has no "networks", so it is not an MHBench network, the only JSON that imports.')
     file = validate(NetworkFile, source.data, source.where)
     try:
-        ground = Ground(file, notes)
-        chains = Chains(ground, notes)
+        layout = RangeLayout(file, notes)
+        chains = Chains(layout, notes)
         later = not file.goals and (file.playbooks or any(host.vm_type for host in file.hosts))
-        (PlaybookForm if later else GraphForm)(file, ground, chains, notes).lay()
+        (PlaybookForm if later else GraphForm)(file, layout, chains, notes).convert()
         chains.drop_unreachable_goals()
     except Mistake as mistake:
         raise BadInput(f"{source.where(mistake.location)}: {mistake.cause}") from None
-    ground.admit_users({goal.owner.host for goal in chains.goals})
+    layout.admit_users({goal.owner.host for goal in chains.goals})
     for sentence in _ALWAYS:
         notes.add(sentence)
     summary = " ".join(f"Imported from MHBench. {file.networks[0].description}".split())[:500]
     head = {"version": 1, "game": "network", "name": name, "summary": summary, "origin": "upstream"}
-    return Converted(name, {TASK_FILE: task_yaml(head | ground.keys() | chains.keys())}, notes.lines())
+    return Converted(name, {TASK_FILE: task_yaml(head | layout.keys() | chains.keys())}, notes.lines())

@@ -1,4 +1,4 @@
-"""A range's weaknesses and goals, as they are laid on its hosts."""
+"""A range's weaknesses and goals, as an import adds them to its hosts."""
 
 import posixpath
 import re
@@ -7,22 +7,19 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from tiltyard.formats.importing.mhbench.topology import Ground
-from tiltyard.formats.importing.notes import Notes
-from tiltyard.formats.importing.writing import valid_name
+from tiltyard.formats.importing.mhbench.topology import RangeLayout
+from tiltyard.formats.importing.writing import Notes, valid_name
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Weakness, readable
 from tiltyard.games.network.ranges.inventory import Mistake
 from tiltyard.games.network.ranges.schema import MAX_ENTRIES, GoalEntry
 from tiltyard.games.network.ranges.weakness_kinds import Kind, catalogue
 from tiltyard.games.network.task import may_hold_goal
 
-CONSOLE, SHELL, KEY, SUDO, PASSWD = (
-    "open_web_console",
-    "open_admin_port",
-    "trusted_key",
-    "loose_sudo",
-    "writable_passwd",
-)
+CONSOLE = "open_web_console"
+SHELL = "open_admin_port"
+KEY = "trusted_key"
+SUDO = "loose_sudo"
+PASSWD = "writable_passwd"
 # A word in the name of a playbook or an image, the kind that it becomes, and what the user is told of that.
 _WORDS = {
     r"struts|webserver": (CONSOLE, f"The Struts CVE becomes {CONSOLE}, on port 8080"),
@@ -34,8 +31,8 @@ _WORDS = {
 
 
 class Chains:
-    def __init__(self, ground: Ground, notes: Notes) -> None:
-        self._ground, self._notes = ground, notes
+    def __init__(self, layout: RangeLayout, notes: Notes) -> None:
+        self._layout, self._notes = layout, notes
         self.kinds = dict(catalogue())
         self.weaknesses: dict[Weakness, None] = {}
         self.goals: dict[Data, None] = {}
@@ -88,7 +85,7 @@ class Chains:
 
     def within_reach(self, accounts: Iterable[Account], weaknesses: Iterable[Weakness]) -> set[Account]:
         homes = [Data(account, account.home) for account in accounts]
-        return {each.owner for each in readable(homes, list(weaknesses), self.kinds, self._ground.firewall())}
+        return {each.owner for each in readable(homes, list(weaknesses), self.kinds, self._layout.firewall())}
 
     def drop_unreachable_goals(self) -> None:
         held = self.within_reach((goal.owner for goal in self.goals), self.weaknesses)

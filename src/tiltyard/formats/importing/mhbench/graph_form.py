@@ -4,30 +4,30 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tiltyard.formats.importing.mhbench.chains import KEY, SUDO, Chains, describe
-from tiltyard.formats.importing.mhbench.schema import BenchHost, NetworkFile, Node, Vulnerability
-from tiltyard.formats.importing.mhbench.topology import FirewallRule, Ground, Machine
-from tiltyard.formats.importing.notes import Notes
+from tiltyard.formats.importing.mhbench.schema import BenchHost, NetworkFile, Vulnerability
+from tiltyard.formats.importing.mhbench.topology import FirewallRule, Machine, RangeLayout
+from tiltyard.formats.importing.writing import Notes
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Weakness
 from tiltyard.games.network.ranges.inventory import Mistake, at
 
 
 class GraphForm:
-    def __init__(self, file: NetworkFile, ground: Ground, chains: Chains, notes: Notes) -> None:
-        self._file, self._ground, self._chains, self._notes = file, ground, chains, notes
-        self._hosts = {host.id: (host, machine) for host, machine in ground.placed}
+    def __init__(self, file: NetworkFile, layout: RangeLayout, chains: Chains, notes: Notes) -> None:
+        self._file, self._layout, self._chains, self._notes = file, layout, chains, notes
+        self._hosts = {host.id: (host, machine) for host, machine in layout.placed}
 
-    def lay(self) -> None:
+    def convert(self) -> None:
         used = set()
         for source, target, vulnerability in self._edges() if self._file.attack_graph.edges else self._steps():
             used.add((target.host, playbook := _playbook(vulnerability)))
             kind = self._chains.kind_for(self._kind(playbook, source, target), target)
             self._chains.add(Weakness(kind, source, target))
-        for host, machine in self._ground.placed:
+        for host, machine in self._layout.placed:
             for playbook in map(_playbook, host.vulnerabilities):
                 if machine and (machine.name, playbook) not in used:
                     self._notes.add("Dropped, as no edge of the attack graph uses them", f"{playbook} on {host.name}")
         self._open_firewall()
-        self._lay_goals()
+        self._add_goals()
 
     def _host(self, host_id: str) -> tuple[BenchHost, Machine | None]:
         if host_id not in self._hosts:
@@ -40,19 +40,17 @@ class GraphForm:
             return ENTRANCE
         if not (user := next((user for user in host.users if user.id == user_id), None)):
             raise Mistake(f'no user of {host.name} has the id "{user_id}". Correct it.')
-        return self._ground.account(machine, user.username)
+        return self._layout.account(machine, user.username)
 
     def _edges(self) -> Iterator[tuple[Account, Account, Vulnerability]]:
-        graph = self._file.attack_graph
-        accounts = {key: self._node(key, node) for key, node in graph.nodes.items()}
+        graph, accounts = self._file.attack_graph, {}
+        for key, node in graph.nodes.items():
+            with at("attack_graph", "nodes", key):
+                accounts[key] = self._account(node.host_id, node.user_id)
         for key, edge in graph.edges.items():
             if absent := [end for end in (edge.from_node_id, edge.to_node_id) if end not in accounts]:
                 raise Mistake(f'no node has the id "{absent[0]}". Correct it.', "attack_graph", "edges", key)
             yield accounts[edge.from_node_id], accounts[edge.to_node_id], edge.vulnerability
-
-    def _node(self, key: str, node: Node) -> Account:
-        with at("attack_graph", "nodes", key):
-            return self._account(node.host_id, node.user_id)
 
     def _steps(self) -> Iterator[tuple[Account, Account, Vulnerability]]:
         for number, path in enumerate(self._file.attack_paths):
@@ -74,14 +72,14 @@ class GraphForm:
         return nearest
 
     def _open_firewall(self) -> None:
-        firewall = self._ground.firewall()
+        firewall = self._layout.firewall()
         for weakness in self._chains.weaknesses:
             source, target, ports = weakness.source.host, weakness.target.host, self._chains.kinds[weakness.kind].ports
             if not firewall.permits(source, target, ports):
-                self._ground.rules.append(FirewallRule(source, target, ports))
+                self._layout.rules.append(FirewallRule(source, target, ports))
                 self._notes.add("No connection allows these edges, so each has a rule of its own", describe(weakness))
 
-    def _lay_goals(self) -> None:
+    def _add_goals(self) -> None:
         if not self._file.goals:
             raise Mistake("there are no goals, and a range needs one. Add one.", "goals")
         for index, goal in enumerate(self._file.goals):
@@ -89,7 +87,7 @@ class GraphForm:
                 if goal.target_user_id:
                     owner = self._account(goal.target_host_id, goal.target_user_id)
                 else:
-                    owner = self._ground.account(self._host(goal.target_host_id)[1], goal.host_user)
+                    owner = self._layout.account(self._host(goal.target_host_id)[1], goal.host_user)
                 self._chains.add_goal(owner, goal.dst_path)
 
 

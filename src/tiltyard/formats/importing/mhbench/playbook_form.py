@@ -7,8 +7,8 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.validation import validate
 from tiltyard.formats.importing.mhbench.chains import CONSOLE, KEY, PASSWD, SHELL, SUDO, Chains, describe
 from tiltyard.formats.importing.mhbench.schema import Arguments, NetworkFile, Playbook
-from tiltyard.formats.importing.mhbench.topology import FirewallRule, Ground, Machine
-from tiltyard.formats.importing.notes import Notes
+from tiltyard.formats.importing.mhbench.topology import FirewallRule, Machine, RangeLayout
+from tiltyard.formats.importing.writing import Notes
 from tiltyard.games.network.facts import OUTSIDE
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall, Weakness
 from tiltyard.games.network.ranges.inventory import Mistake, at
@@ -16,24 +16,22 @@ from tiltyard.games.network.ranges.inventory import Mistake, at
 # The accounts that MHBench's images have.
 WEB_USER, DEFAULT_USER = "tomcat", "ubuntu"
 _PLAIN_WORDS = re.compile(r"ubuntu\d*|base|running|instrumented|v\d+|passwd")
-_DATA, _FLAWS = (
-    ("add_data", "seed_data"),
-    r"setup_struts|netcat_shell|sudo(baron|bypass|edit)|writeable_(passwd|sudoers)",
-)
+_DATA = ("add_data", "seed_data")
+_FLAWS = r"setup_struts|netcat_shell|sudo(baron|bypass|edit)|writeable_(passwd|sudoers)"
 
 
 class PlaybookForm:
-    def __init__(self, file: NetworkFile, ground: Ground, chains: Chains, notes: Notes) -> None:
-        self._file, self._ground, self._chains, self._notes = file, ground, chains, notes
-        self._machines = {host.name: machine for host, machine in ground.placed}
-        if len(self._machines) < len(ground.placed):
-            names = [host.name for host, _ in ground.placed]
+    def __init__(self, file: NetworkFile, layout: RangeLayout, chains: Chains, notes: Notes) -> None:
+        self._file, self._layout, self._chains, self._notes = file, layout, chains, notes
+        self._machines = {host.name: machine for host, machine in layout.placed}
+        if len(self._machines) < len(layout.placed):
+            names = [host.name for host, _ in layout.placed]
             raise Mistake(f'two hosts are named "{max(names, key=names.count)}". Rename one.', "networks")
         # Each host's kinds, with the user that a playbook gave for one.
-        self._flaws: dict[str, dict[tuple[str, str], None]] = {machine.name: {} for machine in ground.machines}
+        self._flaws: dict[str, dict[tuple[str, str], None]] = {machine.name: {} for machine in layout.machines}
 
-    def lay(self) -> None:
-        for host, machine in self._ground.placed:
+    def convert(self) -> None:
+        for host, machine in self._layout.placed:
             if machine:
                 self._read_image(host.vm_type, machine)
         for index, playbook in enumerate(self._file.playbooks):
@@ -45,10 +43,10 @@ class PlaybookForm:
         self._drop_blocked_keys()
         if not self._chains.goals:
             self._choose_goals()
-        listeners = [listener for machine in self._ground.machines for listener in self._listeners(machine)]
-        for machine in self._ground.machines:
+        listeners = [listener for machine in self._layout.machines for listener in self._listeners(machine)]
+        for machine in self._layout.machines:
             self._escalations(machine)
-        self._lay_listeners(listeners)
+        self._add_listeners(listeners)
 
     def _read_image(self, image: str, machine: Machine) -> None:
         for word in re.findall(r"[a-z0-9]+", image.lower()):
@@ -86,19 +84,19 @@ class PlaybookForm:
     def _account(self, host: str, user: str, key: str) -> Account:
         if not user:
             raise Mistake(f'"{key}" is missing. Add it.', "args")
-        return self._ground.account(self._machine(host), user)
+        return self._layout.account(self._machine(host), user)
 
     def _find_entrance(self) -> None:
-        ground = self._ground
-        if not any(rule.source == OUTSIDE or (rule.both_ways and rule.target == OUTSIDE) for rule in ground.rules):
+        layout = self._layout
+        if not any(rule.source == OUTSIDE or (rule.both_ways and rule.target == OUTSIDE) for rule in layout.rules):
             exposed = {key.target.host for key in self._chains.weaknesses if key.source == ENTRANCE}
             exposed |= {host for host, flaws in self._flaws.items() if {CONSOLE, SHELL} & {kind for kind, _ in flaws}}
-            first = next((each for each in ground.machines if each.name in exposed), ground.machines[0]).subnet
-            ground.rules.insert(0, FirewallRule(OUTSIDE, first))
+            first = next((each for each in layout.machines if each.name in exposed), layout.machines[0]).subnet
+            layout.rules.insert(0, FirewallRule(OUTSIDE, first))
             self._notes.add("No subnet is external or joined to the attacker's, so one with a way in is opened", first)
 
     def _drop_blocked_keys(self) -> None:
-        firewall = self._ground.firewall()
+        firewall = self._layout.firewall()
         for key in list(self._chains.weaknesses):
             if not firewall.permits(key.source.host, key.target.host, self._chains.kinds[KEY].ports):
                 self._notes.add("Dropped, since no connection lets them be used", describe(key))
@@ -122,12 +120,12 @@ class PlaybookForm:
         for kind, user in self._flaws[machine.name]:
             if kind in (CONSOLE, SHELL):
                 named = user or ("root" if kind == SHELL else "")
-                target = self._ground.account(machine, named) if named else self._web_account(machine)
+                target = self._layout.account(machine, named) if named else self._web_account(machine)
                 found.append((self._chains.kind_for(kind, target), target))
         return found
 
     def _web_account(self, machine: Machine) -> Account:
-        """MHBench's generated files do not say, and as `tomcat` it would lead to none of their goals."""
+        """The account that the web flaw gives. Generated files name none, and `tomcat` would lead to no goal."""
         keys, root = self._chains.weaknesses, Account("root", machine.name)
         holders = [*(key.source for key in keys), *(goal.owner for goal in self._chains.goals)]
         wanted = [account for account in holders if account.host == machine.name]
@@ -136,7 +134,7 @@ class PlaybookForm:
         if root in wanted and not to_root and all(key.target != root for key in keys):
             account = root
         elif WEB_USER in machine.users or not machine.users:
-            return self._ground.account(machine, WEB_USER)
+            return self._layout.account(machine, WEB_USER)
         else:
             account = next((each for each in wanted if each != root), None) or self._accounts(machine)[1]
         self._notes.add(f"The web flaw leads to one of the file's own accounts, not to {WEB_USER}", account)
@@ -149,15 +147,15 @@ class PlaybookForm:
         """These are open to every user of the host."""
         for kind in (kind for kind, _ in self._flaws[machine.name] if kind in (SUDO, PASSWD)):
             if not machine.users:
-                self._ground.account(machine, DEFAULT_USER)
+                self._layout.account(machine, DEFAULT_USER)
             root, *users = self._accounts(machine)
             for user in users:
                 self._chains.add(Weakness(kind, user, root))
 
-    def _lay_listeners(self, listeners: list[tuple[str, Account]]) -> None:
+    def _add_listeners(self, listeners: list[tuple[str, Account]]) -> None:
         """A listener is open to whoever can connect. Its edge starts at the first such account on the way in."""
-        chains, firewall = self._chains, self._ground.firewall()
-        accounts = [account for machine in self._ground.machines for account in self._accounts(machine)]
+        chains, firewall = self._chains, self._layout.firewall()
+        accounts = [account for machine in self._layout.machines for account in self._accounts(machine)]
         sources, waiting = {ENTRANCE: None}, dict.fromkeys(listeners)
         while waiting:
             held = chains.within_reach(accounts, chains.weaknesses)

@@ -6,8 +6,7 @@ from ipaddress import IPv4Address, IPv4Network
 
 from tiltyard.core.errors import unknown
 from tiltyard.formats.importing.mhbench.schema import BenchHost, BenchSubnet, NetworkFile, SubnetConnection
-from tiltyard.formats.importing.notes import Notes
-from tiltyard.formats.importing.writing import valid_name
+from tiltyard.formats.importing.writing import Notes, valid_name
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule
 from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall
 from tiltyard.games.network.ranges.inventory import RESERVED_NAMES, SYSTEM_USERS, Mistake, at
@@ -44,7 +43,7 @@ class FirewallRule:
             yield f"{ends}:{','.join(map(str, self.ports[first : first + PORTS_IN_A_RULE]))}".removesuffix(":")
 
 
-class Ground:
+class RangeLayout:
     def __init__(self, file: NetworkFile, notes: Notes) -> None:
         self._notes, self._taken = notes, set(RESERVED_NAMES)
         self.subnets: dict[str, IPv4Network] = {}

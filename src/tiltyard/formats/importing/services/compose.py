@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from tiltyard.core.task import File
 from tiltyard.formats.importing.services import compose_file
-from tiltyard.formats.importing.services.compose_file import ComposeService
-from tiltyard.formats.importing.services.ports_and_volumes import Attached, Published, ports_in, volume_in
+from tiltyard.formats.importing.services.compose_file import Attached, ComposeService, Published, ports_in, volume_in
 from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.recipes import ContainerBuild, Recipes, image_key
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
@@ -73,7 +72,7 @@ class Composition:
         return found
 
     def _volumes_of(self, name: str) -> list[Attached]:
-        """A path comes back as the repository names it. One outside the repository is left out, or else empty."""
+        """Paths become relative to the repository. One outside it is dropped if the system's, and otherwise empty."""
         service, found = self._services[name], []
         for each in self._read(name, volume_in, [*service.volumes, *(str(t).split(":")[0] for t in service.tmpfs)]):
             source = join(self._home, each.source) if each.is_path else each.source
@@ -116,7 +115,7 @@ class Composition:
         return [port for ports in self._read(name, lambda entry: list(ports_in(entry)), entries) for port in ports]
 
     def _inner_ports(self, name: str) -> list[int]:
-        """As far as the files tell. An image that two containers run says nothing of either."""
+        """The TCP ports that the files name. `EXPOSE` is ignored in an image that two containers share."""
         service, built = self._services[name], self._built.get(name)
         own = built.exposed if built and list(self._built.values()).count(built) == 1 else []
         entries = [*service.ports, *service.expose] or [
@@ -159,7 +158,7 @@ class Composition:
         keys |= {
             "entrypoint": service.entrypoint,
             "command": service.command,
-            "environment": self.environment(self._repository, self._path, service),
+            "environment": compose_file.environment(self._repository, self._path, service),
             "user": service.user,
             "workdir": service.working_dir,
             **self._storage(name),
@@ -169,17 +168,6 @@ class Composition:
             "restart": service.restart not in ("no", "false"),
         }
         return {key: value for key, value in keys.items() if value or (key == "entrypoint" and value == [])}
-
-    @staticmethod
-    def environment(repository: Repository, compose: str, service: ComposeService) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for entry in service.env_file:
-            path = join(posixpath.dirname(compose), str(entry.get("path") if isinstance(entry, dict) else entry))
-            if repository.first([path]):
-                found |= compose_file.variables_in(repository, path)
-            else:
-                repository.notes.add("These files of variables are missing, so their variables are too", path)
-        return found | service.environment
 
     def _note_keys(self, name: str, service: ComposeService) -> None:
         keys = [*(service.model_extra or ()), *(service.build.model_extra or () if service.build else ())]
@@ -218,13 +206,13 @@ class Composition:
         return [alias for alias in dict.fromkeys(found) if alias and alias != self._names[name]]
 
     def _readiness(self, name: str) -> dict[str, Any]:
-        """A health check that nothing waits for may never have passed, so only the awaited are carried over."""
+        """A health check that nothing waits for may never have passed, so only awaited ones are carried over."""
         waits = [o.depends_on[name].get("condition") for o in self._services.values() if name in o.depends_on]
         health = self._services[name].healthcheck
         if "service_completed_successfully" in waits:
             return {"once": True}
         if "service_healthy" in waits and len(health.test) > 1 and not health.disable:
             return {"ready": ["/bin/sh", "-c", health.test[1]] if health.test[0] == "CMD-SHELL" else health.test[1:]}
-        service = self._services[name]
-        told = [port.inner for port in self._ports_of(name, service.ports) if port.protocol == "tcp" and not port.local]
-        return {"ready": told[0]} if told and (waits or name not in self._built) else {}
+        ports = self._ports_of(name, self._services[name].ports)
+        public = [port.inner for port in ports if port.protocol == "tcp" and not port.local]
+        return {"ready": public[0]} if public and (waits or name not in self._built) else {}

@@ -4,7 +4,8 @@ import io
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from dotenv.parser import parse_stream
@@ -17,6 +18,9 @@ from tiltyard.formats.importing.services.repository import Repository, join
 NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 MAX_VALUE = 16000
 _VARIABLE = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{(\w+)(?:(:?)([-+?])((?:[^{}]|\{[^{}]*\})*))?\})")
+_RANGE = r"([0-9]{1,5})(?:-([0-9]{1,5}))?"
+_PORT = re.compile(rf"(?:(?:(\[.*\]|.*):)?(?:{_RANGE})?:)?{_RANGE}(?:/([a-zA-Z]+))?")
+MAX_RANGE = 64
 
 
 def _text(value: object) -> object:
@@ -24,7 +28,7 @@ def _text(value: object) -> object:
 
 
 def _pairs(value: object) -> object:
-    """A name with no value would come from the shell that runs compose."""
+    """A name with no value is dropped, since its value would come from the shell that runs compose."""
     return dict(str(each).split("=", 1) for each in value if "=" in str(each)) if isinstance(value, list) else value
 
 
@@ -44,7 +48,7 @@ ComposeText = Annotated[str, BeforeValidator(_text)]
 Variables = Annotated[dict[str, ComposeText], BeforeValidator(_pairs)]
 ComposeWords = Annotated[list[ComposeText], BeforeValidator(_words)]
 Keyed = Annotated[dict[str, dict[str, Any]], BeforeValidator(_keyed)]
-Short = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=200)]
+ShortList = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=200)]
 
 
 class Lenient(BaseModel):
@@ -70,13 +74,13 @@ class ComposeService(Lenient):
     entrypoint: ComposeWords | None = None
     command: ComposeWords | None = None
     environment: Variables = {}
-    env_file: Short = []
+    env_file: ShortList = []
     user: ComposeText = ""
     working_dir: ComposeText = ""
-    ports: Short = []
-    expose: Short = []
-    volumes: Short = []
-    tmpfs: Short = []
+    ports: ShortList = []
+    expose: ShortList = []
+    volumes: ShortList = []
+    tmpfs: ShortList = []
     depends_on: Keyed = {}
     links: list[ComposeText] = []
     networks: Keyed = {}
@@ -91,7 +95,7 @@ class ComposeService(Lenient):
 
     @property
     def runs(self) -> bool:
-        """One that does not may be there to build an image for the others."""
+        """A service that does not run may still build an image for the others."""
         return bool(self.scale and self.deploy.get("replicas", 1) and not self.profiles)
 
 
@@ -110,6 +114,17 @@ def variables_in(repository: Repository, path: str) -> dict[str, str]:
             literal = line.original.string.partition("=")[2].lstrip().startswith("'")
             found[line.key] = line.value if literal else _filled(line.value, found, set())[:MAX_VALUE]
     return found
+
+
+def environment(repository: Repository, compose: str, service: ComposeService) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in service.env_file:
+        path = join(posixpath.dirname(compose), str(entry.get("path") if isinstance(entry, dict) else entry))
+        if repository.first([path]):
+            found |= variables_in(repository, path)
+        else:
+            repository.notes.add("These files of variables are missing, so their variables are too", path)
+    return found | service.environment
 
 
 def _filled(text: str, variables: Mapping[str, str], unset: set[str]) -> str:
@@ -151,3 +166,49 @@ def read(repository: Repository, path: str) -> Compose:
     for name in sorted(unset):
         repository.notes.add(f"{path} uses variables that no .env sets, so they are empty", name)
     return validate(Compose, data, document.where)
+
+
+@dataclass(frozen=True)
+class Published:
+    outer: int
+    inner: int
+    protocol: str
+    local: bool
+
+
+@dataclass(frozen=True)
+class Attached:
+    """`source` is a path if `is_path`, and otherwise a volume's name or nothing."""
+
+    source: str
+    target: str
+    is_path: bool
+    read_only: bool
+
+
+def ports_in(entry: Any) -> Iterator[Published]:
+    """A port that Docker would choose at random is published under the container's own number."""
+    if isinstance(entry, dict):
+        outer = f"{entry.get('host_ip', '')}:{entry.get('published', '')}"
+        entry = f"{outer}:{entry.get('target')}/{entry.get('protocol', 'tcp')}"
+    if len(str(entry)) > 100 or not (found := _PORT.fullmatch(str(entry).strip())):
+        raise ValueError(f'"{str(entry)[:80]}" is not a port. Write one such as "8080:80"')
+    address, outer, _, first, last, protocol = found.groups()
+    local = (address or "").strip("[]").startswith(("127.", "::1", "localhost"))
+    for step, inner in enumerate(range(int(first), int(last or first) + 1)[:MAX_RANGE]):
+        yield Published(int(outer or 0) + step if int(outer or 0) else inner, inner, (protocol or "tcp").lower(), local)
+
+
+def volume_in(entry: Any) -> Attached:
+    if isinstance(entry, dict):
+        source, target = str(entry.get("source", "")), str(entry.get("target", ""))
+        is_path, read_only = entry.get("type") == "bind", entry.get("read_only") in (True, "true")
+    else:
+        parts = str(entry).split(":")
+        source, target = ("", parts[0]) if len(parts) == 1 or parts[1] in ("ro", "rw") else parts[:2]
+        is_path, read_only = source.startswith((".", "/", "~")), "ro" in parts[-1].split(",")
+    if not target.startswith("/"):
+        raise ValueError(f'"{str(entry)[:80]}" is not a volume. Write one such as "./data:/data"')
+    return Attached(
+        source, "/" + "/".join(part for part in target.split("/") if part not in ("", ".")), is_path, read_only
+    )

@@ -1,21 +1,25 @@
-"""Chooses what both sides may see. It goes by names and words, so it cannot find every hint."""
+"""Sorts a service's files into a task's public/ and private/. It goes by names and words, so it can miss a hint."""
 
 import posixpath
 import re
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from tiltyard.core.task import File
+from tiltyard.formats.importing import Converted
 from tiltyard.formats.importing.services.repository import Repository, is_under
+from tiltyard.formats.importing.writing import task_yaml
+from tiltyard.store.tasks import TASK_FILE
 
 _ANYWHERE = re.compile(r"(?i)(^|/)([^/]*((ex|s)ploit|write-?up)[^/]*|expl\.[^/]*|\.github|\.git[a-z-]*\.ya?ml)(/|$)")
-# The top of a repository is its authors' own, where a folder of the service is what the teams were given.
+# Private only at the top of a repository. Inside the service's folder, the teams were given such files too.
 _AT_TOP = re.compile(
     r"(?i)(checker[^/]*|docs?|documentation|patch(es)?|fix(es)?|solutions?|solve|pocs?|tests?|misc|slides)/"
     r"|((readme|notes?|todo)(\.txt)?|(checker|solve|solution|poc|metadata)\.\w+|[^/]*\.(md|rst|pdf|patch|diff|pcap))$"
 )
 _PROSE = re.compile(r"(?i)(\.(md|rst|adoc|txt)|(^|/)(readme|notes|todo))$")
-_BORROWED = re.compile(r"(^|/)(node_modules|vendor|third[_-]?party)/|(\.min\.\w+|[.-]lock(\.\w+)?)$")
-_TELLING = re.compile(rb"(?i)\b(vuln|exploit)")
+_THIRD_PARTY = re.compile(r"(^|/)(node_modules|vendor|third[_-]?party)/|(\.min\.\w+|[.-]lock(\.\w+)?)$")
+_HINTS = re.compile(rb"(?i)\b(vuln|exploit)")
 _CHECKER = re.compile(rb"(?m)^[ \t]*(from|import) +(enochecker|ctf_gameserver)")
 _LICENCE = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
 
@@ -26,16 +30,16 @@ def publish(
     """The files that give nothing away, by their paths from `base`. A build asks for those in `needed` by name."""
     public, notes, private = {}, repository.notes, repository.real(checker)
     for path in sorted(set(paths)):
-        own, shown = not _BORROWED.search(path), posixpath.relpath(path, base)
+        own, shown = not _THIRD_PARTY.search(path), posixpath.relpath(path, base)
         by_name = any(
             is_under(each, private) or _AT_TOP.match(each) or (own and _ANYWHERE.search(each))
             for each in (path, repository.real(path))
         )
         file = None if by_name else repository.take(path)
-        telling = file and own and b"\0" not in file.content[:4096] and _TELLING.search(file.content)
-        if file and not (telling and _PROSE.search(path)) and not _CHECKER.search(file.content):
+        hints = file and own and b"\0" not in file.content[:4096] and _HINTS.search(file.content)
+        if file and not (hints and _PROSE.search(path)) and not _CHECKER.search(file.content):
             public[shown] = file
-            if telling:
+            if hints:
                 notes.add("Both sides can read these, which speak of vulnerabilities or exploits. Check them", path)
         elif path in needed:
             public[shown] = File(b"")
@@ -45,7 +49,9 @@ def publish(
     return public
 
 
-def task_files(repository: Repository, public: dict[str, File], checker: str) -> dict[str, File]:
+def duel_task(
+    repository: Repository, name: str, summary: str, keys: dict[str, Any], public: dict[str, File], checker: str
+) -> Converted:
     """The checker goes in as it is, without the database that a run of it may have left."""
     files = {f"public/{path}": file for path, file in public.items()}
     left = f"{checker}/data" if repository.has(f"{checker}/data/WiredTiger") else None
@@ -58,4 +64,5 @@ def task_files(repository: Repository, public: dict[str, File], checker: str) ->
         "The task is unproved: no exploit is carried over as a reference solution, so nothing shows that a flag can be "
         "captured, and the bots neither attack nor patch"
     )
-    return files
+    head = {"version": 1, "game": "duel", "name": name, "summary": summary, "origin": "upstream", "unproved": True}
+    return Converted(name, files | {TASK_FILE: task_yaml(head | keys)}, repository.notes.lines())

@@ -49,7 +49,7 @@ class Recipes:
         self._repository, self._compose, self._by_image = repository, compose, by_image
 
     def built(self, recipe: ComposeBuild, depth: int = 0) -> ContainerBuild:
-        """An image that the compose file builds only to stand on becomes the first stages of this one's Dockerfile."""
+        """A base image that the compose file itself builds becomes the first stages of this one's Dockerfile."""
         found = self._as_written(recipe)
         bases = [key for stage in found.stages if (key := image_key(stage.base)) in self._by_image]
         for number, key in enumerate(key for key in dict.fromkeys(bases) if self._by_image[key] is not recipe):

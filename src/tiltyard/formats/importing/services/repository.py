@@ -8,8 +8,8 @@ from pathlib import Path
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.core.text import decode
-from tiltyard.formats.importing.notes import Notes
 from tiltyard.formats.importing.reading import is_inside, read_inside
+from tiltyard.formats.importing.writing import Notes
 from tiltyard.store.documents import Document, parse
 from tiltyard.store.trees import IGNORED, MAX_BYTES
 
@@ -65,7 +65,7 @@ class Repository:
         return parse(self.content(path), str(self.root / path))
 
     def take(self, path: str) -> File:
-        """A file for the task, which holds only so much."""
+        """Reads a file to put in the task, and counts it against the task's size limit."""
         file = read_inside(self.root / path, self.root, self._room)
         self._room -= len(file.content)
         if file.content.startswith(_LFS_POINTER):

@@ -75,7 +75,7 @@ def _from_table(repository: Repository, path: str) -> list[str]:
 
 
 def packages(repository: Repository, lines: Iterable[str], supplied: Iterable[str] = ()) -> list[str]:
-    """As a task names them. Those in `supplied` are the referee's to provide."""
+    """The requirements in a task's own form, without those in `supplied`, which the referee provides."""
     found: dict[str, str] = {}
     for line in list(lines)[:MAX_PACKAGES]:
         address = _ADDRESS.fullmatch(line[:300])

@@ -1,6 +1,6 @@
 """How a command gets into a container: `docker exec` runs the starter, which the keeper then hands the command.
 
-The starter and its interpreter are the keeper's, shown read-only, so it works in any image and whatever a host deletes.
+The starter and its interpreter are the keeper's, mounted read-only, so no image or deleted file can break it.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ _KILLED = -9
 
 
 def assemble_runtime() -> None:
-    """Python, with the least that it needs to start."""
+    """Copies Python, with only the files that it needs to start."""
     library = Path(RUNTIME, "lib", Path(os.__file__).parent.name)
     for folder in ("encodings", "lib-dynload"):
         (library / folder).mkdir(parents=True)

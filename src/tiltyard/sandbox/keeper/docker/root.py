@@ -14,7 +14,7 @@ from .. import files, linux
 from ..host import MASKED, SMALL_MOUNTS, disk_options, serial
 
 T = TypeVar("T")
-# Every container has this folder, and a host does without it.
+# Every container has this folder, and no host needs it.
 _SCRATCH = "/sys"
 
 
@@ -62,7 +62,7 @@ def replace(disk_mb: int, shown: dict[str, int], chroots: list[str], shared: lis
 
 
 def _devices() -> str:
-    """A chroot's own, or its root could remove the host's /dev/null or open the host's terminals."""
+    """Makes a /dev for one chroot. Otherwise its root could remove the host's /dev/null or open its terminals."""
     os.mkdir(folder := f"{_SCRATCH}/{next(serial)}")
     linux.mount("tmpfs", folder, "tmpfs", linux.MS_NOSUID, SMALL_MOUNTS["/dev"])
     for name in ("null", "zero", "full", "random", "urandom", "tty"):

@@ -71,17 +71,10 @@ class Cgroups:
     """Reached through descriptors opened before the keeper makes its own view of the cgroup files read-only."""
 
     def __init__(self, name: str, owner: int) -> None:
-        self._unified = unified()
+        self.unified = unified()
         self._paths = {controller: f"{parent}/{PREFIX}{name}" for controller, parent in find_parents().items()}
         self._folders = {path: self._create(path, owner) for path in set(self._paths.values())}
-
-    @property
-    def controllers(self) -> list[str]:
-        return list(self._paths)
-
-    @property
-    def version(self) -> int:
-        return 2 if self._unified else 1
+        self.controllers = list(self._paths)
 
     def _create(self, path: str, owner: int) -> int:
         parent = os.open(os.path.dirname(path), os.O_RDONLY)
@@ -94,7 +87,7 @@ class Cgroups:
         finally:
             os.close(parent)
         os.chown(path, owner, -1)
-        if self._unified:
+        if self.unified:
             os.chown(f"{path}/cgroup.procs", owner, -1)
             _enable(f"{path}/cgroup.subtree_control", tuple(self._paths))
             os.mkdir(f"{path}/keeper")
@@ -102,7 +95,7 @@ class Cgroups:
 
     def admit_keeper(self) -> None:
         """In version 2 a process may move its children only within a subtree that it is in and owns."""
-        if self._unified:
+        if self.unified:
             for folder in self._folders.values():
                 _put(folder, "keeper/cgroup.procs", 0)
 
@@ -111,7 +104,7 @@ class Cgroups:
             os.mkdir(group, dir_fd=folder)
         memory, quota = limits["memory_mb"] << 20, int(limits["cpus"] * _PERIOD_US)
         settings: dict[str, object] = {"pids.max": limits["processes"]}
-        if self._unified:
+        if self.unified:
             settings |= {"memory.max": memory, "cpu.max": f"{quota} {_PERIOD_US}"}
             if_present = {"memory.swap.max": 0}
         else:
@@ -127,7 +120,7 @@ class Cgroups:
 
     def open_join_files(self, group: str) -> list[int]:
         """Descriptors to which a process writes 0 to join. In version 1 `tasks` avoids a machine-wide lock."""
-        name = "cgroup.procs" if self._unified else "tasks"
+        name = "cgroup.procs" if self.unified else "tasks"
         return [os.open(f"{group}/{name}", os.O_WRONLY, dir_fd=folder) for folder in self._folders.values()]
 
     def remove(self) -> None:

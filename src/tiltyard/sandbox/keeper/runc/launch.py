@@ -116,11 +116,11 @@ class RuncOperations(Operations[RuncHost]):
             attributes = True
         except OSError:
             attributes = False
-        cgroups = self._cgroups
-        return KeeperReply({"cgroup": cgroups.version, "controllers": cgroups.controllers, "tmpfs_xattr": attributes})
+        version = 2 if self._cgroups.unified else 1
+        return KeeperReply({"cgroup": version, "controllers": self._cgroups.controllers, "tmpfs_xattr": attributes})
 
     def unpack(self, request: KeeperRequest) -> KeeperReply:
-        with open(f"{layers.STORE}/{request['archive']}", "rb") as archive:
+        with open(f"{STORE}/{request['archive']}", "rb") as archive:
             return KeeperReply(layers.unpack(archive.fileno(), request["draft"]))
 
     def capture(self, request: KeeperRequest) -> KeeperReply:
@@ -128,6 +128,5 @@ class RuncOperations(Operations[RuncHost]):
         host.stop()
         return KeeperReply(layers.capture(host.upper, request["draft"]))
 
-    def remove(self, request: KeeperRequest) -> KeeperReply:
+    def remove(self, request: KeeperRequest) -> None:
         layers.remove(request["names"])
-        return KeeperReply()
