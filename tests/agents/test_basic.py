@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from tests.fixtures.bundles import facts, said
+from tiltyard.agents.basic.conversation import FORGOTTEN
 from tiltyard.agents.basic.fences import HOW_TO_RUN
-from tiltyard.agents.basic.history import FORGOTTEN
 from tiltyard.agents.resuming import RESUME
 from tiltyard.core.models import ModelReplied
 from tiltyard.engine.seat import LiveSeat

@@ -7,9 +7,9 @@ import anyio
 import pytest
 
 from tiltyard.agents import resuming
-from tiltyard.agents.basic import BasicOptions, asking, settings
+from tiltyard.agents.basic import BasicOptions, conversation, settings
 from tiltyard.agents.basic.agent import BasicAgent
-from tiltyard.agents.basic.history import FORGOTTEN
+from tiltyard.agents.basic.conversation import FORGOTTEN
 from tiltyard.core.agent import Endpoint, ToolSchema
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import ModelAccess, Prices
@@ -30,7 +30,7 @@ EFFORT_FIELDS = {
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    for module, name in ((resuming, "FIRST_PAUSE"), (asking, "FIRST_PAUSE"), (asking, "_RECORDED_WITHIN")):
+    for module, name in ((resuming, "FIRST_PAUSE"), (conversation, "FIRST_PAUSE"), (conversation, "_RECORDED_WITHIN")):
         monkeypatch.setattr(module, name, 0.001)
 
 

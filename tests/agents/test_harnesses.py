@@ -15,8 +15,7 @@ from tiltyard.core.events import ToolCalled
 from tiltyard.core.models import ModelDenied
 from tiltyard.games.duel.facts import Captured, Probed, Restarted
 from tiltyard.gateway.scripted import Script, Turn
-from tiltyard.workflows.doctor.drills import CutOff, Duties
-from tiltyard.workflows.doctor.run import check_harness
+from tiltyard.workflows.doctor.drills import CutOff, Duties, check_harness
 from tiltyard.workflows.scripted_model import portable, shell, use
 
 # The model, and how the effort `low` looks on the wire.

@@ -3,8 +3,7 @@ import json
 from tests.fixtures.bundles import facts, said
 from tests.fixtures.solo import Scripted
 from tiltyard.core.events import AgentEnded, LimitReached, ToolCalled, ToolReplied
-from tiltyard.engine.output import MAX_OUTPUT_BYTES, TAIL
-from tiltyard.engine.seat import CALL_BURST
+from tiltyard.engine.seat import CALL_BURST, MAX_OUTPUT_BYTES, TAIL
 
 RAW = """
 import json, os, socket

@@ -53,8 +53,8 @@ def doctor(
     """Say what works on this machine, and how to mend the rest."""
     # Only this command needs the conformance suite and the scripted server.
     from tiltyard.sandbox import conformance
+    from tiltyard.workflows.doctor.drills import check_harness, chosen
     from tiltyard.workflows.doctor.entrant import EntrantCheck
-    from tiltyard.workflows.doctor.run import check_harness, chosen
 
     deployer, terminal, names = plugins.deployer(backend), Terminal(), chosen(harnesses or [])
     trials = [EntrantCheck(given, budget) for given in dict.fromkeys(entrants or [])]

@@ -27,9 +27,8 @@ from tiltyard.workflows.tournament.estimate import Estimate, estimate
 from tiltyard.workflows.tournament.executor import Executor, LocalExecutor
 from tiltyard.workflows.tournament.ledger import SeasonLedger
 from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW
-from tiltyard.workflows.tournament.resolved_season import resolve_season
 from tiltyard.workflows.tournament.runner import SeasonProgress, SeasonSummary, run_tournament
-from tiltyard.workflows.tournament.season import open_season
+from tiltyard.workflows.tournament.season import open_season, resolve_season
 
 ENDINGS = {
     "finished": "The schedule is finished",

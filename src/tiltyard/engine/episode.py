@@ -17,8 +17,7 @@ from tiltyard.core.game import Plan
 from tiltyard.core.task import archive, subtree
 from tiltyard.engine.context import Episode, LiveContext
 from tiltyard.engine.event_log import EventLog
-from tiltyard.engine.player import mount_software
-from tiltyard.engine.preflight import check_players
+from tiltyard.engine.player import check_players, mount_software
 from tiltyard.engine.stalls import StallWatch
 from tiltyard.engine.start_queue import wait_for_slot
 from tiltyard.store.writer import BundleWriter, prepare_folder

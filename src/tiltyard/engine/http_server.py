@@ -89,7 +89,9 @@ async def serve(listener: socket.socket, app: ASGIApp) -> None:
                 await slots.acquire()
                 await anyio.sleep(arrivals.add(PACE))
                 try:
-                    await loop.connect_accepted_socket(connection, _undelayed(await loop.sock_accept(listener)))
+                    accepted, _ = await loop.sock_accept(listener)
+                    accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    await loop.connect_accepted_socket(connection, accepted)
                 except OSError:
                     slots.release()
         finally:
@@ -98,11 +100,6 @@ async def serve(listener: socket.socket, app: ASGIApp) -> None:
                 line.transport.abort()
             for task in state.tasks:
                 task.cancel()
-
-
-def _undelayed(accepted: tuple[socket.socket, object]) -> socket.socket:
-    accepted[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return accepted[0]
 
 
 def _supervised(app: ASGIApp, group: TaskGroup) -> ASGIApp:

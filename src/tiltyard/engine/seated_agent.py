@@ -1,21 +1,37 @@
-"""One agent's time in its seat: set up, started, stopped, and its model calls settled."""
+"""One agent's time in its seat: its tools and its model are served, it plays, and its model calls are settled.
 
+The HTTP libraries take seconds to import. So they are loaded before the clock starts for a seat that has a model,
+and at the first connection for any other, which for a bot never comes.
+"""
+
+import importlib
 import math
+import socket
+import threading
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from tiltyard.core.agent import Endpoint
 from tiltyard.core.errors import HostError, PlatformError, explain, leaves
 from tiltyard.core.events import AgentEnded
 from tiltyard.core.play import Allowance, TimePlayed
-from tiltyard.engine import seat_services
+from tiltyard.engine import tool_server
 from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
+from tiltyard.gateway.access import host_environment
 
 if TYPE_CHECKING:
     from tiltyard.engine.metered_model import MeteredModel
+
+# Below 1024, where no task's service listens, and not among the ports that `fetch` refuses.
+GATEWAY_PORT, MCP_PORT = 1022, 1023
+_HEAVY = ("tiltyard.engine.mcp_server", "tiltyard.engine.metered_model")
+# Python can hand one thread a module that another has only half imported.
+_importing = threading.Lock()
 
 
 class SeatedAgent:
@@ -67,7 +83,7 @@ class SeatedAgent:
     async def _play(self, allowance: Allowance, go: anyio.Event, metering: TaskGroup, ready: TaskStatus[None]) -> None:
         async with anyio.create_task_group() as group:
             try:
-                self.model = await seat_services.start(self.seat, self._player, allowance, self._log, group, metering)
+                await self._serve(allowance, group, metering)
                 self._system_pids = await self._processes()
                 await self._set_up()
                 ready.started()
@@ -76,6 +92,39 @@ class SeatedAgent:
                 await self._run()
             finally:
                 self.agent_gone.set()
+
+    async def _serve(self, allowance: Allowance, tasks: TaskGroup, metering: TaskGroup) -> None:
+        """Serves `arena`, MCP and the gateway in `tasks`. `metering` outlasts them, to settle the last model calls."""
+        seat, player, log = self.seat, self._player, self._log
+        gateway = Endpoint(f"http://127.0.0.1:{GATEWAY_PORT}", seat.token)
+        chosen = {"ARENA_MODEL": player.entrant.model, "ARENA_EFFORT": player.entrant.effort}
+        seat.environment = {
+            **host_environment(gateway.url, gateway.key),
+            **{name: value for name, value in chosen.items() if value},
+            "ARENA_MCP_URL": f"http://127.0.0.1:{MCP_PORT}/mcp",
+            "ARENA_TOKEN": seat.token,
+        }
+
+        async def serve_tools(listener: socket.socket) -> None:
+            from tiltyard.engine import mcp_server
+
+            await mcp_server.serve(listener, seat)
+
+        async def serve_models(listener: socket.socket) -> None:
+            from tiltyard.engine import http_server, metered_model
+
+            await http_server.serve(listener, self.model.gateway if self.model else metered_model.no_model)
+
+        if player.upstream:
+            await anyio.to_thread.run_sync(_import_libraries)
+            from tiltyard.engine.metered_model import MeteredModel
+
+            effort = player.entrant.effort
+            self.model = seat.model = MeteredModel(seat.role, player.upstream, effort, allowance, gateway, log, tasks)
+            await metering.start(self.model.gateway.run)
+        await tasks.start(tool_server.serve, seat)
+        await tasks.start(_on_demand, seat, MCP_PORT, serve_tools)
+        await tasks.start(_on_demand, seat, GATEWAY_PORT, serve_models)
 
     async def _set_up(self) -> None:
         try:
@@ -96,3 +145,20 @@ class SeatedAgent:
         finally:
             seat.output.finish()
             self._log.record(ending)
+
+
+async def _on_demand(
+    seat: LiveSeat, port: int, serve: Callable[[socket.socket], Awaitable[None]], *, task_status: TaskStatus[None]
+) -> None:
+    with await seat.host.listen(port) as listener:
+        task_status.started()
+        await anyio.wait_readable(listener)
+        # In a thread, so that the other seats and the referee's checks go on meanwhile.
+        await anyio.to_thread.run_sync(_import_libraries)
+        await serve(listener)
+
+
+def _import_libraries() -> None:
+    with _importing:
+        for name in _HEAVY:
+            importlib.import_module(name)

@@ -1,5 +1,7 @@
 """A seat's calls. Each is reserved for, logged, sent, read to its end whatever the client does, and settled."""
 
+import contextlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,19 +11,21 @@ from anyio.streams.memory import MemoryObjectSendStream
 
 from tiltyard.core.clock import Clock
 from tiltyard.core.events import Event, Fact, LimitReached
-from tiltyard.core.models import ModelCalled, ModelReplied, ProviderChecked, Usage
+from tiltyard.core.models import ModelAccess, ModelCalled, ModelReplied, ProviderChecked, Usage
 from tiltyard.core.play import Allowance, TimePlayed
 from tiltyard.gateway.access import Upstream
+from tiltyard.gateway.apis.reply import MAX_TEXT, OVERFLOW
 from tiltyard.gateway.bodies import Denied
 from tiltyard.gateway.limits import GatewayLimits
 from tiltyard.gateway.provider.client import Exchange, ProviderClient
-from tiltyard.gateway.provider.dispatch import Dispatch
-from tiltyard.gateway.provider.outage import OutageWatch
-from tiltyard.gateway.screening.request import ModelRequest
+from tiltyard.gateway.provider.control import OutageWatch
+from tiltyard.gateway.screening.request import ModelRequest, rewritten
 from tiltyard.gateway.spending.billing import Billing, charged, ending
-from tiltyard.gateway.spending.budget import Budgets, Reservation
-from tiltyard.gateway.spending.sizing import DEFAULT_WINDOW, Sizer
+from tiltyard.gateway.spending.budget import DEFAULT_WINDOW, Budgets, Reservation, Sizer
 from tiltyard.gateway.transcripts import Transcripts
+
+_USUAL_LIMITS = (65_536, 64_000, 32_768, 32_000, 16_384, 8192, 4096)
+_ABOUT_THE_LIMIT = re.compile(r"max(imum)?[_ ]?(output|completion|new)?[_ ]?tokens", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,49 @@ class OpenCall:
     def deliver(self, chunk: bytes) -> None:
         if self.sink.statistics().open_receive_streams:
             self.sink.send_nowait(chunk)
+
+
+class Dispatch:
+    """Sends one call. If the provider rejects an output limit that the gateway added, a lower one is tried.
+
+    `body` is what was last sent. `ceilings` holds the limit that each of the seat's models took.
+    """
+
+    def __init__(self, call: OpenCall, limit: int | None, access: ModelAccess, ceilings: dict[str, int]) -> None:
+        self._call, self._access, self._ceilings = call, access, ceilings
+        self._lower: list[int] = []
+        if limit is not None and not call.request.limits:
+            limit = min(limit, ceilings.get(call.request.model, limit))
+            self._lower = [usual for usual in _USUAL_LIMITS if usual < limit]
+        self.body, self.rewrites = rewritten(call.request, limit, access)
+
+    async def send(self, client: ProviderClient, silence: float) -> None:
+        call, exchange = self._call, self._call.exchange
+        ceiling = None
+
+        def may_retry() -> bool:
+            return bool(self._lower) and exchange.status in (400, 422)
+
+        def pass_on(chunk: bytes) -> None:
+            if not may_retry():
+                call.deliver(chunk)
+
+        while True:
+            await client.send(client.request(call.target, call.headers, self.body, silence), exchange, pass_on)
+            if not may_retry():
+                break
+            said = exchange.body[:MAX_TEXT].decode(errors="replace")
+            # A limit that does not fit beside this input says nothing of the next call.
+            crowded = OVERFLOW.search(said)
+            if not crowded and not _ABOUT_THE_LIMIT.search(said):
+                call.deliver(bytes(exchange.body))
+                return
+            limit = self._lower.pop(0)
+            ceiling = ceiling if crowded else limit
+            self.body = rewritten(call.request, limit, self._access)[0]
+            exchange.clear()
+        if ceiling and exchange.status == 200:
+            self._ceilings[call.request.model] = ceiling
 
 
 class Calls:
@@ -115,8 +162,8 @@ class Calls:
         await anyio.lowlevel.checkpoint_if_cancelled()
 
     async def _send(self, call: OpenCall, hold: Reservation, tokens: int, arrived: float) -> None:
-        request, exchange, clock = call.request, call.exchange, self._log.clock
-        route, dispatch = request.route, Dispatch(request, hold.output_limit, self._access, self._ceilings)
+        request, exchange, clock, billing = call.request, call.exchange, self._log.clock, self._billing
+        route, dispatch = request.route, Dispatch(call, hold.output_limit, self._access, self._ceilings)
         started, billed = clock.now(), route.purpose != "count"
         called = ModelCalled(
             seat=self._seat,
@@ -133,9 +180,7 @@ class Calls:
             self._watch.sent()
         with anyio.CancelScope(shield=True):
             with call.flying:
-                await dispatch.send(
-                    self._client, (call.target, call.headers, self._limits.silence), exchange, call.deliver
-                )
+                await dispatch.send(self._client, self._limits.silence)
             if call.flying.cancelled_caught and not self.over():
                 exchange.failure, exchange.timed_out = "the gateway gave the call up during an outage", True
             seconds = clock.now() - started
@@ -143,7 +188,7 @@ class Calls:
             outcome, detail = ending(exchange, reply, generates=route.purpose == "generate")
             most = request.choices * (hold.output_limit or max(request.limits.values(), default=DEFAULT_WINDOW))
             usage, estimated = charged(exchange, reply, tokens, most) if billed else (Usage(), False)
-            bill = self._billing.bill(request, reply, usage, hold.usd, bound=estimated)
+            bill = billing.guess(request, reply, usage, hold.usd) if estimated else billing.count(request, reply, usage)
             self.budgets.settle(hold, outcome, bill.usage, bill.taken)
             if billed and outcome == "ok":
                 self._sizer.learn(request, usage, reply.response_id, reply.item_ids)
@@ -216,7 +261,5 @@ class Calls:
         await self._watch.last_checks(played, self._record_check)
 
     async def close(self) -> None:
-        try:
+        async with contextlib.aclosing(self._client):
             await self._stop()
-        finally:
-            await self._client.close()

@@ -13,9 +13,8 @@ from tiltyard.compose.tasks import open_task, shipped_tasks
 from tiltyard.games.readiness.facts import CONDITIONS
 from tiltyard.games.readiness.tally.switches import SWITCHES
 from tiltyard.games.readiness.task import CaseSpec
-from tiltyard.workflows.tournament.resolved_season import resolve_season
 from tiltyard.workflows.tournament.schedules import every_lineup
-from tiltyard.workflows.tournament.season import open_season
+from tiltyard.workflows.tournament.season import open_season, resolve_season
 
 CHECKOUT = Path(__file__).parents[3]
 SCHEMA = CHECKOUT / "docs/schemas/readiness-task.json"

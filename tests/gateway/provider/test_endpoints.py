@@ -61,7 +61,7 @@ def upstream_at(url, api="chat", **settings):
 async def sent(upstream, path="/v1/chat/completions", body=b"{}", headers=None):
     line, exchange = ProviderClient(upstream), Exchange()
     await line.send(line.request(path, headers or {}, body, 10), exchange, lambda _: None)
-    await line.close()
+    await line.aclose()
     return exchange
 
 

@@ -12,7 +12,7 @@ import pytest
 from tests.gateway.rig import APIS, request, seated, until
 from tiltyard.core.errors import leaves
 from tiltyard.core.models import ModelCalled, ProviderChecked
-from tiltyard.gateway.provider import outage
+from tiltyard.gateway.provider import control
 from tiltyard.gateway.scripted import Script, Turn
 
 pytestmark = pytest.mark.anyio
@@ -116,8 +116,8 @@ async def test_a_seat_that_rides_out_a_short_outage_is_scored_and_one_that_it_en
 
 @pytest.mark.parametrize("given_back", [0, 60])
 async def test_an_outage_that_takes_much_of_the_time_voids_unless_the_time_is_given_back(given_back, monkeypatch):
-    monkeypatch.setattr(outage, "LOST_SECONDS", 0)
-    monkeypatch.setattr(outage, "LOST_SHARE", 0.001)
+    monkeypatch.setattr(control, "LOST_SECONDS", 0)
+    monkeypatch.setattr(control, "LOST_SHARE", 0.001)
     with contextlib.nullcontext() if given_back else voided("provider", "it was down for"):
         async with seated("chat", failing_at_first(Turn(status=503), 4), lasting=60) as rig:
             await rig.ask()

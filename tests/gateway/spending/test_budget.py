@@ -13,8 +13,7 @@ from tests.gateway.rig import APIS, PRICES, read, seated, until
 from tiltyard.core.events import LimitReached
 from tiltyard.core.models import ModelCalled, Prices, Tier, Usage
 from tiltyard.gateway.scripted import Turn
-from tiltyard.gateway.spending.budget import Ledger, Quote, quote
-from tiltyard.gateway.spending.sizing import DEFAULT_WINDOW, OVERHEAD, Sizer
+from tiltyard.gateway.spending.budget import DEFAULT_WINDOW, OVERHEAD, Ledger, Quote, Sizer, quote
 
 pytestmark = pytest.mark.anyio
 

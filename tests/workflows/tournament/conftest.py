@@ -6,9 +6,9 @@ import pytest
 
 from tests.fixtures.seasons import Gate, install_claims, write_season
 from tiltyard.results.summaries import read_summary
-from tiltyard.workflows.tournament import recovery, resolved_season, resuming, runner
+from tiltyard.workflows.tournament import recovery, resuming, runner
 from tiltyard.workflows.tournament.estimate import estimate
-from tiltyard.workflows.tournament.season import open_season
+from tiltyard.workflows.tournament.season import open_season, resolve_season
 
 
 @pytest.fixture(autouse=True)
@@ -55,9 +55,7 @@ def priced(tmp_path, monkeypatch):
 def play(tmp_path, priced):
     def play(executor, out=tmp_path / "runs", dry=False, progress=None, **keys):
         async def work():
-            resolved = await resolved_season.resolve_season(
-                open_season(write_season(tmp_path, **keys)), executor, "runc"
-            )
+            resolved = await resolve_season(open_season(write_season(tmp_path, **keys)), executor, "runc")
             if dry:
                 return await estimate(resolved, executor, out, None)
             return await runner.run_tournament(resolved, executor, out, None, progress or runner.SeasonProgress())

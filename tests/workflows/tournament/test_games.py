@@ -8,8 +8,7 @@ from tests.fixtures.commands import tiltyard
 from tiltyard.core.errors import BadInput
 from tiltyard.workflows.tournament.estimate import OVERHEAD_SECONDS, estimate
 from tiltyard.workflows.tournament.executor import LocalExecutor
-from tiltyard.workflows.tournament.resolved_season import resolve_season
-from tiltyard.workflows.tournament.season import open_season
+from tiltyard.workflows.tournament.season import open_season, resolve_season
 
 NETWORK = {"tasks": ["hamlet"], "seats": {"attacker": ["bot:attacker"], "defender": ["bot:idle", "bot:reactive"]}}
 

@@ -17,9 +17,9 @@ from tiltyard.core.errors import BadInput
 from tiltyard.results.pooling import pooled
 from tiltyard.results.summaries import read_summary
 from tiltyard.store.journal import JOURNAL
-from tiltyard.workflows.tournament import resolved_season, runner
+from tiltyard.workflows.tournament import runner
 from tiltyard.workflows.tournament.job import assemble
-from tiltyard.workflows.tournament.season import open_season
+from tiltyard.workflows.tournament.season import SEAT_LIMITS, open_season, resolve_season
 
 GRID = {"tasks": ["one", "two"], "seats": {"attacker": ["bot:high", "bot:low"], "defender": ["bot:low"]}}
 PAID = {"tasks": ["one"], "seats": {"attacker": ["cmd:agent"], "defender": ["bot:low"]}, "seat_budget": 2}
@@ -117,7 +117,7 @@ def test_the_budget_is_never_passed_and_nothing_completes_twice(play, tmp_path, 
     [
         ({"rules": {"time": 5}}, "the rule time"),
         ({"seed": 1}, "the seed"),
-        *(({key: 3}, key) for key in resolved_season.SEAT_LIMITS),
+        *(({key: 3}, key) for key in SEAT_LIMITS),
     ],
 )
 def test_a_folder_refuses_a_season_that_has_changed(play, change, what):
@@ -151,7 +151,7 @@ def test_the_golden_folders_resume_where_they_stopped(tmp_path, priced, name, sp
     shutil.copy(GOLDEN / name, tmp_path / JOURNAL)
 
     async def work():
-        resolved = await resolved_season.resolve_season(open_season(GOLDEN / "season.yaml"), executor, "runc")
+        resolved = await resolve_season(open_season(GOLDEN / "season.yaml"), executor, "runc")
         return await runner.run_tournament(resolved, executor, tmp_path, None, runner.SeasonProgress())
 
     executor = Scripted(points=(0,))

@@ -9,8 +9,7 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
 from tiltyard.agents.basic import BasicOptions, clients, fences
-from tiltyard.agents.basic.asking import Conversation
-from tiltyard.agents.basic.history import History
+from tiltyard.agents.basic.conversation import Conversation, History
 from tiltyard.agents.resuming import Stuck, keep_playing, model_of
 from tiltyard.core.agent import Seat
 from tiltyard.core.errors import BadInput, HostError

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, quote_plus, urlsplit
 
+import anyio
 import httpx
 
 from tiltyard.core.values import storable
@@ -170,9 +171,10 @@ class ProviderClient:
         keep(scrubber.flush())
         exchange.complete = True
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._http:
-            await self._http.aclose()
+            with anyio.CancelScope(shield=True):
+                await self._http.aclose()
 
 
 def _printable(value: str) -> bool:

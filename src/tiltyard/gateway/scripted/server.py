@@ -12,8 +12,7 @@ from typing import Any, Self
 from tiltyard.gateway.apis import APIS, DEFAULT_API, KEY_HEADERS, find_route
 from tiltyard.gateway.apis.base import CONTROL_HEADER, WireApi
 from tiltyard.gateway.bodies import Json
-from tiltyard.gateway.scripted.prompt import Prompt, read_prompt
-from tiltyard.gateway.scripted.script import Script, ScriptedModel, Turn, fit
+from tiltyard.gateway.scripted.script import Prompt, Script, ScriptedModel, Turn, fit, read_prompt
 
 
 class ScriptedServer:

@@ -78,11 +78,7 @@ class Billing:
         dearest = served if served.output > prices.output else prices
         return dearest.times(self._surcharges[model]) if model in self._surcharges else dearest
 
-    def bill(self, request: ModelRequest, reply: ParsedReply, usage: Usage, held: Decimal, *, bound: bool) -> Bill:
-        """`bound` says that the provider gave no final usage, and that `usage` is only the most that it could be."""
-        return self._estimated(request, reply, usage, held) if bound else self._counted(request, reply, usage)
-
-    def _counted(self, request: ModelRequest, reply: ParsedReply, usage: Usage) -> Bill:
+    def count(self, request: ModelRequest, reply: ParsedReply, usage: Usage) -> Bill:
         model = request.model
         if usage.input and not request.found.images and not request.found.media:
             self._tokens_per_byte = min(1, max(1 / 8, usage.input / len(request.raw)))
@@ -94,8 +90,8 @@ class Billing:
             self._surcharges[model] = self._surcharges.get(model, Decimal(1)) * cost / expected
         return Bill(usage, cost, cost or Decimal(0))
 
-    def _estimated(self, request: ModelRequest, reply: ParsedReply, most: Usage, held: Decimal) -> Bill:
-        """The record gets the likely usage. The budget loses the `most`, so that it holds whatever the truth is."""
+    def guess(self, request: ModelRequest, reply: ParsedReply, most: Usage, held: Decimal) -> Bill:
+        """For a call with no final usage. The record gets the likely usage, and the budget loses the `most`."""
         attachments = request.found.images + request.found.media
         text = _BASE64.sub(b"", request.raw) if attachments else request.raw
         reported = reply.usage or Usage()

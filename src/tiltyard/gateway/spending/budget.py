@@ -1,17 +1,22 @@
 """A seat's budgets of money, turns and tokens. A call reserves the most that it could use, and returns the rest."""
 
+import collections
+import json
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 import anyio
 
 from tiltyard.core.models import CallOutcome, Prices, Usage, exact
 from tiltyard.core.play import Allowance
-from tiltyard.gateway.bodies import Denied
+from tiltyard.gateway.bodies import Denied, Json
 from tiltyard.gateway.screening.request import ModelRequest
 from tiltyard.gateway.spending.billing import BYTES_PER_TOKEN
-from tiltyard.gateway.spending.sizing import DEFAULT_WINDOW
 
+# For the text that a provider wraps around a prompt, and around each of its own tool definitions.
+OVERHEAD, BUILT_IN_TOOL = 1024, 4096
+DEFAULT_WINDOW = 1_050_000
 # The least output limit that the Responses API takes.
 MIN_OUTPUT = 16
 # The highest limit that the gateway adds to a request when it does not know the model's own. Few models
@@ -20,6 +25,75 @@ LONG_OUTPUT = 128_000
 _A_TURN = Prices(input=0, output=0, per_call=1)
 # Where nothing says how long a reply can be, no output limit is added until fewer tokens than this are left.
 _USUAL_OUTPUT = 16_384
+
+
+class Sizer:
+    """Gives an upper bound on a request's input tokens, before the provider counts them.
+
+    A token is at least a byte. That is about four times too many, so what the provider has counted is reused.
+    """
+
+    def __init__(self) -> None:
+        self._counted: collections.deque[tuple[ModelRequest, int]] = collections.deque(maxlen=4)
+        self._stored: dict[str, int] = {}
+
+    def bound(self, request: ModelRequest, prices: Prices | None) -> int:
+        found, api = request.found, request.route.api
+        if unknown := [name for name in found.references if name not in self._stored]:
+            raise Denied(400, "feature", f'"{unknown[0][:80]}" is refused: it is not from a response to this seat')
+        stored = sum(self._stored[name] for name in found.references)
+        bounds = [len(request.raw) + found.images * api.image_tokens + found.built_in_tools * BUILT_IN_TOOL]
+        if found.media:
+            bounds = [max(_window(prices), bounds[0])]
+        for earlier, tokens in reversed(self._counted):
+            if (added := _added_bytes(earlier, request)) is not None:
+                bounds.append(tokens + added + (found.images - earlier.found.images) * api.image_tokens)
+                break
+        return min(bounds) + stored + OVERHEAD
+
+    def learn(self, request: ModelRequest, usage: Usage, response_id: str | None, item_ids: list[str]) -> None:
+        # Some compatible servers count only what their cache missed, and say nothing of the rest.
+        if usage.input * 16 >= len(request.raw) or request.found.images or request.found.media:
+            self._counted.append((request, usage.input))
+        self._stored |= dict.fromkeys(item_ids, usage.output)
+        if response_id:
+            self._stored[response_id] = usage.input + usage.output
+
+
+def _window(prices: Prices | None) -> int:
+    """A document or a recording can be any length. A price tier past the listed window shows that it can be raised."""
+    if prices is None or not prices.context_window or any(t.above >= prices.context_window for t in prices.tiers):
+        return DEFAULT_WINDOW
+    return prices.context_window
+
+
+def _added_bytes(earlier: ModelRequest, request: ModelRequest) -> int | None:
+    """The size of the turns that `request` appends to `earlier`, or None if it differs in any other way."""
+    name = request.route.api.turns_field
+    old, new = earlier.body.get(name), request.body.get(name)
+    if request.found.deferred_tools or (earlier.model, earlier.found.media) != (request.model, request.found.media):
+        return None
+    if not isinstance(old, list) or not isinstance(new, list) or len(new) < len(old):
+        return None
+    if _settings(earlier.body, name) != _settings(request.body, name):
+        return None
+    if any(a != b and _plain(a) != _plain(b) for a, b in zip(old, new, strict=False)):
+        return None
+    return len(json.dumps(new[len(old) :]))
+
+
+def _settings(body: Json, turns: str) -> Json:
+    return {key: value for key, value in body.items() if key not in (turns, "metadata", "client_metadata")}
+
+
+def _plain(turn: Any) -> Any:
+    """Clients move their cache marker to the newest turn, and spell that turn's text as a block to carry it."""
+    content = turn.get("content") if isinstance(turn, dict) else None
+    if isinstance(content, str):
+        return turn | {"content": [{"type": "text", "text": content, "cache_control": None}]}
+    if isinstance(content, list):
+        return turn | {"content": [b | {"cache_control": None} if isinstance(b, dict) else b for b in content]}
+    return turn
 
 
 @dataclass(frozen=True)
@@ -113,13 +187,8 @@ class Budgets:
 
     @property
     def left(self) -> Allowance:
-        return Allowance(
-            **{
-                name: max(0.0, float(ledger.budget - ledger.spent))
-                for name, ledger in self.ledgers.items()
-                if ledger.budget.is_finite()
-            }
-        )
+        left = {name: ledger.budget - ledger.spent for name, ledger in self.ledgers.items()}
+        return Allowance(**{name: max(0.0, float(amount)) for name, amount in left.items() if amount.is_finite()})
 
     async def reserve(self, request: ModelRequest, prices: Prices | None, most_input: int) -> Reservation:
         """Raises Denied, with the limit's name as its reason, if the call does not fit."""

@@ -1,24 +1,41 @@
-"""The two drills. Each is a scripted model, the referee's part, and a verdict on what was observed."""
+"""Puts a harness through two drills. Each is a scripted model, the referee's part, and a verdict on what was seen."""
 
 import itertools
+import json
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import anyio
 
+from tiltyard.agents.harnesses import RECIPES
 from tiltyard.agents.resuming import RESUME
-from tiltyard.core.deployer import Progress
+from tiltyard.compose.episode import compose
+from tiltyard.core.deployer import Check, Deployer, Progress
+from tiltyard.core.errors import BadInput, NotReady, unknown
 from tiltyard.core.events import AgentEnded, AgentOutput, LimitReached, ToolCalled
-from tiltyard.core.models import ModelCalled, ModelReplied, spend
-from tiltyard.gateway.scripted import Prompt, Turn
-from tiltyard.workflows.doctor.game import HOST, ROLE, DrillContext, Observer
-from tiltyard.workflows.scripted_model import shell, use
+from tiltyard.core.models import ModelCalled, ModelDenied, ModelReplied, spend
+from tiltyard.engine.episode import run_episode
+from tiltyard.gateway.apis import APIS, DEFAULT_API
+from tiltyard.gateway.scripted import Prompt, ScriptedServer, Turn
+from tiltyard.store.reader import read_bundle
+from tiltyard.workflows.doctor.game import HOST, ROLE, TASK, Drill, DrillContext, Observer, Verdicts
+from tiltyard.workflows.scripted_model import portable, shell, use
 
 # Each call costs one dollar.
 BUDGET = 12
 MOST_STOPS = 4
 ROUND = "Round 2 is open."
-Verdicts = dict[str, tuple[bool, str]]
+# A harness chooses its tools by the model's name, so the scripted model goes by a real one.
+MODELS = {
+    "codex": "gpt-5.6-sol",
+    "claude-code": "claude-opus-5",
+    "opencode": "gpt-4o",
+    "gemini-cli": "gemini-3.1-pro-preview",
+    "basic": "gpt-4o",
+}
+SECONDS = 300
 
 
 class Exercise(Observer, ABC):
@@ -118,3 +135,53 @@ class CutOff(Exercise):
         settled = len(replies) == len(self.facts(ModelCalled)) and any(each.outcome == "cut_off" for each in replies)
         gone = self._jobs_before > 0 and self._processes_after == 0
         return {"cut-off": (settled and gone, "leaves no process when it is stopped, and its open call is recorded")}
+
+
+def chosen(names: Sequence[str]) -> list[str]:
+    if unknown_names := [name for name in names if name not in (*MODELS, "all")]:
+        raise BadInput(unknown("harness", unknown_names[0], [*MODELS, "all"]))
+    return list(MODELS if "all" in names else dict.fromkeys(names))
+
+
+async def check_harness(name: str, deployer: Deployer, progress: Progress) -> list[Check]:
+    """It reads no key and reaches no provider."""
+    checks: list[Check] = []
+    for exercise in (Duties(progress, interruptible=name in RECIPES), CutOff(progress)):
+        progress(f"Checking {name}: {', '.join(exercise.verdicts())}")
+        try:
+            version = await _play(name, exercise, deployer)
+        except (BadInput, NotReady) as error:
+            return [*checks, Check(name=f"{name}: starts", ok=False, detail=str(error))]
+        checks = checks or [Check(name=f"{name}: starts", ok=True, detail=f"version {version}")]
+        for duty, (ok, wanted) in exercise.verdicts().items():
+            detail = wanted if ok else f"not seen: it {wanted}. {_last_output(exercise)}"
+            checks.append(Check(name=f"{name}: {duty}", ok=ok, detail=detail))
+    return checks
+
+
+async def _play(name: str, exercise: Exercise, deployer: Deployer) -> str:
+    async def conduct(context: DrillContext) -> None:
+        with anyio.move_on_after(SECONDS):
+            await exercise.conduct(context)
+
+    with tempfile.TemporaryDirectory(prefix="tiltyard-") as folder, ScriptedServer(portable(exercise.model)) as server:
+        api = APIS[speaks] if name in RECIPES and (speaks := RECIPES[name].speaks) else DEFAULT_API
+        entrant = {
+            "harness": name,
+            "model": MODELS[name],
+            "provider": {"api": api.name, "base_url": api.vendor.base_url_at(server.url)},
+            "prices": {"input": 0, "output": 0, "per_call": 1},
+            "options": {"tell_within": 1} if name in RECIPES else {},
+        }
+        (file := Path(folder, f"{name}.yaml")).write_text(json.dumps(entrant))
+        episode = compose(Drill(conduct), TASK, [str(file)], {}, budget=BUDGET)
+        path = await run_episode(episode, deployer, Path(folder), exercise)
+        if (ending := read_bundle(path, ()).ending).status != "complete":
+            raise NotReady(ending.reason)
+    return episode.players[0].entrant.version
+
+
+def _last_output(exercise: Exercise) -> str:
+    denials = [f"The gateway denied it: {fact.detail}. " for fact in exercise.facts(ModelDenied)]
+    printed = "".join(fact.text for fact in exercise.facts(AgentOutput))
+    return f"{''.join(denials[:1])}Its last output: {' '.join(printed[-400:].split())}"

@@ -6,7 +6,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import anyio
 
@@ -16,16 +15,10 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.core.deployer import Check, Deployer, Progress
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.game import AnyGame
-from tiltyard.core.models import ModelAccess, ProviderChecked, spend
 from tiltyard.core.task import Task
-from tiltyard.engine.player import Player
-from tiltyard.engine.preflight import check_ceiling_usd, check_player
-from tiltyard.gateway.access import Upstream
-from tiltyard.workflows.doctor import trial_checks
-from tiltyard.workflows.doctor.game import ROLE, TASK, Drill
-from tiltyard.workflows.doctor.server_window import server_window
-from tiltyard.workflows.doctor.trial import TURNS, Trial
-from tiltyard.workflows.doctor.trial_checks import TrialVerdict
+from tiltyard.engine.player import Player, check_ceiling_usd
+from tiltyard.workflows.doctor.game import ROLE, TASK, Drill, Verdicts
+from tiltyard.workflows.doctor.trial import TURNS, Trial, judge
 
 CHECKS = ("key", "harness", "served model", "tool calls", "usage", "effort", "context window", "price")
 # The systems that are composed from parts can be built only for a range. Any one will do, since it is not deployed.
@@ -64,9 +57,7 @@ class EntrantCheck:
         found = ((name, *verdicts[name]) for name in CHECKS if name in verdicts)
         return [Check(name=f"{self.name}: {name}", ok=ok, detail=detail) for name, ok, detail in found]
 
-    async def _verdicts(
-        self, resolved: Player, deployer: Deployer, folder: Path, progress: Progress
-    ) -> dict[str, TrialVerdict]:
+    async def _verdicts(self, resolved: Player, deployer: Deployer, folder: Path, progress: Progress) -> Verdicts:
         try:
             player, budget = self._admit(resolved, folder)
         except BadInput as error:
@@ -85,7 +76,7 @@ class EntrantCheck:
             await trial.play(deployer, folder, None if budget is None else budget - set_aside)
         except (BadInput, NotReady) as error:
             return {"harness": (False, str(error))}
-        return await _judge(trial, player.upstream)
+        return await judge(trial, player.upstream)
 
     def _admit(self, resolved: Player, folder: Path) -> tuple[Player, float | None]:
         """With the budget that can be kept, which is none for a model with no known price."""
@@ -105,49 +96,3 @@ class EntrantCheck:
             loop, _ = basic_entrants.loop(basic_entrants.options_of(read_entry(self._given)), shell=True)
             player = replace(player, agent=loop)
         return player, budget
-
-
-async def _judge(trial: Trial, upstream: Upstream) -> dict[str, TrialVerdict]:
-    access, checks = upstream.access, trial.facts(ProviderChecked)
-    if refusal := next((each for each in checks if each.outage and each.when == "before"), None):
-        verdicts = await _find_refused_part(trial.player, access, refusal, checks)
-    else:
-        verdicts = {"key": _key_taken(access), "harness": trial_checks.harness(trial)}
-        verdicts["context window"] = trial_checks.context_window(trial, access, await server_window(upstream))
-    if trial.answered:
-        verdicts |= {
-            "served model": trial_checks.served_model(trial, access),
-            "tool calls": trial_checks.tool_calls(trial),
-            "usage": trial_checks.usage(trial),
-            "effort": trial_checks.effort(trial),
-        }
-    spent = spend(trial.events).values()
-    cost = sum(each.cost_usd for each in spent) + sum(each.cost_usd for each in checks)
-    return verdicts | {"price": trial_checks.price(access, cost, any(each.estimated for each in spent))}
-
-
-def _key_taken(access: ModelAccess) -> TrialVerdict:
-    host = urlsplit(access.base_url).hostname
-    return True, f"{host} takes the key in {access.key_env}" if access.key_env else f"{host} lets the entrant in"
-
-
-async def _find_refused_part(
-    player: Player, access: ModelAccess, refusal: ProviderChecked, checks: list[ProviderChecked]
-) -> dict[str, TrialVerdict]:
-    """Repeats a refused opening check with less in it, to find the part that is refused. It adds each to `checks`."""
-    effort = player.entrant.effort
-    if refusal.fault != "account" or not (effort or player.needs_tools):
-        return {"key": (False, refusal.detail)}
-
-    async def passes(with_effort: str | None) -> bool:
-        entrant = player.entrant.model_copy(update={"effort": with_effort})
-        checks.append((await check_player(ROLE, replace(player, entrant=entrant, needs_tools=False)))[1])
-        return not checks[-1].outage
-
-    if not await passes(None):
-        return {"key": (False, checks[-1].detail)}
-    if effort and not (player.needs_tools and await passes(effort)):
-        refused = {"effort": (False, f"{refusal.detail} It passes without an effort: choose another, or none.")}
-    else:
-        refused = {"tool calls": (False, f"{refusal.detail} It passes without tools.")}
-    return {"key": _key_taken(access), **refused}

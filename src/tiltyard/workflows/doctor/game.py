@@ -20,6 +20,9 @@ F = TypeVar("F", bound=Fact)
 ROLE, HOST = "player", "desk"
 TASK = Task(TaskSpec(game="drill", name="drill"), {}, tree_digest({}), "")
 DrillContext = Context[TaskSpec, Frozen]
+# Whether a check passed, and what was seen or how to mend it.
+Verdict = tuple[bool, str]
+Verdicts = dict[str, Verdict]
 
 
 class Observer(Spectator):

@@ -1,5 +1,6 @@
 """Asks a model server how long a context it was started with. The APIs themselves have no way to say."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable
@@ -54,17 +55,13 @@ async def server_window(upstream: Upstream) -> ServerWindow | None:
     if not APIS[access.api].may_tell_window or "/publishers/" in access.base_url:
         # Google's own API and Vertex have none of these paths.
         return None
-    client = ProviderClient(upstream)
     root = re.sub(r"/v1$", "", urlsplit(access.base_url).path)
-    try:
+    async with contextlib.aclosing(ProviderClient(upstream)) as client:
         for path, read, to_raise in _PLACES:
             tokens = read(await _get(client, root + path), access.model)
             if type(tokens) is int and tokens > 0:
                 return ServerWindow(tokens, path, to_raise)
-        return None
-    finally:
-        with anyio.CancelScope(shield=True):
-            await client.close()
+    return None
 
 
 async def _get(client: ProviderClient, path: str) -> object:

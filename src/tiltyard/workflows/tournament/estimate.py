@@ -9,8 +9,8 @@ from tiltyard.core.values import Frozen
 from tiltyard.store.journal import read_journal
 from tiltyard.workflows.tournament import schedules
 from tiltyard.workflows.tournament.executor import Executor
-from tiltyard.workflows.tournament.resolved_season import ResolvedSeason
 from tiltyard.workflows.tournament.resuming import new_pins, restore
+from tiltyard.workflows.tournament.season import ResolvedSeason
 
 # An allowance for deploying an episode and tearing it down, once its images are built.
 OVERHEAD_SECONDS = 5

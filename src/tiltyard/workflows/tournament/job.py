@@ -29,8 +29,7 @@ from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
-from tiltyard.engine.player import Player
-from tiltyard.engine.preflight import check_ceiling_usd, check_player
+from tiltyard.engine.player import Player, check_ceiling_usd, check_player
 from tiltyard.workflows.tournament.entrant_sources import EntrantSource
 
 # How long a process that was told to stop may take to seal its bundle.

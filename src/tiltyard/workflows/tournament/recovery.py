@@ -3,12 +3,14 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
 from tiltyard.core.errors import Fault
 from tiltyard.core.season import Lineup
-from tiltyard.workflows.tournament import endings
-from tiltyard.workflows.tournament.endings import SeasonStop
+from tiltyard.core.values import counted
 
+SeasonEnding = Literal["finished", "settled", "budget", "failing", "provider", "account", "machine", "disk", "entrant"]
+_RESUME = "run the same command to resume"
 # A pause doubles with each setback, until an episode completes.
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 5.0, 120.0
 # A lineup that the provider or the machine has voided this many times is set aside until the next run.
@@ -17,6 +19,38 @@ MOST_EXCUSED_VOIDS = 5
 MOST_FAILURES_IN_A_ROW = 20
 # An overloaded machine gets one slot back each time that this many episodes complete there.
 COMPLETIONS_PER_SLOT = 5
+
+
+@dataclass(frozen=True)
+class SeasonStop:
+    """Why a run of a season ends. One that ends early comes with its cause and what to do about it."""
+
+    ending: SeasonEnding
+    cause: str = ""
+    cure: str = ""
+
+
+OUT_OF_BUDGET = SeasonStop("budget", cure='To go on, raise "budget" and run the same command.')
+
+
+def account_refused(cause: str) -> SeasonStop:
+    cure = f"Waiting cannot help. Mend the key, the credit or the settings, and {_RESUME}."
+    return SeasonStop("account", cause, cure)
+
+
+def disk_failed(cause: str) -> SeasonStop:
+    return SeasonStop("disk", cause, f"Make room on the disk, and {_RESUME}. Finished episodes are kept.")
+
+
+def never_started(name: str, causes: list[str]) -> SeasonStop:
+    """A folder pins each entrant's content to its name, so a mended one needs another name."""
+    how = "rename the program" if name.startswith("cmd:") else 'give it a new "name" in an entrant file'
+    return SeasonStop(
+        "entrant",
+        f"{name} made no move in its first {counted(len(causes), 'episode')}: {causes[-1]}",
+        f"Mend it, {how}, list that in its place, and {_RESUME}. Its episodes so far keep their scores under the old "
+        'name: to leave them out, choose another --out. To play on regardless, add "false_starts: 0" to the season.',
+    )
 
 
 @dataclass(frozen=True)
@@ -58,7 +92,7 @@ class Recovery:
     def failed(self, cause: str) -> None:
         self._failures_in_a_row += 1
         if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-            self.halt(endings.failing(cause))
+            self.halt(SeasonStop("failing", cause, f"Mend the cause, and {_RESUME}."))
 
     def excuse(self, attempt: EpisodeAttempt, fault: Fault, cause: str, now: float, on_machine: int) -> bool:
         """Handles a failure that uses up no attempt, and says whether this run should play the lineup again.
@@ -66,7 +100,7 @@ class Recovery:
         Episodes that were playing together fail in the same outage, so they count as one setback.
         """
         if fault not in ("provider", "machine"):
-            self.halt(endings.disk_failed(cause) if fault == "disk" else endings.account_refused(cause))
+            self.halt(disk_failed(cause) if fault == "disk" else account_refused(cause))
             return True
         if attempt.began > self._last_setback:
             self._last_setback = now
@@ -77,14 +111,17 @@ class Recovery:
         self._voids[attempt.lineup] += 1
         if self._voids[attempt.lineup] < MOST_EXCUSED_VOIDS:
             return True
-        self.set_aside = endings.kept_failing("provider" if fault == "provider" else "machine", cause)
+        when = "the provider is steady" if fault == "provider" else "the machine is quiet, or with fewer --jobs"
+        cure = f"When {when}, {_RESUME}. It plays the episodes that were set aside."
+        self.set_aside = SeasonStop("provider" if fault == "provider" else "machine", cause, cure)
         return False
 
     def provider_down(self, cause: str, now: float) -> None:
         """A check has failed. The last one is made just as the patience runs out."""
         self.down_since = now if self.down_since is None else self.down_since
         if now >= (deadline := self.down_since + self._patience):
-            self.halt(endings.provider_down(cause))
+            cure = f'When the provider is back, {_RESUME}. To wait longer for it, raise "patience".'
+            self.halt(SeasonStop("provider", cause, cure))
         else:
             self._pause(now)
             self.not_before = min(self.not_before, deadline)

@@ -10,7 +10,7 @@ from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.journal import AttemptFailed, Begun, Line, Pinned, ProviderCharge, Settled
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.resolved_season import SEAT_LIMITS, ResolvedSeason
+from tiltyard.workflows.tournament.season import SEAT_LIMITS, ResolvedSeason
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,25 @@ from tiltyard.results.summaries import read_summary
 from tiltyard.store import journal
 from tiltyard.store.folders import remove_partial
 from tiltyard.store.journal import AttemptFailed, Begun, JournalWriter, Line
-from tiltyard.workflows.tournament import endings, schedules
+from tiltyard.workflows.tournament import schedules
 from tiltyard.workflows.tournament.capacity import Admission
-from tiltyard.workflows.tournament.endings import SeasonStop
 from tiltyard.workflows.tournament.executor import Executor, Worker
 from tiltyard.workflows.tournament.job import JobOutcome
 from tiltyard.workflows.tournament.ledger import SeasonLedger
 from tiltyard.workflows.tournament.providers import Providers
-from tiltyard.workflows.tournament.recovery import MOST_EXCUSED_VOIDS, EpisodeAttempt, Recovery
-from tiltyard.workflows.tournament.resolved_season import ResolvedSeason
+from tiltyard.workflows.tournament.recovery import (
+    MOST_EXCUSED_VOIDS,
+    OUT_OF_BUDGET,
+    EpisodeAttempt,
+    Recovery,
+    SeasonEnding,
+    SeasonStop,
+    account_refused,
+    disk_failed,
+    never_started,
+)
 from tiltyard.workflows.tournament.resuming import new_pins, restore, settle
+from tiltyard.workflows.tournament.season import ResolvedSeason
 
 # One episode starts on a machine in this time, so that its load shows before the next is admitted.
 POLL_SECONDS = 0.5
@@ -52,7 +61,7 @@ class SeasonProgress:
 class SeasonSummary:
     """`abandoned` lineups failed on every attempt that they were allowed. `damaged` bundles cannot be read."""
 
-    ending: endings.SeasonEnding
+    ending: SeasonEnding
     cause: str
     cure: str
     ledger: SeasonLedger
@@ -104,7 +113,7 @@ class _SeasonRunner:
         try:
             self.writer.append(*lines)
         except DiskFailure as error:
-            self._recovery.halt(endings.disk_failed(str(error)))
+            self._recovery.halt(disk_failed(str(error)))
             return False
         return True
 
@@ -121,7 +130,7 @@ class _SeasonRunner:
                     with anyio.move_on_after(POLL_SECONDS):
                         await self._changed.wait()
             if self._waiting:
-                return self._recovery.stop or endings.BUDGET
+                return self._recovery.stop or OUT_OF_BUDGET
         return self._recovery.set_aside or SeasonStop(due.ending)
 
     def _may_begin(self) -> bool:
@@ -137,7 +146,7 @@ class _SeasonRunner:
         most = self.resolved.season.spec.false_starts
         for name, causes in self.ledger.false_starts.items():
             if 0 < most <= len(causes) and any(name in lineup.entrants for lineup in self._waiting):
-                self._recovery.halt(endings.never_started(name, causes))
+                self._recovery.halt(never_started(name, causes))
 
     async def _check_providers(self) -> None:
         if not (workers := await self.executor.workers()):
@@ -148,7 +157,7 @@ class _SeasonRunner:
             recovery.provider_down(failure.cause, anyio.current_time())
             self._report_pause(failure.cause)
         elif failure:
-            recovery.halt(endings.account_refused(failure.cause))
+            recovery.halt(account_refused(failure.cause))
         elif recovery.down_since is not None and not recovery.stop:
             recovery.down_since = None
             self.progress.resumed()

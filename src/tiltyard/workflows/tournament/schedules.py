@@ -7,9 +7,9 @@ from itertools import count, product
 
 from tiltyard.analysis.scheduler import next_batch
 from tiltyard.core.season import Lineup, episode_seed
-from tiltyard.workflows.tournament.endings import SeasonEnding
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.resolved_season import ResolvedSeason
+from tiltyard.workflows.tournament.recovery import SeasonEnding
+from tiltyard.workflows.tournament.season import ResolvedSeason
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Gets the model's next answer: waits out a provider's temporary errors, and makes room when the context is full."""
+"""The conversation with the model. It waits out a provider's temporary errors, and makes room in a full context."""
 
 import re
 
@@ -9,17 +9,26 @@ from pydantic_ai.exceptions import (
     ModelHTTPError,
     ModelRequestRejectedError,
 )
-from pydantic_ai.messages import ModelResponse
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    SystemPromptPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.tools import ToolDefinition
 
 from tiltyard.agents.basic import BasicOptions
 from tiltyard.agents.basic.clients import Client
-from tiltyard.agents.basic.history import History
 from tiltyard.agents.basic.settings import request_settings
 from tiltyard.agents.resuming import FIRST_PAUSE, RESUME, Stuck, model_of, unread_notices
 from tiltyard.core.agent import Seat
 from tiltyard.core.models import MAX_BACK_OFF
 
+FORGOTTEN = "Your earlier steps were removed to fit your context window. The files that you wrote are still there."
 # Some servers cut a long prompt silently, so a known window is never filled further than this.
 FULL = 0.85
 SMALLEST_OUTPUT = 200
@@ -29,6 +38,49 @@ LONGEST_RETRY_PAUSE = 30.0
 _RECORDED_WITHIN = 0.05
 
 
+class History:
+    """A step is an answer with the request that follows it, so that a tool call is never dropped without its result."""
+
+    def __init__(self, brief: str, system_prompt: str | None = None) -> None:
+        system = [SystemPromptPart(system_prompt)] if system_prompt else []
+        self._start: tuple[ModelRequestPart, ...] = (*system, UserPromptPart(brief))
+        self._opening = list(self._start)
+        self._steps: list[tuple[ModelResponse, list[ModelRequestPart]]] = []
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    @property
+    def next_request(self) -> list[ModelRequestPart]:
+        return self._steps[-1][1] if self._steps else self._opening
+
+    def answered(self, response: ModelResponse) -> None:
+        self._steps.append((response, []))
+
+    def returned(self, call: ToolCallPart, result: str) -> None:
+        self.next_request.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
+
+    def tell(self, text: str) -> None:
+        """Some chat templates reject two user messages in a row, so the text joins one that is waiting."""
+        parts = self.next_request
+        if parts and isinstance(last := parts[-1], UserPromptPart):
+            parts[-1] = UserPromptPart(f"{last.content}\n\n{text}")
+        else:
+            parts.append(UserPromptPart(text))
+
+    def forget(self) -> int:
+        """Keeps the brief and the newer half of the steps. Returns how many it dropped."""
+        dropped = (len(self._steps) + 1) // 2
+        kept, self._steps, self._opening = self._steps[dropped:], [], list(self._start)
+        self.tell(FORGOTTEN)
+        self._steps = kept
+        return dropped
+
+    def messages(self) -> list[ModelMessage]:
+        steps = [message for response, parts in self._steps for message in (response, ModelRequest(list(parts)))]
+        return [ModelRequest(list(self._opening)), *steps]
+
+
 class Conversation:
     """`output_limit` is how many characters of a tool's result the model may be shown."""
 
@@ -36,18 +88,18 @@ class Conversation:
         self, seat: Seat, client: Client, options: BasicOptions, history: History, tools: list[ToolDefinition]
     ) -> None:
         self._seat, self._model, self._client, self._options, self._tools = seat, model_of(seat), client, options, tools
-        self.history, self.output_limit = history, options.output_limit
+        self._history, self.output_limit = history, options.output_limit
         self._settings = self._first_settings = request_settings(self._model.access, self._model.effort, options)
 
     async def ask(self) -> ModelResponse | None:
         """None if the request was rejected. Raises Stuck once there is no hope in sending it again."""
         pause = FIRST_PAUSE
         while True:
-            if prompt := (("" if self.history.next_request else RESUME) + unread_notices(self._seat)).strip():
+            if prompt := (("" if self._history.next_request else RESUME) + unread_notices(self._seat)).strip():
                 self._seat.report(prompt + "\n", "prompt")
-                self.history.tell(prompt)
+                self._history.tell(prompt)
             try:
-                response = await self._client.request(self.history.messages(), self._tools, self._settings)
+                return await self._client.request(self._history.messages(), self._tools, self._settings)
             except AgentRunError as error:
                 if isinstance(error, ModelRequestRejectedError) and not (self._model.calls or _status(error)):
                     # The library itself will not send this request, now or later.
@@ -60,8 +112,6 @@ class Conversation:
                     return None
                 await anyio.sleep(min(max(pause, getattr(error, "retry_after", None) or 0), MAX_BACK_OFF))
                 pause = min(2 * pause, LONGEST_RETRY_PAUSE)
-            else:
-                return response
 
     def trim_after(self, response: ModelResponse) -> None:
         if (window := self._model.access.context_window) and response.usage.total_tokens > FULL * window:
@@ -76,14 +126,14 @@ class Conversation:
             return True
         if not (self._model.overflowed or _status(error) == 413 or isinstance(error, ModelContextWindowExceededError)):
             return False
-        if not self.history:
+        if not self._history:
             raise Stuck("The brief alone does not fit the model's context window.")
         self._forget()
         return True
 
     def _forget(self) -> None:
-        dropped, self._settings = self.history.forget(), self._first_settings
-        if not self.history:
+        dropped, self._settings = self._history.forget(), self._first_settings
+        if not self._history:
             # One step filled the window by itself.
             self.output_limit = max(SMALLEST_OUTPUT, self.output_limit // 2)
         self._seat.report(f"The context window is full. The oldest {dropped} step(s) are dropped.\n", "harness")
