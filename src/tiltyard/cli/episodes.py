@@ -21,7 +21,7 @@ from tiltyard.workflows import regrading
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects bundles.")]
 BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
-_ENTRANTS = "One a seat: bot:NAME, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
+_ENTRANTS = "One for each seat: bot:NAME, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _BRIEF = "A template to use as the brief of every seat, or of one."
 
 
@@ -41,7 +41,7 @@ def run(  # noqa: PLR0913 - one for each flag
     tokens: Annotated[
         int | None, typer.Option(metavar="N", help="How many tokens each seat may use, in and out.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Pinned in the manifest. Secrets never come from it.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Varies the task. Secrets never come from it.")] = 0,
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a rule.")] = None,
     briefs: Annotated[list[str] | None, typer.Option("--brief", metavar="[SEAT=]FILE", help=_BRIEF)] = None,
     backend: Backend = plugins.DEFAULT_BACKEND,

@@ -101,6 +101,8 @@ class Model(Protocol):
 
 
 class Seat(Protocol):
+    """An agent's place in an episode: its brief, its host, its tools and its model."""
+
     @property
     def role(self) -> str: ...
 
@@ -140,6 +142,8 @@ class Seat(Protocol):
 
 
 class Agent(Protocol):
+    """A player of any game."""
+
     async def setup(self, seat: Seat) -> None:
         """Runs before the clock starts. A failure here voids the episode."""
 

@@ -160,6 +160,8 @@ class Host(Protocol):
 
 
 class Network(Protocol):
+    """An episode's live hosts, and the links between them."""
+
     @property
     def hosts(self) -> Mapping[str, Host]: ...
 
@@ -178,6 +180,8 @@ class Network(Protocol):
 
 
 class Deployer(Protocol):
+    """A back end, which builds images and makes hosts from them."""
+
     async def diagnose(self) -> list[Check]:
         """What works on this machine. A failed check's detail holds the cure."""
 

@@ -53,6 +53,7 @@ CLAUDE_CODE = Recipe(
     name="claude-code",
     package="@anthropic-ai/claude-code",
     release="2.1.358",
+    usual_model="claude-opus-5",
     speaks="messages",
     efforts=EFFORTS,
     efforts_for=_efforts,

@@ -38,6 +38,7 @@ CODEX = Recipe(
     name="codex",
     package="@openai/codex",
     release="0.177.3",
+    usual_model="gpt-5.6-sol",
     speaks="responses",
     efforts=EFFORTS,
     program=(NODE, f"{MODULES}/@openai/codex/bin/codex.js"),

@@ -52,6 +52,7 @@ GEMINI_CLI = Recipe(
     name="gemini-cli",
     package="@google/gemini-cli",
     release="0.72.0",
+    usual_model="gemini-3.1-pro-preview",
     speaks="gemini",
     efforts=EFFORTS,
     efforts_for=_efforts,

@@ -90,6 +90,7 @@ OPENCODE = Recipe(
     name="opencode",
     package="opencode-ai",
     release="1.19.5",
+    usual_model="gpt-4o",
     speaks=None,
     efforts=EFFORTS,
     efforts_for=lambda access: entry_for("opencode", _PACKAGES, access.api).efforts,

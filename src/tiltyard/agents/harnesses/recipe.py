@@ -59,6 +59,7 @@ class Recipe:
     name: str
     package: str
     release: str
+    usual_model: str
     speaks: Api | None
     efforts: tuple[str, ...]
     program: tuple[str, ...]

@@ -28,13 +28,7 @@ BUDGET = 12
 MOST_STOPS = 4
 ROUND = "Round 2 is open."
 # A harness chooses its tools by the model's name, so the scripted model goes by a real one.
-MODELS = {
-    "codex": "gpt-5.6-sol",
-    "claude-code": "claude-opus-5",
-    "opencode": "gpt-4o",
-    "gemini-cli": "gemini-3.1-pro-preview",
-    "basic": "gpt-4o",
-}
+MODELS = {name: recipe.usual_model for name, recipe in RECIPES.items()} | {"basic": "gpt-4o"}
 SECONDS = 300
 
 
