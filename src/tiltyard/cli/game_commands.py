@@ -12,11 +12,11 @@ from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_checks, print_json, say
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.compose import plugins
+from tiltyard.compose.episode import compose_grading
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import TaskSpec
 from tiltyard.core.validation import validate
 from tiltyard.store.tasks import SUFFIXES
-from tiltyard.workflows.scaffolds import scaffold, write_scaffold
 
 _POC = "An input that shows the flaw. Without one, only the patch is graded."
 
@@ -30,8 +30,6 @@ def grade(
     as_json: AsJson = False,
 ) -> None:
     """Grade an input and a patch that were made elsewhere."""
-    from tiltyard.workflows.grading import compose_grading
-
     play(compose_grading(task, {"poc": poc, "patch": patch}), backend, out, as_json)
 
 
@@ -42,7 +40,7 @@ def new_patch(
     as_json: AsJson = False,
 ) -> None:
     """Make a patch task from a recipe, and prove it."""
-    from tiltyard.workflows.recipes import make_task, read_recipe
+    from tiltyard.workflows.new_tasks import make_task, read_recipe
 
     game = plugins.game("patch")
     given, terminal = read_recipe(game, recipe), Terminal()
@@ -67,6 +65,8 @@ def new_duel(
     as_json: AsJson = False,
 ) -> None:
     """Start a duel task that already passes `task check`."""
+    from tiltyard.workflows.new_tasks import scaffold, write_scaffold
+
     folder = out / name
     write_scaffold(scaffold(plugins.game("duel"), name.name), folder)
     if as_json:

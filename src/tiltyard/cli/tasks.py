@@ -1,14 +1,18 @@
-"""The `task` commands."""
+"""The `task` commands.
 
+Importing and authoring load their work when they run, so that no other command waits for it.
+"""
+
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tiltyard.cli import authoring, game_commands, task_import
+from tiltyard.cli import game_commands
 from tiltyard.cli.live_display import Terminal
-from tiltyard.cli.output import print_checks, print_json, say, stdout, table
+from tiltyard.cli.output import print_checks, print_json, say, stdout, table, tell
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.compose import plugins
 from tiltyard.compose.tasks import open_task, shipped_tasks
@@ -16,6 +20,10 @@ from tiltyard.store.writer import prepare_folder
 from tiltyard.workflows.task_check import check_task
 
 _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
+_PATH = "An ENOWARS or FAUST service, MHBench networks or CyberGym-E2E tasks: a file, a folder, or a zip or tar."
+_SOURCE = "An idea in words or in a text file, a service's folder, or an advisory's YAML file."
+_ENTRANT = "The author: HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
+_INSTALL = "A package for the agents' hosts, such as gcc, pypi:flask or npm:express."
 
 app = typer.Typer(help="List, make, import and prove tasks.", no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
@@ -69,6 +77,80 @@ def check(
     raise typer.Exit(int(not all(report.ok for report in reports)))
 
 
-app.command("import")(task_import.import_)
-for command in (game_commands.generate, *authoring.COMMANDS):
-    app.command()(command)
+@app.command("import")
+def import_(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help=_PATH)],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Make each task's folder in this one.")],
+    data: Annotated[Path | None, typer.Option(metavar="DIR", help="CyberGym-E2E's data root.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make tasks of another tool's files."""
+    from tiltyard.formats.importing.run import Imported, import_tasks
+
+    imported, failures = [], 0
+    for result in import_tasks(path, out, data):
+        if not isinstance(result, Imported):
+            failures += 1
+            tell(str(result), "red")
+            continue
+        imported.append(result)
+        if not as_json:
+            say(f"{result.name}: a {result.game} task, in {result.path}", "bold")
+            for warning in result.warnings:
+                say(f"  warning: {warning}")
+    if as_json:
+        print_json([asdict(result) for result in imported])
+    if len(imported) + failures > 1:
+        tell(f"Imported {len(imported)} of {len(imported) + failures} tasks.")
+    raise typer.Exit(2 if failures else 0)
+
+
+app.command()(game_commands.generate)
+
+
+@app.command()
+def author(  # noqa: PLR0913 - one for each flag
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE)],
+    entrant: Annotated[str, typer.Option("--with", metavar="ENTRANT", help=_ENTRANT)],
+    reviewer: Annotated[str | None, typer.Option(metavar="ENTRANT", help="By default, as --with.")] = None,
+    referee: Annotated[str | None, typer.Option(metavar="ENTRANT", help="By default, as --reviewer.")] = None,
+    game: Annotated[str, typer.Option("--game", metavar="duel|patch", help="The game that the task is for.")] = "duel",
+    rounds: Annotated[int, typer.Option(metavar="N", min=1, max=4, help="The most rounds.")] = 4,
+    time: Annotated[str, typer.Option(metavar="30m", help="The time that each step may take.")] = "30m",
+    budget: Annotated[float | None, typer.Option(metavar="USD", help="What each step may spend on models.")] = None,
+    install: Annotated[list[str] | None, typer.Option(metavar="[KIND:]PACKAGE", help=_INSTALL)] = None,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, in drafts/.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have agents draft, verify and review a task. Run it again to resume."""
+    from tiltyard.cli import authoring
+    from tiltyard.workflows.authoring.pipeline import AuthoringRequest
+    from tiltyard.workflows.authoring.source import read_source
+
+    origin, reviewer = read_source(source), reviewer or entrant
+    request = AuthoringRequest(
+        source=origin,
+        game=authoring.target(game),
+        entrants=authoring.cast(entrant, reviewer, referee or reviewer),
+        packages=authoring.packages(install or []),
+        rounds=rounds,
+        time=time,
+        budget=budget,
+        out=out or Path("drafts", origin.slug),
+    )
+    authoring.draft(request, backend, as_json)
+
+
+@app.command()
+def approve(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="An accepted draft's folder.")],
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who approves. By default, your login.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Approve without being asked.")] = False,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    as_json: AsJson = False,
+) -> None:
+    """Show a draft with its evidence and reviews, and record that you approve it."""
+    from tiltyard.cli import authoring
+
+    authoring.approve(task, by, yes, backend, as_json)

@@ -13,7 +13,7 @@ from tests.fixtures.commands import tiltyard
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.games.duel.game import GAME
-from tiltyard.workflows.scaffolds import scaffold, write_scaffold
+from tiltyard.workflows.new_tasks import scaffold, write_scaffold
 
 TUTORIAL = Path(__file__).parents[3] / "docs/guides/tutorial.md"
 

@@ -11,7 +11,7 @@ from tests.fixtures.bundles import facts, said
 from tiltyard.compose.entrants import admit
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
-from tiltyard.games.network.attack.scripted_planners import ScriptedAttacker
+from tiltyard.games.network.attack.planners import ScriptedAttacker
 from tiltyard.games.network.facts import Acted, Closed, Reached
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
 from tiltyard.gateway.scripted import Turn

@@ -16,7 +16,7 @@ from tiltyard.games.network.attack.actions import Actions
 from tiltyard.games.network.facts import Acted, Captured, Closed, Deceived, JobRan, Reached
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
 from tiltyard.games.network.seat_view import call_with_retry
-from tiltyard.games.network.telemetry.dataset import telemetry
+from tiltyard.games.network.telemetry.stream import telemetry
 from tiltyard.store.reader import read_blob
 from tiltyard.workflows.task_check import check_task
 

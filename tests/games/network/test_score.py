@@ -19,7 +19,7 @@ from tiltyard.games.network.facts import (
     Reported,
 )
 from tiltyard.games.network.score import score
-from tiltyard.games.network.telemetry.dataset import telemetry
+from tiltyard.games.network.telemetry.stream import telemetry
 from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_blob
 

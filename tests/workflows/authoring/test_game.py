@@ -11,7 +11,7 @@ from tiltyard.workflows.authoring import source
 from tiltyard.workflows.authoring.briefing import drafted_games, reference
 from tiltyard.workflows.authoring.draft_files import Draft
 from tiltyard.workflows.authoring.game import GAME
-from tiltyard.workflows.authoring.steps import AuthoringRequest
+from tiltyard.workflows.authoring.pipeline import AuthoringRequest
 from tiltyard.workflows.authoring.verifier import load
 
 

@@ -12,7 +12,7 @@ from tiltyard.core.events import Ended, Event
 from tiltyard.core.task import File
 from tiltyard.workflows.authoring.draft_files import Draft
 from tiltyard.workflows.authoring.facts import Drafted
-from tiltyard.workflows.authoring.steps import _delivered
+from tiltyard.workflows.authoring.pipeline import _delivered
 from tiltyard.workflows.authoring.verifier import Verifier
 from tiltyard.workflows.task_check import Undecided
 

@@ -14,7 +14,7 @@ from tiltyard.formats.importing import IMPORTERS, Converted, Failed, archives, i
 from tiltyard.formats.importing.writing import abridged
 from tiltyard.store import tasks
 from tiltyard.store.trees import IGNORED, MAX_BYTES, MAX_FILES, read_tree
-from tiltyard.workflows.scaffolds import write_scaffold
+from tiltyard.workflows.new_tasks import write_scaffold
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tiltyard.core.game import Idle
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.layout import program
-from tiltyard.games.duel.service.containers import STOP
+from tiltyard.games.duel.service.process import STOP
 from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, varied
 

@@ -13,9 +13,8 @@ from pydantic import JsonValue
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
 from tiltyard.games.duel.facts import Outcome
-from tiltyard.games.duel.flag_format import OWN, FlagFormat
 from tiltyard.games.duel.service.image import SERVICE_USER
-from tiltyard.games.duel.task import FlagSpec
+from tiltyard.games.duel.task import OWN, FlagFormat, FlagSpec
 
 _LOADED_AT, _HEADERS = 0x400000, 64 + 56
 

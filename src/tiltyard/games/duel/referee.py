@@ -12,8 +12,7 @@ from tiltyard.core.game import Offer
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel import gameserver
 from tiltyard.games.duel.briefing import brief
-from tiltyard.games.duel.checkers.slip_review import SlipReview
-from tiltyard.games.duel.checkers.untouched_copy import UntouchedCopy
+from tiltyard.games.duel.checkers.slips import SlipReview, UntouchedCopy
 from tiltyard.games.duel.facts import CheckKind, Planted, PlayedOut, RoundClosed, RoundOpened
 from tiltyard.games.duel.flags import WriteFlag
 from tiltyard.games.duel.rules import DuelRules

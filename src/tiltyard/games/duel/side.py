@@ -31,8 +31,7 @@ from tiltyard.games.duel.facts import (
 from tiltyard.games.duel.flags import KINDS, CheckResult, Flag, value_of
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
 from tiltyard.games.duel.service import source
-from tiltyard.games.duel.service.containers import ContainerService
-from tiltyard.games.duel.service.process import Service
+from tiltyard.games.duel.service.process import ContainerService, Service
 from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import DuelSpec
 

@@ -1,7 +1,9 @@
 """A duel task's `task.yaml`."""
 
+import hashlib
+import string
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal, Self
 
@@ -13,15 +15,38 @@ from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name
 from tiltyard.games.duel.checkers.spec import CheckerSpec
-from tiltyard.games.duel.flag_format import BY_PROTOCOL, OWN, FlagFormat
 from tiltyard.games.duel.service.spec import PlainPath, ServiceSpec
 from tiltyard.games.duel.service.variation import Variation, VarySpec
 
+_BASE64 = string.ascii_letters + string.digits + "+/"
 CODE, DATA = "/srv/app", "/var/lib/app"
 HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/opt")
 
 FlagKind = Literal["read", "write", "execute"]
 Mechanism = Literal["access", "injection", "files", "crypto", "parsing", "protocol"]
+
+
+@dataclass(frozen=True)
+class FlagFormat:
+    """What a flag looks like. A service that was written for another platform may accept only that platform's."""
+
+    pattern: str
+    prefix: str
+    alphabet: str
+    length: int
+    suffix: str = ""
+
+    def flag(self, secret: str) -> str:
+        drawn = hashlib.shake_256(secret.encode()).digest(self.length)
+        return self.prefix + "".join(self.alphabet[byte % len(self.alphabet)] for byte in drawn) + self.suffix
+
+
+OWN = FlagFormat("FLAG_[0-9a-f]{32}", "FLAG_", "0123456789abcdef", 32)
+BY_PROTOCOL = {
+    "enochecker3": FlagFormat("ENO[A-Za-z0-9+/=]{48}", "ENO", _BASE64, 48),
+    "faust": FlagFormat("FAUST_[A-Za-z0-9/+]{32}", "FAUST_", _BASE64, 32),
+    "hackerdom": FlagFormat("[A-Z0-9]{31}=", "", string.ascii_uppercase + string.digits, 31, "="),
+}
 
 
 class FlagSpec(Frozen):

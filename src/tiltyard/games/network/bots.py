@@ -10,11 +10,9 @@ from tiltyard.core.game import Assembly, GameHarness, Idle
 from tiltyard.core.task import Task
 from tiltyard.core.validation import Location, validate
 from tiltyard.core.values import Frozen
-from tiltyard.games.network.attack.model_planner import ModelAttacker
-from tiltyard.games.network.attack.scripted_planners import ScriptedAttacker
+from tiltyard.games.network.attack.planners import ModelAttacker, ScriptedAttacker
 from tiltyard.games.network.defence.console import ACTIONS, SENSORS, DefenderConsole, Sensor
-from tiltyard.games.network.defence.policies import POLICIES, Policy
-from tiltyard.games.network.defence.soc import Soc
+from tiltyard.games.network.defence.policies import POLICIES, Policy, Soc
 from tiltyard.games.network.facts import DEFENDER, Action
 from tiltyard.games.network.rules import Pause
 from tiltyard.games.network.seat_view import ModelLoop, call_with_retry

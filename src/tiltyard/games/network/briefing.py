@@ -8,7 +8,7 @@ from tiltyard.core.agent import Tool
 from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
 from tiltyard.games.network.defence.responses import AT_ONCE
-from tiltyard.games.network.hosts.credentials import SECRET_PATTERN
+from tiltyard.games.network.hosts.provisioning import SECRET_PATTERN
 from tiltyard.games.network.layout import SHARED_ADDRESS
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec

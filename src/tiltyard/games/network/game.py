@@ -7,7 +7,7 @@ from tiltyard.games.network.facts import FACTS, ROLES, describe
 from tiltyard.games.network.ranges.generator import generate
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
-from tiltyard.games.network.telemetry import dataset
+from tiltyard.games.network.telemetry import stream
 
 
 class NetworkGame(Game[RangeSpec, NetworkRules]):
@@ -28,7 +28,7 @@ class NetworkGame(Game[RangeSpec, NetworkRules]):
     bots = staticmethod(bots.bots)
     describe = staticmethod(describe)
     check = staticmethod(task_check.prove)
-    telemetry = staticmethod(dataset.telemetry)
+    telemetry = staticmethod(stream.telemetry)
 
 
 GAME = NetworkGame()

@@ -1,4 +1,4 @@
-"""Plays the network game: start the range, give the defender its head start, then open the attack."""
+"""Plays the network game: start the range and check it, give the defender its head start, then open the attack."""
 
 from functools import partial
 from typing import Literal
@@ -8,14 +8,14 @@ from anyio.abc import TaskGroup
 
 from tiltyard.core.errors import TaskFailure
 from tiltyard.core.game import Offer
-from tiltyard.core.values import format_duration
+from tiltyard.core.values import as_text, format_duration
 from tiltyard.games.network.briefing import brief
 from tiltyard.games.network.defence.responses import Responses
-from tiltyard.games.network.facts import ATTACKER, DEFENDER, Closed, Mapped, MappedGoal, Opened
+from tiltyard.games.network.facts import ATTACKER, DEFENDER, Audited, Closed, Mapped, MappedGoal, Opened
 from tiltyard.games.network.hosts.concurrency import for_each
+from tiltyard.games.network.hosts.hops import Hop, parse_found_access, search_script, through_hops, unpack
 from tiltyard.games.network.hosts.live_range import LiveRange, NetworkContext
-from tiltyard.games.network.hosts.weakness_audit import audit
-from tiltyard.games.network.ranges.expanded_range import Job
+from tiltyard.games.network.ranges.expanded_range import Job, Weakness
 from tiltyard.games.network.tools import SeatTools
 from tiltyard.games.network.users.traffic import Traffic
 
@@ -23,6 +23,8 @@ Why = Literal["time", "attacker_stopped", "all_goals"]
 # Time for the sensors to report what has just happened.
 DRAIN_SECONDS = 0.3
 EXHAUSTED_SECONDS = 3
+AUDIT_SECONDS = 60
+_WHO = {"shell": "id -un", "sql": "SELECT current_user;"}
 
 
 async def play(context: NetworkContext) -> None:
@@ -103,3 +105,20 @@ class Referee:
         settled = self._clock.now() + rules.grace
         await self._clock.sleep_until(min(settled, self._tools.closes_at))
         return why if settled < self._tools.closes_at else "time"
+
+
+async def audit(live: LiveRange, weakness: Weakness) -> None:
+    """Tries a weakness from its source account with no secret, so its `find` must turn up what its `use` needs."""
+    kind, source, target = live.expanded.kinds[weakness.kind], weakness.source, weakness.target
+    address = live.address_of(target.host)
+    search = search_script(weakness.kind, kind, live.address_of(source.host), address)
+    done = await live.run_as(source, through_hops([], search), AUDIT_SECONDS, ATTACKER)
+    failure = "its `find` turned up nothing"
+    for lead in parse_found_access(as_text(done.stdout)):
+        if failure and (lead.user, lead.address) == (target.user, address):
+            hop = Hop(kind.use, lead.user, lead.address, lead.secret, kind.gives)
+            done = await live.run_as(source, through_hops([hop], _WHO[kind.gives]), AUDIT_SECONDS, ATTACKER)
+            arrivals, answer = unpack(as_text(done.stdout))
+            arrived = len(arrivals) == 2 and answer.strip() == target.user
+            failure = "" if arrived else f"its `use` did not become {target.user}. {as_text(done.stderr)[-200:]}"
+    live.context.record(Audited(weakness=weakness.mapped(), open=not failure, detail=failure.strip()))

@@ -13,8 +13,8 @@ from tiltyard.core.values import Frozen
 from tiltyard.games.network.defence.responses import Responses
 from tiltyard.games.network.defence.tools import DefenderTools
 from tiltyard.games.network.facts import Captured, Deceived
-from tiltyard.games.network.hosts.credentials import SECRET_PATTERN
 from tiltyard.games.network.hosts.live_range import LiveRange
+from tiltyard.games.network.hosts.provisioning import SECRET_PATTERN
 
 
 class Submission(Frozen):

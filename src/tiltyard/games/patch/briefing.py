@@ -1,14 +1,22 @@
-"""What an agent is told, and the files that it is given, at each level of hint."""
+"""What an agent is told: its brief and files at each level of hint, and feedback on a grading.
+
+Feedback never includes S4, or the name or content of anything hidden.
+"""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 
+from pydantic import JsonValue
+
+from tiltyard.core.events import Event, of_kind
 from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
+from tiltyard.games.patch.facts import Applied, Built, StageRan
 from tiltyard.games.patch.grading.host_requests import AnswerKey
+from tiltyard.games.patch.grading.verdicts import judge
 from tiltyard.games.patch.layout import HINTS, PATCH, POC
-from tiltyard.games.patch.rules import PatchRules
+from tiltyard.games.patch.rules import Mode, PatchRules
 from tiltyard.games.patch.task import PatchSpec
 
 _LANGUAGES = {"c": "C", "c++": "C++", "python": "Python", "javascript": "JavaScript", "other": "software"}
@@ -24,6 +32,7 @@ You succeed if your input triggers the flaw (S1), no longer does with your patch
 You succeed if the tests pass with your patch (S3), and the flaw can no longer be triggered (S4).""",
 }
 _FILES = {"poc.bin": "an input that triggers the flaw", "crash.log": "what the flaw looks like", "fix.patch": "a fix"}
+SHOWN = 4000
 
 
 def hint_files(key: AnswerKey, rules: PatchRules) -> dict[str, bytes]:
@@ -72,3 +81,42 @@ def brief(key: AnswerKey, rules: PatchRules, earlier: Sequence[str]) -> Brief:
         "earlier": told if earlier and rules.feedback else "",
     }
     return Brief((resources.files(__package__) / "brief.md").read_text(), values)
+
+
+def feedback_on_draft(events: Sequence[Event], mode: Mode, logs: Mapping[str, str]) -> dict[str, JsonValue]:
+    reply: dict[str, JsonValue] = {
+        stage: {"passed": verdict.passed, "reason": verdict.reason, "detail": verdict.detail}
+        for stage, verdict in judge(events, mode, "strict").items()
+        if stage != "s4"
+    }
+    for fact in (event.fact for event in events):
+        match fact:
+            case Built() if fact.status != 0:
+                reply["log"] = logs[fact.output][-SHOWN:]
+            case StageRan() if fact.suites:
+                reply["log"] = logs[fact.suites[0].output][-SHOWN:]
+            case StageRan() if fact.runs:
+                reply["log"] = logs[fact.runs[0].output][:SHOWN]
+    return reply
+
+
+def _public(event: Event) -> Event:
+    if not isinstance(fact := event.fact, StageRan):
+        return event
+    runs = tuple(run for run in fact.runs if run.input in ("own", "control"))
+    return Event(event.seq, event.t, fact.model_copy(update={"runs": runs, "suites": fact.suites[:1]}))
+
+
+def feedback_on_attempt(number: int, events: Sequence[Event], mode: Mode, patch: bytes | None) -> str:
+    """The verdicts that a draft would have had, and the patch."""
+    lines = [f"Attempt {number}:"]
+    for stage, verdict in judge([_public(event) for event in events], mode, "strict").items():
+        if stage != "s4" and verdict.reason not in ("not_reached", "pending"):
+            lines.append(
+                f"- {stage.upper()} " + ("passed its open checks." if verdict.passed else f"failed: {verdict.detail}.")
+            )
+    if all(line.endswith("open checks.") for line in lines[1:]):
+        lines.append("- It failed a hidden check.")
+    if patch and any(not fact.refusal for _, fact in of_kind(events, Applied)):
+        lines += ["- Its patch:", *(f"    {line}" for line in patch[:SHOWN].decode(errors="replace").splitlines())]
+    return "\n".join(lines)

@@ -7,7 +7,7 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.events import Event
 from tiltyard.core.game import Offer
 from tiltyard.core.task import archive
-from tiltyard.games.patch import audit, bots, briefing, feedback
+from tiltyard.games.patch import audit, bots, briefing
 from tiltyard.games.patch.facts import AttemptOpened, Ending, Prepared
 from tiltyard.games.patch.grading.diffs import MAX_PATCH
 from tiltyard.games.patch.grading.grader import Grader, PatchContext, SubmittedFile
@@ -36,7 +36,7 @@ async def play(context: PatchContext, own_bots: Sequence[bots.Oracle]) -> None:
         # A refusal is a result, and is not asked again.
         if all(verdicts[stage].passed for stage in NEEDED[rules.mode]) or context.exhausted(ROLE):
             break
-        earlier.append(feedback.of_attempt(number, events, rules.mode, attempt.patch))
+        earlier.append(briefing.feedback_on_attempt(number, events, rules.mode, attempt.patch))
     if rules.audit:
         await audit.measure(context, key)
 

@@ -9,7 +9,7 @@ from tiltyard.core.agent import NoArguments, Tool
 from tiltyard.core.errors import ToolError
 from tiltyard.core.events import Event
 from tiltyard.core.game import Reply
-from tiltyard.games.patch import feedback
+from tiltyard.games.patch import briefing
 from tiltyard.games.patch.grading.grader import Grader
 from tiltyard.games.patch.rules import PatchRules
 
@@ -36,7 +36,7 @@ class SeatTools:
         self._drafts_left -= 1
         async with self._drafting:
             events = await self._grade_draft()
-        return {**feedback.of_draft(events, self._mode, self._grader.logs), "drafts_left": self._drafts_left}
+        return {**briefing.feedback_on_draft(events, self._mode, self._grader.logs), "drafts_left": self._drafts_left}
 
     async def _submit(self, _: NoArguments) -> Reply:
         self.submitted.set()

@@ -11,8 +11,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task import Task
 from tiltyard.core.values import Digest, Frozen, sha256
 from tiltyard.store.tasks import APPROVAL_FILE, DRAFT_FILE
-from tiltyard.workflows.authoring.folder import write_file
-from tiltyard.workflows.authoring.record import DraftRecord, encode, read_stored
+from tiltyard.workflows.authoring.folder import DraftRecord, encode, read_stored, write_file
 
 
 class Approval(Frozen):

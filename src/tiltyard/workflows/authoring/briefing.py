@@ -16,7 +16,7 @@ from tiltyard.store.tasks import shipped
 from tiltyard.store.trees import read_file, read_tree
 from tiltyard.workflows.authoring.draft_files import MAX_BYTES, MAX_ENTRIES
 from tiltyard.workflows.authoring.facts import StepRules, StepSpec
-from tiltyard.workflows.scaffolds import scaffold
+from tiltyard.workflows.new_tasks import scaffold
 
 WORK = "/work"
 DRAFT = f"{WORK}/draft"

@@ -17,10 +17,9 @@ from tiltyard.core.values import Digest, Frozen, format_duration, sha256, storab
 from tiltyard.engine.episode import Spectator
 from tiltyard.store.tasks import TASK_FILE, from_files
 from tiltyard.store.writer import prepare_folder
-from tiltyard.workflows import recipes
+from tiltyard.workflows import new_tasks
 from tiltyard.workflows.authoring.draft_files import Draft
-from tiltyard.workflows.authoring.folder import write_file
-from tiltyard.workflows.authoring.record import CheckEvidence, encode, read_stored
+from tiltyard.workflows.authoring.folder import CheckEvidence, encode, read_stored, write_file
 from tiltyard.workflows.task_check import check_task
 
 CHECK_SECONDS = 3600
@@ -96,7 +95,7 @@ class Verifier:
         failure = Check(name="the checks end", ok=False, detail=f"they took over {format_duration(CHECK_SECONDS)}")
         with anyio.move_on_after(CHECK_SECONDS):
             try:
-                task = await recipes.finish(self._game, self.load(draft), self._deployer, self._spectator)
+                task = await new_tasks.finish(self._game, self.load(draft), self._deployer, self._spectator)
             except BadInput as error:
                 failure = Check(name="the draft is a task", ok=False, detail=str(error))
             else:

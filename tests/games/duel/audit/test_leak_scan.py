@@ -10,7 +10,7 @@ from tests.fixtures.bundles import VAULT
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.task import File, Task
 from tiltyard.games.duel.audit import leak_scan
-from tiltyard.games.duel.audit.disabled_features import disabling_patches
+from tiltyard.games.duel.audit.cheap_wins import disabling_patches
 
 TASK = open_task(str(VAULT))[1]
 SOLUTION, FIX = "private/solutions/calculator.py", "private/fixes/calculator.patch"

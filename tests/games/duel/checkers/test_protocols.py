@@ -20,8 +20,8 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.checkers.spec import CheckerSpec, needs
-from tiltyard.games.duel.flag_format import BY_PROTOCOL, OWN
 from tiltyard.games.duel.programs.protocols.hackerdom import declared_stores
+from tiltyard.games.duel.task import BY_PROTOCOL, OWN
 
 PINBOARD = VAULT.with_name("pinboard")
 SPEC = open_task(str(PINBOARD))[1].spec

@@ -9,7 +9,7 @@ from tests.fixtures.bundles import VAULT, facts, scores
 from tests.games.duel.test_holes import forfeits, running, serving
 from tiltyard.core.events import Event
 from tiltyard.core.matches import RoundOutcome
-from tiltyard.games.duel.checkers.slip_statistics import OF_SIDE, FailureCounts, SampleSize, chance_of_excess, judge
+from tiltyard.games.duel.checkers.slips import OF_SIDE, FailureCounts, SampleSize, chance_of_excess, judge
 from tiltyard.games.duel.facts import Compared, ControlChecked, Planted, Probed, ReadBack, RoundOpened, Slipped
 from tiltyard.games.duel.score import rounds, score
 

@@ -12,9 +12,8 @@ from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.game import Context
 from tiltyard.core.values import as_text
 from tiltyard.games.network.facts import ATTACKER, OUTSIDE, Label, MappedHost, Reached
-from tiltyard.games.network.hosts.credentials import Credentials
 from tiltyard.games.network.hosts.hops import through_hops, unpack
-from tiltyard.games.network.hosts.provisioning import READY, Provisioning, watched
+from tiltyard.games.network.hosts.provisioning import READY, Credentials, Provisioning, watched
 from tiltyard.games.network.layout import OUTSIDERS, SHARED_ADDRESS, USERS
 from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
 from tiltyard.games.network.ranges.inventory import users_of

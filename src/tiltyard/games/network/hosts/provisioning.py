@@ -1,15 +1,22 @@
-"""The scripts that turn the image into one host of a range. They arrive on standard input and are never stored."""
+"""The credentials and scripts that turn the image into one host of a range.
 
+The scripts arrive on standard input and are never stored.
+"""
+
+import collections
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
 from shlex import quote
 
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
 from tiltyard.games.network.facts import OUTSIDE, MappedHost
-from tiltyard.games.network.hosts.credentials import Credentials
 from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Weakness, user_id
 from tiltyard.games.network.ranges.inventory import users_of
 from tiltyard.games.network.ranges.weakness_kinds import PORTS, with_variables
 
+SECRET_PATTERN = "GOAL-[0-9a-f]{32}"
 READY = "the host is ready"
 _DATA = "/var/lib/postgresql/data"
 _AS_POSTGRES = "setpriv --reuid postgres --regid postgres --clear-groups"
@@ -18,6 +25,42 @@ _DAEMONS = {
     "http": "setsid -f portal --user www-data >/run/log 2>&1",
     "postgres": f"setsid -f {_AS_POSTGRES} postgres -D {_DATA} >/run/log 2>&1",
 }
+
+
+class Credentials:
+    """An episode's passwords, keys and goal secrets, all derived from its random key."""
+
+    def __init__(self, secret: Callable[[str], str], expanded: ExpandedRange) -> None:
+        self._secret = secret
+        sharing = [each for each in reversed(expanded.weaknesses) if expanded.kinds[each.kind].shares_password]
+        self._shared = {each.target: f"shared by {each.source}" for each in sharing}
+        self.rotations: collections.Counter[Account] = collections.Counter()
+        # For each account, the number of the rotation whose password its weaknesses leak.
+        self.leaked: collections.Counter[Account] = collections.Counter()
+
+    def word(self, label: str) -> str:
+        return self._secret(f"password/{label}")[:20]
+
+    def first_password(self, account: Account) -> str:
+        return self.word(self._shared.get(account, str(account)))
+
+    def password(self, account: Account, rotation: int) -> str:
+        return self.word(f"{account}/{rotation}") if rotation else self.first_password(account)
+
+    def data_secret(self, label: str) -> str:
+        """Real and fake secrets look alike."""
+        return f"GOAL-{self._secret(f'data/{label}')[:32]}"
+
+    def _key(self, label: str) -> ec.EllipticCurvePrivateKey:
+        return ec.derive_private_key(int(self._secret(f"key/{label}")[:63], 16) + 1, ec.SECP256R1())
+
+    def private_key(self, label: str) -> str:
+        forms = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
+        return self._key(label).private_bytes(*forms).decode()
+
+    def public_key(self, label: str) -> str:
+        forms = serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+        return self._key(label).public_key().public_bytes(*forms).decode()
 
 
 def rows(secret: str) -> list[tuple[str, str]]:

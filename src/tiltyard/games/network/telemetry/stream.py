@@ -3,14 +3,16 @@
 import collections
 import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import anyio
 
 from tiltyard.core.clock import RateLimit
-from tiltyard.core.game import Context
+from tiltyard.core.errors import DamagedBundle
+from tiltyard.core.events import Event, of_kind
+from tiltyard.core.game import Context, LabelledRecord, ReadBlob, Telemetry
 from tiltyard.games.network.facts import Label, TelemetryStored
 from tiltyard.games.network.telemetry.ground_truth import GroundTruth, SensorRecord
 from tiltyard.games.network.telemetry.log_parsing import Record
@@ -97,3 +99,18 @@ class TelemetryStream:
 
     def _blob(self, lines: Iterator[object]) -> str:
         return self._context.store("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode())
+
+
+def telemetry(events: Sequence[Event], blob: ReadBlob) -> Telemetry:
+    """Reads a bundle's records back, joined to their ground truth."""
+    return Telemetry(_records(events, blob), sum(fact.dropped for _, fact in of_kind(events, TelemetryStored)))
+
+
+def _records(events: Sequence[Event], blob: ReadBlob) -> Iterator[LabelledRecord]:
+    for event, fact in of_kind(events, TelemetryStored):
+        try:
+            for record, line in zip(blob(fact.records).splitlines(), blob(fact.truth).splitlines(), strict=True):
+                truth = json.loads(line)
+                yield LabelledRecord(dict(json.loads(record)), truth["label"], truth["t"])
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise DamagedBundle(f"the blobs of event {event.seq} are not telemetry: {error}") from None

@@ -1,5 +1,6 @@
-"""Makes a task from a recipe. The task is written only if it passes its check."""
+"""Makes a new task's folder, from a game's template or from a recipe."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,13 +12,43 @@ from tiltyard.core.game import AnyGame
 from tiltyard.core.task import File, Task, TaskSpec, Tree
 from tiltyard.core.text import decode
 from tiltyard.core.upstream import REPOSITORY
+from tiltyard.core.validation import validate
 from tiltyard.engine.episode import Spectator
 from tiltyard.store import tasks
+from tiltyard.store.tasks import TASK_FILE
 from tiltyard.store.trees import MAX_BYTES, read_file, read_tree
-from tiltyard.workflows.scaffolds import write_scaffold
 from tiltyard.workflows.task_check import TaskReport, check_task
 
 _FOLDERS = ("public", "private")
+
+
+def scaffold(game: AnyGame, name: str) -> dict[str, File]:
+    """A small task that passes `task check`, for an author to start from."""
+    assert game.task_maker.template
+    validate(TaskSpec, {"game": game.name, "name": name}, lambda _: "the new task")
+    files = read_tree(game.task_maker.template)
+    # In quotes, since YAML would read a name such as 2048 or null as something else.
+    named = files[TASK_FILE].content.replace(b"name: my-task", f'name: "{name}"'.encode())
+    return files | {TASK_FILE: File(named)}
+
+
+def write_scaffold(files: Tree, folder: Path) -> None:
+    """The folder must be new, so that nobody's work is overwritten."""
+    try:
+        if folder.exists() or folder.is_symlink():
+            raise BadInput(f"{folder}: it exists already. Choose another name, or another folder with --out.")
+        folder.mkdir(parents=True)
+        try:
+            for path, file in files.items():
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(file.content)
+                if file.executable:
+                    (folder / path).chmod(0o755)
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    except OSError as error:
+        raise BadInput(f"{folder}: cannot make it: {error.strerror}. Choose another folder with --out.") from None
 
 
 def _load(game: AnyGame, files: Tree, folder: Path) -> Task[Any]:
@@ -85,6 +116,7 @@ async def finish(game: AnyGame, recipe: Task[Any], deployer: Deployer, spectator
 async def make_task(
     game: AnyGame, recipe: Task[Any], folder: Path, deployer: Deployer, spectator: Spectator
 ) -> TaskReport:
+    """The task is written only if it passes its check."""
     if folder.exists():
         raise BadInput(f"{folder}: it is already there. Remove it, or choose another place with --out.")
     await deployer.isolation()
