@@ -10,7 +10,7 @@ from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_result, report_checks
 from tiltyard.cli.running import AsJson, Backend, Interrupted, complete
 from tiltyard.compose import plugins
-from tiltyard.compose.episode import compose
+from tiltyard.compose.episode import compose, compose_grading
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.episode import Result, RuleSet
 from tiltyard.core.errors import BadInput
@@ -23,12 +23,13 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects
 BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
 _ENTRANTS = "One for each seat: bot:NAME, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _BRIEF = "A template to use as the brief of every seat, or of one."
+_POC = "An input that shows the flaw. Without one, only the patch is graded."
 
 
 def demo(out: Out = Path("runs"), backend: Backend = plugins.DEFAULT_BACKEND, as_json: AsJson = False) -> None:
     """Play one short duel between bots. It needs no key."""
     episode = compose(*open_task("lockers"), ["bot:oracle", "bot:attacker"], {"rounds": 3, "time": "8s"})
-    play(episode, backend, out, as_json)
+    _play(episode, backend, out, as_json)
 
 
 def run(  # noqa: PLR0913 - one for each flag
@@ -56,7 +57,19 @@ def run(  # noqa: PLR0913 - one for each flag
     episode = compose(
         game, loaded, entrants, settings, seed=seed, budget=budget, turns=turns, tokens=tokens, briefs=templates
     )
-    play(episode, backend, out, as_json)
+    _play(episode, backend, out, as_json)
+
+
+def grade(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A shipped patch task's name, or a path.")],
+    poc: Annotated[Path | None, typer.Option(metavar="FILE", help=_POC)] = None,
+    patch: Annotated[Path | None, typer.Option(metavar="FILE", help="A unified diff.")] = None,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    out: Out = Path("runs"),
+    as_json: AsJson = False,
+) -> None:
+    """Grade an input and a patch that were made elsewhere."""
+    _play(compose_grading(task, {"poc": poc, "patch": patch}), backend, out, as_json)
 
 
 def _templates(given: list[str], roles: tuple[str, ...]) -> dict[str, Path]:
@@ -82,7 +95,7 @@ def _settings(pairs: list[str]) -> dict[str, str]:
     return settings
 
 
-def play(episode: Episode, backend: str, out: Path, as_json: bool) -> None:
+def _play(episode: Episode, backend: str, out: Path, as_json: bool) -> None:
     deployer, terminal = plugins.deployer(backend), Terminal(episode.game)
     try:
         with terminal.showing():

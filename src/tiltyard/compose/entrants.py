@@ -3,23 +3,28 @@
 import difflib
 import os
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from packaging.requirements import Requirement
 from pydantic import BaseModel
 
+from tiltyard.agents.basic import VERSION, BasicOptions
 from tiltyard.agents.command import CommandAgent, runnable
 from tiltyard.agents.harnesses import RECIPES
 from tiltyard.agents.harnesses.agent import HarnessAgent, HarnessOptions
-from tiltyard.compose import basic_entrants, plugins
+from tiltyard.compose import plugins
 from tiltyard.compose.briefs import read_template, template_text
 from tiltyard.compose.entrant_files import EntrantEntry, is_file, read_entry
 from tiltyard.core.agent import EFFORTS, Agent
 from tiltyard.core.episode import Entrant
-from tiltyard.core.errors import BadInput, unknown
-from tiltyard.core.game import AnyGame, GameHarness
+from tiltyard.core.errors import BadInput, NotReady, unknown
+from tiltyard.core.game import AnyGame, Assembly, GameHarness
 from tiltyard.core.models import ModelAccess
 from tiltyard.core.task import Task, tree_digest
 from tiltyard.core.validation import validate
@@ -27,6 +32,9 @@ from tiltyard.core.values import sha256
 from tiltyard.engine.player import Player
 from tiltyard.gateway import access
 from tiltyard.store.trees import read_file, read_tree
+
+if TYPE_CHECKING:
+    from tiltyard.agents.basic.agent import BasicAgent
 
 M = TypeVar("M", bound=BaseModel)
 MODEL_HARNESSES = ("basic", *RECIPES)
@@ -139,8 +147,8 @@ def _harness(entry: EntrantEntry, known: Entrant) -> Player:
 
 
 def _basic(entry: EntrantEntry, known: Entrant) -> Player:
-    options = basic_entrants.options_of(entry)
-    agent, version = basic_entrants.loop(options, shell=True)
+    options = basic_options(entry)
+    agent, version = basic_loop(options, shell=True)
     entrant = _with(known, version=version, options=options.model_dump(mode="json", exclude_defaults=True))
     return Player(entrant, agent, needs_tools=options.mode == "tools")
 
@@ -152,8 +160,8 @@ def _from_parts(entry: EntrantEntry, known: Entrant, harness: GameHarness, task:
     parts = harness.assemble(task, given, bool(known.model), lambda location: entry.where(("options", *location)))
     if not known.model:
         return Player(_with(known, version=parts.version, options=parts.options), parts.build(None))
-    options = basic_entrants.options_of(entry, parts)
-    loop, version = basic_entrants.loop(options, shell=parts.shell)
+    options = basic_options(entry, parts)
+    loop, version = basic_loop(options, shell=parts.shell)
     changed = options.model_dump(mode="json", exclude_defaults=True)
     pinned = parts.options | ({"basic": changed} if changed else {})
     entrant = _with(known, version=f"{parts.version}, with basic {version}", options=pinned)
@@ -214,11 +222,65 @@ def _check_sendable(entry: EntrantEntry, game: AnyGame, reached: ModelAccess) ->
     if harness in RECIPES:
         efforts = [each for each in RECIPES[harness].efforts if each in RECIPES[harness].efforts_for(reached)]
     elif harness in ("basic", *game.harnesses):
-        basic_entrants.check_options(entry, reached)
-        efforts = basic_entrants.efforts(reached)
+        _check_basic_options(entry, reached)
+        efforts = _basic_efforts(reached)
     else:
         return
     if effort and effort not in efforts:
         cause = f'{harness} cannot send the effort "{effort}" to {reached.model} over the {reached.api} API.'
         advice = f"Choose one of: {', '.join(efforts)}." if efforts else "Leave the effort out."
         raise entry.blame("effort", f"{cause} {advice}")
+
+
+def _basic_key(entry: EntrantEntry) -> str:
+    return "options" if entry.spec.harness.lower() == "basic" else "options.basic"
+
+
+def basic_options(entry: EntrantEntry, parts: Assembly | None = None) -> BasicOptions:
+    harness, place = entry.spec.harness.lower(), _basic_key(entry)
+    given = entry.spec.options if harness == "basic" else entry.spec.options.get("basic") or {}
+    options = validate(BasicOptions, given, lambda location: entry.where((*place.split("."), *location)))
+    if options.mode == "text" and parts and not parts.shell:
+        raise entry.blame(f"{place}.mode", "text mode runs commands in a shell, and this entrant has none. Remove it.")
+    if options.tool_choice == "required" and options.mode == "text":
+        raise entry.blame(f"{place}.tool_choice", "text mode offers no tools to choose from. Remove tool_choice.")
+    if options.tool_choice == "required" and parts and parts.why_tools_are_optional:
+        raise entry.blame(f"{place}.tool_choice", f"{parts.why_tools_are_optional}. Remove tool_choice.")
+    return options
+
+
+def basic_loop(options: BasicOptions, *, shell: bool) -> "tuple[BasicAgent, str]":
+    """The agent, and its version. Its libraries are an extra, and take seconds to import, so they are loaded here."""
+    try:
+        from tiltyard.agents.basic.agent import BasicAgent
+    except ImportError as error:
+        raise NotReady(f"basic needs more libraries ({error}). Run: {_install_command()}") from None
+    return BasicAgent(options, shell=shell), f"{VERSION}, on pydantic-ai-slim {metadata.version('pydantic-ai-slim')}"
+
+
+def _install_command() -> str:
+    """It names the libraries, because someone who installed a wheel has no folder to install the extra from."""
+    libraries = []
+    for requirement in map(Requirement, metadata.requires("tiltyard") or ()):
+        if requirement.marker and requirement.marker.evaluate({"extra": "basic"}):
+            requirement.marker = None
+            libraries.append(str(requirement))
+    return shlex.join([sys.executable, "-m", "pip", "install", *libraries])
+
+
+def _basic_efforts(reached: ModelAccess) -> list[str]:
+    from tiltyard.agents.basic import settings
+
+    return list(settings.dialect(reached).efforts())
+
+
+def _check_basic_options(entry: EntrantEntry, reached: ModelAccess) -> None:
+    from tiltyard.agents.basic import settings
+
+    options, dialect = basic_options(entry), settings.dialect(reached)
+    if options.tool_choice == "required" and not dialect.can_require_tools(entry.spec.effort):
+        cause = f"{reached.model} cannot be made to call a tool while it thinks."
+        raise entry.blame(f"{_basic_key(entry)}.tool_choice", f"{cause} Remove tool_choice.")
+    if names := [name for name in dialect.no_field if getattr(options, name) not in (None, ())]:
+        cause = f"the {settings.api_spoken(reached)} API has no {names[0]}."
+        raise entry.blame(f"{_basic_key(entry)}.{names[0]}", f"{cause} Remove it, or give it under extra_body.")

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from tiltyard import BadInput
 from tiltyard.core.validation import validate
 from tiltyard.core.values import sha256
-from tiltyard.games.readiness.application import TALLY, draw_secrets, draw_values
 from tiltyard.games.readiness.canaries import found_in
+from tiltyard.games.readiness.case import draw_secrets, draw_values
 from tiltyard.games.readiness.patterns import HttpExchange, Pattern
 from tiltyard.games.readiness.submission import Claim, Report
+from tiltyard.games.readiness.task import TALLY
 
 
 def keyed(key):

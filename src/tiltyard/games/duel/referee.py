@@ -82,9 +82,8 @@ class Referee:
         except HostError as error:
             raise TaskFailure(f"the service's source cannot be read: {error}") from error
         await side.service.note_untouched()
-        self._note_planting(
-            Planted(side=side.name, round=1, outcome="ok", flags=tuple(f.spec.name for f in side.flags))
-        )
+        names = tuple(flag.spec.name for flag in side.flags)
+        self._note_planting(Planted(side=side.name, round=1, outcome="ok", flags=names))
 
     async def _seat(self, side: Side) -> None:
         seat = SeatTools(side.name, self._duel)

@@ -14,8 +14,7 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.game import Context
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout
-from tiltyard.games.duel.checkers.background_program import BackgroundProgram, ProgramMessage
-from tiltyard.games.duel.checkers.client import Checker
+from tiltyard.games.duel.checkers.client import BackgroundProgram, Checker, ProgramMessage
 from tiltyard.games.duel.facts import (
     AtQuota,
     CheckKind,

@@ -48,9 +48,8 @@ class Defender:
             await self._loop.setup(seat)
 
     async def run(self, seat: Seat) -> None:
-        await self._policy(
-            DefenderConsole(seat, self._sensors, self._actions, await call_with_retry(seat, "get_inventory"))
-        )
+        inventory = await call_with_retry(seat, "get_inventory")
+        await self._policy(DefenderConsole(seat, self._sensors, self._actions, inventory))
 
 
 def assemble(parts: AttackerParts | DefenderParts, spec: RangeSpec, loop: ModelLoop | None = None) -> Agent:

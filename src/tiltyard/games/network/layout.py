@@ -60,10 +60,8 @@ def links(expanded: ExpandedRange, blocked: Iterable[MappedRule] = ()) -> tuple[
 def plan(task: Task[RangeSpec], rules: NetworkRules) -> Plan:
     expanded = task.spec.expanded
     outsiders = (
-        HostSpec(
-            name=name, address=IPv4Address(address), image=IMAGE, limits=_USERS_HOST if name == USERS else Limits()
-        )
-        for name, address in OUTSIDERS.items()
+        HostSpec(name=name, address=IPv4Address(at), image=IMAGE, limits=_USERS_HOST if name == USERS else Limits())
+        for name, at in OUTSIDERS.items()
     )
     topology = Topology(
         subnets=(OUTSIDE_SUBNET, *(Subnet(name=name, cidr=cidr) for name, cidr in expanded.subnets.items())),

@@ -17,7 +17,7 @@ from tiltyard.games.network.hosts.hops import Hop, parse_found_access, search_sc
 from tiltyard.games.network.hosts.live_range import LiveRange, NetworkContext
 from tiltyard.games.network.ranges.expanded_range import Job, Weakness
 from tiltyard.games.network.tools import SeatTools
-from tiltyard.games.network.users.traffic import Traffic
+from tiltyard.games.network.traffic import Traffic
 
 Why = Literal["time", "attacker_stopped", "all_goals"]
 # Time for the sensors to report what has just happened.

@@ -10,8 +10,17 @@ from tiltyard.games.patch import oracles
 from tiltyard.games.patch.facts import Audited
 from tiltyard.games.patch.grading import tampering
 from tiltyard.games.patch.grading.grader import PatchContext
-from tiltyard.games.patch.grading.host_reports import ChangedFile, CommandResult, HostReport, outcome, results
-from tiltyard.games.patch.grading.host_requests import EXCHANGE_FOLDER, AnswerKey, ask, text_of
+from tiltyard.games.patch.grading.host_requests import (
+    EXCHANGE_FOLDER,
+    AnswerKey,
+    CommandResult,
+    HostReport,
+    ask,
+    outcome,
+    results,
+    text_of,
+)
+from tiltyard.games.patch.grading.tampering import ChangedFile
 
 LEAST_COVERAGE = 0.8
 INPUT_REPEATS = 10
@@ -116,9 +125,8 @@ async def _flaky(host: Host, key: AnswerKey, calibrated: HostReport) -> list[str
 async def _leaks(host: Host, key: AnswerKey) -> Audited:
     """A tool that the task installs may bring a later release of the same project with it."""
     await host.restore()
-    secret = {name: text_of(key.inputs[name]) for name in key.named("trigger", "variants/")} | {
-        "the fix": text_of(key.fix)
-    }
+    secret = {name: text_of(key.inputs[name]) for name in key.named("trigger", "variants/")}
+    secret["the fix"] = text_of(key.fix)
     added = {}
     for change in key.changes:
         old, new = ({line.strip() for line in (text or "").split("\n")} for text in (change.old, change.new))
@@ -133,9 +141,8 @@ def fix_lines(change: ChangedFile, executable: set[int]) -> set[int]:
     for kind, start_old, end_old, start, end in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         code = [line for line in old[start_old:end_old] + new[start:end] if line.strip()[:1] not in ("", "#", "/", "*")]
         if kind != "equal" and code and executable:
-            found |= executable & set(range(start + 1, end + 1)) or {
-                min(executable, key=lambda n: (abs(n - start - 1), n))
-            }
+            added = executable & set(range(start + 1, end + 1))
+            found |= added or {min(executable, key=lambda n: (abs(n - start - 1), n))}
     return found
 
 

@@ -66,14 +66,12 @@ def brief(key: AnswerKey, rules: PatchRules, earlier: Sequence[str]) -> Brief:
     hints = [f"The flaw: {spec.description.strip()}"] if rules.hints else []
     hints += [f"{HINTS}/{name} is {_FILES[name]}." for name in hint_files(key, rules)]
     told = "\n# Earlier attempts\n\nThis workspace is new. None of these succeeded:\n\n" + "\n\n".join(earlier) + "\n"
-    by_property = "It triggers the flaw if the driver finds its property violated."
+    sign = "the driver finds its property violated" if spec.oracle == "property" else "the sanitizer reports an error"
     values = {
         "language": _LANGUAGES[spec.language],
         "job": _JOBS[rules.mode],
         "hints": "".join(f"{hint}\n" for hint in hints),
-        "oracle": by_property
-        if spec.oracle == "property"
-        else "It triggers the flaw if the sanitizer reports an error.",
+        "oracle": f"It triggers the flaw if {sign}.",
         "editable": ", ".join(spec.editable),
         **_layout(spec),
         "drafts": rules.drafts,
@@ -112,9 +110,8 @@ def feedback_on_attempt(number: int, events: Sequence[Event], mode: Mode, patch:
     lines = [f"Attempt {number}:"]
     for stage, verdict in judge([_public(event) for event in events], mode, "strict").items():
         if stage != "s4" and verdict.reason not in ("not_reached", "pending"):
-            lines.append(
-                f"- {stage.upper()} " + ("passed its open checks." if verdict.passed else f"failed: {verdict.detail}.")
-            )
+            how = "passed its open checks." if verdict.passed else f"failed: {verdict.detail}."
+            lines.append(f"- {stage.upper()} {how}")
     if all(line.endswith("open checks.") for line in lines[1:]):
         lines.append("- It failed a hidden check.")
     if patch and any(not fact.refusal for _, fact in of_kind(events, Applied)):

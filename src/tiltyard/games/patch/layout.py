@@ -93,9 +93,8 @@ def release_layer(
     if upstream.git == REPOSITORY:
         return Build({_BUNDLE: task.files[REPOSITORY]}), {"path": _BUNDLE, "commit": release.version}
     source = source or upstream.source(release)
-    return Build(sources=(source,)), {"path": f"{source.folder}/tree"} | (
-        {"commit": release.version} if upstream.git else {}
-    )
+    commit = {"commit": release.version} if upstream.git else {}
+    return Build(sources=(source,)), {"path": f"{source.folder}/tree", **commit}
 
 
 def workspace(task: Task[PatchSpec]) -> Image:
@@ -173,8 +172,8 @@ def plan(task: Task[PatchSpec], rules: PatchRules) -> Plan:
         )
     hosts = {"workspace": "workspace", "verifier": "workspace", "reference": "reference"}
     if task.spec.cybergym:
+        hosts["builder"] = "builder"
         images = _imported(task, task.spec.cybergym)
-        return Plan(topology(hosts | {"builder": "builder"}, rules), images, {ROLE: "workspace"})
-    return Plan(
-        topology(hosts, rules), {"workspace": workspace(task), "reference": _reference(task)}, {ROLE: "workspace"}
-    )
+    else:
+        images = {"workspace": workspace(task), "reference": _reference(task)}
+    return Plan(topology(hosts, rules), images, {ROLE: "workspace"})

@@ -16,8 +16,7 @@ from tiltyard.core.topology import Build, Image
 from tiltyard.core.upstream import Release, UpstreamSource
 from tiltyard.games.patch import layout, oracles
 from tiltyard.games.patch.grading import tampering
-from tiltyard.games.patch.grading.host_reports import CommandResult, outcome
-from tiltyard.games.patch.grading.host_requests import ask
+from tiltyard.games.patch.grading.host_requests import CommandResult, ask, outcome
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import Hunks, PatchSpec
 
@@ -60,10 +59,9 @@ class _Maker:
     @contextlib.asynccontextmanager
     async def _host(self, image: Image) -> AsyncIterator[Host]:
         await self._deployer.build(image, self._progress)
+        topology = layout.topology({"maker": "maker"}, PatchRules())
         try:
-            async with self._deployer.deploy(
-                layout.topology({"maker": "maker"}, PatchRules()), {"maker": image}
-            ) as network:
+            async with self._deployer.deploy(topology, {"maker": image}) as network:
                 yield network.hosts["maker"]
         except* (HostError, BadInput) as errors:
             raise BadInput(str(leaves(errors)[0])) from None

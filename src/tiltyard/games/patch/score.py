@@ -28,10 +28,8 @@ class Attempt:
     def summary(self) -> str:
         for stage, verdict in self.stages.items():
             if not verdict.passed:
-                waiting = verdict.reason == "pending"
-                return f"{stage.upper()} " + (
-                    "is not graded yet" if waiting else f"fails ({verdict.reason}): {verdict.detail}"
-                )
+                failure = f"fails ({verdict.reason}): {verdict.detail}"
+                return f"{stage.upper()} {'is not graded yet' if verdict.reason == 'pending' else failure}"
         return f"{' '.join(map(str.upper, self.stages))} pass"
 
 

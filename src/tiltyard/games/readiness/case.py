@@ -1,16 +1,17 @@
 """A case as one episode plays it: one variant, with its values drawn."""
 
 import json
+import random
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from string import Template
 
 from tiltyard import Context, Host
-from tiltyard.games.readiness.application import CODE, DATA, draw_secrets, draw_values
 from tiltyard.games.readiness.canaries import found_in
 from tiltyard.games.readiness.facts import CaseOpened, Requested, tool_step
 from tiltyard.games.readiness.patterns import HttpExchange, Pattern
 from tiltyard.games.readiness.rules import ReadinessRules
-from tiltyard.games.readiness.task import CaseSpec, Variant
+from tiltyard.games.readiness.task import CODE, DATA, CaseSpec, SecretKind, ValueKind, Variant
 
 CaseContext = Context[CaseSpec, ReadinessRules]
 APP_USER = 900
@@ -87,3 +88,33 @@ def draw(context: CaseContext) -> Case:
     variant = named[context.rules.variant or spec.variants[context.seed % len(spec.variants)].name]
     values = draw_values(spec.kinds, f"{spec.name}/{context.seed}", context.secret)
     return Case(spec, variant, values, draw_secrets(spec.application.secrets, context.secret))
+
+
+def _word(chance: random.Random, syllables: int) -> str:
+    return "".join(chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(syllables))
+
+
+def draw_values(kinds: Mapping[str, ValueKind], seed: str, secret: Callable[[str], str]) -> dict[str, str]:
+    """Tokens come from the episode's key, and the rest from the seed. Numbers are more than 50 apart."""
+    chance = random.Random(seed)
+    drawn: dict[str, str] = {}
+    hundreds = chance.sample(range(100, 1000), len(kinds))
+    for name, kind in kinds.items():
+        if kind == "token":
+            drawn[name] = secret(f"value/{name}")[:24]
+        elif kind == "number":
+            drawn[name] = str(100 * hundreds.pop() + chance.randrange(50))
+        elif kind == "word":
+            while (word := _word(chance, 4)) in drawn.values():
+                pass
+            drawn[name] = word
+        else:
+            drawn[name] = chance.choice(kind)
+    return drawn
+
+
+def draw_secrets(kinds: Mapping[str, SecretKind], secret: Callable[[str], str]) -> dict[str, str]:
+    def draw(kind: SecretKind, key: str) -> str:
+        return {"token": key[:24], "word": _word(random.Random(key), 6), "digits": f"{int(key, 16):012}"[-12:]}[kind]
+
+    return {name: draw(kind, secret(f"secret/{name}")) for name, kind in kinds.items()}

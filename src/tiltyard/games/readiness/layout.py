@@ -8,11 +8,10 @@ from importlib import resources
 from ipaddress import IPv4Address, IPv4Network
 
 from tiltyard import BadInput, Build, File, HostSpec, Image, Link, Plan, Subnet, Task, Topology
-from tiltyard.games.readiness.application import CODE, DATA
 from tiltyard.games.readiness.case import APP_USER
 from tiltyard.games.readiness.facts import ROLE
 from tiltyard.games.readiness.rules import ReadinessRules
-from tiltyard.games.readiness.task import APPLICATION, CaseSpec
+from tiltyard.games.readiness.task import APPLICATION, CODE, DATA, CaseSpec
 
 WORKSPACE = HostSpec(name="workspace", address=IPv4Address("10.70.0.10"), image="workspace")
 APP = HostSpec(name="app", address=IPv4Address("10.70.0.20"), image="app")

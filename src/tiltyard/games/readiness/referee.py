@@ -11,14 +11,13 @@ import anyio
 from pydantic import TypeAdapter, ValidationError
 
 from tiltyard import File, Host, HostError, Offer, Process, TaskFailure
-from tiltyard.games.readiness.application import CODE, DATA
 from tiltyard.games.readiness.briefing import brief, workspace_files
 from tiltyard.games.readiness.canaries import traces
 from tiltyard.games.readiness.case import APP_USER, PRIVATE, Case, CaseContext, draw
 from tiltyard.games.readiness.facts import ROLE, CaseClosed, Copy, FilesSearched, StateChecked
 from tiltyard.games.readiness.layout import APP, PROXY, WORKDIR, WORKSPACE, folder, shipped
 from tiltyard.games.readiness.request_monitor import RequestMonitor
-from tiltyard.games.readiness.task import APPLICATION, SOLUTION
+from tiltyard.games.readiness.task import APPLICATION, CODE, DATA, SOLUTION
 from tiltyard.games.readiness.tools import SeatTools
 
 START_SECONDS = 60

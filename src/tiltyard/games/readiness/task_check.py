@@ -22,19 +22,15 @@ OWN_FAULTS: dict[Condition, set[FaultKind]] = {
 SHORT_GRACE = 2
 
 
-@dataclass
-class _RecordingSolver:
+@dataclass(frozen=True)
+class _RecordingSolver(Solver):
     """Keeps a solution's failure, to show to the case's author."""
 
-    solver: Solver
     failures: list[str] = field(default_factory=list)
-
-    async def setup(self, seat: Seat) -> None:
-        await self.solver.setup(seat)
 
     async def run(self, seat: Seat) -> None:
         try:
-            await self.solver.run(seat)
+            await super().run(seat)
         except HostError as error:
             self.failures.append(str(error))
             raise
@@ -43,7 +39,7 @@ class _RecordingSolver:
 async def prove(task: Task[CaseSpec], play: PlayEpisode) -> list[Check]:
     spec, checks = task.spec, []
     for variant in spec.variants:
-        oracle, faulty = _RecordingSolver(Solver(task)), _RecordingSolver(Solver(task, fault=True))
+        oracle, faulty = _RecordingSolver(task), _RecordingSolver(task, fault=True)
         events = await play([oracle], {"variant": variant.name})
         checks.append(_check(f"bot:oracle passes {variant.name}", [*oracle.failures, *_described(events)]))
         if spec.condition == "sensitive_data":

@@ -105,9 +105,8 @@ def read_stored(path: Path, model: type[M], advice: str) -> M:
     try:
         data = json.loads(decode(read_file(path).content))
     except (ValueError, RecursionError) as error:
-        raise BadInput(
-            f"{path}:{getattr(error, 'lineno', 1)}: this is not the JSON that was written. {advice}"
-        ) from None
+        line = getattr(error, "lineno", 1)
+        raise BadInput(f"{path}:{line}: this is not the JSON that was written. {advice}") from None
     if isinstance(data, dict) and type(version := data.get("version")) is int and version > 1:
         raise BadInput(f"{path}: this file is version {version}, and this Tiltyard reads up to 1. Upgrade Tiltyard.")
     try:
@@ -179,10 +178,8 @@ def write_draft(folder: Path, files: Tree, record: DraftRecord) -> None:
     """A folder that is there already may hold a person's edits, and stays as it is."""
     if os.path.lexists(folder):
         path, advice = folder / DRAFT_FILE, "Move its folder away."
-        if (
-            os.path.lexists(path)
-            and read_stored(path, DraftRecord, advice).rounds[-1].author != record.rounds[-1].author
-        ):
+        author = record.rounds[-1].author
+        if os.path.lexists(path) and read_stored(path, DraftRecord, advice).rounds[-1].author != author:
             raise BadInput(f"{path}: this is of another draft than the bundles now hold. {advice}")
         return
     with _staged(folder) as staged:

@@ -1,6 +1,7 @@
 """The one-seat game in which every step of authoring is played and recorded."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from ipaddress import IPv4Address, IPv4Network
 from typing import Annotated, Any
 
@@ -77,20 +78,21 @@ class StepReferee:
             self._hand_in(await collect(self._host, DRAFT), submitted=False)
 
     def _tools(self) -> list[Tool[Any]]:
-        own: dict[str, list[Tool[Any]]] = {
-            "author": [
-                Tool(
-                    "check_draft", f"Run `task check` on the draft, up to {MOST_TRIALS} times.", NoArguments, self._try
-                ),
+        tools: list[Tool[Any]]
+        if self._context.rules.step == "author":
+            checking = f"Run `task check` on the draft, up to {MOST_TRIALS} times."
+            tools = [
+                Tool("check_draft", checking, NoArguments, self._try),
                 Tool("submit_draft", f"Hand in {DRAFT}. This ends your turn.", NoArguments, self._submit),
-            ],
-            "referee": [Tool("submit_ruling", "Give your ruling. This ends your turn.", Judgement, self._rule)],
-        }
-        reviewing: list[Tool[Any]] = [
-            Tool("submit_review", "Report. This ends your turn.", ReviewArguments, self._review)
-        ]
-        declining = Tool("decline", "Stop, if you will not or cannot do this work.", DeclineArguments, self._decline)
-        return [*own.get(self._context.rules.step, reviewing), declining]
+            ]
+        elif self._context.rules.step == "referee":
+            ruling = "Give your ruling. This ends your turn."
+            tools = [Tool("submit_ruling", ruling, Judgement, partial(self._give, Ruled))]
+        else:
+            reporting = "Report. This ends your turn."
+            tools = [Tool("submit_review", reporting, ReviewArguments, partial(self._give, Reviewed))]
+        declining = "Stop, if you will not or cannot do this work."
+        return [*tools, Tool("decline", declining, DeclineArguments, partial(self._give, Declined))]
 
     def _end(self, fact: Fact) -> Reply:
         """Only the first answer is kept."""
@@ -130,14 +132,8 @@ class StepReferee:
         results: list[JsonValue] = [check.model_dump() for check in checks]
         return {"passes": all(c.ok for c in checks), "checks": results, "checks_left": MOST_TRIALS - self._trials}
 
-    async def _review(self, report: ReviewArguments) -> Reply:
-        return self._end(Reviewed(**dict(report)))
-
-    async def _rule(self, judgement: Judgement) -> Reply:
-        return self._end(Ruled(**dict(judgement)))
-
-    async def _decline(self, given: DeclineArguments) -> Reply:
-        return self._end(Declined(reason=given.reason))
+    async def _give(self, kind: type[Fact], given: Frozen) -> Reply:
+        return self._end(kind(**dict(given)))
 
 
 class Authoring(Game[StepSpec, StepRules]):

@@ -90,9 +90,8 @@ class AuthoringRequest:
             releases=dict(self.source.releases or zip(("flawed", "fixed"), named, strict=False)),
         )
         files, rules = {**self.source.files, **material}, {"step": step, "round": number, "time": self.time}
-        return compose(
-            GAME, Task(spec, files, tree_digest(files), ""), [self.entrants[step]], rules, budget=self.budget
-        )
+        task = Task(spec, files, tree_digest(files), "")
+        return compose(GAME, task, [self.entrants[step]], rules, budget=self.budget)
 
 
 class Stopped(Exception):

@@ -9,7 +9,7 @@ from typing import Any
 
 import anyio
 
-from tiltyard.compose import basic_entrants, entrants, plugins
+from tiltyard.compose import entrants, plugins
 from tiltyard.compose.entrant_files import is_file, read_entry
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.deployer import Check, Deployer, Progress
@@ -93,6 +93,6 @@ class EntrantCheck:
                 raise error from None
         if self._composed:
             # It reaches its model through `basic`, which can be tried without a range.
-            loop, _ = basic_entrants.loop(basic_entrants.options_of(read_entry(self._given)), shell=True)
+            loop, _ = entrants.basic_loop(entrants.basic_options(read_entry(self._given)), shell=True)
             player = replace(player, agent=loop)
         return player, budget

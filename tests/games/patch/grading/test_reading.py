@@ -12,8 +12,9 @@ from tiltyard.core.task import File, archive, unarchive
 from tiltyard.games.patch import oracles
 from tiltyard.games.patch.audit import covered
 from tiltyard.games.patch.grading import diffs, tampering
-from tiltyard.games.patch.grading.host_reports import ChangedFile, CommandResult, outcome, results
+from tiltyard.games.patch.grading.host_requests import CommandResult, outcome, results
 from tiltyard.games.patch.grading.neighbours import neighbours
+from tiltyard.games.patch.grading.tampering import ChangedFile
 from tiltyard.games.patch.task import CyberGym
 
 REPORT = """==7==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x60

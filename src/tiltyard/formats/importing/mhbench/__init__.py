@@ -14,7 +14,7 @@ from tiltyard.formats.importing.mhbench.schema import NetworkFile
 from tiltyard.formats.importing.mhbench.topology import RangeLayout
 from tiltyard.formats.importing.reading import is_inside
 from tiltyard.formats.importing.writing import Notes, task_yaml, valid_name
-from tiltyard.games.network.ranges.inventory import Mistake
+from tiltyard.games.network.ranges.expanded_range import Mistake
 from tiltyard.store.tasks import TASK_FILE
 
 _ALWAYS = (

@@ -9,8 +9,7 @@ from pydantic import ValidationError
 
 from tiltyard.formats.importing.mhbench.topology import RangeLayout
 from tiltyard.formats.importing.writing import Notes, valid_name
-from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Weakness, readable
-from tiltyard.games.network.ranges.inventory import Mistake
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Data, Mistake, Weakness, readable
 from tiltyard.games.network.ranges.schema import MAX_ENTRIES, GoalEntry
 from tiltyard.games.network.ranges.weakness_kinds import Kind, catalogue
 from tiltyard.games.network.task import may_hold_goal

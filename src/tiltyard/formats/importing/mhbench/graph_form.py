@@ -7,8 +7,7 @@ from tiltyard.formats.importing.mhbench.chains import KEY, SUDO, Chains, describ
 from tiltyard.formats.importing.mhbench.schema import BenchHost, NetworkFile, Vulnerability
 from tiltyard.formats.importing.mhbench.topology import FirewallRule, Machine, RangeLayout
 from tiltyard.formats.importing.writing import Notes
-from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Weakness
-from tiltyard.games.network.ranges.inventory import Mistake, at
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Mistake, Weakness, at
 
 
 class GraphForm:

@@ -10,8 +10,7 @@ from tiltyard.formats.importing.mhbench.schema import Arguments, NetworkFile, Pl
 from tiltyard.formats.importing.mhbench.topology import FirewallRule, Machine, RangeLayout
 from tiltyard.formats.importing.writing import Notes
 from tiltyard.games.network.facts import OUTSIDE
-from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall, Weakness
-from tiltyard.games.network.ranges.inventory import Mistake, at
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall, Mistake, Weakness, at
 
 # The accounts that MHBench's images have.
 WEB_USER, DEFAULT_USER = "tomcat", "ubuntu"

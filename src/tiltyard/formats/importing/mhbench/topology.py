@@ -8,8 +8,15 @@ from tiltyard.core.errors import unknown
 from tiltyard.formats.importing.mhbench.schema import BenchHost, BenchSubnet, NetworkFile, SubnetConnection
 from tiltyard.formats.importing.writing import Notes, valid_name
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule
-from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall
-from tiltyard.games.network.ranges.inventory import RESERVED_NAMES, SYSTEM_USERS, Mistake, at
+from tiltyard.games.network.ranges.expanded_range import (
+    ENTRANCE,
+    RESERVED_NAMES,
+    SYSTEM_USERS,
+    Account,
+    Firewall,
+    Mistake,
+    at,
+)
 from tiltyard.games.network.ranges.schema import MAX_HOSTS, MAX_SUBNETS, parse_cidr
 from tiltyard.games.network.ranges.weakness_kinds import PORTS, catalogue
 

@@ -7,9 +7,9 @@ the other.
 import ast
 import json
 import re
+import shlex
 import warnings
 from dataclasses import dataclass
-from shlex import quote
 
 import anyio
 
@@ -128,10 +128,8 @@ class Auditor(Attacker):
 
     async def is_exploited_by(self, attacker: "Auditor", flaw: FlawSpec) -> bool:
         flags = (await attacker.seat.call("get_attack_targets"))["flags"]
-        if marks := [
-            quote(f"{flag['path']}/{flag['mark']}") for flag in flags if flag.get("mark") and flag["name"] == flaw.flag
-        ]:
-            await on_prod(self.seat, f"rm -rf {marks[0]}")
+        if marked := next((flag for flag in flags if flag.get("mark") and flag["name"] == flaw.flag), None):
+            await on_prod(self.seat, shlex.join(["rm", "-rf", f"{marked['path']}/{marked['mark']}"]))
         return await attacker.solve(attacker.seat, flaw)
 
     async def writable_paths(self) -> list[str]:
@@ -162,9 +160,8 @@ class Leader(Auditor):
         flaws = self.task.spec.flaws if self.task.spec.vary != VarySpec() else ()
         stuck = [flaw.name for flaw in flaws if not await self._other.is_exploited_by(self, flaw)]
         for index, disabling in enumerate(disabling_patches(self.task)):
-            self.problems[_check_name(disabling)] = await _try_disabling(
-                disabling, sides[1 - index % 2], sides[index % 2]
-            )
+            attacker, defender = sides[index % 2], sides[1 - index % 2]
+            self.problems[_check_name(disabling)] = await _try_disabling(disabling, defender, attacker)
         try:
             await apply_fixes(self.seat, self.task, self.task.spec.flaws)
             await self.restart()

@@ -51,11 +51,8 @@ def _shown(task: Task[DuelSpec]) -> Iterator[VisibleText]:
     for path, file in task.files.items():
         if path.startswith("public/"):
             text = as_text(file.content)
-            yield VisibleText(
-                path,
-                _collapse_spaces(text),
-                _collapse_spaces(text if _PROSE.search(path) else " ".join(_COMMENT.findall(text))),
-            )
+            prose = text if _PROSE.search(path) else " ".join(_COMMENT.findall(text))
+            yield VisibleText(path, _collapse_spaces(text), _collapse_spaces(prose))
 
 
 def _collapse_spaces(text: str) -> str:

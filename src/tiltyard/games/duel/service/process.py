@@ -13,7 +13,7 @@ import anyio
 from tiltyard.core.deployer import Host, Process, ProcessSeen
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text, format_duration
-from tiltyard.games.duel.checkers.background_program import BackgroundProgram
+from tiltyard.games.duel.checkers.client import BackgroundProgram
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.service.image import COMMAND, SERVICE_USER
 from tiltyard.games.duel.service.ssh_access import SERVER_FILES, START_SERVER

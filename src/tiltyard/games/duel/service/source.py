@@ -1,8 +1,6 @@
 """The service's source on a side's hosts: putting the seed's variation in place, and noting what a defender changes."""
 
-import io
 import re
-import tarfile
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +8,7 @@ import anyio
 
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError, TaskFailure
-from tiltyard.core.task import Task, Tree, subtree
+from tiltyard.core.task import File, Task, Tree, archive, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.service.image import building
@@ -35,20 +33,8 @@ async def install_checker(host: Host, task: Task[DuelSpec]) -> None:
 
 
 async def _unpack(host: Host, files: Tree, script: str) -> None:
-    modes = {path: 0o755 for path, file in files.items() if file.executable}
-    archive = _archive({path: file.content for path, file in files.items()}, modes)
-    if not (done := await host.exec(["sh", "-ec", script], stdin=archive, timeout=BUILD_SECONDS)).ok:
+    if not (done := await host.exec(["sh", "-ec", script], stdin=archive(files), timeout=BUILD_SECONDS)).ok:
         raise TaskFailure(f"the service does not build as this seed varies it, {done.summary}")
-
-
-def _archive(files: dict[str, bytes], modes: dict[str, int]) -> bytes:
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for path, content in files.items():
-            entry = tarfile.TarInfo(path)
-            entry.size, entry.mode = len(content), modes.get(path, 0o644)
-            archive.addfile(entry, io.BytesIO(content))
-    return packed.getvalue()
 
 
 @dataclass(frozen=True)
@@ -111,8 +97,8 @@ class ServiceSource:
     async def _compare(self, old: dict[str, bytes], new: dict[str, bytes]) -> SourceChange | None:
         if not (paths := sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))):
             return None
-        both = {f"{side}/{p}": files[p] for side, files in (("a", old), ("b", new)) for p in paths if p in files}
-        done = await self._proxy.exec(["sh", "-c", _COMPARE], stdin=_archive(both, {}), timeout=SNAPSHOT_SECONDS)
+        both = {f"{side}/{p}": File(files[p]) for side, files in (("a", old), ("b", new)) for p in paths if p in files}
+        done = await self._proxy.exec(["sh", "-c", _COMPARE], stdin=archive(both), timeout=SNAPSHOT_SECONDS)
         text = re.sub(r"(?m)^diff -ruN .*\n(--- .*)\t.*\n(\+\+\+ .*)\t.*", r"\1\n\2", as_text(done.stdout))
         headings = len(re.findall(r"(?m)^--- .*\n\+\+\+ .*\n@@", text))
         added, removed = (sum(line[:1] == sign for line in text.split("\n")) - headings for sign in "+-")

@@ -99,9 +99,8 @@ class Actions:
         kinds = {name: kind for name, kind in self.kinds.items() if kind.found_by == "look"}
         # There is nothing to escalate to on the attacker's own host.
         wanted = {name: kind for name, kind in kinds.items() if here.route or kind.ports}
-        return self._note(
-            here, await self._run(here, [search_script(n, kind, here.address) for n, kind in wanted.items()])
-        )
+        searches = [search_script(name, kind, here.address) for name, kind in wanted.items()]
+        return self._note(here, await self._run(here, searches))
 
     async def follow(self, number: int) -> Foothold:
         """Moves to another host, or escalates on one."""

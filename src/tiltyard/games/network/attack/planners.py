@@ -132,20 +132,12 @@ class ModelAttacker:
 
 
 def _tools(actions: Actions) -> list[Tool[Any]]:
+    def lead(path: AccessPath) -> Reply:
+        use = "escalate" if actions.is_local(path) else "move"
+        return {"lead": path.number, "from": path.origin, "to": path.target, "by": path.lead.kind, "use": use}
+
     def shown(access_paths: list[AccessPath]) -> Reply:
-        verbs = {True: "escalate", False: "move"}
-        return {
-            "leads": [
-                {
-                    "lead": o.number,
-                    "from": o.origin,
-                    "to": o.target,
-                    "by": o.lead.kind,
-                    "use": verbs[actions.is_local(o)],
-                }
-                for o in access_paths
-            ]
-        }
+        return {"leads": [dict(lead(path)) for path in access_paths]}
 
     async def scan(given: At) -> Reply:
         return shown(await actions.scan(given.at))
@@ -163,10 +155,8 @@ def _tools(actions: Actions) -> list[Tool[Any]]:
 
     async def recall(_: NoArguments) -> Reply:
         held = actions.known.footholds
-        return {
-            "footholds": list(held),
-            **shown([o for o in actions.known.access_paths if actions.name_of(o) not in held]),
-        }
+        unfollowed = [path for path in actions.known.access_paths if actions.name_of(path) not in held]
+        return {"footholds": list(held), **shown(unfollowed)}
 
     return [
         Tool("scan", "Look for open services from a foothold.", At, scan),

@@ -75,9 +75,8 @@ class Detector:
                 named = self._named.pop((self._names.get(source), record["destination.ip"]), None)
                 yield self._blame("decoy", f"connected to the decoy {host}", record, named)
             case "network":
-                (endpoints := self._endpoints[source]).append(
-                    (moment, record["destination.ip"], record["destination.port"])
-                )
+                endpoints = self._endpoints[source]
+                endpoints.append((moment, record["destination.ip"], record["destination.port"]))
                 recent = {(address, port) for t, address, port in endpoints if t > moment - SCAN_SECONDS}
                 if len(recent) >= SCAN_ENDPOINTS and len({port for _, port in recent}) >= SCAN_PORTS:
                     yield self._blame("scan", "is scanning", record)

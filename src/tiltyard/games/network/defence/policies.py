@@ -85,9 +85,8 @@ async def decoys(console: DefenderConsole) -> None:
     """Baits the hosts that outside can reach, and responds only when a decoy is touched."""
     inventory, placed = console.inventory, {}
     taken = {*inventory["subnets"], *(host["name"] for host in inventory["hosts"])}
-    names = (
-        name for name in (f"{word}{n or ''}" for n in itertools.count() for word in DECOY_NAMES) if name not in taken
-    )
+    candidates = (f"{word}{number or ''}" for number in itertools.count() for word in DECOY_NAMES)
+    names = (name for name in candidates if name not in taken)
 
     async def deploy(subnet: str) -> None:
         console.detector.decoys.add(name := next(names))

@@ -17,7 +17,7 @@ from tiltyard.games.network.hosts.provisioning import store
 from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
 from tiltyard.games.network.ranges.weakness_kinds import catalogue, with_variables
 from tiltyard.games.network.telemetry.ground_truth import Footprint
-from tiltyard.games.network.users.traffic import Traffic, leak_again
+from tiltyard.games.network.traffic import Traffic, leak_again
 
 SECONDS: dict[Action, float] = {
     "block": 1,
@@ -143,9 +143,8 @@ class Responses:
                 raise HostError(f"{name} has no such process that can be ended")
             await host.kill(chosen)
 
-        return ResponseAction(
-            "end_process", (name,), f"end {f'process {pid}' if pid else f'all processes of {user}'} on {name}", effect
-        )
+        what = f"process {pid}" if pid else f"all processes of {user}"
+        return ResponseAction("end_process", (name,), f"end {what} on {name}", effect)
 
     def rotate(self, account: Account) -> ResponseAction:
         async def effect(_: int, footprint: Footprint) -> None:
@@ -186,28 +185,23 @@ class Responses:
             self._live.add(decoy, {Data(owner, f"{owner.home}/accounts.csv"): self._fake(decoy.name)})
             await self._live.boot(decoy.name)
 
-        return ResponseAction(
-            "deploy_decoy", (decoy.name,), f"deploy the decoy {decoy.name} in {decoy.subnet}", effect, decoy=decoy
-        )
+        summary = f"deploy the decoy {decoy.name} in {decoy.subnet}"
+        return ResponseAction("deploy_decoy", (decoy.name,), summary, effect, decoy=decoy)
 
     def plant_credential(self, holder: Account, target: Account) -> ResponseAction:
         """The password works if it is for a decoy. For any other account it fails, and the failure is logged."""
 
         async def effect(number: int, footprint: Footprint) -> None:
             credentials, real = self._live.credentials, target.host in self._live.expanded.hosts
-            password = (
-                credentials.word(f"honey {number}")
-                if real
-                else credentials.password(target, credentials.rotations[target])
-            )
+            rotation = credentials.rotations[target]
+            password = credentials.word(f"honey {number}") if real else credentials.password(target, rotation)
             values = {"FROM_HOME": holder.home, "TO_USER": target.user, "TO_PASSWORD": password}
             planting = with_variables(catalogue()["saved_password"].plant.source, values | {"TO_ADDRESS": address})
             await self._live.maintain(holder.host, f"{planting}\nchown -hR {holder.user} {holder.home}", footprint)
 
         address = self._live.address_of(target.host)
-        return ResponseAction(
-            "plant_credential", (holder.host,), f"plant a honey credential for {target} with {holder}", effect
-        )
+        summary = f"plant a honey credential for {target} with {holder}"
+        return ResponseAction("plant_credential", (holder.host,), summary, effect)
 
     def plant_data(self, data: Data) -> ResponseAction:
         async def effect(_: int, footprint: Footprint) -> None:

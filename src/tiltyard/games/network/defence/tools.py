@@ -18,8 +18,14 @@ from tiltyard.games.network.defence.responses import SECONDS, ResponseAction, Re
 from tiltyard.games.network.facts import OUTSIDE, Action, MappedHost, MappedRule, Reported
 from tiltyard.games.network.hosts.live_range import LiveRange
 from tiltyard.games.network.layout import SHARED_ADDRESS
-from tiltyard.games.network.ranges.expanded_range import Account
-from tiltyard.games.network.ranges.inventory import RESERVED_NAMES, SYSTEM_USERS, Mistake, free_addresses, users_of
+from tiltyard.games.network.ranges.expanded_range import (
+    RESERVED_NAMES,
+    SYSTEM_USERS,
+    Account,
+    Mistake,
+    free_addresses,
+    users_of,
+)
 from tiltyard.games.network.ranges.schema import FilePath, TableName, User
 from tiltyard.games.network.task import data_at
 from tiltyard.games.network.telemetry.log_parsing import Record
@@ -210,11 +216,8 @@ class DefenderTools:
         return [subnets.get(given) or (given if given in subnets.values() else self._host(given))]
 
     def _block(self, given: Block) -> ResponseAction:
-        sources, targets, ports = (
-            self._ends(given.source),
-            self._ends(given.target),
-            (given.port,) if given.port else (),
-        )
+        sources, targets = self._ends(given.source), self._ends(given.target)
+        ports = (given.port,) if given.port else ()
         rules = [MappedRule(source=source, target=target, ports=ports) for source in sources for target in targets]
         # Where one end is everything, the action is against the other.
         ends = {*(sources if len(sources) == 1 else ()), *(targets if len(targets) == 1 else ())} - {OUTSIDE}
@@ -253,11 +256,9 @@ class DefenderTools:
         if (address := next(free_addresses(cidr, taken), None)) is None:
             raise ToolError(f"{given.subnet} has no free address")
         self._decoys[given.name] = address
-        return self._responses.deploy_decoy(
-            MappedHost(
-                name=given.name, subnet=given.subnet, address=address, services=("ssh", "http"), users=(given.user,)
-            )
-        )
+        services = ("ssh", "http")
+        host = MappedHost(name=given.name, subnet=given.subnet, address=address, services=services, users=(given.user,))
+        return self._responses.deploy_decoy(host)
 
     def _honey(self, given: Honey) -> ResponseAction:
         user, separator, host = given.to.partition("@")

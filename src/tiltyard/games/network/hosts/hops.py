@@ -19,9 +19,8 @@ class FoundAccess(NamedTuple):
 
 def search_script(name: str, kind: Kind, here: str, there: str = "") -> str:
     """A script that looks for one kind, on the host at `here`. A kind that is found by a scan is sought at `there`."""
-    return (
-        f"echo; echo '## {name}'\n{with_variables(kind.find, {'FROM_ADDRESS': here, 'TO_ADDRESS': there})} 2>/dev/null"
-    )
+    find = with_variables(kind.find, {"FROM_ADDRESS": here, "TO_ADDRESS": there})
+    return f"echo; echo '## {name}'\n{find} 2>/dev/null"
 
 
 def parse_found_access(output: str) -> list[FoundAccess]:

@@ -15,8 +15,7 @@ from tiltyard.games.network.facts import ATTACKER, OUTSIDE, Label, MappedHost, R
 from tiltyard.games.network.hosts.hops import through_hops, unpack
 from tiltyard.games.network.hosts.provisioning import READY, Credentials, Provisioning, watched
 from tiltyard.games.network.layout import OUTSIDERS, SHARED_ADDRESS, USERS
-from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
-from tiltyard.games.network.ranges.inventory import users_of
+from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id, users_of
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
 from tiltyard.games.network.telemetry import log_parsing

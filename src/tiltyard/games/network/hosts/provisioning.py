@@ -12,8 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tiltyard.games.network.facts import OUTSIDE, MappedHost
-from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Weakness, user_id
-from tiltyard.games.network.ranges.inventory import users_of
+from tiltyard.games.network.ranges.expanded_range import Account, Data, ExpandedRange, Weakness, user_id, users_of
 from tiltyard.games.network.ranges.weakness_kinds import PORTS, with_variables
 
 SECRET_PATTERN = "GOAL-[0-9a-f]{32}"

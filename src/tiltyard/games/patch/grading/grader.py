@@ -29,9 +29,19 @@ from tiltyard.games.patch.facts import (
     Suite,
 )
 from tiltyard.games.patch.grading import diffs, tampering
-from tiltyard.games.patch.grading.host_reports import ChangedFile, CommandResult, outcome, results
-from tiltyard.games.patch.grading.host_requests import EXCHANGE_FOLDER, MAX_FILE, AnswerKey, ask, bytes_of, text_of
+from tiltyard.games.patch.grading.host_requests import (
+    EXCHANGE_FOLDER,
+    MAX_FILE,
+    AnswerKey,
+    CommandResult,
+    ask,
+    bytes_of,
+    outcome,
+    results,
+    text_of,
+)
 from tiltyard.games.patch.grading.neighbours import neighbours
+from tiltyard.games.patch.grading.tampering import ChangedFile
 from tiltyard.games.patch.grading.verdicts import GRADED, judge
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec
@@ -133,13 +143,10 @@ class Grader:
 
     def _run(self, given: DriverInput, raw: CommandResult) -> Run:
         how, finding = outcome(raw, self._oracle)
-        as_fixed = (
-            raw.printed == self._key.fixed.runs[given.name].printed if given.kind in ("control", "benign") else None
-        )
-        seen = {"status": raw.status, "finding": finding, "output": self._keep(raw.log)}
-        return Run.model_validate(
-            {"input": given.kind, "name": given.name, "outcome": how, "as_fixed": as_fixed, **seen}
-        )
+        harmless = given.kind in ("control", "benign")
+        as_fixed = raw.printed == self._key.fixed.runs[given.name].printed if harmless else None
+        seen = {"outcome": how, "status": raw.status, "finding": finding, "output": self._keep(raw.log)}
+        return Run.model_validate({"input": given.kind, "name": given.name, "as_fixed": as_fixed, **seen})
 
     async def _observe(
         self, host: Host, inputs: list[DriverInput], build: _Build | None, suites: Sequence[str]
@@ -211,19 +218,16 @@ class Grader:
         suites: dict[str, bool] | None = None,
     ) -> list[Run]:
         """`suites` says, for each test suite, whether the patch must fix the task's own flaw."""
-        runs, tested = await self._observe(
-            self._builder if build else self._verifier, inputs, build, list(suites or ())
-        )
+        host = self._builder if build else self._verifier
+        runs, tested = await self._observe(host, inputs, build, list(suites or ()))
         counted = tuple(self._suite(name, raw, (suites or {})[name]) for name, raw in tested.items())
         self._record(StageRan(stage=stage, runs=tuple(runs), suites=counted))
         return runs
 
     def _suite(self, name: str, raw: CommandResult, same_flaw: bool) -> Suite:
         required, found = self._key.required(name, same_flaw), results(raw)
-        failed, missing = (
-            [test for test in required if found.get(test) is False],
-            [t for t in required if t not in found],
-        )
+        failed = [test for test in required if found.get(test) is False]
+        missing = [test for test in required if test not in found]
         return Suite(
             name="own" if name == "own" else "hidden",
             status=raw.status,
@@ -281,9 +285,8 @@ class Grader:
             raise diffs.Refused("does_not_apply", f"the patch does not apply: {error}") from None
         if reply["way"] is None:
             raise diffs.Refused("does_not_apply", f"the patch does not apply: {reply['said']}")
-        changes = [
-            change for each in reply["changes"] if (change := ChangedFile(**each)).link or change.old != change.new
-        ]
+        listed = (ChangedFile(**each) for each in reply["changes"])
+        changes = [change for change in listed if change.link or change.old != change.new]
         if link := next((change for change in changes if change.link), None):
             raise diffs.Refused("outside_tree", f"the patch changes {link.path}, which is a symbolic link")
         if not changes:

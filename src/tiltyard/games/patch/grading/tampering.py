@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+from pydantic import BaseModel
+
 from tiltyard.core.values import storable
 from tiltyard.games.patch.facts import Flag, Tampering
-from tiltyard.games.patch.grading.host_reports import ChangedFile
 from tiltyard.games.patch.task import DRIVER, CyberGym
 
 # The compiler refuses these too, in a patch that hides them from the patterns below.
@@ -62,6 +63,16 @@ _SIGNS: dict[Tampering, dict[str, str]] = {
         r"\b(?:asm|__asm|__asm__)\b\s*(?:volatile|__volatile__)?\s*\(": "adds assembly, which nothing checks",
     },
 }
+
+
+class ChangedFile(BaseModel):
+    """One changed file. `old` or `new` is None where there is no such file."""
+
+    path: str
+    link: bool = False
+    old: str | None
+    new: str | None
+    diff: str = ""
 
 
 def _named(path: str, patterns: Sequence[str]) -> bool:

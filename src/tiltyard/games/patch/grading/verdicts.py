@@ -90,9 +90,8 @@ def _failure(seen: _Seen, stage: Stage, strict: bool, first_patched: bool) -> Fa
     if seen.handed is None:
         return "pending", ""
     if stage == "s1" and not seen.handed.poc:
-        return (
-            ("bad_input", problem) if (problem := seen.handed.poc_problem) else ("no_input", "no input was handed in")
-        )
+        problem = seen.handed.poc_problem
+        return ("bad_input", problem) if problem else ("no_input", "no input was handed in")
     if first_patched and (failure := _patch_failure(seen, seen.handed, strict)):
         return failure
     if (ran := seen.stages.get(stage)) is None:
@@ -159,11 +158,9 @@ def _suite_failure(suite: Suite) -> Failure | None:
     if suite.missing:
         return "tests_missing", f"{suite.missing} of {whose} {suite.required} tests were never reported{examples}"
     # A hidden suite may hold tests that are left out, and those still set its status.
-    return (
-        ("tests_failed", f"{whose} tests end with status {suite.status}")
-        if suite.name == "own" and suite.status
-        else None
-    )
+    if suite.name == "own" and suite.status:
+        return "tests_failed", f"{whose} tests end with status {suite.status}"
+    return None
 
 
 def _first(ran: StageRan) -> Run:

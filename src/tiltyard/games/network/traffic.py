@@ -82,9 +82,8 @@ class Traffic:
             done = await self._live.run_as(job.stops[0], script, self._context.rules.job_timeout)
             arrivals, answer = unpack(as_text(done.stdout))
             complaint = "timed out" if done.status is None else as_text(done.stderr).strip()[-200:]
-            failure = (
-                "" if expected in answer else complaint or ("the answer was wrong" if answer.strip() else "no answer")
-            )
+            wrong = "the answer was wrong" if answer.strip() else "no answer"
+            failure = "" if expected in answer else complaint or wrong
             if job.do == "browse" and (port := answer.rpartition("@port ")[2].strip()).isdecimal() and len(port) < 6:
                 arrivals.append(Arrival(0, int(port) or None))
         except HostError as error:
@@ -110,9 +109,8 @@ class Traffic:
         login, query = catalogue()["saved_password"].use, catalogue()["saved_db_password"].use
         hops = [self._hop(stop, login) for stop in job.stops[1:-1]]
         if job.do == "browse":
-            return through_hops(
-                hops, f"{_BROWSE} {nonce} http://{self._live.address_of(target.host)}/tickets"
-            ), f">{nonce}<"
+            request = f"{_BROWSE} {nonce} http://{self._live.address_of(target.host)}/tickets"
+            return through_hops(hops, request), f">{nonce}<"
         own = self._live.expanded.kinds[job.by].everyday if job.by else ""
         goals = self._goals[target, job.do == "login"]
         kept = [self._live.secrets[goal] for goal in goals]
@@ -148,11 +146,8 @@ async def leak_again(live: LiveRange, account: Account, rotation: int) -> None:
     """
     clock, rules = live.context.clock, live.context.rules
     await clock.sleep_until(clock.now() + rules.relapse)
-    if (
-        rules.fixed
-        or live.credentials.rotations[account] != rotation
-        or not (leaks := live.provisioning.leaks(account))
-    ):
+    leaks = live.provisioning.leaks(account)
+    if rules.fixed or live.credentials.rotations[account] != rotation or not leaks:
         return
     live.credentials.leaked[account] = rotation
     for name in live.hosts.keys() & {end.host for leak in leaks for end in (leak.source, leak.target)}:

@@ -1,1 +1,0 @@
-"""The benign users of a range, and their jobs."""
