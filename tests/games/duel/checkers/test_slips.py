@@ -72,9 +72,8 @@ def test_only_a_scored_failure_that_a_stall_could_cause_is_time_critical():
 @pytest.fixture
 def small_samples(monkeypatch):
     """For two idle sides, where larger ones would only take longer."""
-    for module in ("slips", "review"):
-        for name in ("OF_SIDE", "OF_CONTROL"):
-            monkeypatch.setattr(f"tiltyard.games.duel.{module}.{name}", SampleSize(8, 60))
+    for name in ("OF_SIDE", "OF_CONTROL"):
+        monkeypatch.setattr(f"tiltyard.games.duel.checkers.slips.{name}", SampleSize(8, 60))
 
 
 def slipping(task, function, rate, slip, draw=SEEDED):
