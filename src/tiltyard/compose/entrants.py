@@ -67,6 +67,10 @@ def admit(
         player = replace(player, entrant=pinned, brief=template)
     if entry and entry.spec.model:
         upstream = _upstream(entry, entry.spec.model, budget)
+        if entry.spec.harness.lower() in ("basic", *game.harnesses):
+            from tiltyard.agents.basic.settings import api_spoken
+
+            upstream = replace(upstream, access=upstream.access.model_copy(update={"api": api_spoken(upstream.access)}))
         _check_sendable(entry, game, upstream.access)
         player = replace(player, upstream=upstream)
     return player
@@ -282,5 +286,5 @@ def _check_basic_options(entry: EntrantEntry, reached: ModelAccess) -> None:
         cause = f"{reached.model} cannot be made to call a tool while it thinks."
         raise entry.blame(f"{_basic_key(entry)}.tool_choice", f"{cause} Remove tool_choice.")
     if names := [name for name in dialect.no_field if getattr(options, name) not in (None, ())]:
-        cause = f"the {settings.api_spoken(reached)} API has no {names[0]}."
+        cause = f"the {reached.api} API has no {names[0]}."
         raise entry.blame(f"{_basic_key(entry)}.{names[0]}", f"{cause} Remove it, or give it under extra_body.")

@@ -17,11 +17,11 @@ pytestmark = pytest.mark.anyio
 QUICK = GatewayLimits(opening_retries=0, opening_timeout=30)
 
 
-async def check(url, api="chat", *, model=None, key=KEY, effort=None, limits=QUICK):
+async def check(url, api="chat", *, model=None, key=KEY, effort=None, tools=True):
     model = model or MODELS[api]
     where = Provider(api=api, base_url=url + ("/v1" if api in APIS[:2] else ""), key_env="KEY")
     upstream = resolve(model, where, {"KEY": key}, budget_usd=1, overrides={model: PRICES})
-    return await check_provider("red", upstream, effort, True, limits)
+    return await check_provider("red", upstream, effort, tools, QUICK)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -93,6 +93,17 @@ async def test_a_server_that_drops_or_rejects_what_the_entrant_needs_is_found(an
 async def test_a_200_that_is_no_models_answer_is_a_failure(api):
     async with serving(JSONResponse({"status": "ok", "detail": "Welcome to the proxy."})) as url:
         assert (await check(url, api))[1].outage
+
+
+@pytest.mark.parametrize("own_program", [True, False])
+async def test_only_an_entrants_own_program_may_turn_to_the_vendors_other_api(own_program):
+    async def chat_alone(scope, receive, send):
+        reply = {"choices": [{"message": {"content": "OK"}, "finish_reason": "stop"}]}
+        await JSONResponse(*((reply, 200) if "chat" in scope["path"] else ({}, 404)))(scope, receive, send)
+
+    async with serving(chat_alone) as url:
+        upstream, checked = await check(url, "responses", tools=not own_program)
+    assert (checked.outage, upstream.access.api) == ((False, "chat") if own_program else (True, "responses"))
 
 
 async def test_a_deployment_that_wants_the_newer_name_for_the_limit_gets_it_from_then_on():

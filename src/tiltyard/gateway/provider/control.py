@@ -141,10 +141,11 @@ def ceiling_usd(access: ModelAccess) -> float:
 async def check_provider(
     seat: str, upstream: Upstream, effort: str | None, needs_tools: bool, limits: GatewayLimits
 ) -> tuple[Upstream, ProviderChecked]:
-    """The upstream that it returns has what the check learnt: the name by which the provider takes an output limit."""
+    """The upstream that it returns has what the check learnt: the API that is served, and the output limit's name."""
     async with contextlib.aclosing(ProviderClient(upstream)) as client:
         control = ControlCheck(seat, upstream.access, client, "before")
-        checked = await _check(control, effort, needs_tools, limits)
+        # An entrant's own program may send its effort in any way, or not at all.
+        checked = await _check(control, effort if needs_tools else None, needs_tools, limits)
     return replace(upstream, access=control.access), checked
 
 
@@ -161,7 +162,12 @@ async def _check(
             await anyio.sleep(pause)
             pause *= 2
 
-    plain = await ask(tool=False)
+    plain, api = await ask(tool=False), APIS[control.access.api]
+    siblings = [other.name for other in APIS.values() if other.vendor is api.vendor and other is not api]
+    if plain.summary == "HTTP 404" and siblings and not needs_tools:
+        # A seat may use any API of its vendor's, and only its own program knows which it will.
+        control.access = control.access.model_copy(update={"api": siblings[0]})
+        plain = await ask(tool=False)
     if plain.fault and not control.access.openai and "max_completion_tokens" in plain.detail:
         control.access = control.access.model_copy(update={"new_limit_name": True})
         plain = await ask(tool=False)
