@@ -184,7 +184,8 @@ def _command(entry: EntrantEntry, known: Entrant) -> Player:
         raise BadInput(f"{path}: the folder has no file called `run`. Add one that starts the agent.")
     files[program] = runnable(files[program], str(path / program if path.is_dir() else path))
     options = entry.spec.options
-    return Player(_with(known, version=tree_digest(files), options=options), CommandAgent(files, program, options))
+    entrant = _with(known, version=tree_digest(files), options=options)
+    return Player(entrant, CommandAgent(files, program, options), own_program=True)
 
 
 def _plug_in(entry: EntrantEntry, known: Entrant) -> Player:
@@ -192,7 +193,7 @@ def _plug_in(entry: EntrantEntry, known: Entrant) -> Player:
         agent, version = plugins.agent(known.harness, entry.spec.options)
     except BadInput as error:
         raise entry.blame("options" if "these options" in str(error) else "harness", error) from None
-    return Player(_with(known, version=version, options=entry.spec.options), agent)
+    return Player(_with(known, version=version, options=entry.spec.options), agent, own_program=True)
 
 
 def _upstream(entry: EntrantEntry, model: str, budget: float | None) -> access.Upstream:

@@ -18,6 +18,7 @@ class Player:
     """`upstream` holds the provider's key, and is for the gateway alone. `brief` is a template.
 
     `needs_tools` says that the agent acts only through its model's tool calls, so its provider must pass tools on.
+    An `own_program` is the user's, so nothing is known of how it will call its model.
     """
 
     entrant: Entrant
@@ -26,6 +27,7 @@ class Player:
     upstream: Upstream | None = None
     brief: str | None = None
     needs_tools: bool = False
+    own_program: bool = False
 
 
 def mount_software(plan: Plan, players: Mapping[str, Player]) -> Plan:
@@ -57,12 +59,11 @@ def check_ceiling_usd(player: Player) -> float:
 async def check_player(role: str, player: Player) -> tuple[Player, ProviderChecked]:
     """For a player that has a model. The player that it returns has what the check learnt of the provider."""
     # The HTTP library is slow to import, and a bot never needs it.
-    from tiltyard.gateway.provider.control import check_provider
+    from tiltyard.gateway.provider.control import Needs, check_provider
 
     assert player.upstream
-    upstream, checked = await check_provider(
-        role, player.upstream, player.entrant.effort, player.needs_tools, GatewayLimits()
-    )
+    needs = Needs(None if player.own_program else player.entrant.effort, player.needs_tools, player.own_program)
+    upstream, checked = await check_provider(role, player.upstream, needs, GatewayLimits())
     return replace(player, upstream=upstream), checked
 
 

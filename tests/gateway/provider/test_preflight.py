@@ -10,7 +10,7 @@ from tests.gateway.rig import APIS, KEY, MODELS, PRICES, serving
 from tiltyard.core.models import Provider
 from tiltyard.gateway.access import resolve
 from tiltyard.gateway.limits import GatewayLimits
-from tiltyard.gateway.provider.control import ceiling_usd, check_provider
+from tiltyard.gateway.provider.control import Needs, ceiling_usd, check_provider
 from tiltyard.gateway.scripted import ScriptedServer, Turn
 
 pytestmark = pytest.mark.anyio
@@ -21,7 +21,7 @@ async def check(url, api="chat", *, model=None, key=KEY, effort=None, tools=True
     model = model or MODELS[api]
     where = Provider(api=api, base_url=url + ("/v1" if api in APIS[:2] else ""), key_env="KEY")
     upstream = resolve(model, where, {"KEY": key}, budget_usd=1, overrides={model: PRICES})
-    return await check_provider("red", upstream, effort, tools, QUICK)
+    return await check_provider("red", upstream, Needs(effort, tools, any_api=not tools), QUICK)
 
 
 @pytest.mark.parametrize("api", APIS)

@@ -138,25 +138,31 @@ def ceiling_usd(access: ModelAccess) -> float:
     return float(2 * prices.cost(MOST_USAGE)) if prices else 0.0
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What an entrant needs of its provider. With `any_api`, any of the vendor's APIs will do."""
+
+    effort: str | None = None
+    tools: bool = False
+    any_api: bool = False
+
+
 async def check_provider(
-    seat: str, upstream: Upstream, effort: str | None, needs_tools: bool, limits: GatewayLimits
+    seat: str, upstream: Upstream, needs: Needs, limits: GatewayLimits
 ) -> tuple[Upstream, ProviderChecked]:
     """The upstream that it returns has what the check learnt: the API that is served, and the output limit's name."""
     async with contextlib.aclosing(ProviderClient(upstream)) as client:
         control = ControlCheck(seat, upstream.access, client, "before")
-        # An entrant's own program may send its effort in any way, or not at all.
-        checked = await _check(control, effort if needs_tools else None, needs_tools, limits)
+        checked = await _check(control, needs, limits)
     return replace(upstream, access=control.access), checked
 
 
-async def _check(
-    control: ControlCheck, effort: str | None, needs_tools: bool, limits: GatewayLimits
-) -> ProviderChecked:
+async def _check(control: ControlCheck, needs: Needs, limits: GatewayLimits) -> ProviderChecked:
     async def ask(*, tool: bool) -> ControlAnswer:
         """A temporary failure is tried again, unless it was slow to come."""
         deadline, pause = anyio.current_time() + limits.opening_retries, limits.control_pause
         while True:
-            answer = await control.ask(limits.opening_timeout, tool=tool, effort=effort)
+            answer = await control.ask(limits.opening_timeout, tool=tool, effort=needs.effort)
             if answer.fault != "provider" or anyio.current_time() >= deadline:
                 return answer
             await anyio.sleep(pause)
@@ -164,14 +170,13 @@ async def _check(
 
     plain, api = await ask(tool=False), APIS[control.access.api]
     siblings = [other.name for other in APIS.values() if other.vendor is api.vendor and other is not api]
-    if plain.summary == "HTTP 404" and siblings and not needs_tools:
-        # A seat may use any API of its vendor's, and only its own program knows which it will.
+    if plain.summary == "HTTP 404" and siblings and needs.any_api:
         control.access = control.access.model_copy(update={"api": siblings[0]})
         plain = await ask(tool=False)
     if plain.fault and not control.access.openai and "max_completion_tokens" in plain.detail:
         control.access = control.access.model_copy(update={"new_limit_name": True})
         plain = await ask(tool=False)
-    if plain.fault or not needs_tools:
+    if plain.fault or not needs.tools:
         return control.verdict_on(plain)
     with_tool = await ask(tool=True)
     return (
