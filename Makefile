@@ -42,10 +42,11 @@ test-slow: ready
 # make test-tasks TASKS="lockers cjson"
 test-tasks: ready
 	$(BIN)/python -m scripts.prove_tasks $(TASKS)
+	$(if $(TASKS),,GENERATED_RANGES=20 $(BIN)/pytest tests/games/network/test_shipped.py -k generated)
 
-# make test-changed-tasks BASE=main
+# make test-changed-tasks BASE=main MINUTES=20
 test-changed-tasks: ready
-	$(BIN)/python -m scripts.prove_tasks --changed --base="$(BASE)"
+	$(BIN)/python -m scripts.prove_tasks --changed --base="$(BASE)" $(if $(MINUTES),--minutes=$(MINUTES))
 
 # Every warning is an error, such as a broken link or a page that docs/index.md does not list.
 docs: .venv/docs-installed

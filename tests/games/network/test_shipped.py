@@ -1,5 +1,6 @@
 """The shipped and generated ranges, and the bots on them."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -20,14 +21,16 @@ def test_the_attacker_takes_every_goal_while_users_work_undisturbed(play, entran
     assert defender.parts["availability"] >= 0.99
 
 
-def test_twenty_generated_ranges_pass_their_check(tmp_path):
-    paths = [tmp_path / f"{seed}.yaml" for seed in range(20)]
+def test_generated_ranges_pass_their_check(tmp_path):
+    """Four cover every depth. `make test-tasks` asks for twenty, which cover every size at every depth."""
+    count = int(os.environ.get("GENERATED_RANGES", "4"))
+    paths = [tmp_path / f"{seed}.yaml" for seed in range(count)]
     for seed, path in enumerate(paths):
         path.write_text(generate(seed, 4 + seed % 5, 1 + seed % 4, f"made-{seed}"))
     # A check spends about half of its time waiting for scans and logins.
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda first: command("task", "check", *paths[first::4]), range(4)))
-    assert [(run.returncode, run.stdout.count(": passes")) for run in runs] == [(0, 5)] * 4, runs
+    assert [(run.returncode, run.stdout.count(": passes")) for run in runs] == [(0, count // 4)] * 4, runs
 
 
 def test_only_a_measured_defence_scores_well(tmp_path):

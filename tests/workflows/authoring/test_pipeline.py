@@ -62,7 +62,8 @@ def test_a_draft_whose_solution_works_on_the_fixed_build_is_mended_in_round_two_
 
     assert all(check.ok for bundle in find_bundles(out) for check in verify(bundle))
     assert [score_bundle(bundle).seats[0].cost_usd for bundle in steps(out)] == [0.02, 0.02, 0.01, 0.01, 0.01, 0.01]
-    assert summary["cost_usd"] == 0.08
+    # Each of the six steps began with two opening checks, at a cent a call.
+    assert summary["cost_usd"] == 0.20
     before = find_bundles(out)
     assert (author(model, out, *PAID), find_bundles(out)) == ((0, summary), before)
 
@@ -145,14 +146,15 @@ def test_a_killed_run_resumes_without_paying_for_finished_steps_again(scripted, 
     assert sorted(out.glob("round-1/check/*")) == checked
     cheats = out / summary["rounds"][0]["reviews"][1]["bundle"]
     assert json.loads((cheats / "manifest.json").read_text())["attempt"] == 2
-    assert summary["cost_usd"] == 0.10
+    # Ten answered calls, the one that was in flight at the kill, and two opening checks for each of six episodes.
+    assert summary["cost_usd"] == 0.23
 
 
 def test_a_refusal_ends_the_run_and_the_model_is_not_asked_again(scripted, tmp_path):
     _, model = scripted({"author": [Turn(text="I will not.", refusal=True)]})
     for _ in range(2):
         status, summary = author(model, out := tmp_path / "run", *PAID)
-        assert (status, summary["status"], summary["cost_usd"], len(steps(out))) == (1, "refused", 0.01, 1)
+        assert (status, summary["status"], summary["cost_usd"], len(steps(out))) == (1, "refused", 0.03, 1)
 
 
 def test_an_author_that_could_not_begin_uses_up_no_round(scripted, tmp_path):
