@@ -14,7 +14,7 @@ from tiltyard.compose import plugins
 from tiltyard.sandbox import system
 from tiltyard.store.tasks import shipped
 
-pytest_plugins = ["tests.fixtures.providers"]
+pytest_plugins = ["tests.fixtures.providers", "tests.fixtures.stalls"]
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
