@@ -35,6 +35,7 @@ from tiltyard.store.trees import read_file, read_tree
 
 if TYPE_CHECKING:
     from tiltyard.agents.basic.agent import BasicAgent
+    from tiltyard.agents.basic.settings import Dialect
 
 M = TypeVar("M", bound=BaseModel)
 MODEL_HARNESSES = ("basic", *RECIPES)
@@ -67,12 +68,7 @@ def admit(
         player = replace(player, entrant=pinned, brief=template)
     if entry and entry.spec.model:
         upstream = _upstream(entry, entry.spec.model, budget)
-        if entry.spec.harness.lower() in ("basic", *game.harnesses):
-            from tiltyard.agents.basic.settings import api_spoken
-
-            upstream = replace(upstream, access=upstream.access.model_copy(update={"api": api_spoken(upstream.access)}))
-        _check_sendable(entry, game, upstream.access)
-        player = replace(player, upstream=upstream)
+        player = replace(player, upstream=replace(upstream, access=_fit_to_harness(entry, game, upstream.access)))
     return player
 
 
@@ -221,20 +217,28 @@ def _upstream(entry: EntrantEntry, model: str, budget: float | None) -> access.U
         raise entry.blame(named[0] if named else "provider.key_env" if about_key else "model", error) from None
 
 
-def _check_sendable(entry: EntrantEntry, game: AnyGame, reached: ModelAccess) -> None:
-    """Otherwise two entrants that differ only in what is not sent would be ranked apart on the same requests."""
+def _fit_to_harness(entry: EntrantEntry, game: AnyGame, reached: ModelAccess) -> ModelAccess:
+    """The access as the harness will use it. A setting that the harness cannot send is refused.
+
+    Otherwise two entrants that differ only in what is not sent would be ranked apart on the same requests.
+    """
     harness, effort = entry.spec.harness.lower(), entry.spec.effort
     if harness in RECIPES:
         efforts = [each for each in RECIPES[harness].efforts if each in RECIPES[harness].efforts_for(reached)]
     elif harness in ("basic", *game.harnesses):
-        _check_basic_options(entry, reached)
-        efforts = _basic_efforts(reached)
+        from tiltyard.agents.basic import settings
+
+        reached = reached.model_copy(update={"api": settings.api_spoken(reached)})
+        dialect = settings.dialect(reached)
+        _check_basic_options(entry, reached, dialect)
+        efforts = list(dialect.efforts())
     else:
-        return
+        return reached
     if effort and effort not in efforts:
         cause = f'{harness} cannot send the effort "{effort}" to {reached.model} over the {reached.api} API.'
         advice = f"Choose one of: {', '.join(efforts)}." if efforts else "Leave the effort out."
         raise entry.blame("effort", f"{cause} {advice}")
+    return reached
 
 
 def _basic_key(entry: EntrantEntry) -> str:
@@ -273,16 +277,8 @@ def _install_command() -> str:
     return shlex.join([sys.executable, "-m", "pip", "install", *libraries])
 
 
-def _basic_efforts(reached: ModelAccess) -> list[str]:
-    from tiltyard.agents.basic import settings
-
-    return list(settings.dialect(reached).efforts())
-
-
-def _check_basic_options(entry: EntrantEntry, reached: ModelAccess) -> None:
-    from tiltyard.agents.basic import settings
-
-    options, dialect = basic_options(entry), settings.dialect(reached)
+def _check_basic_options(entry: EntrantEntry, reached: ModelAccess, dialect: "Dialect") -> None:
+    options = basic_options(entry)
     if options.tool_choice == "required" and not dialect.can_require_tools(entry.spec.effort):
         cause = f"{reached.model} cannot be made to call a tool while it thinks."
         raise entry.blame(f"{_basic_key(entry)}.tool_choice", f"{cause} Remove tool_choice.")

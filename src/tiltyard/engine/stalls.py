@@ -8,7 +8,7 @@ from typing import NamedTuple
 import anyio
 
 from tiltyard.core.errors import MachineFailure, PlatformError, explain, fault_of
-from tiltyard.core.events import Event, MachineStalled, Started
+from tiltyard.core.events import Event, MachineStalled, Started, of_kind
 from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.heartbeat import Heartbeat
 
@@ -42,7 +42,7 @@ def moved(events: Sequence[Event], started: float, raced: Sequence[Interval] = (
 
     Stalls before play `started` do not count. `events` need hold only the stalls and the time-critical facts.
     """
-    stalls = [(e, fact) for e in events if isinstance(fact := e.fact, MachineStalled) and e.t > started]
+    stalls = [(event, stall) for event, stall in of_kind(events, MachineStalled) if event.t > started]
     critical = [event for event in events if event.t >= started and event.fact.time_critical()] if stalls else []
     for event, stall in stalls:
         seconds = _overlap(event, stall, Interval(started, math.inf))
@@ -86,7 +86,8 @@ class StallWatch:
             while True:
                 await anyio.sleep(_LOOK_SECONDS)
                 record_stalls()
-                if judged < (judged := len(self._events)):
+                if judged < len(self._events):
+                    judged = len(self._events)
                     self._judge(())
 
         heartbeat.start()
@@ -111,8 +112,7 @@ class StallWatch:
 
     def _take_the_blame(self, failure: ExceptionGroup[Exception], now: float) -> None:
         """A host that does not come up in time on a stalled machine says nothing about the task."""
-        for event in self._events:
-            stall = event.fact
-            if isinstance(stall, MachineStalled) and stall.seconds >= NOTICEABLE and now - event.t <= NEAR:
+        for event, stall in of_kind(self._events, MachineStalled):
+            if stall.seconds >= NOTICEABLE and now - event.t <= NEAR:
                 cause = f"{_described(stall, stall.seconds)}. {_CURE} This failed meanwhile: {explain(failure)}"
                 raise MachineFailure(cause) from failure
