@@ -1,7 +1,6 @@
 """What `tiltyard tournament` shows: an estimate, or the season as it goes and how it ended."""
 
 import contextlib
-import importlib.util
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
@@ -18,8 +17,8 @@ from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.cli.findings import print_leaderboard
 from tiltyard.cli.output import plain, print_json, say, stderr, table, tell
 from tiltyard.cli.running import Interrupted, complete
-from tiltyard.compose import plugins
-from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.compose import extras, plugins
+from tiltyard.core.errors import BadInput
 from tiltyard.core.season import Lineup
 from tiltyard.core.values import counted
 from tiltyard.results.ranking import RankingRequest, rank_episodes
@@ -61,8 +60,7 @@ async def _executor(options: Options, warn: Callable[[str], None]) -> AsyncItera
         plugins.deployer(options.backend)
         yield LocalExecutor()
         return
-    if not importlib.util.find_spec("distributed"):
-        raise NotReady("--cluster needs Dask. Install it with: pip install 'tiltyard[cluster]'")
+    extras.require("cluster", "--cluster", "distributed")
     from tiltyard.workflows.tournament.cluster import connect
 
     async with connect(options.cluster, warn) as cluster:

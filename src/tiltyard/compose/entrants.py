@@ -3,22 +3,19 @@
 import difflib
 import os
 import re
-import shlex
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from packaging.requirements import Requirement
 from pydantic import BaseModel
 
 from tiltyard.agents.basic import VERSION, BasicOptions
 from tiltyard.agents.command import CommandAgent, runnable
 from tiltyard.agents.harnesses import RECIPES
 from tiltyard.agents.harnesses.agent import HarnessAgent, HarnessOptions
-from tiltyard.compose import plugins
+from tiltyard.compose import extras, plugins
 from tiltyard.compose.briefs import read_template, template_text
 from tiltyard.compose.entrant_files import EntrantEntry, is_file, read_entry
 from tiltyard.core.agent import EFFORTS, Agent
@@ -263,18 +260,8 @@ def basic_loop(options: BasicOptions, *, shell: bool) -> "tuple[BasicAgent, str]
     try:
         from tiltyard.agents.basic.agent import BasicAgent
     except ImportError as error:
-        raise NotReady(f"basic needs more libraries ({error}). Run: {_install_command()}") from None
+        raise NotReady(f"basic needs more libraries ({error}). Run: {extras.command('basic')}") from None
     return BasicAgent(options, shell=shell), f"{VERSION}, on pydantic-ai-slim {metadata.version('pydantic-ai-slim')}"
-
-
-def _install_command() -> str:
-    """It names the libraries, because someone who installed a wheel has no folder to install the extra from."""
-    libraries = []
-    for requirement in map(Requirement, metadata.requires("tiltyard") or ()):
-        if requirement.marker and requirement.marker.evaluate({"extra": "basic"}):
-            requirement.marker = None
-            libraries.append(str(requirement))
-    return shlex.join([sys.executable, "-m", "pip", "install", *libraries])
 
 
 def _check_basic_options(entry: EntrantEntry, reached: ModelAccess, dialect: "Dialect") -> None:

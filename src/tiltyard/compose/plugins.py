@@ -66,10 +66,18 @@ class _WithDefaults:
         return getattr(self._game if hasattr(self._game, name) else Game, name)
 
 
-def game(name: str) -> AnyGame:
-    """Only installed games. The name comes from a task or a bundle, and opening those must not import what they say."""
-    found = _load("game", _find("game", name), Game)
+def _with_defaults(found: object) -> AnyGame:
     return cast(AnyGame, found if Game in type(found).__mro__ else _WithDefaults(found))
+
+
+def game(name: str, rules_version: int | None = None) -> AnyGame:
+    """Only installed games. The name comes from a task or a bundle, and opening those must not import what they say.
+
+    Given a bundle's `rules_version`, it is the game that reads that bundle.
+    """
+    latest = _with_defaults(_load("game", _find("game", name), Game))
+    earlier = None if rules_version is None else latest.earlier.get(rules_version)
+    return latest if earlier is None else _with_defaults(earlier)
 
 
 def named_by(member: object, kind: str) -> Any:

@@ -206,6 +206,9 @@ class Game(Protocol[S, R]):
     task_schema: type[S]
     rules_schema: type[R]
 
+    earlier: "Mapping[int, Game[S, R]]" = {}
+    """By `rules_version`: the game that scores, shows and regrades the bundles of earlier rules. Else this one does."""
+
     seeds_in_turn: bool = False
     """Whether a tournament's grid gives all tasks the same seed in a repeat, and the next number in the next."""
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
 from tiltyard.analysis.findings import Unread
+from tiltyard.compose import extras
 from tiltyard.core.episode import Result, RuleSet
-from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.errors import BadInput
 from tiltyard.core.game import AnyGame
 from tiltyard.core.values import Frozen, storable
 from tiltyard.formats.atif import write_trajectories
@@ -70,8 +70,7 @@ def _telemetry(source: _Source, destination: Destination) -> Sequence[str]:
 
 
 def _inspect(source: _Source, destination: Destination) -> Sequence[str]:
-    if find_spec("inspect_ai") is None:
-        raise NotReady("this format needs Inspect. Install it with: pip install 'tiltyard[inspect]'")
+    extras.require("inspect", "this format", "inspect_ai")
     from tiltyard.formats import inspect_log
 
     return inspect_log.write_logs(source.each(inspect_log.read_samples), destination)

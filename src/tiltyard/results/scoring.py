@@ -44,7 +44,7 @@ def game_of(folder: Path) -> tuple[AnyGame, Manifest]:
     except OSError as error:
         raise BadInput(f"{folder}: cannot read it: {error.strerror}.") from None
     try:
-        game = plugins.game(manifest.game)
+        game = plugins.game(manifest.game, manifest.rules_version)
     except BadInput as error:
         raise BadInput(f"{folder / chain.MANIFEST}: {error}") from None
     if manifest.rules_version > game.rules_version:

@@ -73,7 +73,7 @@ def divide(episodes: Sequence[ListedEpisode]) -> list[Division]:
     divisions = []
     for (game, version), own in sorted(pools.items()):
         title = game.capitalize() + f", rules version {version}" * (games.count(game) > 1)
-        reporter = reporter_of(plugins.game(game))
+        reporter = reporter_of(plugins.game(game, version))
         divisions.append(Division(own[0].division, title, game, reporter, *_with_distinct_names(own)))
     return sorted(divisions, key=lambda division: bool(division.reporter.conduct_conditions))
 

@@ -53,15 +53,16 @@ def report_on(
     cutoffs: Cutoffs | None = None,
 ) -> RunReport:
     """For a caller that has opened the bundles under `root` itself."""
-    reporters = {game: reporter_of(plugins.game(game)) for game in {own[0].episode.manifest.game for own in episodes}}
+    games = {own[0].episode.game_version for own in episodes}
+    reporters = {game: reporter_of(plugins.game(*game)) for game in games}
     sets = defaultdict(list)
     for episode in episodes:
-        manifest = episode[0].episode.manifest
-        reporter = reporters[manifest.game]
+        manifest, game = episode[0].episode.manifest, episode[0].episode.game_version
+        reporter = reporters[game]
         split = (f"{key} {as_words(manifest.rules.get(key))}" for key in reporter.split_by_rules)
         title = ", ".join([manifest.game, f"rules {manifest.rules_version}", *split])
         seats = tuple(replace(seat, cutoff=_cutoff(seat.pin.entrant, cutoffs or {})) for seat in episode)
-        sets[bool(reporter.conduct_conditions), title, manifest.game].append(seats)
+        sets[bool(reporter.conduct_conditions), title, game].append(seats)
     sections = [_section(title, root, own, rules, reporters[game]) for (_, title, game), own in sorted(sets.items())]
     return RunReport(source=storable(str(root)), rules=rules, sections=tuple(sections), unread=tuple(unread))
 
