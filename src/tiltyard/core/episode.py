@@ -48,6 +48,8 @@ class TaskPin(Frozen):
 
 
 class Manifest(Frozen):
+    """`sweep` holds this episode's values of what its season varies, such as `rules.time` or `options.temperature`."""
+
     format: int = BUNDLE_FORMAT
     tiltyard: str
     created: str
@@ -61,6 +63,7 @@ class Manifest(Frozen):
     budget_usd: float | None = None
     turns: int | None = None
     tokens: int | None = None
+    sweep: dict[str, JsonValue] = {}
     images: dict[str, Digest]
     sandbox: Isolation
 
