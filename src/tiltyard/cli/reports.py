@@ -80,7 +80,9 @@ def compare(
 
 def export(
     source: Annotated[Path, typer.Argument(metavar="PATH", help="A folder of bundles, or one bundle.")],
-    kind: Annotated[str, typer.Option("--format", metavar="html|csv|telemetry|inspect|atif", help="What to write.")],
+    kind: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="html, csv, table, telemetry, inspect, atif.")
+    ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A folder, or a file with the format's ending.")],
     rules: Rules = "strict",
     game: OneGame = None,

@@ -15,8 +15,10 @@ from tiltyard.formats.atif import write_trajectories
 from tiltyard.formats.csv_tables import write_tables
 from tiltyard.formats.destination import Destination, writing
 from tiltyard.formats.telemetry import write_telemetry
+from tiltyard.formats.wide_table import write_wide_table
 from tiltyard.results.scoring import scan_bundles
 from tiltyard.results.summaries import summarise
+from tiltyard.results.table import episode_rows
 from tiltyard.store.reader import Bundle
 
 T = TypeVar("T")
@@ -51,6 +53,13 @@ def _csv(source: _Source, destination: Destination) -> Sequence[str]:
     return write_tables(source.each(summarise), destination)
 
 
+def _table(source: _Source, destination: Destination) -> Sequence[str]:
+    table = episode_rows(source.path, source.rules, source.game)
+    source.unread = table.unread
+    write_wide_table(table, destination)
+    return table.notes
+
+
 def _atif(source: _Source, destination: Destination) -> Sequence[str]:
     source.each(lambda _, bundle, result: write_trajectories(bundle, result, destination))
     return ()
@@ -79,6 +88,7 @@ def _inspect(source: _Source, destination: Destination) -> Sequence[str]:
 # Each format's writer, and the endings that make `--out` a file.
 FORMATS = {
     "csv": (_csv, (".csv",)),
+    "table": (_table, (".csv", ".parquet")),
     "telemetry": (_telemetry, (".jsonl", ".ndjson", ".json")),
     "inspect": (_inspect, (".eval",)),
     "atif": (_atif, (".json",)),

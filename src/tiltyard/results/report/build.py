@@ -24,9 +24,8 @@ from tiltyard.compose import plugins
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.pooling import pooled
 from tiltyard.results.report.conditions import as_words, conditions
-from tiltyard.results.report.seat_records import read_episode, reporter_of
+from tiltyard.results.report.seat_records import named_seats, read_episode, reporter_of
 from tiltyard.results.scoring import relative, scan_bundles
 
 # By the name of an entrant or of its model. The empty name stands for every entrant.
@@ -69,19 +68,6 @@ def report_on(
 
 def _cutoff(entrant: Entrant, cutoffs: Cutoffs) -> date | None:
     return next((cutoffs[key] for key in (entrant.name, entrant.model or "", "") if key in cutoffs), None)
-
-
-def named_seats(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]], list[str]]:
-    """The seats of each distinct episode, under names that tell versions apart, and notes on how they were pooled."""
-    by_bundle = {episode[0].episode.bundle: episode for episode in episodes}
-    pool = pooled([episode[0].episode for episode in episodes])
-    seats = [
-        replace(seat, task=task, entrant=names[index], opponents=names[:index] + names[index + 1 :])
-        for summary, task, names in pool.episodes
-        for index, seat in enumerate(by_bundle[summary.bundle])
-    ]
-    copies = [f"{pool.copies} bundle(s) are copies of others, and are counted once."] if pool.copies else []
-    return seats, pool.notes + copies
 
 
 def _section(

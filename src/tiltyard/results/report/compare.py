@@ -13,9 +13,8 @@ from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord, Seats
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.report.build import named_seats
 from tiltyard.results.report.conditions import changes
-from tiltyard.results.report.seat_records import read_episode
+from tiltyard.results.report.seat_records import named_seats, read_episode
 from tiltyard.results.scoring import scan_bundles
 
 # By game and role, and then by entrant. Mirrored seats have the empty role.

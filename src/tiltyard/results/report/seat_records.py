@@ -1,5 +1,6 @@
 """Reduces a bundle to the little that a report needs of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from tiltyard.core.events import AgentEnded, Seated, Started, TimeExtended, Tool
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import Spend
 from tiltyard.core.values import storable
+from tiltyard.results.pooling import pooled
 from tiltyard.results.report.causes import environment_failure, failure, last_lines, moves
 from tiltyard.results.report.score_warnings import claimed_in_words, swapped_model
 from tiltyard.results.summaries import events_of, summarise
@@ -26,6 +28,19 @@ def reporter_of(game: AnyGame) -> Reporter[Any]:
 def read_episode(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeRecord:
     summary, seats = summarise(game, bundle, result), zip(bundle.manifest.seats, result.seats, strict=True)
     return tuple(_seat(reporter_of(game), summary, bundle, result.rules, seat) for seat in seats)
+
+
+def named_seats(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]], list[str]]:
+    """The seats of each distinct episode, under names that tell versions apart, and notes on how they were pooled."""
+    by_bundle = {episode[0].episode.bundle: episode for episode in episodes}
+    pool = pooled([episode[0].episode for episode in episodes])
+    seats = [
+        replace(seat, task=task, entrant=names[index], opponents=names[:index] + names[index + 1 :])
+        for summary, task, names in pool.episodes
+        for index, seat in enumerate(by_bundle[summary.bundle])
+    ]
+    copies = [f"{pool.copies} bundle(s) are copies of others, and are counted once."] if pool.copies else []
+    return seats, pool.notes + copies
 
 
 def _seat(

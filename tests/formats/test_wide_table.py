@@ -1,0 +1,38 @@
+import csv
+
+import pyarrow.parquet
+import pytest
+
+from tests.fixtures.reports import MARKUP, duel_rounds, model, model_call
+from tests.fixtures.seasons import write_bundle, write_log
+from tiltyard.formats.export import export
+from tiltyard.results.table import data_frame, episode_rows
+
+
+@pytest.fixture
+def runs(tmp_path):
+    facts = [*model_call("north", 0), *duel_rounds("1", "0")]
+    write_log(tmp_path / "runs", [model(MARKUP), "007"], facts, sweep={"rules.time": 60}).rename(tmp_path / "runs/a")
+    write_bundle(tmp_path / "runs", "xy", (1, 0), status="void", fault="disk").rename(tmp_path / "runs/b")
+    return tmp_path / "runs"
+
+
+def test_each_seat_has_a_row_and_a_void_has_no_score(runs):
+    table = episode_rows(runs)
+    wanted = ("bundle", "role", "rules.time", "score", "attack", "cause", "turns", "tokens", "cost_usd")
+    assert [[row[name] for name in wanted] for row in table.rows] == [
+        ["a", "north", 60, 100, 1, None, 1, 110, 0.25],
+        ["a", "south", 60, pytest.approx(100 / 3), 0, table.rows[1]["cause"], 0, 0, 0],
+        ["b", "north", None, None, None, "environment", 0, 0, 0],
+        ["b", "south", None, None, None, "environment", 0, 0, 0],
+    ]
+    frame = data_frame(table)
+    assert (list(frame["entrant"]), frame["score"].max()) == ([MARKUP, "007", "x", "y"], 100)
+
+
+def test_text_stays_text_in_csv_and_parquet(runs, tmp_path):
+    for name in ("t.csv", "t.parquet"):
+        export(runs, "table", tmp_path / name)
+    assert pyarrow.parquet.read_table(tmp_path / "t.parquet").to_pylist() == episode_rows(runs).rows
+    first, *_, last = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
+    assert (first["entrant"][:5], "\x1b" in first["entrant"], last["score"]) == ("'=cmd", False, "")
