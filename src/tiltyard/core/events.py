@@ -27,6 +27,10 @@ class Fact(Frozen):
         """Whether a stall of the machine could have brought this about, as it could a check that timed out."""
         return False
 
+    def happened_at(self) -> float | None:
+        """For a fact that is recorded late: when it happened, on the scale of the events' `t`."""
+        return None
+
 
 @dataclass(frozen=True)
 class Event:

@@ -221,6 +221,10 @@ class ModelReplied(Fact):
     def blobs(self) -> tuple[str, ...]:
         return (self.transcript,)
 
+    def happened_at(self) -> float:
+        """The seat gets the reply before it is stored, and may have acted on it by then."""
+        return self.started + self.seconds
+
 
 class ModelDenied(Fact):
     """The gateway turned a request away, and the provider never saw it."""

@@ -115,6 +115,9 @@ class Reached(Fact):
     at: float
     decoy: bool = False
 
+    def happened_at(self) -> float:
+        return self.at
+
 
 class Captured(Fact):
     type = "network.captured"
