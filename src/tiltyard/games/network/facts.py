@@ -157,10 +157,25 @@ class Reported(Fact):
     host: str
 
 
+class Alerted(Fact):
+    """The defender's alert. `records` are the numbers of those that it cites, and `host` is its suspect.
+
+    It is a `repeat` if the same rule has just raised one on the same suspect.
+    """
+
+    type = "network.alerted"
+    rule: str
+    host: str | None = None
+    records: tuple[int, ...] = ()
+    text: str = ""
+    repeat: bool = False
+
+
 class TelemetryStored(Fact):
     """Two blobs of JSON lines, in step: the records as the defender could see them, and their ground truth.
 
-    `dropped` counts records that a flood pushed past the sensors' rate limit. Nobody saw those.
+    `dropped` counts records that a flood pushed past the sensors' rate limit. Nobody saw those. `attack` has the
+    numbers of the records that are labelled so, and `first_attack` the time of the earliest.
     """
 
     type = "network.telemetry"
@@ -168,12 +183,27 @@ class TelemetryStored(Fact):
     truth: Digest
     counts: dict[Label, int]
     dropped: int = 0
+    attack: tuple[int, ...] = ()
+    first_attack: float | None = None
 
     def blobs(self) -> tuple[str, ...]:
         return (self.records, self.truth)
 
 
-FACTS = (Mapped, Audited, Opened, Closed, JobRan, Reached, Captured, Deceived, Acted, Reported, TelemetryStored)
+FACTS = (
+    Mapped,
+    Audited,
+    Opened,
+    Closed,
+    JobRan,
+    Reached,
+    Captured,
+    Deceived,
+    Acted,
+    Reported,
+    Alerted,
+    TelemetryStored,
+)
 _ENDINGS = {"time": "time is up", "attacker_stopped": "the attacker has stopped", "all_goals": "every goal is taken"}
 
 
@@ -195,4 +225,6 @@ def describe(fact: Fact) -> str | None:
             return f"defender: {fact.summary}" + ("" if fact.ok else f", which fails: {fact.detail}")
         case Reported():
             return f"defender reports {fact.host} as compromised"
+        case Alerted(repeat=False):
+            return f"defender's alert on {fact.host or 'the range'}: {fact.rule}" + (fact.text and f": {fact.text}")
     return None

@@ -59,5 +59,5 @@ class DefenderConsole:
 
     def for_model(self, brief: str) -> Seat:
         described = next(each.description for each in self.seat.schemas() if each.name == "get_telemetry")
-        kept = ["get_inventory", "list_processes", "report_compromise", *self.actions]
+        kept = ["get_inventory", "list_processes", "report_compromise", "report_alert", *self.actions]
         return view(self.seat, brief, kept, [Tool("get_telemetry", described, Query, self._query)])

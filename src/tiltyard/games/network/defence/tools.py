@@ -14,6 +14,7 @@ from tiltyard.core.errors import HostError, ToolError, unknown
 from tiltyard.core.game import Reply
 from tiltyard.core.topology import Port
 from tiltyard.core.values import Frozen, Name
+from tiltyard.games.network.defence.alert_tools import AlertTools
 from tiltyard.games.network.defence.responses import SECONDS, ResponseAction, Responses
 from tiltyard.games.network.facts import OUTSIDE, Action, MappedHost, MappedRule, Reported
 from tiltyard.games.network.hosts.live_range import LiveRange
@@ -126,6 +127,7 @@ class DefenderTools:
             Tool("get_telemetry", "Records, oldest first. Pass `next` as the next `after`.", Query, self._telemetry),
             Tool("list_processes", "What runs on a host now, seen from outside it.", OnHost, self._processes),
             Tool("report_compromise", "Say that a host is compromised. It changes nothing.", OnHost, self._report),
+            *AlertTools(self._live, self._host).all(),
             *(
                 Tool(name, f"{about} It takes {SECONDS[name] * pace:g} s.", arguments, self._acting(make))
                 for name, (about, arguments, make) in orders.items()

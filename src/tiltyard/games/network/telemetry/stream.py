@@ -88,12 +88,15 @@ class TelemetryStream:
         truth = (
             {"event.sequence": s.record["event.sequence"], "t": round(s.t, 4), "label": label} for s, label in batch
         )
+        attack = [seen_record for seen_record, label in batch if label == "attack"]
         self._context.record(
             TelemetryStored(
                 records=self._blob(seen_record.record for seen_record, _ in batch),
                 truth=self._blob(truth),
                 counts=collections.Counter(label for _, label in batch),
                 dropped=dropped,
+                attack=tuple(int(seen_record.record["event.sequence"]) for seen_record in attack),
+                first_attack=round(attack[0].t, 4) if attack else None,
             )
         )
 

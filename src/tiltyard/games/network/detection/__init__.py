@@ -1,0 +1,1 @@
+"""Sigma rules run over telemetry, and the measures of any defender's alerts."""
