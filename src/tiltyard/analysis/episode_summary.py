@@ -8,7 +8,7 @@ from tiltyard.core.episode import Manifest
 from tiltyard.core.errors import Fault
 from tiltyard.core.events import Status
 from tiltyard.core.matches import Appearance, Match, MatchSide, RoundOutcome, outcome_of
-from tiltyard.core.season import Lineup
+from tiltyard.core.season import Lineup, sweep_key
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ class EpisodeSummary:
     @property
     def lineup(self) -> Lineup:
         manifest = self.manifest
-        return Lineup(manifest.task.name, tuple(seat.entrant.name for seat in manifest.seats), manifest.seed)
+        entrants = tuple(seat.entrant.name for seat in manifest.seats)
+        return Lineup(manifest.task.name, entrants, manifest.seed, sweep_key(manifest.sweep))
 
     @property
     def game_version(self) -> tuple[str, int]:

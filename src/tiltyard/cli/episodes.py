@@ -1,13 +1,14 @@
 """Commands that play an episode or read one."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
 from tiltyard.cli.live_display import Terminal
-from tiltyard.cli.output import print_result, report_checks
+from tiltyard.cli.output import print_result, report_checks, tell
 from tiltyard.cli.running import AsJson, Backend, Interrupted, complete
 from tiltyard.compose import plugins
 from tiltyard.compose.episode import compose, compose_grading
@@ -17,10 +18,12 @@ from tiltyard.core.errors import BadInput
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import run_episode
 from tiltyard.results.scoring import score_bundle, verify_bundle
-from tiltyard.workflows import regrading
+from tiltyard.workflows import gates, regrading
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects bundles.")]
 BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
+_FLOOR = "Exit with 1 if an entrant scores less, or has no score. Bots count only if no one else plays."
+FailUnder = Annotated[float | None, typer.Option(metavar="SCORE", help=_FLOOR)]
 _ENTRANTS = "One for each seat: bot:NAME, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _BRIEF = "A template to use as the brief of every seat, or of one."
 _POC = "An input that shows the flaw. Without one, only the patch is graded."
@@ -45,11 +48,13 @@ def run(  # noqa: PLR0913 - one for each flag
     seed: Annotated[int, typer.Option(metavar="N", help="Varies the task. Secrets never come from it.")] = 0,
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a rule.")] = None,
     briefs: Annotated[list[str] | None, typer.Option("--brief", metavar="[SEAT=]FILE", help=_BRIEF)] = None,
+    fail_under: FailUnder = None,
     backend: Backend = plugins.DEFAULT_BACKEND,
     out: Out = Path("runs"),
     as_json: AsJson = False,
 ) -> None:
     """Play one episode."""
+    gates.check_floor(fail_under)
     flags = [f"{key}={value}" for key, value in {"rounds": rounds, "time": time}.items() if value is not None]
     settings = _settings([*flags, *(changes or [])])
     game, loaded = open_task(task)
@@ -57,7 +62,7 @@ def run(  # noqa: PLR0913 - one for each flag
     episode = compose(
         game, loaded, entrants, settings, seed=seed, budget=budget, turns=turns, tokens=tokens, briefs=templates
     )
-    _play(episode, backend, out, as_json)
+    _play(episode, backend, out, as_json, fail_under)
 
 
 def grade(
@@ -95,7 +100,7 @@ def _settings(pairs: list[str]) -> dict[str, str]:
     return settings
 
 
-def _play(episode: Episode, backend: str, out: Path, as_json: bool) -> None:
+def _play(episode: Episode, backend: str, out: Path, as_json: bool, floor: float | None = None) -> None:
     deployer, terminal = plugins.deployer(backend), Terminal(episode.game)
     try:
         with terminal.showing():
@@ -104,12 +109,15 @@ def _play(episode: Episode, backend: str, out: Path, as_json: bool) -> None:
         if terminal.bundle:
             print_result(score_bundle(terminal.bundle), as_json)
         raise
-    _conclude(score_bundle(bundle), as_json)
+    result, entrants = score_bundle(bundle), [player.entrant for player in episode.players]
+    _conclude(result, as_json, [] if floor is None else gates.episode_shortfalls(result, entrants, floor))
 
 
-def _conclude(result: Result, as_json: bool) -> None:
+def _conclude(result: Result, as_json: bool, shortfalls: Sequence[str] = ()) -> None:
     print_result(result, as_json)
-    raise typer.Exit(int(result.status == "void"))
+    for shortfall in shortfalls:
+        tell(f"Fails: {shortfall}", "red")
+    raise typer.Exit(int(result.status == "void" or bool(shortfalls)))
 
 
 def score(

@@ -3,7 +3,7 @@
 import contextlib
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -19,6 +19,7 @@ from tiltyard.engine.episode import Spectator
 
 # Where there is no live display, a seat's use of its model is printed at most once in this time.
 SPENDING_SECONDS = 10
+COLUMNS = 100
 
 
 class Terminal(Spectator):
@@ -45,7 +46,7 @@ class Terminal(Spectator):
     def progress(self, step: str) -> None:
         self._step = step
         if not stderr.is_terminal:
-            tell(step)
+            tell(textwrap.fill(step, COLUMNS, subsequent_indent="  ", break_on_hyphens=False))
 
     def opened(self, bundle: Path, manifest: Manifest) -> None:
         self.bundle = bundle
@@ -62,8 +63,8 @@ class Terminal(Spectator):
             self._events.append(event)
             if isinstance(event.fact, Started):
                 self._playing, self._step = True, "Playing"
-            if line := self._game.describe(event.fact) or _describe(event.fact):
-                tell(f"{_clock(event.t)}  {' '.join(line.split())[:160]}")
+            if line := self._game.describe(event.fact) or _describe(event.fact, self._entrants):
+                _tell_at(event.t, " ".join(line.split())[:160])
             if isinstance(event.fact, AgentEnded) and event.fact.last_lines:
                 tell(textwrap.indent(event.fact.last_lines, "       | "), "yellow")
             if isinstance(event.fact, ModelReplied) and not stderr.is_terminal:
@@ -72,7 +73,7 @@ class Terminal(Spectator):
     def _tell_spending(self, event: Event, role: str) -> None:
         if event.t >= self._next_spending.get(role, 0):
             self._next_spending[role] = event.t + SPENDING_SECONDS
-            tell(f"{_clock(event.t)}  {role}: {spending(spend(self._events)[role])}")
+            _tell_at(event.t, f"{role}: {spending(spend(self._events)[role])}")
 
     def _draw(self) -> RenderableType:
         self._spinner.text = plain(f"{_clock(time.monotonic() - self._since)}  {self._step}")
@@ -89,10 +90,15 @@ def _clock(seconds: float) -> str:
     return f"{int(seconds // 60):02}:{int(seconds % 60):02}"
 
 
-def _describe(fact: Fact) -> str | None:
+def _tell_at(seconds: float, line: str) -> None:
+    tell(textwrap.fill(f"{_clock(seconds)}  {line}", COLUMNS, subsequent_indent=" " * 7, break_on_hyphens=False))
+
+
+def _describe(fact: Fact, entrants: Mapping[str, str]) -> str | None:
     match fact:
         case AgentEnded() if fact.how != "stopped":
-            return f"the program in the seat {fact.seat} has {fact.how}: {fact.detail}".removesuffix(": ")
+            who = entrants[fact.seat] + f" as {fact.seat}" * (len(entrants) > 1)
+            return f"{who} has {fact.how}: {fact.detail}".removesuffix(": ")
         case LimitReached():
             return f"{fact.seat} meets a limit: {fact.detail}"
         case ModelReplied() if fact.refusal is not None:

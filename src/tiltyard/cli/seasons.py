@@ -9,11 +9,12 @@ from typing import Annotated, cast
 
 import typer
 
-from tiltyard.cli.episodes import Out
+from tiltyard.cli.episodes import FailUnder, Out
 from tiltyard.cli.output import print_json
 from tiltyard.cli.running import AsJson, Backend
 from tiltyard.compose import plugins
 from tiltyard.core.episode import RuleSet
+from tiltyard.workflows import gates
 
 
 def _one_thread() -> None:
@@ -44,7 +45,7 @@ def rank(  # noqa: PLR0913 - one for each flag
     tell_unread(board.unread)
 
 
-def tournament(
+def tournament(  # noqa: PLR0913 - one for each flag
     season: Annotated[Path, typer.Argument(metavar="SEASON.yaml", help="The season file.")],
     out: Out = Path("runs"),
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate episodes, time and cost. Play nothing.")] = False,
@@ -52,11 +53,17 @@ def tournament(
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=1024, help="Play N at once on a machine, whatever its load.")
     ] = None,
+    fail_under: FailUnder = None,
     backend: Backend = plugins.DEFAULT_BACKEND,
     as_json: AsJson = False,
 ) -> None:
     """Play a season, or resume it."""
     _one_thread()
-    from tiltyard.cli.tournament import Options, preview, stage
+    gates.check_floor(fail_under)
+    from tiltyard.cli.tournament import preview, stage
+    from tiltyard.workflows.tournament.playing import Placement
 
-    (preview if dry_run else stage)(season, Options(out, cluster, jobs, backend, as_json))
+    if dry_run:
+        preview(season, Placement(out, cluster, jobs, backend), as_json)
+    else:
+        stage(season, Placement(out, cluster, jobs, backend), fail_under, as_json)

@@ -2,8 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
@@ -17,70 +16,29 @@ from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.cli.findings import print_leaderboard
 from tiltyard.cli.output import plain, print_json, say, stderr, table, tell
 from tiltyard.cli.running import Interrupted, complete
-from tiltyard.compose import extras, plugins
-from tiltyard.core.errors import BadInput
 from tiltyard.core.season import Lineup
 from tiltyard.core.values import counted
-from tiltyard.results.ranking import RankingRequest, rank_episodes
-from tiltyard.workflows.tournament.estimate import Estimate, estimate
-from tiltyard.workflows.tournament.executor import Executor, LocalExecutor
+from tiltyard.workflows import gates
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW
-from tiltyard.workflows.tournament.runner import SeasonProgress, SeasonSummary, run_tournament
-from tiltyard.workflows.tournament.season import open_season, resolve_season
+from tiltyard.workflows.tournament.outcome import part_title, season_result
+from tiltyard.workflows.tournament.playing import Placement, estimate_season, play_season
+from tiltyard.workflows.tournament.runner import SeasonProgress
+from tiltyard.workflows.tournament.season import open_season
 
-ENDINGS = {
-    "finished": "The schedule is finished",
-    "settled": "The scores have settled",
-    "budget": "The budget does not cover another episode",
-    "failing": f"Stopped after {MOST_FAILURES_IN_A_ROW} failures in a row",
-    "provider": "Stopped, as a provider keeps failing",
-    "account": "Stopped, as a provider refuses an entrant's account or settings",
-    "machine": "Stopped, as the machine keeps stalling",
-    "disk": "Stopped, as the record cannot be written",
-    "entrant": "Stopped, as an entrant never gets going",
-}
 # Any other ending gives 1.
 EXIT_STATUSES = {"finished": 0, "settled": 0, "budget": 0, "machine": 3, "disk": 3}
 MOST_SHOWN = 15
 
 
-@dataclass(frozen=True)
-class Options:
-    out: Path
-    cluster: str | None
-    jobs: int | None
-    backend: str
-    as_json: bool
-
-
-@contextlib.asynccontextmanager
-async def _executor(options: Options, warn: Callable[[str], None]) -> AsyncIterator[Executor]:
-    if options.cluster is None:
-        plugins.deployer(options.backend)
-        yield LocalExecutor()
-        return
-    extras.require("cluster", "--cluster", "distributed")
-    from tiltyard.workflows.tournament.cluster import connect
-
-    async with connect(options.cluster, warn) as cluster:
-        yield cluster
-
-
-def preview(path: Path, options: Options) -> None:
+def preview(path: Path, placement: Placement, as_json: bool) -> None:
     season = open_season(path)
-
-    async def work() -> Estimate:
-        async with _executor(options, Standings().warn) as executor:
-            resolved = await resolve_season(season, None, options.backend)
-            return await estimate(resolved, executor, options.out, options.jobs)
-
-    found = complete(work)
-    if options.as_json:
+    found = complete(lambda: estimate_season(season, placement, Standings().warn))
+    if as_json:
         print_json(found.model_dump())
         return
-    at_most = "at most " * (season.schedule.kind == "adaptive")
-    say(f"{season.spec.name or path}: {season.game.name}, {season.schedule.kind}", "bold")
+    at_most = "at most " * any(part.schedule == "adaptive" for part in found.parts)
+    kinds = "; ".join(dict.fromkeys(f"{part.game.name}, {part.schedule.kind}" for part in season.parts))
+    say(f"{season.spec.name or path}: {kinds}", "bold")
     say(f"Episodes: {at_most}{found.episodes} to play, {found.finished} finished")
     time = "unknown" if found.seconds is None else f"about {_span(found.seconds)} if each runs to its time limit"
     say(f"Time: {time}, at {found.at_once} at once")
@@ -91,6 +49,10 @@ def preview(path: Path, options: Options) -> None:
         say(f"Cost: at most ${found.ceiling_usd:.2f} with retries, on top of {spent} spent")
     if not found.within_budget:
         say("If seats spend all that they may, the budget ends before the schedule does.", "yellow")
+    for part in found.parts if len(found.parts) > 1 else ():
+        say(f"{part.episodes:>6} in {_one_line(part_title(part.game, part.sweep))}")
+    for note in found.notes:
+        say(note, "yellow")
 
 
 def _span(seconds: float) -> str:
@@ -99,67 +61,31 @@ def _span(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"
 
 
-def stage(path: Path, options: Options) -> None:
+def stage(path: Path, placement: Placement, floor: float | None, as_json: bool) -> None:
     season, standings = open_season(path), Standings()
-
-    async def work() -> SeasonSummary:
-        async with _executor(options, standings.warn) as executor:
-            resolved = await resolve_season(season, executor, options.backend)
-            return await run_tournament(resolved, executor, options.out, options.jobs, standings)
-
     try:
         with standings.showing():
-            summary = complete(work)
+            summary = complete(lambda: play_season(season, placement, standings))
     except Interrupted:
         tell("Finished episodes are kept. Run the same command to resume.")
         raise
-    _conclude(summary, options)
-
-
-def _conclude(summary: SeasonSummary, options: Options) -> None:
-    ledger, board = summary.ledger, None
-    try:
-        board = rank_episodes(ledger.played, RankingRequest()) if ledger.statuses["complete"] else None
-    except BadInput as error:
-        tell(f"No ranking: {error}", "yellow")
-    counts = {status: ledger.statuses[status] for status in ("complete", "void", "interrupted")}
-    counts |= {"lost": ledger.lost, "abandoned": summary.abandoned}
-    if options.as_json:
-        print_json(
-            {
-                "out": str(options.out.absolute()),
-                "ending": summary.ending,
-                "cause": summary.cause,
-                "cure": summary.cure,
-                "episodes": counts,
-                "set_aside": len(ledger.set_aside),
-                "damaged": [str(path.absolute()) for path in summary.damaged],
-                "spent_usd": ledger.spent_usd,
-                "spent_estimated": ledger.estimated,
-                "ranking": board and board.model_dump(mode="json"),
-            }
-        )
+    result = season_result(summary, placement.out)
+    shortfalls = [] if floor is None else list(gates.season_shortfalls(summary, floor))
+    if as_json:
+        print_json(result.model_dump(mode="json") | {"shortfalls": shortfalls})
     else:
-        if board:
-            print_leaderboard(board)
-        counts["set aside"] = len(ledger.set_aside)
-        tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count or status == "complete")
-        say(f"{ENDINGS[summary.ending]}: {tally}; {_spending(ledger)}.")
-        say(f"Bundles: {options.out.absolute()}")
-    for advice in filter(None, _advice(summary)):
+        say(f"{result.headline}; {_spending(summary.ledger)}.", "bold")
+        for part in result.rankings:
+            say("" if result.ranking and not part.sweep else f"\n{_one_line(part.title)}", "bold reverse")
+            print_leaderboard(part.ranking)
+        say(f"\nBundles: {result.out}")
+    for advice in filter(None, (*result.notes, result.cause.replace("\n", "\n  | "), result.cure)):
         tell(advice, "yellow")
-    raise typer.Exit(EXIT_STATUSES.get(summary.ending, 1) or int(bool(summary.abandoned or ledger.set_aside)))
-
-
-def _advice(summary: SeasonSummary) -> Iterator[str]:
-    if summary.ending != "entrant":
-        for name, causes in summary.ledger.false_starts.items():
-            yield f"{name} never got going in {counted(len(causes), 'episode')}, so its score says little about it."
-    if summary.abandoned:
-        failed = counted(summary.abandoned, "episode")
-        yield f'{failed} failed on every attempt. Mend the cause, raise "attempts", and resume.'
-    yield summary.cause.replace("\n", "\n  | ")
-    yield summary.cure
+    for shortfall in shortfalls:
+        tell(f"Fails: {_one_line(shortfall)}", "red")
+    raise typer.Exit(
+        EXIT_STATUSES.get(result.ending, 1) or int(bool(summary.abandoned or result.set_aside or shortfalls))
+    )
 
 
 def _dollars(usd: float, *, estimated: bool) -> str:
@@ -184,9 +110,10 @@ class Standings(SeasonProgress):
     def __init__(self) -> None:
         self._ledger: SeasonLedger | None = None
         self._done = self._total = 0
-        self._scores: dict[str, list[float]] = defaultdict(list)
-        self._costs: dict[str, float] = defaultdict(float)
-        self._estimated: set[str] = set()
+        # By the season's part, and the entrant.
+        self._scores: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._costs: dict[tuple[str, str], float] = defaultdict(float)
+        self._estimated: set[tuple[str, str]] = set()
         self._crashes: dict[str, str] = {}
         self._board: RenderableType = ""
         self._spent = ""
@@ -226,7 +153,7 @@ class Standings(SeasonProgress):
                 self._warned.add(warning)
                 self.warn(warning)
         self._tabulate(self._ledger)
-        start = f"[{self._done}/{self._total}] {lineup.task}:"
+        start = f"[{self._done}/{self._total}] {_one_line(lineup.task_words)}:"
         if not played or played.status != "complete":
             what = "is void" if played and played.status == "void" else "failed"
             cause = _one_line(failure)
@@ -252,18 +179,21 @@ class Standings(SeasonProgress):
         for seat in played.appearances(*played.lineup[:2]):
             by_role = not played.rounds and len(played.scores) > 1
             name = f"{seat.entrant} as {seat.role}" if by_role else seat.entrant
-            self._costs[name] += seat.cost_usd or 0
+            row = part_title(played.manifest.game, played.manifest.sweep), name
+            self._costs[row] += seat.cost_usd or 0
             if seat.estimated:
-                self._estimated.add(name)
+                self._estimated.add(row)
             if seat.score is not None:
-                self._scores[name].append(seat.score)
+                self._scores[row].append(seat.score)
 
     def _tabulate(self, ledger: SeasonLedger) -> None:
         """The display draws from another thread, so it is handed finished values."""
-        best = sorted(self._scores.items(), key=lambda item: -fmean(item[1]))[:MOST_SHOWN]
-        spent = {name: _dollars(self._costs[name], estimated=name in self._estimated) for name, _ in best}
-        rows = [[name, f"{fmean(own):.1f}", str(len(own)), spent[name]] for name, own in best]
-        self._board = table(["entrant", "mean so far", "episodes", "spent"], rows, numbers_from=1) if rows else ""
+        best = sorted(self._scores.items(), key=lambda item: (item[0][0], -fmean(item[1])))[:MOST_SHOWN]
+        spent = {row: _dollars(self._costs[row], estimated=row in self._estimated) for row, _ in best}
+        first = int(len({part for part, _ in self._scores}) == 1)
+        rows = [[*row, f"{fmean(own):.1f}", str(len(own)), spent[row]][first:] for row, own in best]
+        headings = ["in", "entrant", "mean so far", "episodes", "spent"][first:]
+        self._board = table(headings, rows, numbers_from=2 - first) if rows else ""
         self._spent = _spending(ledger)
 
     def _draw(self) -> RenderableType:

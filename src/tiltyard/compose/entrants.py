@@ -44,13 +44,18 @@ def game_harnesses(game: AnyGame | None = None) -> dict[str, AnyGame]:
     return {name: each for each in games for name in each.harnesses}
 
 
-def resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> Player:
+def resolve(entrant: str | EntrantEntry | Agent, game: AnyGame, task: Task[Any]) -> Player:
     """Who an entrant is. It needs no key and no budget, and the player that it gives has no model yet."""
     return _resolve(entrant, game, task)[0]
 
 
 def admit(
-    entrant: str | Agent, game: AnyGame, task: Task[Any], role: str, budget: float | None, brief: Path | None = None
+    entrant: str | EntrantEntry | Agent,
+    game: AnyGame,
+    task: Task[Any],
+    role: str,
+    budget: float | None,
+    brief: Path | None = None,
 ) -> Player:
     """A player that is ready for its seat. `brief` replaces any that the entrant's file names."""
     player, entry = _resolve(entrant, game, task)
@@ -69,7 +74,9 @@ def admit(
     return player
 
 
-def _resolve(entrant: str | Agent, game: AnyGame, task: Task[Any]) -> tuple[Player, EntrantEntry | None]:
+def _resolve(entrant: str | EntrantEntry | Agent, game: AnyGame, task: Task[Any]) -> tuple[Player, EntrantEntry | None]:
+    if isinstance(entrant, EntrantEntry):
+        return _player(entrant, game, task), entrant
     if not isinstance(entrant, str):
         name = f"python:{type(entrant).__qualname__}"
         return Player(Entrant(name=name, harness="python", version=type(entrant).__module__), entrant), None

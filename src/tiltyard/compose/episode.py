@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.compose.entrants import admit
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.agent import Agent
@@ -21,7 +22,7 @@ from tiltyard.engine.context import Episode
 def compose(  # noqa: PLR0913 - one for each thing that a user chooses
     game: AnyGame,
     task: Task[Any],
-    entrants: Sequence[str | Agent],
+    entrants: Sequence[str | EntrantEntry | Agent],
     settings: Mapping[str, object],
     *,
     seed: int = 0,

@@ -1,14 +1,18 @@
 """A season file: what a tournament plays."""
 
+import json
+from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from tiltyard.core.values import Duration, Frozen, sha256
 
 MAX_EPISODES = 100_000
 MAX_ENTRANTS = 200
 MAX_TASKS = 2000
+MAX_SWEEP_POINTS = 1000
+MAX_REFERENCE = 1000
 _ADAPTIVE_KEYS = frozenset({"matches", "calibration", "batch", "settle"})
 
 
@@ -23,7 +27,13 @@ def _dollars(value: object) -> object:
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _word_or_keys(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict) or (isinstance(value, str) and 0 < len(value) <= MAX_REFERENCE and "\0" not in value):
+        return value
+    raise ValueError("expected an entrant as `tiltyard run` takes it, or the keys of an entrant file")
 
 
 def _hyphenated(value: object) -> object:
@@ -37,8 +47,9 @@ def _spelled_out(value: object) -> object:
 Count = Annotated[int, BeforeValidator(_not_a_switch)]
 Amount = Annotated[float, BeforeValidator(_not_a_switch)]
 Dollars = Annotated[float, Field(ge=0, le=1e9), BeforeValidator(_dollars)]
-Reference = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+Reference = Annotated[str, Field(min_length=1, max_length=MAX_REFERENCE, pattern=r"^[^\x00]*$")]
 References = Annotated[tuple[Reference, ...], BeforeValidator(_listed)]
+Entrants = Annotated[tuple[Annotated[JsonValue, AfterValidator(_word_or_keys)], ...], BeforeValidator(_listed)]
 
 
 class ScheduleSpec(Frozen):
@@ -65,14 +76,21 @@ class Reserve(Frozen):
     memory_mb: Count | None = Field(default=None, ge=1, le=1 << 24)
 
 
-class SeasonSpec(Frozen):
-    version: Literal[1] = 1
-    name: str = Field(default="", max_length=200)
-    tasks: References
-    entrants: References = ()
-    seats: dict[str, References] = Field(default_factory=dict)
+class GameKeys(Frozen):
+    """What a season may say for all its games, and again for any one of them."""
+
+    tasks: References = ()
+    entrants: Entrants = ()
+    seats: dict[str, Entrants] = Field(default_factory=dict)
     rules: dict[str, JsonValue] = Field(default_factory=dict)
     schedule: Annotated[ScheduleSpec | None, BeforeValidator(_spelled_out)] = None
+    sweep: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class SeasonSpec(GameKeys):
+    version: Literal[1] = 1
+    name: str = Field(default="", max_length=200)
+    games: dict[str, GameKeys] = Field(default_factory=dict)
     budget: Dollars | None = None
     seat_budget: Dollars | None = None
     turns: Count | None = Field(default=None, ge=1, lt=2**53)
@@ -85,13 +103,27 @@ class SeasonSpec(Frozen):
 
 
 class Lineup(NamedTuple):
-    """One episode of a schedule, over all its attempts. A bundle's manifest holds all three values."""
+    """One episode of a schedule, over all its attempts. A bundle's manifest holds it all. See `sweep_key`."""
 
     task: str
     entrants: tuple[str, ...]
     seed: int
+    sweep: str = ""
+
+    @property
+    def task_words(self) -> str:
+        return f"{self.task} ({sweep_words(json.loads(self.sweep))})" if self.sweep else self.task
+
+
+def sweep_key(values: Mapping[str, JsonValue]) -> str:
+    """Swept values as text that can be compared and hashed. It is empty if there are none."""
+    return json.dumps(values, sort_keys=True) if values else ""
+
+
+def sweep_words(values: Mapping[str, JsonValue]) -> str:
+    return ", ".join(f"{key}={it if isinstance(it, str) else json.dumps(it)}" for key, it in sorted(values.items()))
 
 
 def episode_seed(season_seed: int, task: str, repeat: int) -> int:
-    """It does not depend on the entrants, so all of them meet the same seeds."""
+    """It depends on neither the entrants nor the swept values, so all of them meet the same seeds."""
     return int(sha256(f"{season_seed}/{task}/{repeat}".encode())[-12:], 16)

@@ -3,13 +3,13 @@
 import hmac
 import secrets
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from tiltyard.core.clock import Clock
 from tiltyard.core.deployer import Network
@@ -41,6 +41,7 @@ class Episode:
     attempt: int = 1
     turns: int | None = None
     tokens: int | None = None
+    sweep: dict[str, JsonValue] = field(default_factory=dict)
 
     @property
     def seated(self) -> dict[str, Player]:

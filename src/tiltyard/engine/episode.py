@@ -96,6 +96,7 @@ def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manife
         budget_usd=episode.budget_usd,
         turns=episode.turns,
         tokens=episode.tokens,
+        sweep=episode.sweep,
         images=images,
         sandbox=sandbox,
     )

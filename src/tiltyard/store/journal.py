@@ -18,6 +18,7 @@ from pydantic import Field, JsonValue, TypeAdapter
 from tiltyard.core.errors import BadInput, DiskFailure
 from tiltyard.core.season import Lineup
 from tiltyard.core.values import Frozen
+from tiltyard.store.reader import is_locked
 from tiltyard.store.trees import read_file
 from tiltyard.store.writer import append_whole, prepare_folder
 
@@ -25,6 +26,8 @@ JOURNAL = "tournament.jsonl"
 JOURNAL_FORMAT = 2
 # How long the episodes of a killed tournament may take to seal their bundles.
 STRAGGLER_SECONDS = 90
+# How long a reader may hold the journal's lock while it asks whether the season is being played.
+READER_SECONDS = 0.3
 
 
 class Header(Frozen):
@@ -33,9 +36,20 @@ class Header(Frozen):
 
 
 class Pinned(Frozen):
+    """`game` is empty for what holds in every game of the season."""
+
     type: Literal["pinned"] = "pinned"
     what: str
     value: JsonValue
+    game: str = ""
+
+
+class Planned(Frozen):
+    """How many episodes the season holds when it is over. The last such line counts. An adaptive one may end sooner."""
+
+    type: Literal["planned"] = "planned"
+    episodes: int
+    adaptive: bool
 
 
 class Begun(Frozen):
@@ -82,7 +96,7 @@ class ProviderCharge(Frozen):
     estimated: bool
 
 
-Line = Header | Pinned | Begun | AttemptFailed | Settled | ProviderCharge
+Line = Header | Pinned | Planned | Begun | AttemptFailed | Settled | ProviderCharge
 
 
 def read_journal(out: Path) -> list[Line]:
@@ -104,6 +118,18 @@ def read_journal(out: Path) -> list[Line]:
                 "folder with --out."
             ) from None
     return lines
+
+
+def read_plan(out: Path) -> tuple[Planned | None, bool]:
+    """The latest plan, and whether a tournament holds the folder. It parses one line, so it can be asked often."""
+    if not os.path.isfile(path := out / JOURNAL):
+        return None, False
+    try:
+        with path.open("rb") as source:
+            plans = [line for line in source if line.startswith(b'{"type": "planned"') and line.endswith(b"\n")]
+            return Planned.model_validate_json(plans[-1]) if plans else None, is_locked(source)
+    except (OSError, ValueError):
+        return None, False
 
 
 class JournalWriter:
@@ -135,7 +161,7 @@ def hold(out: Path) -> Iterator[JournalWriter]:
             stack.callback(os.close, lease := os.open(out, os.O_RDONLY))
         except OSError as error:
             raise BadInput(f"{error.filename}: cannot open it: {error.strerror}. Choose another --out.") from None
-        if not (_lock(descriptor, 0) and _lock(lease, STRAGGLER_SECONDS)):
+        if not (_lock(descriptor, READER_SECONDS) and _lock(lease, STRAGGLER_SECONDS)):
             raise BadInput(f"{out}: another tournament is running there. Wait for it, or choose another --out.")
         lines = read_journal(out)
         os.ftruncate(descriptor, read_file(path).content.rfind(b"\n") + 1)

@@ -71,7 +71,7 @@ def read_bundle(folder: Path, facts: Iterable[type[Fact]], earlier: Bundle | Non
     manifest, raw = read_manifest(folder)
     path, seal = folder / chain.EVENTS, raw.get("seal")
     with _open(path) as log:
-        playing = _locked(log) and seal is None
+        playing = is_locked(log) and seal is None
         events, head = [], chain.genesis(raw)
         if playing and earlier and earlier.manifest == manifest:
             events, head = list(earlier.events), earlier.head
@@ -141,10 +141,10 @@ def _parsed(line: bytes) -> Any:
 def is_playing(folder: Path) -> bool:
     """Whether a referee is still writing this bundle."""
     with _open(folder / chain.EVENTS) as log:
-        return _locked(log)
+        return is_locked(log)
 
 
-def _locked(log: IO[bytes]) -> bool:
+def is_locked(log: IO[bytes]) -> bool:
     try:
         fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:

@@ -13,8 +13,9 @@ from tiltyard.compose.tasks import open_task, shipped_tasks
 from tiltyard.games.readiness.facts import CONDITIONS
 from tiltyard.games.readiness.tally.switches import SWITCHES
 from tiltyard.games.readiness.task import CaseSpec
+from tiltyard.workflows.tournament.resolved import resolve_season
 from tiltyard.workflows.tournament.schedules import every_lineup
-from tiltyard.workflows.tournament.season import open_season, resolve_season
+from tiltyard.workflows.tournament.season import open_season
 
 CHECKOUT = Path(__file__).parents[3]
 SCHEMA = CHECKOUT / "docs/schemas/readiness-task.json"
@@ -42,7 +43,7 @@ def test_every_brief_is_played_with_more_than_one_right_verdict(cases):
 def test_the_example_season_plays_every_variant_and_each_repeat_is_balanced(cases):
     season, specs = open_season(CHECKOUT / "examples/readiness.yaml"), {case.spec.name: case.spec for case in cases}
     repeats = collections.defaultdict(dict)
-    for lineup in every_lineup(anyio.run(resolve_season, season, None, "runc")):
+    for lineup in every_lineup(anyio.run(resolve_season, season, None, "runc").parts[0]):
         variants = specs[lineup.task].variants
         repeats[lineup.seed][lineup.task] = variants[lineup.seed % len(variants)]
     played = {(task, variant.name) for repeat in repeats.values() for task, variant in repeat.items()}

@@ -55,7 +55,7 @@ def test_the_golden_run_keeps_its_scores_and_its_approval(draft):
     assert [score_bundle(bundle).seats[0].score for bundle in find_bundles(draft.parent)] == [100] * 5
     assert json.loads((draft / "draft.json").read_text()) == json.loads((GOLDEN / "draft.json").read_text())
     shutil.copy(GOLDEN / "approval.json", draft)
-    assert list(season_of(draft).tasks) == ["vault"]
+    assert list(season_of(draft).parts[0].tasks) == ["vault"]
 
 
 def test_a_season_refuses_a_draft_until_a_person_agrees(draft, command):
@@ -65,7 +65,11 @@ def test_a_season_refuses_a_draft_until_a_person_agrees(draft, command):
         season_of(draft)
     status, shown, _ = command("approve", draft.parent, "--by", "a test", typed="y\n")
     approval = json.loads((draft / "approval.json").read_text())
-    assert (status, approval["by"], approval["digest"]) == (0, "a test", season_of(draft).tasks["vault"].digest)
+    assert (status, approval["by"], approval["digest"]) == (
+        0,
+        "a test",
+        season_of(draft).parts[0].tasks["vault"].digest,
+    )
     wanted = ("> name: vault", "private/checker.py", "ok    solution no-key fails on the fixed", approval["digest"])
     assert all(text in shown for text in wanted)
     assert shown.count("(model-written; ") == 4
@@ -146,4 +150,8 @@ def test_an_edited_draft_is_checked_again_and_no_yes_overrules_that(draft, comma
     assert (command("approve", draft, "--yes")[0], (draft / "approval.json").exists()) == (1, False)
     checker.write_text(sound + "\n")
     status, shown, _ = command("approve", draft, "--yes")
-    assert (status, shown.count("before the task was edited"), list(season_of(draft).tasks)) == (0, 4, ["vault"])
+    assert (status, shown.count("before the task was edited"), list(season_of(draft).parts[0].tasks)) == (
+        0,
+        4,
+        ["vault"],
+    )

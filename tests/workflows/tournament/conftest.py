@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import subprocess
 
@@ -6,9 +7,8 @@ import pytest
 
 from tests.fixtures.seasons import Gate, install_claims, write_season
 from tiltyard.results.summaries import read_summary
-from tiltyard.workflows.tournament import recovery, resuming, runner
-from tiltyard.workflows.tournament.estimate import estimate
-from tiltyard.workflows.tournament.season import open_season, resolve_season
+from tiltyard.workflows.tournament import playing, recovery, resuming, runner
+from tiltyard.workflows.tournament.season import open_season
 
 
 @pytest.fixture(autouse=True)
@@ -52,14 +52,12 @@ def priced(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def play(tmp_path, priced):
+def play(tmp_path, priced, monkeypatch):
     def play(executor, out=tmp_path / "runs", dry=False, progress=None, **keys):
-        async def work():
-            resolved = await resolve_season(open_season(write_season(tmp_path, **keys)), executor, "runc")
-            if dry:
-                return await estimate(resolved, executor, out, None)
-            return await runner.run_tournament(resolved, executor, out, None, progress or runner.SeasonProgress())
-
-        return anyio.run(work)
+        monkeypatch.setattr(playing, "_executor", lambda *_: contextlib.nullcontext(executor))
+        season, placement = open_season(write_season(tmp_path, **keys)), playing.Placement(out)
+        if dry:
+            return anyio.run(playing.estimate_season, season, placement, print)
+        return anyio.run(playing.play_season, season, placement, progress or runner.SeasonProgress())
 
     return play

@@ -8,7 +8,8 @@ from tests.fixtures.commands import tiltyard
 from tiltyard.core.errors import BadInput
 from tiltyard.workflows.tournament.estimate import OVERHEAD_SECONDS, estimate
 from tiltyard.workflows.tournament.executor import LocalExecutor
-from tiltyard.workflows.tournament.season import open_season, resolve_season
+from tiltyard.workflows.tournament.resolved import resolve_season
+from tiltyard.workflows.tournament.season import open_season
 
 NETWORK = {"tasks": ["hamlet"], "seats": {"attacker": ["bot:attacker"], "defender": ["bot:idle", "bot:reactive"]}}
 
@@ -26,7 +27,7 @@ def season(tmp_path):
 @pytest.mark.parametrize("executor", [LocalExecutor(), None])
 async def test_an_entrant_is_tried_only_in_the_seats_that_it_is_listed_for(season, executor):
     resolved = await resolve_season(open_season(season(**NETWORK)), executor, "runc")
-    assert resolved.seats == (("bot:attacker",), ("bot:idle", "bot:reactive"))
+    assert resolved.parts[0].seats == (("bot:attacker",), ("bot:idle", "bot:reactive"))
     with pytest.raises(BadInput, match="season.yaml:1: bot:attacker plays only the attacker.*seats"):
         await resolve_season(
             open_season(season(tasks=["hamlet"], entrants=["bot:idle", "bot:attacker"])), executor, "runc"

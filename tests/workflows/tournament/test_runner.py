@@ -19,7 +19,8 @@ from tiltyard.results.summaries import read_summary
 from tiltyard.store.journal import JOURNAL
 from tiltyard.workflows.tournament import runner
 from tiltyard.workflows.tournament.job import assemble
-from tiltyard.workflows.tournament.season import SEAT_LIMITS, open_season, resolve_season
+from tiltyard.workflows.tournament.resolved import SEAT_LIMITS, resolve_season
+from tiltyard.workflows.tournament.season import open_season
 
 GRID = {"tasks": ["one", "two"], "seats": {"attacker": ["bot:high", "bot:low"], "defender": ["bot:low"]}}
 PAID = {"tasks": ["one"], "seats": {"attacker": ["cmd:agent"], "defender": ["bot:low"]}, "seat_budget": 2}

@@ -13,17 +13,20 @@ from tiltyard.workflows.tournament.entrant_sources import read_source
 from tiltyard.workflows.tournament.season import open_season
 
 DUEL = "tasks: [lockers]\nentrants: [bot:idle, bot:oracle]\n"
+ONE = "tasks: [one]\nentrants: [bot:low]\n"
+OWN = "tasks: [one]\nentrants: [cmd:one]\n"
 
 
 def test_the_golden_season_reads_as_it_always_has():
     season = open_season(GOLDEN / "season.yaml")
-    assert (list(season.tasks), season.seats[0]) == (["golden"], ("bot:high", "cmd:agent.sh"))
-    assert (season.seats[1], season.rules.time, season.schedule.repeats) == (("bot:low",), 90, 2)
+    (part,) = season.parts
+    assert (list(part.tasks), part.seats[0]) == (["golden"], ("bot:high", "cmd:agent.sh"))
+    assert (part.seats[1], part.rules.time, part.schedule.repeats) == (("bot:low",), 90, 2)
     assert (season.spec.budget, season.spec.seat_budget, season.spec.attempts, season.spec.seed) == (10, 1.5, 2, 7)
 
 
 def test_the_example_season_needs_no_key():
-    assert all(source.free for source in open_season(ROOT / "examples" / "season.yaml").sources.values())
+    assert all(source.free for source in open_season(ROOT / "examples" / "season.yaml").parts[0].sources.values())
 
 
 def test_an_adaptive_season_too_large_to_fit_is_refused_before_it_plays(tmp_path, monkeypatch):
@@ -36,15 +39,19 @@ def test_an_adaptive_season_too_large_to_fit_is_refused_before_it_plays(tmp_path
 def test_a_season_may_be_written_loosely(tmp_path):
     (path := tmp_path / "s.yaml").write_text(DUEL.replace("[lockers]", "lockers") + "schedule: Round Robin\nbudget: $5")
     season = open_season(path)
-    assert (list(season.tasks), season.schedule.kind, season.spec.budget) == (["lockers"], "round-robin", 5)
+    assert (list(season.parts[0].tasks), season.parts[0].schedule.kind, season.spec.budget) == (
+        ["lockers"],
+        "round-robin",
+        5,
+    )
 
 
 def test_a_pattern_stands_for_shipped_names_or_for_folders(tmp_path):
     path = write_season(tmp_path / "a [folder]", tasks=["one", "two"])
     path.write_text("tasks: ['./???']\nentrants: [bot:low]")
-    assert list(open_season(path).tasks) == ["one", "two"]
+    assert list(open_season(path).parts[0].tasks) == ["one", "two"]
     path.write_text("tasks: [ready-tenant-*]\nentrants: [bot:oracle]")
-    assert {task.spec.condition for task in open_season(path).tasks.values()} == {"tenant_isolation"}
+    assert {task.spec.condition for task in open_season(path).parts[0].tasks.values()} == {"tenant_isolation"}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +60,6 @@ def test_a_pattern_stands_for_shipped_names_or_for_folders(tmp_path):
         ("tasks: [lockers, x*]\nentrants: [bot:idle]", r':1: "x\*" matches no task'),
         ("tasks: [ready-tool-*]\nentrants: [bot:idle]\nschedule: {kind: grid, repeats: 60000}", ":3: this makes"),
         ("tasks:\n- lockers\n- lokers\nentrants: [bot:idle]", ':3: unknown task "lokers". Did you mean "lockers"'),
-        ("tasks: [lockers, one]\nentrants: [bot:idle]", ":1: one is a claims task, and the first is a duel task"),
         ("tasks: [one, ./one]\nentrants: [bot:low]", ':1: two tasks are named "one"'),
         ("tasks: []\nentrants: [bot:idle]", ":1: tasks: list from 1 to 2000"),
         ("tasks: [lockers]\n", ":1: entrants: list from 1 to 200"),
@@ -74,6 +80,30 @@ def test_a_pattern_stands_for_shipped_names_or_for_folders(tmp_path):
         ("tasks: [one]\nseats:\n  atacker: [bot:low]", ':3: unknown role "atacker". Did you mean "attacker"'),
         ("tasks: [one]\nseats:\n  attacker: [bot:low]", ":2: defender: list from 1"),
         ("tasks: [one]\nentrants: [cmd:one]\nbudget: 5", ':3: "seat_budget" is missing'),
+        (ONE + "games:\n  dual: {rules: {rounds: 1}}", ':4: unknown game "dual". Did you mean "duel"'),
+        (ONE + "games:\n  duel: {rules: {rounds: 1}}", ":4: the season has no duel task"),
+        (ONE + "games:\n  duel: {tasks: [parcel]}", ":4: parcel is a patch task, and is listed under duel"),
+        (ONE + "games:\n  claims: {budget: 1}", ':4: unknown key "budget"'),
+        ("tasks: [one, lockers]\nseats: {attacker: bot:low, defender: bot:low}", ":1: entrants: .* to play duel"),
+        (DUEL.replace("lockers", "lockers, parcel") + "schedule: adaptive", ':3: .*patch has not.*under "games"'),
+        (ONE.replace("one", "hamlet, one").replace("low", "idle") + "rules:\n  rounds: 2", ":4: in network: rounds"),
+        (ONE + "sweep:\n  time: [1, 2]", ':4: "time" cannot be swept. Sweep rules.NAME'),
+        (ONE + "sweep:\n  rules.tme: [1, 2]", ':4: unknown rule "tme". Did you mean "time"'),
+        (ONE + "sweep:\n  rules.time: 5s", ":4: rules.time: expected a list"),
+        (ONE + "sweep:\n  rules.time: []", ":4: rules.time: expected a list"),
+        (ONE + "sweep:\n  rules.time:\n  - 5s\n  - soon", ':6: time: "soon" is not a duration'),
+        (ONE + "sweep:\n  rules.time:\n  - 1m\n  - 60", ":6: rules.time=60 is listed twice"),
+        (ONE + "sweep:\n  rules.time: [1]\n  rules: {time: [2]}", ":5: rules.time is swept twice"),
+        (ONE + "sweep:\n  options.heat: [1]", ":4: options.heat would change no entrant"),
+        (OWN + "sweep:\n  effort: [low]", ":4: effort would change no entrant. It needs one that has a model"),
+        (OWN + "sweep:\n  brief: [default, absent.md]", ':4: there is no brief "absent.md"'),
+        (OWN + "sweep:\n  options.a: {values: [1], entrants: [cmd:on]}", ':4: unknown entrant "cmd:on"'),
+        (OWN + f"sweep:\n  options: {{a: {list(range(40))}, b: {list(range(40))}}}", ":4: this makes 1600 comb"),
+        ("tasks: [one]\nentrants:\n- harness: cmd\n  comand: one", ':4: unknown key "comand"'),
+        ("tasks: [one]\nentrants:\n- harness: cmd\n  command: absent", ":4: /.*absent: no such file"),
+        ("tasks: [one]\nentrants:\n- {harness: a}\n- {harness: a}", ':4: "a" is listed twice.*another "name"'),
+        ("tasks: [one]\nentrants:\n- {harness: a}\n- {harness: b, name: a}", ':4: two entrants are named "a"'),
+        ("tasks: [one]\nentrants: [7]", ":2: entrants: expected an entrant"),
     ],
 )
 def test_a_bad_season_is_refused_with_its_line_and_cause(tmp_path, text, message):
@@ -82,7 +112,8 @@ def test_a_bad_season_is_refused_with_its_line_and_cause(tmp_path, text, message
         open_season(path)
 
 
-WORDS = st.sampled_from(["bot:low", "one", "grid", "kind", "attacker", "cmd:", "x.yaml", "~nobody/x", "x" * 900])
+KEYS = ["claims", "sweep", "rules", "time", "rules.time", "brief", "options.a", "values", "entrants", "harness"]
+WORDS = st.sampled_from(["bot:low", "one", "grid", "kind", "attacker", "cmd:", "x.yaml", "~nobody/x", "x" * 900, *KEYS])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | WORDS,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
@@ -96,7 +127,7 @@ def test_any_value_of_any_key_is_read_or_refused(tmp_path, key, value):
     path = write_season(tmp_path, tasks=["one"])
     path.write_text(json.dumps({"tasks": ["one"], "entrants": ["bot:low"]} | {key: value}))
     with contextlib.suppress(BadInput):
-        assert open_season(path).game.name == "claims"
+        assert open_season(path).games == ("claims",)
 
 
 def test_an_entrant_file_travels_with_the_files_that_it_names(tmp_path):

@@ -1,19 +1,29 @@
 """What a season would take, without playing it or writing anything."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from pydantic import JsonValue
 
 from tiltyard.core.values import Frozen
 from tiltyard.store.journal import read_journal
 from tiltyard.workflows.tournament import schedules
 from tiltyard.workflows.tournament.executor import Executor
+from tiltyard.workflows.tournament.resolved import ResolvedSeason
 from tiltyard.workflows.tournament.resuming import new_pins, restore
-from tiltyard.workflows.tournament.season import ResolvedSeason
 
 # An allowance for deploying an episode and tearing it down, once its images are built.
 OVERHEAD_SECONDS = 5
+
+
+class PartEstimate(Frozen):
+    game: str
+    sweep: dict[str, JsonValue]
+    schedule: str
+    episodes: int
 
 
 class Estimate(Frozen):
@@ -30,39 +40,50 @@ class Estimate(Frozen):
     spent_estimated: bool
     ceiling_usd: float | None
     within_budget: bool
+    parts: tuple[PartEstimate, ...]
+    notes: tuple[str, ...] = ()
 
 
 async def estimate(resolved: ResolvedSeason, executor: Executor, out: Path, jobs: int | None) -> Estimate:
-    season, lines = resolved.season, read_journal(out)
+    spec, lines = resolved.season.spec, read_journal(out)
     new_pins(resolved, lines, out)
-    ledger = restore(resolved, lines, out).ledger
-    episodes = schedules.remaining(resolved, ledger)
-    if season.schedule.kind == "adaptive":
-        costliest = sorted(resolved.sources, key=lambda name: resolved.sources[name].free)[:2]
-        one_pass = episodes * resolved.ceiling_usd(costliest)
-    else:
-        one_pass = sum(resolved.ceiling_usd(lineup.entrants) for lineup in schedules.due(resolved, ledger).lineups)
+    ledger = restore(spec, lines, out).ledger
+    counts = [(part, schedules.remaining_in(part, ledger)) for part in resolved.parts]
+    one_pass = 0.0
+    by_length = Counter[float | None]()
+    for part, episodes in counts:
+        by_length[_longest_episode(part.given.rules.model_dump())] += episodes
+        if part.adaptive:
+            one_pass += episodes * resolved.ceiling_usd(
+                sorted(part.sources, key=lambda name: name in resolved.bots)[:2]
+            )
+        else:
+            one_pass += sum(resolved.ceiling_usd(each.entrants) for each in schedules.due_in(part, ledger).lineups)
     ceiling = None
-    if season.spec.budget is not None or all(source.free for source in resolved.sources.values()):
-        ceiling = round(min(one_pass * season.spec.attempts, max(0, (season.spec.budget or 0) - ledger.spent_usd)), 6)
+    if spec.budget is not None or resolved.only_bots:
+        ceiling = round(min(one_pass * spec.attempts, max(0, (spec.budget or 0) - ledger.spent_usd)), 6)
 
     admission, workers = resolved.admission(jobs), await executor.workers()
     at_once = sum(
         min(admission.most(reading), sum(worker.slots for worker in workers if worker.reading.machine == machine))
         for machine, reading in {worker.reading.machine: worker.reading for worker in workers}.items()
     )
-    if season.schedule.kind == "adaptive":
-        at_once = min(at_once, season.schedule.batch)
-    length = _longest_episode(season.rules.model_dump())
+    if all(part.adaptive for part in resolved.parts):
+        at_once = min(at_once, sum(part.given.schedule.batch for part in resolved.parts))
+    seconds = sum(math.ceil(episodes / max(at_once, 1)) * (length or 0) for length, episodes in by_length.items())
     return Estimate(
-        episodes=episodes,
+        episodes=by_length.total(),
         finished=ledger.statuses["complete"],
         at_once=at_once,
-        seconds=None if length is None else math.ceil(episodes / max(at_once, 1)) * length,
+        seconds=None if None in by_length else seconds,
         spent_usd=ledger.spent_usd,
         spent_estimated=ledger.estimated,
         ceiling_usd=ceiling,
         within_budget=ledger.affords(one_pass),
+        parts=tuple(
+            PartEstimate(game=p.given.game.name, sweep=p.given.sweep, schedule=p.given.schedule.kind, episodes=episodes)
+            for p, episodes in counts
+        ),
     )
 
 

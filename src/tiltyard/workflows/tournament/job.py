@@ -13,13 +13,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import anyio
+from pydantic import JsonValue
 
 from tiltyard.compose import plugins
+from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.compose.entrants import admit, resolve
 from tiltyard.compose.episode import compose
 from tiltyard.core.episode import Entrant, Manifest
@@ -50,6 +52,7 @@ class EpisodeJob:
     attempt: int = 1
     turns: int | None = None
     tokens: int | None = None
+    sweep: dict[str, JsonValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class JobOutcome:
 
 
 @contextlib.contextmanager
-def _temporary_copies(sources: Sequence[EntrantSource]) -> Iterator[list[str]]:
+def _temporary_copies(sources: Sequence[EntrantSource]) -> Iterator[list[str | EntrantEntry]]:
     """The entrants as `tiltyard run` would take them. Errors name the original files and not the copies."""
     with contextlib.ExitStack() as stack:
         try:
@@ -92,8 +95,10 @@ def _temporary_copies(sources: Sequence[EntrantSource]) -> Iterator[list[str]]:
             raise BadInput(str(error).replace(root, "")) from None
 
 
-def _renamed(entrant: Entrant, given: str, source: EntrantSource) -> Entrant:
+def _renamed(entrant: Entrant, given: str | EntrantEntry, source: EntrantSource) -> Entrant:
     """An entrant that is named after its path is named as the season file has it, wherever it plays."""
+    if isinstance(given, EntrantEntry):
+        return entrant
     return entrant.model_copy(update={"name": entrant.name.replace(given, source.text)})
 
 
@@ -115,7 +120,7 @@ def assemble(job: EpisodeJob) -> Episode:
         dataclasses.replace(player, entrant=_renamed(player.entrant, text, source))
         for player, text, source in zip(episode.players, given, job.sources, strict=True)
     )
-    return dataclasses.replace(episode, players=tuple(players))
+    return dataclasses.replace(episode, players=tuple(players), sweep=job.sweep)
 
 
 def identify(candidate: Candidate) -> Entrant:

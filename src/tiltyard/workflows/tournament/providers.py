@@ -9,7 +9,7 @@ from tiltyard.core.errors import Fault
 from tiltyard.store.journal import ProviderCharge
 from tiltyard.workflows.tournament.executor import Executor, Worker
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.season import ResolvedSeason
+from tiltyard.workflows.tournament.resolved import ResolvedSeason
 
 MOST_AT_ONCE = 8
 

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import BadInput, DamagedBundle
+from tiltyard.core.season import SeasonSpec
 from tiltyard.results.summaries import read_summary
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.journal import AttemptFailed, Begun, Line, Pinned, ProviderCharge, Settled
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.season import SEAT_LIMITS, ResolvedSeason
+from tiltyard.workflows.tournament.resolved import GAME, SEAT_LIMITS, ResolvedSeason
 
 
 @dataclass(frozen=True)
@@ -22,26 +25,43 @@ class Restored:
     charges: list[Line]
 
 
+def read_pins(lines: Sequence[Line]) -> dict[tuple[str, str], JsonValue]:
+    """By game and by what is pinned. A journal that names no game in its lines is of the one game that it pins."""
+    pinned = [line for line in lines if isinstance(line, Pinned)]
+    only = next((str(line.value).partition(",")[0] for line in pinned if (line.game, line.what) == ("", GAME)), "")
+    pins = {
+        (line.game or only * line.what.startswith((GAME, "the rule ", "the entrant ")), line.what): line.value
+        for line in pinned
+    }
+    if ("", "seat_budget") in pins:
+        # A journal of format 1 pins no other limit, since there was none.
+        return {("", limit): None for limit in SEAT_LIMITS} | pins
+    return pins
+
+
 def new_pins(resolved: ResolvedSeason, lines: Sequence[Line], out: Path) -> list[Pinned]:
     """What the journal has yet to pin. A folder never mixes results that are not comparable."""
-    before, now = {line.what: line.value for line in lines if isinstance(line, Pinned)}, resolved.pins()
-    if "seat_budget" in before:
-        # A journal of format 1 pins no other limit, since there was none.
-        before = dict.fromkeys(SEAT_LIMITS) | before
-    for what, value in now.items():
-        if what in before and before[what] != value:
+    before, now = read_pins(lines), resolved.pins()
+    there, here = {game for game, what in before if what == GAME}, set(resolved.season.games)
+    if there and there.isdisjoint(here):
+        raise BadInput(
+            f"{out}: it holds a season of {' and '.join(sorted(there))}, and this one is of "
+            f"{' and '.join(sorted(here))}. Choose another folder with --out."
+        )
+    for (game, what), value in now.items():
+        if (was := before.get((game, what), value)) != value:
             rename = " list it under a new name," * what.startswith("the entrant ")
-            was, then = ("not set" if each is None else each for each in (before[what], value))
+            was, then = ("not set" if each is None else each for each in (was, value))
             raise BadInput(
-                f"{out}: {what} has changed since a tournament began there: it was {was}, and is now {then}. "
-                f"Change it back,{rename} or choose another folder with --out."
+                f"{out}: {what}{f' in {game}' * bool(game and len(here) > 1)} has changed since a tournament began "
+                f"there: it was {was}, and is now {then}. Change it back,{rename} or choose another folder with --out."
             )
-    return [Pinned(what=what, value=value) for what, value in now.items() if what not in before]
+    return [Pinned(game=game, what=what, value=it) for (game, what), it in now.items() if (game, what) not in before]
 
 
-def restore(resolved: ResolvedSeason, lines: Sequence[Line], out: Path) -> Restored:
+def restore(spec: SeasonSpec, lines: Sequence[Line], out: Path) -> Restored:
     """Bundles that the tournament did not begin, and second copies, are no part of it."""
-    ledger = SeasonLedger(resolved.season.spec.attempts, resolved.season.spec.budget)
+    ledger = SeasonLedger(spec.attempts, spec.budget)
     for line in lines:
         _enter(line, ledger)
     begun = {(line.lineup, line.attempt): line for line in lines if isinstance(line, Begun)}
@@ -56,7 +76,7 @@ def restore(resolved: ResolvedSeason, lines: Sequence[Line], out: Path) -> Resto
         # Such a bundle could be that of any attempt whose end is not on record.
         for start in (line for key, line in begun.items() if key not in closed):
             seats = sum(not name.startswith("bot:") for name in start.lineup.entrants)
-            usd = (resolved.season.spec.seat_budget or 0.0) * seats + start.checks_usd
+            usd = (spec.seat_budget or 0.0) * seats + start.checks_usd
             charges.append(
                 AttemptFailed(lineup=start.lineup, attempt=start.attempt, charged_usd=usd, reason="damaged bundle")
             )

@@ -13,7 +13,7 @@ from tiltyard.core.season import Lineup
 from tiltyard.results.summaries import read_summary
 from tiltyard.store import journal
 from tiltyard.store.folders import remove_partial
-from tiltyard.store.journal import AttemptFailed, Begun, JournalWriter, Line
+from tiltyard.store.journal import AttemptFailed, Begun, JournalWriter, Line, Planned
 from tiltyard.workflows.tournament import schedules
 from tiltyard.workflows.tournament.capacity import Admission
 from tiltyard.workflows.tournament.executor import Executor, Worker
@@ -31,8 +31,8 @@ from tiltyard.workflows.tournament.recovery import (
     disk_failed,
     never_started,
 )
+from tiltyard.workflows.tournament.resolved import ResolvedPart, ResolvedSeason
 from tiltyard.workflows.tournament.resuming import new_pins, restore, settle
-from tiltyard.workflows.tournament.season import ResolvedSeason
 
 # One episode starts on a machine in this time, so that its load shows before the next is admitted.
 POLL_SECONDS = 0.5
@@ -59,7 +59,10 @@ class SeasonProgress:
 
 @dataclass(frozen=True)
 class SeasonSummary:
-    """`abandoned` lineups failed on every attempt that they were allowed. `damaged` bundles cannot be read."""
+    """`abandoned` lineups failed on every attempt that they were allowed. `damaged` bundles cannot be read.
+
+    `notes` tell of the `parts` that were finished under earlier rules.
+    """
 
     ending: SeasonEnding
     cause: str
@@ -67,6 +70,8 @@ class SeasonSummary:
     ledger: SeasonLedger
     abandoned: int
     damaged: tuple[Path, ...]
+    parts: tuple[ResolvedPart, ...]
+    notes: tuple[str, ...] = ()
 
 
 async def run_tournament(
@@ -76,18 +81,27 @@ async def run_tournament(
         lines = journal.read_journal(out)
         pins = new_pins(resolved, lines, out)
         remove_partial(out)
-        ledger = (restored := restore(resolved, lines, out)).ledger
+        ledger = (restored := restore(resolved.season.spec, lines, out)).ledger
         for problem in restored.damaged.values():
             progress.warn(
                 f"{problem}. That damaged bundle is left where it is and gives no score. If its episode is one of this "
                 "season's, it is played again and its cost stays counted. Move it elsewhere to end this warning."
             )
-        progress.opened(ledger, schedules.remaining(resolved, ledger))
+        progress.opened(ledger, remaining := schedules.remaining(resolved, ledger))
         runner = _SeasonRunner(resolved, executor, out, resolved.admission(jobs), ledger, writer, progress)
-        runner.write(*pins, *restored.charges)
+        plan = _plan(resolved, ledger, remaining)
+        runner.write(*pins, *restored.charges, *[plan] * (plan != journal.read_plan(out)[0]))
         stop = await runner.run()
-        abandoned = sum(map(ledger.is_abandoned, schedules.begun(resolved, ledger)))
-        return SeasonSummary(stop.ending, stop.cause, stop.cure, ledger, abandoned, tuple(restored.damaged))
+        if stop.ending == "settled":
+            runner.write(_plan(resolved, ledger, 0))
+        abandoned = schedules.abandoned(resolved.parts, ledger)
+        damaged = tuple(restored.damaged)
+        return SeasonSummary(stop.ending, stop.cause, stop.cure, ledger, abandoned, damaged, resolved.parts)
+
+
+def _plan(resolved: ResolvedSeason, ledger: SeasonLedger, remaining: int) -> Planned:
+    done = ledger.statuses["complete"] + schedules.abandoned(resolved.parts, ledger)
+    return Planned(episodes=done + remaining, adaptive=bool(remaining) and any(p.adaptive for p in resolved.parts))
 
 
 @dataclass
@@ -228,7 +242,7 @@ class _SeasonRunner:
         if not self._recovery.excuse(attempt, fault, cause, anyio.current_time(), self._on_machine[attempt.machine]):
             self.ledger.set_aside.add(lineup)
             self.progress.warn(
-                f"{' against '.join(lineup.entrants)} on {lineup.task} was void {MOST_EXCUSED_VOIDS} times, "
+                f"{' against '.join(lineup.entrants)} on {lineup.task_words} was void {MOST_EXCUSED_VOIDS} times, "
                 "and is set aside until the next run."
             )
 
