@@ -105,7 +105,7 @@ def test_any_edit_voids_the_approval(edit, draft):
 
 def test_an_approval_travels_with_its_folder(draft):
     shutil.copy(GOLDEN / "approval.json", draft)
-    assert list(season_of(draft.rename(draft.parent / "renamed")).tasks) == ["vault"]
+    assert list(season_of(draft.rename(draft.parent / "renamed")).parts[0].tasks) == ["vault"]
 
 
 @pytest.mark.parametrize("content", ["", "[]", "{}", '{"version": 2}', "[" * 100_000])
