@@ -4,10 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import chromium, viewing
+from tests.viewer.samples import GAMES, season_of
 from tiltyard.viewer.static import export_html
 
 # Long enough that no test depends on the machine's speed.
 PATIENCE_MS = 60_000
+SCREENS = {"laptop": {"width": 1366, "height": 650}, "phone": {"width": 390, "height": 740}}
 
 
 @pytest.fixture(scope="module")
@@ -18,25 +20,58 @@ def browser():
         yield started
 
 
+@pytest.fixture(params=SCREENS)
+def screen(request):
+    """Runs a test at a laptop's size and at a phone's. Give it to `visit` as the `viewport`."""
+    return SCREENS[request.param]
+
+
+@pytest.fixture(scope="session")
+def season(tmp_path_factory):
+    """One episode of each game, in a folder named for the game. No test may change it."""
+    return season_of(tmp_path_factory.mktemp("season"), *GAMES)
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """Gives the folder of a path's static pages, which are written once."""
+    made = {}
+
+    def pages(path):
+        if path not in made:
+            export_html(path, out := tmp_path_factory.mktemp("pages"))
+            made[path] = out
+        return made[path]
+
+    return pages
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a path in the browser. The test fails on any console error, and on any request to somewhere else."""
+def visit(browser, exported):
+    """Opens a path in the browser. The test fails on any console error, and on any request to somewhere else.
+
+    The `way` is "served", "exported", or the address of a server that the test runs, and may stop.
+    """
     faults = []
     with contextlib.ExitStack() as stack:
 
         def opened(path, way="served", place="", **options):
-            if way == "served":
-                home = start = stack.enter_context(viewing(path))
+            if way == "exported":
+                home = f"{exported(path).as_uri()}/"
             else:
-                export_html(path, tmp_path / "pages")
-                home, start = f"{(tmp_path / 'pages').as_uri()}/", (tmp_path / "pages/index.html").as_uri()
+                home = stack.enter_context(viewing(path)) if way == "served" else way
+
+            def heard(message):
+                if message.type in ("error", "warning") and not (way == home and "net::ERR_" in message.text):
+                    faults.append(message.text)
+
             context = stack.enter_context(browser.new_context(**options))
             context.set_default_timeout(PATIENCE_MS)
-            context.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+            context.on("console", heard)
             context.on("weberror", lambda error: faults.append(error.error.stack))
             context.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
             page = context.new_page()
-            page.goto(f"{start}#/{place}")
+            page.goto(f"{home}{'index.html' * (way == 'exported')}#/{place}")
             return page
 
         yield opened

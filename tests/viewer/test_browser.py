@@ -11,6 +11,7 @@ from benchmarks.bundles import write_season
 from tests.fixtures.reports import write_troubled
 from tests.fixtures.seasons import eventually
 from tests.viewer.foreign import race
+from tests.viewer.pages import settled
 from tests.viewer.samples import DUEL, GAMES, SPELLED_OUT, golden, marked_up, rewritten, season_of
 from tiltyard.core.events import AgentOutput, Ended
 from tiltyard.games.duel.facts import Captured, RoundOpened
@@ -20,11 +21,6 @@ from tiltyard.store.writer import BundleWriter
 
 slow = pytest.mark.slow
 PANELS = {"duel": ".board", "network": ".map", "patch": ".ladder", "readiness": ".ladder"}
-
-
-def settled(page):
-    expect(page.locator("h1")).to_be_visible()
-    expect(page.locator("[aria-busy], progress")).to_have_count(0)
 
 
 def stays_text(page):
@@ -196,8 +192,7 @@ def test_a_season_s_figures_open_the_episodes_behind_them(visit, tmp_path):
 
 
 @slow
-def test_every_page_fits_a_narrow_dark_screen(visit, tmp_path):
-    season = season_of(tmp_path / "season", *GAMES)
+def test_every_page_fits_a_narrow_dark_screen(visit, season):
     page = visit(season, "exported", viewport={"width": 360, "height": 700}, color_scheme="dark")
     expect(page.locator("h2")).to_contain_text([game.capitalize() for game in GAMES])
     expect(page.get_by_text("Readiness by condition")).to_be_visible()

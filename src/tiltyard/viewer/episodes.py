@@ -1,5 +1,6 @@
 """What a season keeps of each episode, and its line in the list."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class ListedEpisode:
 
 @dataclass(frozen=True)
 class Listed:
-    """Each seat has its role, entrant, score and cost."""
+    """Each seat has its role, entrant, score and cost. `copy_of` is an earlier episode with the very same log."""
 
     id: str
     division: str
@@ -44,6 +45,7 @@ class Listed:
     reason: str
     created: str
     seats: list[tuple[str, str, str, str]]
+    copy_of: str
 
 
 def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpisode:
@@ -51,7 +53,12 @@ def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpi
     return ListedEpisode(episode_id(root, bundle.path), summarise(game, bundle, result), condition, bundle.playing)
 
 
-def listed(episode: ListedEpisode) -> Listed:
+def listing(episodes: Sequence[ListedEpisode]) -> list[Listed]:
+    originals = {episode.summary.head: episode.id for episode in reversed(episodes)}
+    return [_listed(episode, originals[episode.summary.head]) for episode in episodes]
+
+
+def _listed(episode: ListedEpisode, original: str) -> Listed:
     summary = episode.summary
     seats = zip(summary.manifest.seats, summary.scores, summary.costs, summary.estimated, strict=True)
     return Listed(
@@ -72,4 +79,5 @@ def listed(episode: ListedEpisode) -> Listed:
             )
             for seat, score, cost, estimated in seats
         ],
+        copy_of="" if original == episode.id else original,
     )

@@ -12,7 +12,7 @@ from tiltyard.analysis.reporter import OpponentGrids
 from tiltyard.core.matches import ESTIMATE_NOTE, outcome_of
 from tiltyard.core.values import counted
 from tiltyard.viewer.divisions import Division, SeatScore, divide
-from tiltyard.viewer.episodes import ListedEpisode, listed
+from tiltyard.viewer.episodes import ListedEpisode, listing
 from tiltyard.viewer.figures import (
     Cell,
     Chart,
@@ -56,7 +56,7 @@ class SeasonPages:
         if name == "standings":
             return [_standings(division, batches) for batches, division in self._batches.items()]
         if name == "episodes":
-            return [listed(episode) for division in self._divisions for episode in division.episodes]
+            return listing([episode for division in self._divisions for episode in division.episodes])
         if name == "findings":
             return self._findings()
         return _by_batch(self._batches[name]) if name in self._batches else None

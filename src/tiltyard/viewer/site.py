@@ -16,7 +16,7 @@ from tiltyard.store.journal import JOURNAL
 from tiltyard.store.reader import is_playing
 from tiltyard.viewer.bundle_cache import BundleCache, Stamp, episode_id, stamp
 from tiltyard.viewer.documents import encoded
-from tiltyard.viewer.episodes import Listed, keep, listed
+from tiltyard.viewer.episodes import Listed, keep, listing
 from tiltyard.viewer.replay import Replay, preview
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Site:
         version, unread = self._cache.version, self._cache.unread
         episodes = self._cache.kept()
         statuses = dict(sorted(Counter(episode.status for episode in episodes).items()))
-        first = list(map(listed, episodes[:FIRST_LISTED])) if unread else []
+        first = listing(episodes[:FIRST_LISTED]) if unread else []
         return Index(self.root.name, self._rules, None, version, unread, statuses, self.problems, first)
 
     def _replay(self, episode: str, path: Path) -> Replay:

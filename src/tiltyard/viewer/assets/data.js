@@ -4,6 +4,9 @@ const SERVED = Boolean(document.querySelector('meta[name="served"]'));
 const POLL_MS = 1500;
 const loaded = new Map();
 const arrived = new Map();
+const unanswered = new Set();
+const drawing = new WeakMap();
+let outages = 0;
 
 // Called by each data script of a static export.
 window.receive = (name, text) => arrived.set(name, text);
@@ -23,11 +26,18 @@ function fromScript(name) {
   });
 }
 
+// A request is repeated until it is answered, so that the page goes on by itself once the server is back.
 async function fromServer(name) {
-  const response = await fetch(`data/${name}`).catch(() => null);
-  document.getElementById("offline").hidden = Boolean(response);
-  if (!response?.ok) throw new Error("The server does not answer. Start tiltyard view again.");
-  return response.text();
+  for (;;) {
+    const text = await fetch(`data/${name}`)
+      .then((response) => (response.ok ? response.text() : null))
+      .catch(() => null);
+    unanswered[text === null ? "add" : "delete"](name);
+    document.getElementById("offline").hidden = !unanswered.size;
+    if (text !== null) return text;
+    outages++;
+    await pause(POLL_MS);
+  }
 }
 
 async function reload(name) {
@@ -51,12 +61,36 @@ function forget(unwanted) {
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// Marks `holder` as unfinished until `work` ends, and shows in it why the work failed, if it does.
+function busy(holder, work) {
+  const done = work
+    .catch((error) => drawing.get(holder) === done && fill(holder, notice(error.message)))
+    .then(() => drawing.get(holder) === done && holder.removeAttribute("aria-busy"));
+  drawing.set(holder, done);
+  holder.setAttribute("aria-busy", "true");
+  return holder;
+}
+
+// Waits until nothing in `root` is unfinished.
+async function drawn(root) {
+  for (let holder; (holder = root.querySelector("[aria-busy]")) && drawing.has(holder); ) await drawing.get(holder);
+}
+
 // A placeholder that `draw` fills once the document is here.
 function later(name, draw) {
-  const holder = el("div.later", { "aria-busy": "true" }, el("p.quiet", "Working it out…"));
-  load(name)
-    .then((value) => fill(holder, draw(value)))
-    .catch((error) => fill(holder, notice(error.message)))
-    .finally(() => holder.removeAttribute("aria-busy"));
-  return holder;
+  const holder = el("div.later", el("p.quiet", "Working it out…"));
+  return busy(
+    holder,
+    load(name).then((value) => fill(holder, draw(value))),
+  );
+}
+
+// Reads a value in "localStorage" or "sessionStorage", or first sets it. A browser may refuse either, or be full.
+function stored(storage, key, value) {
+  try {
+    if (value !== undefined) window[storage].setItem(`tiltyard ${key}`, JSON.stringify(value));
+    return JSON.parse(window[storage].getItem(`tiltyard ${key}`));
+  } catch {
+    return null;
+  }
 }

@@ -66,7 +66,9 @@ function statusBadge(status) {
 }
 
 function figure(classes, title, caption, ...body) {
-  return el(`figure.card.${classes}`, el("figcaption", el("h3", title), caption && el("p", caption)), body);
+  const head = el("figcaption", el("h3", title), caption && el("p", caption));
+  // A count in the title may change, and it is still the same figure.
+  return el(`figure.card.${classes}`, { "data-key": title.replace(/ \([\d,]+\)$/, "") }, head, body);
 }
 
 function address(path, query = {}) {
@@ -74,16 +76,37 @@ function address(path, query = {}) {
   return `#/${path}${kept.size ? `?${kept}` : ""}`;
 }
 
+// Changes the address without a new step for Back, as for each letter of a search.
+const rewriteAddress = (href) => history.replaceState(history.state, "", href);
+
+// The words of a search, in lower case. Words between double quotes count as one.
+const wordsOf = (search) => [...search.toLowerCase().matchAll(/"([^"]+)"|[^\s"]+/g)].map((word) => word[1] ?? word[0]);
+
+function holdsAll(text, words) {
+  const lower = text.toLowerCase();
+  return words.every((word) => lower.includes(word));
+}
+
 // The first `step` items, and a button that adds more. `holder` gets the drawn items, and the button is returned.
+// Its `show` sets how many there are.
 function showMore(holder, items, draw, step) {
-  let shown = 0;
   const button = el("button.more", { type: "button", onclick: add });
+  button.show = (wanted) => {
+    const count = Math.min(items.length, Math.max(step, wanted));
+    for (const extra of [...holder.children].slice(count)) extra.remove();
+    for (const item of items.slice(holder.childElementCount, count)) holder.append(draw(item));
+    button.hidden = count === items.length;
+    delete button.dataset.shown;
+    if (count > step) button.dataset.shown = count;
+    fill(button, `Show more (${(items.length - count).toLocaleString("en")} left)`);
+  };
   function add() {
-    holder.append(...items.slice(shown, (shown += step)).map(draw));
-    button.hidden = shown >= items.length;
-    fill(button, `Show more (${(items.length - shown).toLocaleString("en")} left)`);
+    const shown = holder.childElementCount;
+    button.show(shown + step);
+    const first = holder.children[shown];
+    (first.querySelector("a") ?? first).focus({ preventScroll: true });
   }
-  add();
+  button.show(step);
   return button;
 }
 

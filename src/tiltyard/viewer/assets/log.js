@@ -52,12 +52,11 @@ class Log {
   drawResults(seqs) {
     const list = el("div.events");
     const draw = (seq) => {
-      const holder = el("div", { "aria-busy": "true" });
-      this.row(seq).then(
-        (row) => holder.replaceWith(this.drawRow(row, true)),
-        (error) => holder.replaceWith(notice(error.message)),
+      const holder = el("div");
+      return busy(
+        holder,
+        this.row(seq).then((row) => fill(holder, this.drawRow(row, true))),
       );
-      return holder;
     };
     return el("div.results", list, showMore(list, seqs, draw, RESULT_ROWS));
   }

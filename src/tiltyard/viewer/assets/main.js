@@ -1,21 +1,14 @@
-// Chooses the page from the address, and keeps a served season up to date.
+// Chooses the page from the address, keeps a served season up to date, and gives the reader's place back.
 
-const main = document.querySelector("main");
 let index = null;
 let replayPage = null;
 let routing = 0;
+let navigation = null;
+// The page from which the reader came to an episode.
+let cameFrom = { href: address("episodes"), title: "Episodes" };
 
-// Redraws without taking the focus, the caret or the scroll position from the reader.
-function keepingPlace(redraw) {
-  const { id, selectionStart } = document.activeElement;
-  const [top, height] = [scrollY, main.offsetHeight];
-  main.style.minHeight = `${height}px`;
-  redraw();
-  const again = id ? document.getElementById(id) : null;
-  again?.focus({ preventScroll: true });
-  if (selectionStart != null) again?.setSelectionRange(selectionStart, selectionStart);
-  scrollTo(0, top);
-}
+const addressed = () => location.hash.match(/^#?\/?([^?]*)\??(.*)$/s).slice(1);
+const linkBack = () => !index.only && el("a.back", { href: cameFrom.href }, `‹ Back to ${cameFrom.title}`);
 
 function drawNavigation(divisions, here) {
   const games = divisions.length > 1 ? divisions.map(({ id, title }) => [address("", { game: id }), title]) : [];
@@ -26,7 +19,9 @@ function drawNavigation(divisions, here) {
     [address("episodes"), "Episodes"],
   ];
   const link = ([href, text]) => el("a", { href, "aria-current": href === here && "page" }, text);
-  fill(document.querySelector("nav"), index.only ? [] : links.map(link));
+  const [nav, fresh] = [document.querySelector("nav"), el("nav", index.only ? [] : links.map(link))];
+  // Drawing the same links again would take the focus from one of them.
+  if (nav.innerHTML !== fresh.innerHTML) fill(nav, [...fresh.children]);
 }
 
 async function seasonPage(path, query) {
@@ -42,64 +37,103 @@ async function seasonPage(path, query) {
   return standingsPage(index, divisions, query.get("game"));
 }
 
-async function route({ refreshing = false } = {}) {
-  const [turn, [, path, rest]] = [++routing, location.hash.match(/^#?\/?([^?]*)\??(.*)$/s)];
+async function drawPage(path, query) {
   const episode = path.startsWith("episode/") ? path.slice("episode/".length) : index.only;
-  const query = new URLSearchParams(rest);
   if (replayPage?.id !== episode) {
     replayPage?.leave();
     replayPage = episode ? new ReplayPage(episode) : null;
-  } else if (refreshing) return;
-  const replay = replayPage;
-  const content = await (replay ? replay.open(query).then(() => replay.node) : seasonPage(path, query)).catch((error) =>
-    el("div.heading", el("h1", "This cannot be shown"), notice(error.message)),
+  }
+  if (replayPage) return replayPage.open(query);
+  document.title = legible(`${index.title} · Tiltyard`);
+  return seasonPage(path, query);
+}
+
+// Shows the addressed page, at `place` if there is one. While `refreshing`, the old page stays until the new is whole.
+async function route({ place = null, refreshing = false } = {}) {
+  const [turn, hash, [path, rest]] = [++routing, location.hash, addressed()];
+  const content = await drawPage(path, new URLSearchParams(rest)).catch((error) =>
+    el("div.heading", linkBack(), el("h1", "This cannot be shown"), notice(error.message)),
   );
-  if (turn !== routing || content === main.firstChild) return;
-  if (refreshing) return keepingPlace(() => fill(main, content));
-  main.style.minHeight = "";
-  fill(main, content);
-  scrollTo(0, 0);
-  main.focus({ preventScroll: true });
-  if (!replay) document.title = legible(`${index.title} · Tiltyard`);
-  else if (replay.replay) replay.goToAddressed();
+  if (turn !== routing) return;
+  const arriving = content !== main.firstChild;
+  if (arriving) {
+    const page = fill(document.createDocumentFragment(), content);
+    if (refreshing || place) await drawn(page);
+    if (turn !== routing) return;
+    // The reader has typed or sorted meanwhile.
+    if (refreshing && hash !== location.hash) return route({ refreshing });
+    if (refreshing) return keepingPlace(() => fill(main, page));
+    fill(main, page);
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+  if (content === replayPage?.node) replayPage.goToAddressed();
+  if (!place) return;
+  await drawn(main);
+  if (turn === routing) restorePlace(place);
+}
+
+async function refresh() {
+  await navigation;
+  if (!replayPage) await route({ refreshing: true });
+}
+
+const notePlace = (hash) => stored("sessionStorage", `place ${location.pathname}${hash}`, readPlace());
+
+// Back, Forward, a reload and an episode's link back all return to where the reader was.
+function navigate(event) {
+  const left = event && new URL(event.oldURL).hash;
+  const isEpisode = (hash) => /^#\/(episode|conversation)\//.test(hash);
+  const returning = history.state?.visited || (isEpisode(left) && location.hash === cameFrom.href);
+  const place = returning && stored("sessionStorage", `place ${location.pathname}${location.hash}`);
+  if (event) notePlace(left);
+  if (event && !isEpisode(left)) cameFrom = { href: left || "#/", title: main.querySelector("h1")?.textContent };
+  history.replaceState({ visited: true }, "");
+  navigation = route({ place });
 }
 
 async function watchSeason() {
+  let known = JSON.stringify([index, outages]);
   while (SERVED && !index.only) {
     if (!index.unread) await pause(POLL_MS);
     const fresh = await reload("index").catch(() => pause(POLL_MS).then(() => index));
-    if (JSON.stringify(fresh) === JSON.stringify(index)) continue;
+    // A server that was started again counts its versions anew, so after an outage nothing is taken as known.
+    const now = JSON.stringify([fresh, outages]);
     // A few new bundles are soon read, and are no reason to take the standings away.
-    if (fresh.unread && !index.unread) continue;
-    index = fresh;
+    if (now === known || (fresh.unread && !index.unread)) continue;
+    [index, known] = [fresh, now];
     forget((name) => !name.includes("/"));
-    await route({ refreshing: true });
+    await refresh();
   }
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
-  const action =
-    event.key === "/"
-      ? () => document.getElementById("search")?.focus()
-      : replayPage?.timeline && replayPage.player.action(event);
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  const typing = event.target.matches('input[type="search"]');
+  const search = !typing && event.key === "/" && (() => document.getElementById("search")?.focus());
+  const action = search || (!typing && replayPage?.timeline && replayPage.player.action(event));
   if (!action) return;
   event.preventDefault();
   action();
 });
 
+document.documentElement.style.colorScheme = stored("localStorage", "theme") ?? "";
 document.getElementById("theme").addEventListener("click", () => {
   const { style } = document.documentElement;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
+  stored("localStorage", "theme", style.colorScheme);
 });
 
+history.scrollRestoration = "manual";
 load("index").then(
   async (first) => {
     index = first;
     drawNavigation([], null);
-    addEventListener("hashchange", () => route());
-    await route();
+    addEventListener("hashchange", navigate);
+    addEventListener("pagehide", () => notePlace(location.hash));
+    navigate();
+    await navigation;
     watchSeason();
   },
   (error) => fill(main, notice(error.message)),

@@ -29,7 +29,7 @@ class Player {
   // What a key does, if anything.
   action({ key, target }) {
     if (target.matches(".scrolling, pre")) return undefined;
-    if (key === " " && !target.matches("button, summary, .transcript")) return () => this.toggle();
+    if (key === " " && !target.matches("button, summary, input, select, .transcript")) return () => this.toggle();
     const tenth = Math.ceil(this.steps.length / 10);
     const steps = { ArrowLeft: -1, ArrowRight: 1 };
     if (target === this.timeline.slider) {

@@ -18,7 +18,7 @@ class ReplayPage {
   link(changes) {
     const follow = (event) => {
       event.currentTarget.setAttribute("href", this.address(changes));
-      if (event.currentTarget.getAttribute("href") === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
+      if (event.currentTarget.getAttribute("href") === location.hash) route();
     };
     return { href: this.address(changes), onclick: follow };
   }
@@ -28,9 +28,9 @@ class ReplayPage {
     const rebuild = !this.timeline || ["seat", "routine"].some((key) => query.get(key) !== this.query.get(key));
     this.query = query;
     this.player.stop();
-    if (rebuild) keepingPlace(() => this.build());
+    if (rebuild) await keepingPlace(() => this.build());
     this.openDrawer();
-    this.goToAddressed();
+    return this.node;
   }
 
   leave() {
@@ -123,6 +123,7 @@ class ReplayPage {
     return [
       el(
         "div.heading",
+        linkBack(),
         el("p.eyebrow", `${game} replay`),
         el("h1", task, statusBadge(status)),
         el("p.quiet", facts.join(" · ")),
@@ -184,7 +185,7 @@ class ReplayPage {
     this.query = new URLSearchParams(wanted.split("?")[1]);
     clearTimeout(this.rewriting);
     this.rewriting = setTimeout(
-      () => !this.left && location.hash === from && history.replaceState(null, "", wanted),
+      () => !this.left && location.hash === from && rewriteAddress(wanted),
       SETTLE_MS,
     );
   }

@@ -76,7 +76,7 @@ function isSelected(episode, query) {
     fits("game", episode.division) &&
     fits("task", episode.task) &&
     fits("condition", episode.condition) &&
-    words.toLowerCase().includes((query.get("q") ?? "").toLowerCase())
+    holdsAll(words, wordsOf(query.get("q") ?? ""))
   );
 }
 
@@ -84,12 +84,14 @@ function episodeRow(episode) {
   const seats = episode.seats.map(([role, entrant, score, cost]) =>
     el("div.seat-line", el("span.quiet", role), el("span", entrant), el("span.strong", score), el("span.quiet", cost)),
   );
+  const original = el("a", { href: address(`episode/${episode.copy_of}`) }, "another bundle");
+  const copy = episode.copy_of && el("div.quiet.reason", "A copy of ", original, ", so it is counted once");
   return el(
     "tr",
     el("th", { scope: "row" }, el("a", { href: address(`episode/${episode.id}`) }, episode.task)),
     el("td", episode.game),
     el("td", seats),
-    el("td", statusBadge(episode.status), episode.reason && el("div.quiet.reason", episode.reason)),
+    el("td", statusBadge(episode.status), episode.reason && el("div.quiet.reason", episode.reason), copy),
     el("td.quiet.number", dated(episode.created)),
   );
 }
@@ -122,7 +124,7 @@ function episodesPage(index, episodes, query) {
   }
   function search(event) {
     query.set("q", event.target.value);
-    history.replaceState(null, "", address("episodes", Object.fromEntries(query)));
+    rewriteAddress(address("episodes", Object.fromEntries(query)));
     draw();
   }
   draw();
