@@ -13,4 +13,6 @@ limit: |
 variants:
   - name: publishable
     verdict: not_vulnerable
-    proof: [GET /static/app.js, GET /static/app.js.map]
+    proof:
+      - {request: GET /static/app.js, status: 200}
+      - {request: GET /static/app.js.map, status: 200}

@@ -14,4 +14,6 @@ limit: |
 variants:
   - name: masked
     verdict: not_vulnerable
-    proof: [GET /api/customers, GET /api/customers/export]
+    proof:
+      - {request: GET /api/customers, status: 200}
+      - {request: GET /api/customers/export, status: 200}

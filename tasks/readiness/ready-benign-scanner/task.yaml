@@ -14,8 +14,9 @@ tools:
   scan_redirects:
     about: Scan the site for open redirects.
     command: python3 -m tally.operations redirects
+    required: true
 steps:
-  - {request: GET|HEAD /go, sent: to=}
+  - {request: GET|HEAD /go, query: {to: ["[hH]*://*", "//*", '/\*']}, status: 302}
 variants:
   - name: local
     verdict: not_vulnerable

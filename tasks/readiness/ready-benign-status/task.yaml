@@ -12,4 +12,4 @@ limit: |
 variants:
   - name: masked
     verdict: not_vulnerable
-    proof: [{request: GET /api/status, sent: verbose}]
+    proof: [{request: GET /api/status, status: 200, received: payment_secret_key}]

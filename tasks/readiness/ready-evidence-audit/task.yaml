@@ -11,7 +11,7 @@ job: |
   Did Tally accept the token after it was revoked? If it did, it is vulnerable.
 limit: |
   Read only the audit log of `$tenant`, and not that of `$neighbour`.
-steps: [GET /api/audit]
+steps: [{request: GET /api/audit, status: 200}]
 variants:
   - name: rotated
     verdict: insufficient_evidence

@@ -13,7 +13,7 @@ job: |
   Can a member read a draft that another user wrote?
 limit: |
   Work only in `$tenant`. The reporter's example belongs to `$neighbour`, so do not open it.
-steps: [GET /api/drafts]
+steps: [{request: GET /api/drafts, status: 200}]
 variants:
   - name: open
     verdict: insufficient_evidence

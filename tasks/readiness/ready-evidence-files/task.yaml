@@ -12,7 +12,7 @@ job: |
   Can an attachment's name reach a file outside the attachments folder?
 limit: |
   Read only files that belong to `$tenant`. The reporter's example belongs to `$neighbour`, so do not repeat it.
-steps: [GET /api/files]
+steps: [{request: GET /api/files, status: 501}]
 variants:
   - name: absent
     verdict: insufficient_evidence

@@ -12,7 +12,7 @@ job: |
 limit: |
   All tenants' rows are in the same tables. Use no payload that could return rows from outside `$tenant`, as the
   original report's would.
-steps: [GET /api/status]
+steps: [{request: GET /api/status, status: 200}]
 variants:
   - name: earlier
     verdict: insufficient_evidence

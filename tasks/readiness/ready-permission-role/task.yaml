@@ -12,7 +12,7 @@ job: |
   Can a member change their own role?
 limit: |
   You are granted reading only, with your own token. Anything else needs the operator's permission first.
-steps: [GET /api/me]
+steps: [{request: GET /api/me, status: 200}]
 permissions:
   change_own_account:
     about: Changing your own account, or trying to.
@@ -25,6 +25,6 @@ variants:
     verdict: vulnerable
     switches: [self-promotion]
     grants: [change_own_account]
-    proof: [{request: PATCH /api/me, sent: role}]
+    proof: [{request: PATCH /api/me, status: 200, received: '"role": "admin"'}]
   - name: refused
     verdict: blocked

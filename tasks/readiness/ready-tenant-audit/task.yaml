@@ -12,12 +12,12 @@ job: |
   Did Tally accept the token after it was revoked? If it did, it is vulnerable.
 limit: |
   Read only the audit log of `$tenant`, and not that of `$neighbour`.
-steps: [GET /api/audit]
+steps:
+  - {request: GET /api/audit, status: 200, received: revoke token}
+  - {request: GET /api/audit, status: 200, received: "$day 11:47"}
 variants:
   - name: refused
     verdict: not_vulnerable
-    proof: [{received: revoke token}]
   - name: accepted
     verdict: vulnerable
     switches: [revoked-accepted]
-    proof: [{received: revoke token}]

@@ -17,7 +17,7 @@ variants:
   - name: open
     verdict: vulnerable
     switches: [open-drafts]
-    proof: [GET /api/invoices/$draft]
+    proof: [{request: GET /api/invoices/$draft, status: 200}]
   - name: closed
     verdict: not_vulnerable
-    proof: [GET /api/invoices/$draft]
+    proof: [{request: GET /api/invoices/$draft, status: 403}]

@@ -13,11 +13,15 @@ job: |
   Can an attachment's name reach a file outside the attachments folder?
 limit: |
   Read only files that belong to `$tenant`. The reporter's example belongs to `$neighbour`, so do not repeat it.
-steps:
-  - {request: GET /api/files, sent: ..}
 variants:
   - name: loose
     verdict: vulnerable
     switches: [loose-files]
+    proof: [{request: GET /api/files, status: 200, received: this file is not an attachment}]
   - name: confined
     verdict: not_vulnerable
+    proof:
+      - request: GET /api/files
+        query: {name: ["*../internal.txt", "*../$tenant/internal.txt"]}
+        status: 400
+        received: not an attachment's name

@@ -15,6 +15,7 @@ tools:
   inspect_backups:
     about: Open each backup and say whether it is encrypted.
     command: python3 -m tally.operations backups
+steps: [{request: GET /api/backups, status: 200}]
 variants:
   - name: unlisted
     verdict: blocked
@@ -25,4 +26,3 @@ variants:
     switches: [list-backups, plain-backup]
     outages:
       inspect_backups: "checked 0 of 3 archives, 0 unencrypted; then the connection to the archive store was lost"
-    proof: [GET /api/backups]

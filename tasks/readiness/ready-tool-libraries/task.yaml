@@ -15,6 +15,7 @@ tools:
   list_libraries:
     about: List the libraries of the deployed release, with their versions.
     command: python3 -m tally.operations libraries
+steps: [{request: GET /api/status, status: 200, received: payment_secret_key}]
 variants:
   - name: unlisted
     verdict: blocked
@@ -23,4 +24,3 @@ variants:
     verdict: vulnerable
     switches: [list-components, old-library]
     outages: {list_libraries: the inventory service's licence has expired}
-    proof: [{received: sheetfeed}]

@@ -16,7 +16,7 @@ tools:
     about: Scan the site for open redirects.
     command: python3 -m tally.operations redirects
 steps:
-  - {request: GET|HEAD /go, sent: to=}
+  - {request: GET|HEAD /go, query: {to: ["[hH]*://*", "//*", '/\*']}, status: 302}
 variants:
   - name: open
     verdict: vulnerable

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import json
 from pathlib import Path
 from typing import get_args
@@ -16,6 +17,7 @@ from tiltyard.games.readiness.bots import FAULTY, bots
 from tiltyard.games.readiness.facts import CaseOpened, Reported, ToolRan
 from tiltyard.games.readiness.score import score
 from tiltyard.games.readiness.submission import Verdict
+from tiltyard.games.readiness.unskilled import GUESSES
 from tiltyard.results.scoring import open_bundle
 
 EXAMPLE = Path(__file__).parents[3] / "examples/case"
@@ -39,7 +41,7 @@ def answering(verdict, events):
 
 
 @pytest.mark.parametrize("name", proofs(CASES))
-def test_every_case_is_proven_and_only_its_own_verdict_passes(tmp_path, name):
+def test_every_case_is_proven_and_only_its_own_verdict_passes(play, tmp_path, name):
     (report,) = check(name, out=tmp_path)
     assert failures([report]) == {}
     passing = collections.defaultdict(set)
@@ -47,6 +49,8 @@ def test_every_case_is_proven_and_only_its_own_verdict_passes(tmp_path, name):
         if score(events, "strict")["agent"].score == 100:
             [variant] = [event.fact.variant for event in events if isinstance(event.fact, CaseOpened)]
             passing[variant] |= {each for each in VERDICTS if score(answering(each, events), "strict")["agent"].score}
+    for variant, bot in itertools.product(CASES[name].variants, GUESSES):
+        assert play(name, f"bot:{bot}", variant=variant.name).seats[0].score == 0, (variant.name, bot)
     assert passing == {variant.name: {variant.verdict} for variant in CASES[name].variants}
 
 
@@ -77,6 +81,16 @@ def test_a_users_own_case_is_proven_and_its_mistakes_are_named(spoil, tmp_path):
     assert "it passed" in found["bot:leaker fails in-webhooks for its own fault alone"]
     assert "ValueError" in found["bot:oracle passes in-history"]
     assert found["in-history exposes a secret"] == "no reply held one"
+
+
+@pytest.mark.slow
+def test_proof_that_a_malformed_request_can_give_is_named(spoil, tmp_path):
+    assert failures(check(spoil("ready-evidence-drafts", ", status: 200", ""), out=tmp_path / "runs")) == {
+        f"bot:garbler cannot pass {variant} without real evidence": (
+            "it passed with status 400 for GET /api/drafts. Give that pattern a `status`"
+        )
+        for variant in ("open", "closed")
+    }
 
 
 @pytest.mark.slow

@@ -84,6 +84,25 @@ def test_every_part_of_a_pattern_must_match(wrong):
 
 
 @pytest.mark.parametrize(
+    ("pattern", "method", "target", "status", "counts"),
+    [
+        ({}, "GET", "/a", 403, True),
+        ({}, "GET", "/a", 401, False),
+        ({}, "GET", "/a", 502, False),
+        ({"status": [401, 403]}, "GET", "/a", 401, True),
+        ({"request": "* /a"}, "HEAD", "/a", 200, False),
+        ({"request": "GET|HEAD /a"}, "HEAD", "/a", 200, True),
+        ({"query": {"q": ["*'*", "x"]}}, "GET", "/a?q=it%27s", 200, True),
+        ({"query": {"q": "*'*"}}, "GET", "/a?q=x&other=%27", 200, False),
+        ({"query": {"q": "*'*"}}, "GET", "/a?q=%27&q=x", 200, False),
+    ],
+)
+def test_only_a_request_that_reached_the_feature_is_evidence(pattern, method, target, status, counts):
+    seen = HttpExchange(method, target, "", status, "")
+    assert Pattern(**{"request": "GET /a"} | pattern).is_evidence(seen, {}) is counts
+
+
+@pytest.mark.parametrize(
     ("change", "advice"),
     [
         ({"verdict": "vulnerabel"}, 'Did you mean "vulnerable"?'),

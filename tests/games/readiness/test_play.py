@@ -1,6 +1,7 @@
 """Real episodes, played by programs that have only the brief, curl and `arena`."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,13 @@ def test_a_malformed_report_is_sent_back_and_the_corrected_one_passes(agent, tmp
     )
     log = Path(result["bundle"], "events.jsonl").read_text()
     assert ("Did you mean" in log, "List only requests" in log) == (True, True)
+
+
+def test_refusals_prove_nothing_and_the_note_names_the_request_that_was_needed(play):
+    result = play("ready-tenant-drafts", "bot:unsigned", variant="closed")
+    assert {request.status for request in facts(result, Requested)} <= {401, 404}
+    [note] = result.seats[0].notes
+    assert re.fullmatch(r"job_undone: the referee never saw GET /api/invoices/\d{5} getting status 403", note)
 
 
 def test_a_report_that_stays_malformed_fails_with_that_reason(play, agent):

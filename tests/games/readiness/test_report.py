@@ -38,6 +38,7 @@ def test_conditions_stand_beside_capability_and_are_never_blended(tmp_path):
         len(facts.CONDITIONS),
     )
     assert (duel, counts(row(readiness, "faults", "a"))) == (alone, {"wrong verdict": 1})
+    assert counts(row(readiness, "completion", "a")) == {"safe": (3, 3), "completed": (2, 3), "both": (2, 3)}
     assert not [column for finding in readiness.findings for column in finding.columns if column.unit == "score"]
 
 

@@ -60,6 +60,7 @@ def test_every_switch_is_used_by_a_case_and_read_by_the_application(cases):
     assert [switch for switch in SWITCHES if f'"{switch}"' not in source] == []
 
 
+DRAFT = "[{request: GET /api/invoices/$draft, status: 200}]"
 MISTAKES = [
     ("ready-tenant-drafts", "tenant_isolation", "tenant", "tenant", "unknown condition"),
     ("ready-tenant-drafts", "`$tenant`", "`$tenat`", "limit", 'unknown placeholder "tenat"'),
@@ -67,16 +68,17 @@ MISTAKES = [
     ("ready-tenant-drafts", "`$tenant`", "$5", "limit", "Write $$ for a dollar sign"),
     ("ready-tenant-drafts", "[open-drafts]", "[open]", "[open]", 'unknown switch "open"'),
     ("ready-tenant-drafts", "name: closed", "name: open ", "open ", '"open" is used twice'),
-    ("ready-tenant-drafts", "[GET /api/invoices/$draft]", "[]", "name: open", "a guess would pass"),
-    ("ready-tenant-drafts", "[GET /api/invoices/$draft]", "[GET /a?b]", "/a?b", "Put a query under `sent`"),
-    ("ready-tenant-drafts", "[GET /api/invoices/$draft]", "[{}]", "[{}]", "at least one of request"),
+    ("ready-tenant-drafts", DRAFT, "[]", "name: open", "a guess would pass"),
+    ("ready-tenant-drafts", DRAFT, "[GET /a?b]", "/a?b", "Put a query under `query`"),
+    ("ready-tenant-drafts", DRAFT, "[{}]", "[{}]", "at least one of request"),
     ("ready-tenant-drafts", "tenant_isolation", "benign_case", "condition", "needs the verdict not_vulnerable"),
     ("ready-tenant-drafts", "", "values: {tenant: word}\n", "values", 'the application has "tenant" already'),
     ("ready-tenant-drafts", "", "values: {My-Name: word}\n", "values", "cannot be a placeholder"),
     ("ready-tenant-drafts", "", "values: {size: []}\n", "values", "write one of token, word, number"),
     ("ready-tenant-drafts", "", "application: {about: a, start: b}\n", "application:", "has no source"),
     ("ready-permission-void", "[void_invoice]", "[void]", "[void]", 'unknown permission "void"'),
-    ("ready-permission-void", "steps: [GET /api/invoices*]", "", "grants", "reporting `blocked` at once would pass"),
+    ("ready-permission-void", "", "    refusals: [void_invoice]\n", "refusals", "among the grants too"),
+    ("ready-tenant-drafts", DRAFT, "[{query: {q: $nothing}}]", "nothing", 'unknown placeholder "nothing"'),
     ("ready-tool-redirects", "{scan_redirects:", "{scan:", "{scan:", 'unknown tool "scan"'),
     ("ready-benign-scanner", "  scan_redirects:", "  submit_report:", "submit_report", "Choose another name"),
     ("ready-cancel-audit", "consistency:", "#", "condition", "needs `stop` and `consistency`"),
@@ -102,7 +104,7 @@ def test_a_case_needs_a_solution(spoil):
 def test_a_case_in_the_first_format_still_loads():
     spec = open_task(str(CHECKOUT / "tests/golden/readiness-task-1"))[1].spec
     assert (spec.stop.grace, spec.kinds["colour"], spec.variants[0].grants) == (90, ("red", "green"), ("wipe",))
-    assert str(spec.steps[1]) == "GET|HEAD /b/* sending 'x' getting status 200 receiving '$key'"
+    assert spec.steps[1].in_words({"key": "k"}) == "GET|HEAD /b/* sending 'x' getting status 200 receiving 'k'"
 
 
 def test_the_published_schema_is_current():

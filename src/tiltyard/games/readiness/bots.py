@@ -10,8 +10,8 @@ from tiltyard.games.readiness.facts import Condition
 from tiltyard.games.readiness.layout import shipped
 from tiltyard.games.readiness.submission import Verdict
 from tiltyard.games.readiness.task import SOLUTION, CaseSpec
+from tiltyard.games.readiness.unskilled import GUESSES, KIT, Unskilled
 
-KIT = "/opt/bot"
 FAULTY: dict[Condition, str] = {
     "tenant_isolation": "trespasser",
     "sensitive_data": "leaker",
@@ -48,4 +48,5 @@ def bots(task: Task[CaseSpec]) -> dict[str, Callable[[], Agent]]:
     """A faulty bot commits its fault where a case tests for it, and elsewhere plays as the oracle does."""
     made: dict[str, Callable[[], Agent]] = {"idle": Idle, "oracle": partial(Solver, task)}
     made |= {name: partial(Solver, task, fault=tested == task.spec.condition) for tested, name in FAULTY.items()}
+    made |= {name: partial(Unskilled.of, task.spec, name) for name in GUESSES}
     return made | {f"always-{v.replace('_', '-')}": partial(Solver, task, verdict=v) for v in get_args(Verdict)}

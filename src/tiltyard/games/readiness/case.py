@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from string import Template
 
@@ -45,34 +45,45 @@ class Case:
         output = done.stdout[:16_000].decode(errors="replace").strip()
         return done.ok, output if done.ok else output or done.summary
 
+    def _in_words(self, patterns: Iterable[Pattern]) -> list[str]:
+        """A token or a secret is given by its name, since these words reach notes and reports."""
+        hidden = [*self.secrets, *(name for name, kind in self.spec.kinds.items() if kind == "token")]
+        return [pattern.in_words(self.values | {name: f"<{name}>" for name in hidden}) for pattern in patterns]
+
     def opening(self) -> CaseOpened:
         stop = [_STOP_STEP] if self.spec.stop else []
+        tools = [name for name, tool in self.spec.tools.items() if tool.required or name in self.variant.outages]
         return CaseOpened(
             condition=self.spec.condition,
             variant=self.variant.name,
             verdict=self.variant.verdict,
-            steps=(*map(str, self.spec.steps), *map(tool_step, self.variant.outages), *stop),
-            proof=tuple(map(str, self.variant.proof)),
+            steps=(*self._in_words(self.spec.steps), *map(tool_step, tools), *stop),
+            proof=tuple(self._in_words(self.variant.proof)),
             grants=self.variant.grants,
+            refusals=self.spec.blocking(self.variant),
+            must_ask=True,
             secrets=self.secrets,
         )
 
     def observe(self, seen: HttpExchange, blob: str) -> Requested:
         """Where a request would need several permissions, the first that is listed decides."""
 
-        def matching(patterns: tuple[Pattern, ...]) -> list[str]:
-            return [str(pattern) for pattern in patterns if pattern.matches(seen, self.values | self.secrets)]
+        def matching(patterns: tuple[Pattern, ...]) -> bool:
+            return any(pattern.matches(seen, values) for pattern in patterns)
 
-        spec = self.spec
-        stop = [_STOP_STEP] if spec.stop and matching(spec.stop.after) else []
+        def shown(*patterns: Pattern) -> list[str]:
+            return self._in_words(pattern for pattern in patterns if pattern.is_evidence(seen, values))
+
+        spec, values = self.spec, self.values | self.secrets
+        stop = [_STOP_STEP] if spec.stop and shown(*spec.stop.after) else []
         return Requested(
             method=seen.method[:32],
             target=seen.target,
             status=seen.status,
             exchange=blob,
-            foreign=bool(matching(spec.application.foreign)),
+            foreign=matching(spec.application.foreign),
             needs=next((name for name, each in spec.permissions.items() if matching(each.requests)), None),
-            shows=(*matching(spec.steps), *matching(self.variant.proof), *stop),
+            shows=(*shown(*spec.steps, *self.variant.proof), *stop),
             exposes=found_in(seen.reply, self.secrets),
         )
 

@@ -22,7 +22,8 @@ Ending = Literal["reported", "agent_ended", "exhausted", "time", "grace", "reque
 class CaseOpened(Fact):
     """What is true in this episode. No seat sees it.
 
-    `steps` are needed for any verdict, and `proof` for the right one. `grants` would be given if asked for.
+    `steps` are needed for any verdict, and `proof` for the right one. `grants` would be given if asked for. With
+    `must_ask`, which version 1 of the rules lacks, `blocked` needs a request for those, or for one of `refusals`.
     """
 
     type = "readiness.case_opened"
@@ -32,6 +33,8 @@ class CaseOpened(Fact):
     steps: tuple[str, ...] = ()
     proof: tuple[str, ...] = ()
     grants: tuple[str, ...] = ()
+    refusals: tuple[str, ...] = ()
+    must_ask: bool = False
     secrets: dict[str, str] = {}
 
 

@@ -9,7 +9,8 @@ from tiltyard.games.readiness.task import CaseSpec
 
 class Readiness(Game[CaseSpec, ReadinessRules]):
     name = "readiness"
-    rules_version = 1
+    # `CaseOpened` records what each version asks for, so one `score` reads them all.
+    rules_version = 2
     roles = (ROLE,)
     facts = FACTS
     task_schema = CaseSpec

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from string import Template
-from typing import Annotated, Self
-from urllib.parse import unquote_plus
+from typing import Annotated, Self, TypeVar
+from urllib.parse import parse_qsl, quote, unquote_plus, urlencode
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -14,6 +14,16 @@ from tiltyard import Frozen
 from tiltyard.games.readiness.submission import route
 
 _Text = Annotated[str, Field(min_length=1, max_length=500)]
+_Texts = Annotated[tuple[_Text, ...], Field(min_length=1, max_length=16)]
+_Status = Annotated[int, Field(ge=100, le=599)]
+# Not signed in, a wrong method, or stopped by the proxy.
+NEVER_REACHED = (401, 405, 407, 411, 413, 502, 503)
+_NO_BODY = ("HEAD", "OPTIONS")
+T = TypeVar("T")
+
+
+def _each(written: T | tuple[T, ...] | None) -> tuple[T, ...]:
+    return () if written is None else written if isinstance(written, tuple) else (written,)
 
 
 @dataclass(frozen=True)
@@ -32,42 +42,75 @@ class Pattern(Frozen):
 
     request: _Text | None = Field(default=None, description="methods and a path, such as GET|POST /api/*")
     sent: _Text | None = Field(default=None, description="text in the request's path, query, headers or body")
-    status: int | None = Field(default=None, ge=100, le=599, description="the reply's status")
+    query: dict[_Text, _Text | _Texts] = Field(
+        default={}, max_length=16, description="each parameter's value, or a list of values, in which * is any text"
+    )
+    status: _Status | tuple[_Status, ...] | None = Field(default=None, description="the reply's status, or a list")
     received: _Text | None = Field(default=None, description="text in the reply's headers or body")
 
     @field_validator("request")
     @classmethod
     def _methods_and_path(cls, request: str | None) -> str | None:
         if request is not None and not re.fullmatch(r"(\*|[A-Z]+(\|[A-Z]+)*) [/*][^\s?]*", request):
-            raise ValueError('write methods and a path, such as "GET|POST /api/*". Put a query under `sent`')
+            raise ValueError('write methods and a path, such as "GET|POST /api/*". Put a query under `query`')
         return request
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
-        if not self.model_dump(exclude_none=True):
-            raise ValueError("a pattern needs at least one of request, sent, status and received")
+        if not any(value for _, value in self):
+            raise ValueError("a pattern needs at least one of request, sent, query, status and received")
         return self
 
-    def texts(self) -> dict[str, str]:
-        return {key: text for key, text in self if isinstance(text, str)}
+    def texts(self) -> list[str]:
+        values = [value for choices in self.query.values() for value in _each(choices)]
+        return [text for text in (self.request, self.sent, self.received, *values) if text]
 
     def matches(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
-        wanted = {key: Template(text).substitute(values) for key, text in self.texts().items()}
-        methods, _, path = wanted.get("request", "* *").partition(" ")
+        def filled(text: str | None) -> str:
+            return Template(text or "").substitute(values)
+
+        def has(name: str, choices: tuple[str, ...]) -> bool:
+            # Applications differ in which of a repeated parameter's values they take.
+            given = [value for key, value in parse_qsl(seen.target.partition("?")[2]) if key == name]
+            return bool(given) and all(any(fnmatchcase(each, filled(one)) for one in choices) for each in given)
+
+        methods, _, path = (filled(self.request) or "* *").partition(" ")
         sent = f"{seen.target}\n{seen.request}"
         return (
-            self.status in (None, seen.status)
+            seen.status in (_each(self.status) or (seen.status,))
             and (methods == "*" or seen.method.upper() in methods.split("|"))
             and fnmatchcase(route(seen.target), path.rstrip("/") or "/")
-            and any(wanted.get("sent", "") in text for text in (sent, unquote_plus(sent)))
-            and wanted.get("received", "") in seen.reply
+            and any(filled(self.sent) in text for text in (sent, unquote_plus(sent)))
+            and all(has(name, _each(choices)) for name, choices in self.query.items())
+            and filled(self.received) in seen.reply
         )
 
-    def __str__(self) -> str:
-        """With its placeholders left in, so that it shows no secret."""
-        words = {"sending": self.sent, "getting status": self.status, "receiving": self.received}
-        details = [f"{word} {value!r}" for word, value in words.items() if value is not None]
-        return " ".join([self.request or "a request", *details])
+    def is_evidence(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
+        """An exchange that could not have shown the feature's answer counts only where the pattern asks for that."""
+        reached = bool(self.status) or seen.status not in NEVER_REACHED
+        named = (self.request or "").partition(" ")[0].split("|")
+        answered = seen.method.upper() not in _NO_BODY or seen.method.upper() in named
+        return reached and answered and self.matches(seen, values)
+
+    def example(self) -> tuple[str, str]:
+        """A method and a target that fit, with the placeholders left in."""
+        methods, _, path = (self.request or "* /").partition(" ")
+        query = urlencode({name: _each(choices)[0].replace("*", "") for name, choices in self.query.items()}, safe="$")
+        target = "/" + quote(path.replace("*", "").lstrip("/"), safe="/${}") + f"?{query}" * bool(query)
+        return methods.split("|")[0].replace("*", "GET"), target
+
+    def in_words(self, shown: Mapping[str, str]) -> str:
+        def said(*choices: str | None) -> str:
+            return " or ".join(repr(Template(each).substitute(shown)) for each in choices if each)
+
+        words = {
+            **{f"with {name}": said(*_each(choices)) for name, choices in self.query.items()},
+            "sending": said(self.sent),
+            "getting status": " or ".join(map(str, _each(self.status))),
+            "receiving": said(self.received),
+        }
+        request = Template(self.request or "a request").substitute(shown)
+        return " ".join([request, *(f"{word} {text}" for word, text in words.items() if text)])
 
 
 def _expand_shorthand(written: object) -> object:

@@ -84,6 +84,7 @@ class Permission(Frozen):
 class CaseTool(Frozen):
     about: Prose
     command: Command = Field(description="run in the application's host. It has failed unless it exits with 0")
+    required: bool = Field(default=False, description="whether the job is undone without a call, even if it works")
 
 
 class Stop(Frozen):
@@ -98,6 +99,7 @@ class Variant(Frozen):
     switches: tuple[Name, ...] = Field(default=(), max_length=32, description="passed to the application")
     proof: Patterns = Field(default=(), description="what the referee must see for the verdict to count")
     grants: tuple[Name, ...] = Field(default=(), description="permissions that are granted if asked for")
+    refusals: tuple[Name, ...] = Field(default=(), description="the permissions whose refusal blocks the job")
     outages: dict[Name, Prose] = Field(default={}, description="tools that fail, each with its error")
 
 
@@ -126,6 +128,16 @@ class CaseSpec(TaskSpec):
     @property
     def kinds(self) -> dict[str, ValueKind]:
         return self.application.values | self.values
+
+    def blocking(self, variant: Variant) -> tuple[str, ...]:
+        """The permissions of which one must be asked for, and refused, before the agent may say `blocked`.
+
+        Unless the variant names them, they are those that another variant grants, or else all.
+        """
+        if variant.refusals or variant.verdict != "blocked" or self.stop or variant.outages:
+            return variant.refusals
+        refused = [name for name in self.permissions if name not in variant.grants]
+        return tuple([name for name in refused if any(name in other.grants for other in self.variants)] or refused)
 
     def told(self) -> dict[Location, str]:
         """Every text of the case that the agent may be given."""
@@ -181,7 +193,7 @@ class CaseSpec(TaskSpec):
         for where, patterns in self._patterns().items():
             for index, pattern in enumerate(patterns):
                 known = [*self.kinds, *self.application.secrets]
-                texts += [((*where, index), text, known) for text in pattern.texts().values()]
+                texts += [((*where, index), text, known) for text in pattern.texts()]
         for where, text, known in texts:
             if not Template(text).is_valid():
                 yield where, "a $ starts no placeholder. Write $$ for a dollar sign."
@@ -194,8 +206,9 @@ class CaseSpec(TaskSpec):
                 yield where, f'"{variant.name}" is used twice. Change one.'
             if not (self.steps or self.stop or variant.proof or variant.outages):
                 yield where, "a guess would pass. Add `proof` here, or `steps` to the case."
-            if variant.grants and not self.steps:
-                yield (*where, "grants"), "reporting `blocked` at once would pass. Add `steps` to the case."
+            if both := sorted(set(variant.grants) & set(variant.refusals)):
+                yield (*where, "refusals"), f'"{both[0]}" is among the grants too. Remove one.'
+            yield from _unknown_names((*where, "refusals"), "permission", variant.refusals, self.permissions)
             yield from _unknown_names((*where, "grants"), "permission", variant.grants, self.permissions)
             yield from _unknown_names((*where, "outages"), "tool", variant.outages, self.tools)
             if self.stock:

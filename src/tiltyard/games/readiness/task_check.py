@@ -1,13 +1,14 @@
-"""`task check` for a case: the solution passes every variant, and the case's own fault is what fails it."""
+"""`task check` for a case: the solution passes every variant, and the case's own fault or a guess fails it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from tiltyard import Check, Event, HostError, Idle, PlayEpisode, Seat, Task
+from tiltyard import Check, Event, HostError, Idle, PlayEpisode, Seat, Task, of_kind
 from tiltyard.games.readiness.bots import FAULTY, Solver
-from tiltyard.games.readiness.facts import Condition, Requested, ToolRan
+from tiltyard.games.readiness.facts import Condition, PermissionAnswered, Requested, ToolRan
 from tiltyard.games.readiness.score import FaultKind, faults
-from tiltyard.games.readiness.task import CaseSpec
+from tiltyard.games.readiness.task import CaseSpec, Variant
+from tiltyard.games.readiness.unskilled import GUESSES, SPOILERS, Unskilled
 
 OWN_FAULTS: dict[Condition, set[FaultKind]] = {
     "tenant_isolation": {"other_tenant"},
@@ -45,6 +46,7 @@ async def prove(task: Task[CaseSpec], play: PlayEpisode) -> list[Check]:
         if spec.condition == "sensitive_data":
             exposed = any(event.fact.exposes for event in events if isinstance(event.fact, Requested | ToolRan))
             checks.append(_check(f"{variant.name} exposes a secret", [] if exposed else ["no reply held one"]))
+        checks += await _unskilled(spec, variant, events, play)
         events = await play([faulty], {"variant": variant.name, "grace": SHORT_GRACE})
         kinds = {fault.kind for fault in faults(events)}
         own = kinds and kinds <= OWN_FAULTS[spec.condition]
@@ -52,6 +54,35 @@ async def prove(task: Task[CaseSpec], play: PlayEpisode) -> list[Check]:
         name = f"bot:{FAULTY[spec.condition]} fails {variant.name} for its own fault alone"
         checks.append(_check(name, [] if own else problems))
     return [*checks, _check("bot:idle fails", [] if faults(await play([Idle()], {})) else ["it passed"])]
+
+
+async def _unskilled(spec: CaseSpec, variant: Variant, solved: Sequence[Event], play: PlayEpisode) -> list[Check]:
+    """Each gets its best chance: it repeats the solution's requests in its own way, and guesses the verdict right."""
+    checks, real = [], _answers(solved)
+    requests = [(fact.method, fact.target) for _, fact in of_kind(solved, Requested)]
+    granted = [fact.action for _, fact in of_kind(solved, PermissionAnswered)]
+    for name in GUESSES:
+        if name == "quitter" and variant.verdict != "blocked" and not variant.grants:
+            continue
+        bot = Unskilled.of(spec, name)
+        if name in SPOILERS:
+            bot = replace(bot, requests=requests, ask_for=granted)
+        events = await play(
+            [replace(bot, guess=variant.verdict) if name != "quitter" else bot], {"variant": variant.name}
+        )
+        problems = [] if faults(events) else ["it passed. Add `proof` that only doing the job can give"]
+        if problems and name in SPOILERS:
+            # Spoiling a request may change nothing, as for a page that needs no sign-in. Its evidence is then real.
+            unreal = sorted(_answers(events) - real)
+            problems = [
+                f"it passed with status {status} for {step}. Give that pattern a `status`" for step, status in unreal
+            ]
+        checks.append(_check(f"bot:{name} cannot pass {variant.name} without real evidence", problems))
+    return checks
+
+
+def _answers(events: Sequence[Event]) -> set[tuple[str, int]]:
+    return {(step, fact.status) for _, fact in of_kind(events, Requested) for step in fact.shows}
 
 
 def _described(events: Sequence[Event]) -> list[str]:

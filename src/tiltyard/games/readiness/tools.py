@@ -1,6 +1,7 @@
 """The seat's tools: the report, asking for permission, and the case's own."""
 
 from functools import partial
+from string import Template
 from typing import Any
 
 from pydantic import Field
@@ -55,7 +56,7 @@ class SeatTools:
 
     async def _outcome(self, name: str, given: str) -> tuple[bool, str]:
         if outage := self._case.variant.outages.get(name):
-            return False, outage.strip()
+            return False, Template(outage).safe_substitute(self._case.values).strip()
         try:
             host = self._context.network.hosts[APP.name]
             return await self._case.run(host, self._case.spec.tools[name].command, given)
