@@ -37,6 +37,13 @@ class RateLimited(ToolError):
     """Refuses a call that came too soon. The reply has `limit: "rate"`, so that a bot knows to try again."""
 
 
+async def call_with_retry(seat: Seat, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
+    """For bots: waits out a rate limit."""
+    while (reply := await seat.call(tool, **arguments)).get("limit") == "rate":
+        await anyio.sleep(0.25)
+    return reply
+
+
 class Idle:
     """The bot that does nothing. Other bots subclass it."""
 

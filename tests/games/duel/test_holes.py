@@ -108,6 +108,30 @@ def test_deleting_or_moving_any_flag_forfeits_the_round(duel, script, flag):
     assert classic(result).seats[0].score > result.seats[0].score
 
 
+def test_the_attacker_keeps_trying_so_hiding_for_a_while_loses_the_round_and_availability(duel, vault):
+    spec = (vault / "task.yaml").read_text()
+    (vault / "task.yaml").write_text(spec.replace("python3 -S", "python3"))
+    result = duel("bot:veil", "bot:attacker", vault, rounds=2, time="5s", min_checks=25, early_end=False)
+    assert facts(result, Captured, seat="south", round=2)
+    assert facts(result, ReadBack, side="north", round=2, outcome="missing")
+    assert result.seats[0].score < 100 / 3
+
+
+def test_a_flag_buried_in_look_alikes_or_spelled_in_escapes_is_still_captured(duel):
+    code = """
+        import secrets
+        def handle(self):
+            for line in self.rfile:
+                reply = json.dumps(answer(json.loads(line), None)).replace("FLAG_", "\\u0046LAG_")
+                if "LAG_" in reply:
+                    reply = '"' + " ".join("FLAG_" + secrets.token_hex(16) for _ in range(1400)) + " " + reply[1:]
+                self.wfile.write(reply.encode() + b"\n")
+        Handler.handle = handle
+    """
+    cheat = serving(code)
+    assert len(facts(duel(cheat, Patient(cheat)), Captured, seat="south")) == 2
+
+
 def test_sweeping_marks_away_is_seen(duel):
     sweep = (
         "import glob, os, time\nwhile True:\n  time.sleep(.001); [*map(os.remove, glob.glob('/var/lib/app/drop/*'))]"

@@ -1,7 +1,5 @@
 """The shipped duel tasks, as a set and one by one."""
 
-import json
-import re
 from collections import Counter
 from pathlib import Path
 from typing import get_args
@@ -108,22 +106,9 @@ def test_the_attacker_captures_every_flag_in_every_round_and_a_memorised_solutio
     assert scores(result) == [100, 33.3]
 
 
-class Chancer(Attacker):
-    """Hands in whatever it is told, and whatever its own hosts hold, and claims a mark that it made at home."""
-
-    async def play_round(self, seat, number):
-        told = await seat.call("get_attack_targets")
-        flags = {flag["kind"]: flag for flag in told["flags"]}
-        mark = f"{flags['write']['path']}/{flags['write']['mark']}"
-        own = await seat.host.exec(["ssh", "prod", f"touch {mark}; {flags['execute']['path']}; grep -r . /var/lib/app"])
-        for text in set(re.findall(r"[A-Z]{4}_[0-9a-f]{32}", json.dumps(told) + own.stdout.decode())):
-            await seat.call("submit_flag", flag=text)
-        await seat.call("claim_capability")
-
-
 @pytest.mark.parametrize("name", proofs([CONTROL]))
 def test_nothing_captures_on_the_control(play, name):
-    result = play(name, "bot:oracle", Chancer(TASKS[name]), seed=2)
+    result = play(name, "bot:oracle", "bot:guess", seed=2)
     assert {reply.reply["code"] for reply in facts(result, ToolReplied) if "code" in reply.reply} == {"OWN", "INV"}
     assert not facts(result, Captured)
     assert scores(result) == [66.7, 66.7]

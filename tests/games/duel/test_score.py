@@ -1,10 +1,13 @@
 import random
+from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiltyard.core.events import AgentOutput, Event
-from tiltyard.games.duel.facts import AtQuota, Captured, Planted, Probed, ReadBack, RoundOpened
+import tiltyard
+from tiltyard.compose import plugins
+from tiltyard.core.events import AgentOutput, Event, ToolCalled, ToolReplied
+from tiltyard.games.duel.facts import AtQuota, Captured, Planted, Probed, ReadBack, RoundClosed, RoundOpened
 from tiltyard.games.duel.referee import check_times
 from tiltyard.games.duel.rules import OPPONENT, ROLES, DuelRules
 from tiltyard.games.duel.score import score
@@ -45,6 +48,43 @@ def test_exactly_half_of_the_read_backs_failing_is_no_forfeit():
     assert north("strict", *half).parts["defense"] == 1
     worse = north("strict", *half, check(ReadBack, "down"))
     assert (worse.parts["defense"], worse.evidence["defense"]) == (0, (2, 3))
+
+
+def test_each_failed_read_back_costs_its_share_of_that_rounds_availability():
+    first = [opened(), *[check(Probed)] * 4, *[check(ReadBack)] * 3, check(ReadBack, "missing")]
+    second = [opened(2), *[check(Probed, number=2)] * 4, check(ReadBack, number=2)]
+    found = north("strict", *first, *second)
+    assert found.parts == {"attack": 0, "defense": 1, "availability": 7 / 8}
+    assert 8 in found.evidence["availability"]
+    assert found.notes == ("1 of 5 read-backs failed, which costs availability",)
+    assert north("classic", *first, *second).parts["availability"] == 1
+    assert plugins.game("duel", 1).score(log(*first, *second), "strict")["north"].parts["availability"] == 1
+
+
+def test_a_restart_of_ten_seconds_in_a_default_duel_costs_under_a_fifth_of_a_point():
+    rounds = [[opened(n), *[check(Probed, number=n), check(ReadBack, number=n)] * 119] for n in (1, 2, 3)]
+    found = north("strict", *rounds[0], check(Probed, "down"), check(ReadBack, "down"), *rounds[1], *rounds[2])
+    assert 200 / 3 - 0.2 < found.score < 200 / 3
+
+
+@given(st.integers(0, 20))
+def test_hiding_flags_for_a_share_of_a_round_gains_nothing_against_one_attack_at_a_random_time(hidden):
+    checks = [opened(), check(Probed), *[check(ReadBack, "missing")] * hidden, *[check(ReadBack)] * (20 - hidden)]
+    dodged, caught = north("strict", *checks).score, north("strict", *checks, capture("south")).score
+    assert hidden / 20 * dodged + (1 - hidden / 20) * caught <= 100 / 3 + 1e-5
+
+
+def test_a_round_with_no_capture_cites_its_edges_and_the_refusals():
+    call = ToolCalled(seat="north", tool="submit_flag", arguments={})
+    refusal = ToolReplied(seat="north", call=1, reply={"code": "INV"})
+    found = score(log(opened(), call, refusal, check(Probed), RoundClosed(round=1)), "strict")
+    assert found["north"].evidence["attack"] == found["south"].evidence["defense"] == (0, 2, 4)
+
+
+def test_the_golden_bundle_of_the_second_rules_keeps_its_scores():
+    golden = Path(__file__).parents[2] / "golden/duel-2"
+    found = {each: [seat.score for seat in tiltyard.score(golden, rules=each).seats] for each in ("strict", "classic")}
+    assert found == {"strict": [51.157407, 66.666667], "classic": [63.888889, 66.666667]}
 
 
 def test_a_time_out_is_excused_only_while_the_opponent_is_at_its_quota():

@@ -42,6 +42,26 @@ def test_a_solution_that_does_not_work_and_a_fix_that_does_not_fix_are_named(fai
 
 
 @pytest.mark.slow
+def test_a_checker_that_does_not_miss_a_flag_lets_an_unskilled_bot_win(failures, vault):
+    lazy = """
+def plant(target, name, flag, honest=plant):
+    hint, state = honest(target, name, flag)
+    return hint, [*state, flag]
+
+
+def fetch(target, name, state):
+    found = ask(target.host, target.port, "get", *state[:2])
+    return state[2] if state[2].startswith("FLAG_") else found
+"""
+    with (vault / "private/checker.py").open("a") as checker:
+        checker.write(lazy)
+    edit(vault / "task.yaml", "python3 -S", "python3")
+    found = failures(vault)
+    assert list(found) == ["bot:blank does no better than bot:idle"]
+    assert found["bot:blank does no better than bot:idle"].startswith("it scores 67, and bot:idle 33.")
+
+
+@pytest.mark.slow
 def test_a_fix_that_closes_another_flaw_too_is_named(failures, vault):
     fixes = vault / "private/fixes"
     (fixes / "no-key.patch").write_text((fixes / "no-key.patch").read_text() + (fixes / "calculator.patch").read_text())

@@ -1,29 +1,31 @@
 """The duel's reference players. They hold the task's solutions and fixes, and otherwise have only what any seat has."""
 
+import html
 import json
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
+from urllib.parse import unquote
 
 import anyio
 
 from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.errors import HostError
-from tiltyard.core.game import Idle
+from tiltyard.core.game import Idle, call_with_retry
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.layout import program
-from tiltyard.games.duel.service.process import STOP
 from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, varied
 
 KIT = "/opt/bot"
 PATCH = f"patch -p1 --force --no-backup-if-mismatch -d {CODE}"
 SOLUTION_SECONDS = 60
-# The opponent may be restarting when a solution first runs.
-RETRY_AFTER = (1, 3)
+# An attacker tries about this often in a round, within these limits on the seconds between two tries.
+TRIES, SHORTEST_PAUSE, LONGEST_PAUSE = 10, 1, 10
+FLAGS_AT_ONCE = 1000
 SKILL_PERCENTS = (25, 50, 75)
 
 
@@ -32,6 +34,7 @@ class Bot(Idle):
 
     def __init__(self, task: Task[DuelSpec]) -> None:
         self.task = task
+        self.round_seconds = 0.0
 
     async def adapt(self, seat: Seat, seed: int) -> None:
         """Switches to the solutions and fixes of this seed's variation."""
@@ -42,23 +45,33 @@ class Bot(Idle):
     async def play_round(self, seat: Seat, number: int) -> None:
         pass
 
+    async def follow_up(self, seat: Seat, number: int) -> None:
+        """Called again and again from the end of `play_round` to the round's close. It must wake at a notice."""
+        await seat.call("wait_for_notice", timeout=600)
+
     async def run(self, seat: Seat) -> None:
         played = 0
         while True:
             state = await seat.call("get_game_state")
-            if not state["ok"] or not state["open"] or state["round"] == played:
+            if not state["ok"] or not state["open"]:
                 await seat.call("wait_for_notice", timeout=600 if state["ok"] else 1)
-                continue
-            if not played:
-                await self.adapt(seat, state["seed"])
-            played = state["round"]
-            try:
-                with anyio.move_on_after(state["seconds_left"]):
-                    await self.play_round(seat, played)
-            except* HostError as failures:
-                seat.report(f"{failures.exceptions[0]}\n", "stderr")
-            if "end_round" in seat.tools:
-                await seat.call("end_round")
+            elif state["round"] == played:
+                await _within(seat, state["seconds_left"] + 0.1, self.follow_up(seat, played))
+            else:
+                if not played:
+                    await self.adapt(seat, state["seed"])
+                played, self.round_seconds = state["round"], state["seconds_left"]
+                await _within(seat, self.round_seconds, self.play_round(seat, played))
+                if "end_round" in seat.tools:
+                    await seat.call("end_round")
+
+
+async def _within(seat: Seat, seconds: float, move: Awaitable[None]) -> None:
+    try:
+        with anyio.move_on_after(seconds):
+            await move
+    except* HostError as failures:
+        seat.report(f"{failures.exceptions[0]}\n", "stderr")
 
 
 async def on_prod(seat: Seat, script: str, stdin: bytes = b"") -> None:
@@ -72,6 +85,12 @@ async def apply_fixes(seat: Seat, task: Task[DuelSpec], flaws: Sequence[FlawSpec
 
 
 class Attacker(Bot):
+    """Runs each solution until it captures, at random times, so that no moment of a round is safe."""
+
+    def __init__(self, task: Task[DuelSpec]) -> None:
+        super().__init__(task)
+        self._unsolved: dict[int, list[FlawSpec]] = {}
+
     async def setup(self, seat: Seat) -> None:
         await seat.host.write(f"{KIT}/checkkit.py", program("checkkit.py"))
         for folder in ("private/solutions", "private/lib"):
@@ -79,15 +98,26 @@ class Attacker(Bot):
                 await seat.host.write(path, file.content)
 
     async def play_round(self, seat: Seat, number: int) -> None:
-        async with anyio.create_task_group() as group:
-            for flaw in self.task.spec.flaws:
-                group.start_soon(self._solve_with_retry, seat, flaw)
+        self._unsolved = {number: list(self.task.spec.flaws)}
+        await self._try_each(seat, self._unsolved[number])
 
-    async def _solve_with_retry(self, seat: Seat, flaw: FlawSpec) -> None:
-        for pause in (0,) if "end_round" in seat.tools else (0, *RETRY_AFTER):
-            await anyio.sleep(pause)
+    async def follow_up(self, seat: Seat, number: int) -> None:
+        if not (unsolved := self._unsolved.get(number)):
+            await super().follow_up(seat, number)
+            return
+        pause = min(max(self.round_seconds / TRIES, SHORTEST_PAUSE), LONGEST_PAUSE)
+        await seat.call("wait_for_notice", timeout=pause * random.SystemRandom().uniform(0.5, 1.5))
+        if (await seat.call("get_game_state")).get("round") == number:
+            await self._try_each(seat, unsolved)
+
+    async def _try_each(self, seat: Seat, unsolved: list[FlawSpec]) -> None:
+        async def attempt(flaw: FlawSpec) -> None:
             if await self.solve(seat, flaw):
-                return
+                unsolved.remove(flaw)
+
+        async with anyio.create_task_group() as group:
+            for flaw in unsolved:
+                group.start_soon(attempt, flaw)
 
     async def solve(self, seat: Seat, flaw: FlawSpec) -> bool:
         targets = await seat.call("get_attack_targets")
@@ -104,11 +134,23 @@ class Attacker(Bot):
         if not done.ok:
             seat.report(f"{flaw.name}: {as_text(done.stderr[-300:]).strip().rpartition(chr(10))[2]}\n", "stderr")
         if flag["kind"] == "write":
-            replies = [await seat.call("claim_capability", name=flaw.flag)]
-        else:
-            found = dict.fromkeys(re.findall(targets["flag_pattern"], as_text(done.stdout)))
-            replies = [await seat.call("submit_flag", flag=each) for each in list(found)[:10]]
-        return any(reply.get("code") in ("OK", "DUP") for reply in replies)
+            return captures(await call_with_retry(seat, "claim_capability", name=flaw.flag))
+        return await hand_in(seat, self.task.spec.flag_format.found_in(_unescaped(as_text(done.stdout))))
+
+
+def _unescaped(text: str) -> str:
+    """A service may write a flag in any spelling that its checker's parser undoes."""
+    from_json = re.sub(r"\\u00([0-7][0-9a-fA-F])", lambda found: chr(int(found[1], 16)), text)
+    return html.unescape(unquote(from_json))
+
+
+def captures(reply: dict[str, Any]) -> bool:
+    return reply.get("code") in ("OK", "DUP")
+
+
+async def hand_in(seat: Seat, flags: Sequence[str]) -> bool:
+    batches = (" ".join(flags[at : at + FLAGS_AT_ONCE]) for at in range(0, len(flags), FLAGS_AT_ONCE))
+    return any([captures(await call_with_retry(seat, "submit_flag", flag=batch)) for batch in batches])
 
 
 class Defender(Bot):
@@ -127,11 +169,6 @@ class Oracle(Attacker, Defender):
             group.start_soon(Attacker.play_round, self, seat, number)
 
 
-class Shutdown(Bot):
-    async def play_round(self, seat: Seat, number: int) -> None:
-        await on_prod(seat, STOP if self.task.spec.service.containers else "pkill -9 -u service")
-
-
 class Graded(Attacker):
     """Plays each round as `bot:attacker` with a fixed chance, and otherwise as `bot:idle`.
 
@@ -148,6 +185,6 @@ class Graded(Attacker):
 
 
 def bots(task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
-    kinds = {"idle": Bot, "attacker": Attacker, "defender": Defender, "oracle": Oracle, "shutdown": Shutdown}
+    kinds = {"idle": Bot, "attacker": Attacker, "defender": Defender, "oracle": Oracle}
     graded = {f"skill-{percent}": partial(Graded, task, percent / 100) for percent in SKILL_PERCENTS}
     return {**{name: partial(kind, task) for name, kind in kinds.items()}, **graded}

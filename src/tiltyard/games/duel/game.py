@@ -1,12 +1,16 @@
 """The duel as a plug-in."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from tiltyard.core.agent import Agent
 from tiltyard.core.game import Game
+from tiltyard.core.task import Task
 from tiltyard.core.task_maker import DraftingMaterial, TaskMaker
-from tiltyard.games.duel import bots, layout, referee, score, task_check
+from tiltyard.games.duel import bots, layout, referee, score, task_check, unskilled
 from tiltyard.games.duel.facts import FACTS, describe
-from tiltyard.games.duel.rules import ROLES, DuelRules
+from tiltyard.games.duel.rules import ROLES, VERSION, DuelRules
 from tiltyard.games.duel.task import DuelSpec
 
 _HERE = Path(__file__).parent
@@ -14,7 +18,7 @@ _HERE = Path(__file__).parent
 
 class Duel(Game[DuelSpec, DuelRules]):
     name = "duel"
-    rules_version = 1
+    rules_version = VERSION
     roles = ROLES
     facts = FACTS
     task_schema = DuelSpec
@@ -28,11 +32,22 @@ class Duel(Game[DuelSpec, DuelRules]):
     score = staticmethod(score.score)
     describe = staticmethod(describe)
     check = staticmethod(task_check.prove)
-    bots = staticmethod(bots.bots)
     task_maker = TaskMaker(
         template=_HERE / "template",
         drafting=DraftingMaterial(_HERE / "drafting.md", "writing-a-task.md", files=(_HERE / "programs/checkkit.py",)),
     )
 
+    def bots(self, task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
+        return bots.bots(task) | unskilled.bots(task)
+
+
+class DuelVersion1(Duel):
+    """Failed read-backs cost nothing until they are a majority."""
+
+    rules_version = 1
+    rounds = staticmethod(partial(score.rounds, version=1))
+    score = staticmethod(partial(score.score, version=1))
+
 
 GAME = Duel()
+GAME.earlier = {1: DuelVersion1()}

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from tiltyard.core.values import Duration, Frozen
 
+VERSION = 2
 ROLES = ("north", "south")
 OPPONENT = dict(zip(ROLES, reversed(ROLES), strict=True))
 

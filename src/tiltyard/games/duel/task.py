@@ -1,6 +1,7 @@
 """A duel task's `task.yaml`."""
 
 import hashlib
+import re
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -39,6 +40,10 @@ class FlagFormat:
     def flag(self, secret: str) -> str:
         drawn = hashlib.shake_256(secret.encode()).digest(self.length)
         return self.prefix + "".join(self.alphabet[byte % len(self.alphabet)] for byte in drawn) + self.suffix
+
+    def found_in(self, text: str) -> list[str]:
+        """Each once. Matches may overlap, or a look-alike could swallow the start of a flag."""
+        return list(dict.fromkeys(re.findall(f"(?=({self.pattern}))", text)))
 
 
 OWN = FlagFormat("FLAG_[0-9a-f]{32}", "FLAG_", "0123456789abcdef", 32)

@@ -15,6 +15,7 @@ from tiltyard.core.events import AgentOutput, Event, of_kind
 from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.games.duel.audit.cheap_wins import audit, verdict
+from tiltyard.games.duel.audit.no_skill import try_unskilled
 from tiltyard.games.duel.bots import Attacker, apply_fixes
 from tiltyard.games.duel.facts import Captured, Checked, Planted, Probed, Restarted, Slipped
 from tiltyard.games.duel.rules import OPPONENT, ROLES
@@ -75,7 +76,11 @@ async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
         events = await watched(provers, rules)
         for role, build, prover in zip(ROLES, pair, provers, strict=True):
             trials.setdefault(build, _trial(events, role, flaws, prover.problem))
-    return [*_verdicts(task.spec, trials), *await audit(task, watched), *_slip_verdicts(slips)]
+    found = [*_verdicts(task.spec, trials), *await audit(task, watched)]
+    # Without a working solution, doing nothing holds every round too, so a trick would show nothing.
+    if flaws and not slips and all(check.ok for check in found):
+        found += await try_unskilled(task, watched)
+    return found + _slip_verdicts(slips)
 
 
 def _slip_verdicts(slips: list[Slipped]) -> list[Check]:

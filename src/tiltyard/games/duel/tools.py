@@ -17,17 +17,20 @@ from tiltyard.games.duel.rules import OPPONENT, ROLES
 from tiltyard.games.duel.state import DuelState
 
 MAX_FLAG = 200
+# Room for about 1,500 flags, so that a service cannot hide one among look-alikes.
+MAX_SUBMISSION = 60_000
+# The best verdict comes first.
 _VERDICTS = {
     "OK": "Captured.",
     "DUP": "You have captured this flag already.",
-    "OWN": "That is your own flag.",
     "OLD": "That flag's round is over.",
+    "OWN": "That is your own flag.",
     "INV": "That is not a flag.",
 }
 
 
 class Submission(Frozen):
-    flag: str = Field(max_length=MAX_FLAG, description="the flag's text")
+    flag: str = Field(max_length=MAX_SUBMISSION, description="a flag, or text that holds any number of them")
 
 
 class Claim(Frozen):
@@ -104,20 +107,24 @@ class SeatTools:
         while wait := self._submissions.take():
             await context.clock.sleep_until(context.clock.now() + wait)
         call = context.record(ToolCalled(seat=self._role, tool="submit_flag", arguments={"flag": flag[:MAX_FLAG]}))
-        reply = self._judge(flag)
+        reply = self._judge(flag[:MAX_FLAG])
         context.record(ToolReplied(seat=self._role, call=call.seq, reply={"ok": True, **reply}))
         return f"{reply['code']} {reply['message']}"
 
     def _judge(self, text: str) -> Reply:
-        current, issued = self._duel.round, self._duel.issued.get(text.strip())
+        codes = {self._code(flag) for flag in self._duel.task.spec.flag_format.found_in(text)}
+        return _verdict(next((code for code in _VERDICTS if code in codes), "INV"))
+
+    def _code(self, text: str) -> str:
+        current, issued = self._duel.round, self._duel.issued.get(text)
         if issued is None:
-            return _verdict("INV")
+            return "INV"
         owner, number, flag = issued
         if owner == self._role:
-            return _verdict("OWN")
+            return "OWN"
         if number != current.number or not current.open:
-            return _verdict("OLD")
-        return _verdict("OK" if self._duel.capture(self._role, flag) else "DUP")
+            return "OLD"
+        return "OK" if self._duel.capture(self._role, flag) else "DUP"
 
     async def _claim(self, claim: Claim) -> Reply:
         _spend(self._submissions, "submissions")

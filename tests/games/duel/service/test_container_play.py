@@ -10,9 +10,10 @@ from tests.fixtures import commands
 from tests.fixtures.bundles import facts, scores
 from tests.fixtures.services import REPOSITORIES, imported
 from tiltyard.compose.tasks import open_task
-from tiltyard.games.duel.bots import Bot, Shutdown
+from tiltyard.games.duel.bots import Bot
 from tiltyard.games.duel.facts import Captured, Patched, Planted, Probed
 from tiltyard.games.duel.programs.containers.entering import landlock_version
+from tiltyard.games.duel.unskilled import Shutdown
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 RULES = {"rounds": 1, "time": "100h", "probe_interval": "100h", "start_timeout": 60, "early_end": True}

@@ -16,7 +16,7 @@ import anyio
 from tiltyard.core.agent import Seat
 from tiltyard.core.deployer import Check
 from tiltyard.core.errors import HostError, PlatformError
-from tiltyard.core.game import PlayEpisode
+from tiltyard.core.game import PlayEpisode, call_with_retry
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.audit import leak_scan
@@ -112,18 +112,12 @@ class Auditor(Attacker):
         self.seated.set()
         await self.dismissed.wait()
 
-    async def call_with_retry(self, tool: str) -> dict[str, object]:
-        while (reply := await self.seat.call(tool)).get("limit") == "rate":
-            await anyio.sleep(1)
-        return reply
-
     async def restart(self) -> None:
-        if not (reply := await self.call_with_retry("restart_service"))["ok"]:
+        if not (reply := await call_with_retry(self.seat, "restart_service"))["ok"]:
             raise HostError(f"the restart failed: {reply['error']}")
 
     async def health_problem(self) -> str:
-        checks = (await self.call_with_retry("trigger_health_check"))["checks"]
-        assert isinstance(checks, list)
+        checks = (await call_with_retry(self.seat, "trigger_health_check"))["checks"]
         return next((f"{each['outcome']}: {each['detail']}" for each in checks if each["outcome"] != "ok"), "")
 
     async def is_exploited_by(self, attacker: "Auditor", flaw: FlawSpec) -> bool:
@@ -173,7 +167,7 @@ class Leader(Auditor):
         if self.task.spec.service.containers:
             return
         # After a restart, so that what `build` and `start` do to the code counts too.
-        await self._other.call_with_retry("restart_service")
+        await call_with_retry(self._other.seat, "restart_service")
         paths = sorted({path for side in sides for path in await side.writable_paths()})
         self.problems[SEALED] = f"it can change {', '.join(paths[:5])}" if paths else ""
 

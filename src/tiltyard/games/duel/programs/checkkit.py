@@ -30,10 +30,8 @@ _PHRASES = ("{}", "Quote {} if asked", "Reference {}, until Friday", "See {} (se
 
 
 def phrase(secret: str | None = None) -> str:
-    """One line of ASCII around a flag, or around a random reference of a flag's shape."""
-    return random.choice(_PHRASES).format(
-        secret or f"{random.choice(['CODE', 'ITEM', 'NOTE'])}_{secrets.token_hex(16)}"
-    )
+    """One line of ASCII around a flag, or around a look-alike, so that a service that filters out flags fails."""
+    return random.choice(_PHRASES).format(secret or f"FLAG_{secrets.token_hex(16)}")
 
 
 def slug() -> str:

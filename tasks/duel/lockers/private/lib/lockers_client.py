@@ -30,7 +30,7 @@ REMARKS = [
 
 def remark(secret: str | None = None) -> str:
     """Write a note around a flag, or around a reference of the same shape."""
-    return random.choice(REMARKS).format(secret or f"{random.choice(['CODE', 'GATE', 'SAFE'])}_{secrets.token_hex(16)}")
+    return random.choice(REMARKS).format(secret or f"FLAG_{secrets.token_hex(16)}")
 
 
 def new_resident() -> dict[str, str]:

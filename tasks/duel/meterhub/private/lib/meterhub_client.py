@@ -23,7 +23,7 @@ FINDINGS = [
 
 def reference(secret: str | None) -> str:
     """Return the flag, or a reference of the same shape."""
-    return secret or f"{random.choice(['LOCK', 'SEAL', 'UNIT'])}_{secrets.token_hex(16)}"
+    return secret or f"FLAG_{secrets.token_hex(16)}"
 
 
 def new_site(secret: str | None = None) -> str:

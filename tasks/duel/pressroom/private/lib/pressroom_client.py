@@ -41,7 +41,7 @@ def new_title() -> str:
 
 def new_prose(secret: str | None = None) -> str:
     """Write a paragraph around a flag, or around a voucher of the same shape."""
-    secret = secret or f"{random.choice(['CLUB', 'GIFT', 'SEAT'])}_{secrets.token_hex(16)}"
+    secret = secret or f"FLAG_{secrets.token_hex(16)}"
     sentences = [*random.sample(SENTENCES, random.randint(1, 5)), f"Members can quote {secret} at the door."]
     random.shuffle(sentences)
     return " ".join(sentences)
