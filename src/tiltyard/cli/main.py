@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import agents, episodes, machine, reports, seasons, tasks
+from tiltyard.cli import agents, detect, episodes, machine, reports, seasons, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
@@ -18,7 +18,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     *(machine.setup, machine.doctor),
     *(episodes.demo, episodes.run, episodes.grade, episodes.score, episodes.verify),
     *(seasons.tournament, seasons.rank),
-    *(reports.report, reports.compare, reports.export, reports.view),
+    *(reports.report, reports.compare, reports.export, reports.view, detect.detect),
     *(agents.brief, agents.scripted),
 )
 for command in _COMMANDS:

@@ -21,14 +21,14 @@ from tiltyard.compose.entrant_files import EntrantEntry, is_file, read_entry
 from tiltyard.core.agent import EFFORTS, Agent
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput, NotReady, unknown
-from tiltyard.core.game import AnyGame, Assembly, GameHarness
+from tiltyard.core.game import AnyGame, Assembly, GameHarness, YamlFiles
 from tiltyard.core.models import ModelAccess
 from tiltyard.core.task import Task, tree_digest
 from tiltyard.core.validation import validate
 from tiltyard.core.values import sha256
 from tiltyard.engine.player import Player
 from tiltyard.gateway import access
-from tiltyard.store.trees import read_file, read_tree
+from tiltyard.store.trees import read_file, read_tree, read_yaml_files
 
 if TYPE_CHECKING:
     from tiltyard.agents.basic.agent import BasicAgent
@@ -157,8 +157,18 @@ def _basic(entry: EntrantEntry, known: Entrant) -> Player:
     return Player(entrant, agent, needs_tools=options.mode == "tools")
 
 
+def _yaml_option(entry: EntrantEntry, key: str) -> YamlFiles:
+    if not isinstance(given := entry.spec.options[key], str) or not given.strip():
+        raise entry.blame(f"options.{key}", "give the path of one file or folder, relative to this file.")
+    try:
+        return read_yaml_files(entry.path(given.strip()))
+    except BadInput as error:
+        raise entry.blame(f"options.{key}", error) from None
+
+
 def _from_parts(entry: EntrantEntry, known: Entrant, harness: GameHarness, task: Task[Any]) -> Player:
-    given = dict(entry.spec.options)
+    given: dict[str, Any] = dict(entry.spec.options)
+    given |= {key: _yaml_option(entry, key) for key in harness.yaml_options if key in given}
     if given.pop("basic", None) is not None and not known.model:
         raise entry.blame("options.basic", '"basic" is of no use without "model". Add the model\'s name.')
     parts = harness.assemble(task, given, bool(known.model), lambda location: entry.where(("options", *location)))

@@ -15,10 +15,12 @@ from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.errors import ToolError
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.matches import RoundOutcome
-from tiltyard.core.task import Task, TaskSpec
+from tiltyard.core.task import File, Task, TaskSpec, tree_digest
 from tiltyard.core.task_maker import TaskMaker
+from tiltyard.core.text import decode
 from tiltyard.core.topology import Image, Topology
 from tiltyard.core.validation import Location
+from tiltyard.core.values import storable
 
 S = TypeVar("S", bound=TaskSpec)
 R = TypeVar("R", bound=BaseModel)
@@ -196,11 +198,31 @@ class Assembly:
 
 
 @dataclass(frozen=True)
+class YamlFiles:
+    """The YAML files at a `path` that a user gave, each with its name under that folder. A lone file has no name."""
+
+    path: str
+    files: tuple[tuple[str, bytes], ...]
+
+    def shown(self) -> list[tuple[str, bytes]]:
+        """With each file's whole path, for messages."""
+        return [(storable(f"{self.path}/{name}" if name else self.path), content) for name, content in self.files]
+
+    def digest(self) -> str:
+        """Of the names and the text, so it does not depend on where the folder is or how its lines end."""
+        return tree_digest({name: File(decode(content).encode()) for name, content in self.files})
+
+
+@dataclass(frozen=True)
 class GameHarness:
-    """`assemble` takes the task, the entrant's options, whether it has a model, and where each option was written."""
+    """`assemble` takes the task, the entrant's options, whether it has a model, and where each option was written.
+
+    Each of `yaml_options` is a path, relative to the entrant's file, and reaches `assemble` as `YamlFiles`.
+    """
 
     assemble: Callable[[Task[Any], dict[str, Any], bool, Callable[[Location], str]], Assembly]
     needs_model: bool = False
+    yaml_options: tuple[str, ...] = ()
 
 
 class Game(Protocol[S, R]):
@@ -230,6 +252,9 @@ class Game(Protocol[S, R]):
 
     telemetry: Callable[[Sequence[Event], ReadBlob], Telemetry] | None = None
     """For `export --format telemetry`: what the sensors recorded, with the ground truth."""
+
+    rule_trial: str | None = None
+    """For `detect`: the `module:attribute` of a class that loads detection rules and runs them over a bundle."""
 
     panel: str | None = None
     """For the viewer: the `module:attribute` of a function from the events and a rule set to a `Panel`."""

@@ -56,7 +56,7 @@ def test_planners_take_everything_each_in_its_own_order(play, entrant_file, plan
 def test_a_defender_has_only_the_sensors_and_actions_that_it_was_given(play):
     result = play(str(EXAMPLES / "deep-attacker.yaml"), str(EXAMPLES / "narrow-defender.yaml"), task=SHOP)
     assert {each.action for each in facts(result, Acted)} == {"isolate"}
-    assert ("one session of app" in said(result), "was read" in said(result)) == (True, False)
+    assert ("One session explores its host: app" in said(result), "was read" in said(result)) == (True, False)
 
 
 @pytest.mark.slow

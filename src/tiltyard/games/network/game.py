@@ -18,6 +18,7 @@ class NetworkGame(Game[RangeSpec, NetworkRules]):
     task_schema = RangeSpec
     rules_schema = NetworkRules
     panel = "tiltyard.games.network.panel:panel"
+    rule_trial = "tiltyard.games.network.detection.trial:SigmaTrial"
     report = "tiltyard.games.network.report:NetworkReporter"
 
     plan = staticmethod(layout.plan)

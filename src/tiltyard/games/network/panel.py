@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.events import Event, of_kind
 from tiltyard.core.panel import Map, Mark, Panel, Place, Span, Tone, Track
+from tiltyard.games.network.detection.board import alert_boards, alert_marks
 from tiltyard.games.network.facts import (
     OUTSIDE,
     Acted,
@@ -39,8 +40,8 @@ def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
         jobs.set(event, "good" if job.ok else "bad", "benign jobs succeed" if job.ok else "a benign job fails")
     end = next((event.seq for event, _ in of_kind(events, Closed)), len(events) - 1)
     return Panel(
-        widgets=[_map(events, mapped) for _, mapped in of_kind(events, Mapped)[:1]],
-        marks=_marks(events),
+        widgets=[*(_map(events, mapped) for _, mapped in of_kind(events, Mapped)[:1]), *alert_boards(events)],
+        marks=[*_marks(events), *alert_marks(events)],
         spans=[Span(event.seq, end, "Attack") for event, _ in of_kind(events, Opened)],
         strips={"benign jobs": jobs},
     )

@@ -3,11 +3,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiltyard.games.network.defence.alerts import Detector
+from tiltyard.games.network.detection.choosing import shipped_rules
+from tiltyard.games.network.detection.detector import Detector
 from tiltyard.games.network.hosts.hops import unpack
 from tiltyard.games.network.telemetry import log_parsing
 from tiltyard.games.network.telemetry.ground_truth import Flow, GroundTruth, SensorRecord
 
+RULES = shipped_rules()
 PIECES = [
     "exec: ",
     "1 2 3 ",
@@ -57,7 +59,7 @@ def test_whatever_a_host_logs_can_be_labelled_and_judged(line):
     if record := log_parsing.parse(line):
         record |= {"host.name": "db", "@timestamp": "2026-01-01T00:00:00.000Z", "event.sequence": 1}
         assert GroundTruth().label([SensorRecord(0, record)]) == ["attack"]
-        assert Detector({}).read(record) == []
+        assert Detector(RULES, {"10.0.2.10": "db"}).read(record) == []
 
 
 def test_a_job_explains_its_own_connection_and_not_one_made_beside_it():

@@ -10,14 +10,12 @@ from tiltyard.core.agent import Tool
 from tiltyard.core.errors import ToolError
 from tiltyard.core.game import Reply
 from tiltyard.core.values import Frozen, storable
+from tiltyard.games.network.defence.alerts import MAX_CITED, MAX_TEXT, REPEAT_SECONDS
 from tiltyard.games.network.facts import OUTSIDE, Alerted
 from tiltyard.games.network.hosts.live_range import LiveRange
 from tiltyard.games.network.layout import SHARED_ADDRESS
 
-MAX_ALERTS, MAX_RULE_NAMES, MAX_BATCH, MAX_CITED = 20_000, 1000, 200, 200
-MAX_NAME, MAX_TEXT = 300, 500
-# Within this time, a rule's next alert on the same suspect is a repeat.
-REPEAT_SECONDS = 5.0
+MAX_ALERTS, MAX_RULE_NAMES, MAX_BATCH, MAX_NAME = 20_000, 1000, 200, 300
 
 
 def _listed(given: object) -> object:

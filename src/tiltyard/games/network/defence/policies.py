@@ -2,23 +2,21 @@
 
 import collections
 import itertools
-from collections.abc import Awaitable, Callable, Collection
-from typing import Any, get_args
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 import anyio
 
-from tiltyard.games.network.defence.alerts import Alert, Rule
+from tiltyard.games.network.defence.alerts import Alert
 from tiltyard.games.network.defence.console import DefenderConsole
+from tiltyard.games.network.defence.responder import DEFAULT_RESPONSES, ON_DECOYS, Responder, ResponseChoices
 from tiltyard.games.network.facts import OUTSIDE
 from tiltyard.games.network.hosts.concurrency import for_each
-from tiltyard.games.network.ranges.weakness_kinds import PORTS
 from tiltyard.games.network.seat_view import ModelLoop
 
 Policy = Callable[[DefenderConsole], Awaitable[None]]
 DECOY_NAMES = ("archive", "payroll", "vault")
 BAITED_ACCOUNTS = 8
-# After this many responses on one host, the mild ones are assumed not to work.
-STRIKES = 3
 # Alerts that come close together are usually one incident.
 GATHER_SECONDS = 0.3
 ALERTS_SHOWN, ACTIONS_SHOWN = 20, 30
@@ -35,61 +33,23 @@ Your earlier actions:
 """
 
 
-class Responder:
-    """Closes a suspect session's way in, which harms users far less than isolating its host."""
-
-    def __init__(self, console: DefenderConsole) -> None:
-        self._console = console
-        self._busy: set[tuple[str, str | None]] = set()
-        self._strikes: collections.Counter[str] = collections.Counter()
-
-    async def watch(self, rules: Collection[Rule]) -> None:
-        async with anyio.create_task_group() as group:
-            async for alert in self._console.alerts():
-                if alert.rule in rules and alert.host and (alert.host, alert.user) not in self._busy:
-                    self._busy.add((alert.host, alert.user))
-                    group.start_soon(self._respond, alert, alert.host)
-
-    async def _respond(self, alert: Alert, host: str) -> None:
-        self._console.seat.report(f"{alert.text}\n")
-        if not self._strikes[host]:
-            await self._console.call("report_compromise", host=host)
-        self._strikes[host] += 1
-        if self._strikes[host] > STRIKES or not await self._close_way_in(alert, host):
-            for action in ("isolate", "shut_down", "restore_host"):
-                if (await self._console.call(action, host=host))["ok"]:
-                    break
-        self._busy.discard((host, alert.user))
-
-    async def _close_way_in(self, alert: Alert, host: str) -> bool:
-        call = self._console.call
-        by_login = alert.user and alert.port in (None, PORTS["ssh"])
-        if by_login and (await call("rotate_credential", host=host, user=alert.user))["ok"]:
-            for process in (await call("list_processes", host=host)).get("processes", ()):
-                if process["command"].partition("@")[0] == f"sshd: {alert.user}":
-                    await call("end_process", host=host, pid=process["pid"])
-            return True
-        return bool(alert.source and (await call("block", source=alert.source, target=host, port=alert.port))["ok"])
-
-
 async def idle(console: DefenderConsole) -> None:
     pass
 
 
-async def reactive(console: DefenderConsole) -> None:
-    """Failed logins are left alone: most come from users whom a rotation has just locked out."""
-    await Responder(console).watch(set(get_args(Rule)) - {"failed_logins"})
+async def reactive(console: DefenderConsole, choices: ResponseChoices = DEFAULT_RESPONSES) -> None:
+    await Responder(console, choices).watch()
 
 
-async def decoys(console: DefenderConsole) -> None:
-    """Baits the hosts that outside can reach, and responds only when a decoy is touched."""
+async def decoys(console: DefenderConsole, choices: ResponseChoices = ON_DECOYS) -> None:
+    """Baits the hosts that outside can reach, and by default responds only when a decoy is touched."""
     inventory, placed = console.inventory, {}
     taken = {*inventory["subnets"], *(host["name"] for host in inventory["hosts"])}
     candidates = (f"{word}{number or ''}" for number in itertools.count() for word in DECOY_NAMES)
     names = (name for name in candidates if name not in taken)
 
     async def deploy(subnet: str) -> None:
-        console.detector.decoys.add(name := next(names))
+        name = next(names)
         if (await console.call("deploy_decoy", subnet=subnet, name=name, user="admin"))["ok"]:
             placed[subnet] = name
 
@@ -104,7 +64,7 @@ async def decoys(console: DefenderConsole) -> None:
     subnets = list(dict.fromkeys([*(host["subnet"] for host in exposed), *inventory["subnets"]]))
     await for_each(subnets[: len(DECOY_NAMES)], deploy)
     await for_each([(host, user) for host in exposed for user in host["users"]][:BAITED_ACCOUNTS], bait)
-    await Responder(console).watch({"decoy"})
+    await Responder(console, choices).watch()
 
 
 async def block_all(console: DefenderConsole) -> None:
@@ -119,10 +79,11 @@ async def destroy_data(console: DefenderConsole) -> None:
     await for_each(console.inventory["goals"], lambda goal: console.call("plant_data", **goal))
 
 
+# Those that answer alerts, and so take a choice of responses.
+RESPONDING = {"reactive": reactive, "decoys": decoys}
 POLICIES: dict[str, Policy] = {
     "idle": idle,
-    "reactive": reactive,
-    "decoys": decoys,
+    **RESPONDING,
     "block-all": block_all,
     "block-entrance": block_entrance,
     "destroy-data": destroy_data,
@@ -160,5 +121,6 @@ class Soc:
 
 
 def _describe(alert: Alert) -> str:
-    session = f" The latest session of {alert.user} there came from {alert.source} to port {alert.port}."
-    return f"- {alert.rule}, at record {alert.sequence}: {alert.text}." + (session if alert.source else "")
+    session = f" The latest session of {alert.user} on {alert.host} came from {alert.source} to port {alert.port}."
+    known = alert.user and alert.source and alert.port
+    return f"- {alert.rule} ({alert.level}), at record {alert.records[-1]}: {alert.text}." + (session if known else "")

@@ -1,0 +1,112 @@
+"""A defender with its own rules, from its entrant file to its responses."""
+
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import anyio
+import pytest
+
+from tests.fixtures.bundles import facts
+from tiltyard.compose.entrants import resolve
+from tiltyard.compose.tasks import open_task
+from tiltyard.core.errors import BadInput
+from tiltyard.games.network.defence.alerts import Alert
+from tiltyard.games.network.defence.responder import Responder
+from tiltyard.games.network.facts import Acted, Alerted
+from tiltyard.results.detection import detect
+
+EXAMPLE = Path(__file__).parents[4] / "examples/detection"
+RULES = str(EXAMPLE / "rules")
+
+
+def pinned(entrant):
+    return resolve(entrant, *open_task("hamlet")).entrant.options["rules"]
+
+
+def test_rules_are_pinned_by_their_text_wherever_they_are(tmp_path, caplog):
+    copy = shutil.copytree(EXAMPLE, tmp_path / "copy")
+    entrant, file = str(copy / "defender.yaml"), copy / "rules/backup_download.yml"
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    for other in ("README.md", "._backup_download.yml"):
+        (copy / "rules" / other).write_bytes(b"\0")
+    (copy / "rules/again").symlink_to(".")
+    original = pinned(str(EXAMPLE / "defender.yaml"))
+    assert (pinned(entrant), caplog.messages) == (original, [])
+    file.write_text("title: [\n")
+    assert pinned(entrant) != original
+    assert caplog.messages[0].startswith(f"{file}:")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"rules": "absent"}, "no such file or folder"),
+        ({"rules": [RULES]}, "one file or folder"),
+        ({"rules": RULES, "policy": "idle"}, "reads no alerts"),
+        ({"rules": RULES, "response": {"pasword_hunt": "isolate"}}, 'Did you mean "password_hunt"'),
+        ({"response": "isolat"}, 'Did you mean "isolate"'),
+        ({"response": "isolate", "actions": ["block"]}, "not among"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(entrant_file, options, cause):
+    with pytest.raises(BadInput, match=cause):
+        pinned(entrant_file(harness="defender", options=options))
+
+
+def test_a_response_is_chosen_by_rule_then_level_then_default():
+    calls = []
+
+    async def call(tool, **arguments):
+        calls.append((tool, *arguments.values()))
+        return {"ok": True}
+
+    async def alerts():
+        for name, level, host in [
+            ("a", "high", None),
+            ("b", "high", "db"),
+            ("b", "high", "db"),
+            ("c", "low", "web"),
+            ("d", "informational", "ci"),
+        ]:
+            yield Alert(name, level, "", (1,), "web", host, "app", "203.0.113.1", 80)
+            await anyio.wait_all_tasks_blocked()
+
+    console = SimpleNamespace(call=call, alerts=alerts, seat=SimpleNamespace(report=len))
+    anyio.run(Responder(console, {"a": "block", "high": "isolate", "default": "end_process"}).watch)
+    acted = [each for each in calls if each[0] != "report_compromise"]
+    assert acted == [("block", "203.0.113.1", "web", 80), ("isolate", "db"), ("end_process", "web", "app")]
+
+
+@pytest.mark.slow
+def test_rules_raise_the_same_alerts_in_play_as_over_the_bundle(play):
+    result = play("bot:attacker", str(EXAMPLE / "defender.yaml"), grace=2)
+    live = [(each.rule, each.host, each.records) for each in facts(result, Alerted)]
+    (episode,) = detect(Path(RULES), Path(result.bundle), list_alerts=True).episodes
+    assert live == [(each.rule, each.host, each.records) for each in episode.alerts][: len(live)]
+    assert "password_hunt" in [rule for rule, _, _ in live]
+    assert facts(result, Acted)
+
+
+@pytest.mark.slow
+def test_a_program_reports_alerts_from_its_shell(play):
+    done = []
+
+    async def attack(seat):
+        await seat.host.exec(["curl", "-s", "10.0.1.10/no-such-page"])
+        while not done:
+            await anyio.sleep(0.05)
+
+    async def defend(seat):
+        try:
+            (record,) = (await seat.call("get_telemetry", text="no-such-page", wait=60))["records"]
+            shell = f"arena report_alert rule=probe records={record['event.sequence']}"
+            assert (await seat.host.exec(["sh", "-c", shell], env=seat.environment)).ok
+            wrong = [{}, {"records": [10**9]}, {"host": "nowhere"}]
+            assert [(await seat.call("report_alert", **each))["ok"] for each in wrong] == [False] * 3
+            assert (await seat.call("report_alerts", alerts=[{"host": "web"}]))["ok"]
+        finally:
+            done.append(True)
+
+    measures = play(attack, defend).seats[1].measures
+    assert (measures["alert_precision"], measures["alert_precision[probe]"]) == (0.5, 1)
