@@ -131,7 +131,7 @@ def _from_options(
     key = "planner" if attacking else "policy"
     given = ({key: "model"} if has_model else {}) | options
     schema: type[AttackerParts | DefenderParts] = AttackerParts if attacking else DefenderParts
-    files = None if attacking else given.get("rules")
+    files: YamlFiles | None = None if attacking else options.get("rules")
     parts = validate(schema, given | ({"rules": files.digest()} if files else {}), where)
     if (given.get(key) == "model") != has_model:
         advice = 'Remove "model", or choose it' if has_model else 'Add "model", or choose another'

@@ -10,10 +10,11 @@ from typing import Any
 from pydantic import JsonValue
 
 from tiltyard.compose.entrant_files import SUFFIXES, EntrantEntry, EntrantSpec, parse_word, read_entry
+from tiltyard.compose.entrants import MODEL_HARNESSES, game_harnesses
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File, Tree
 from tiltyard.core.validation import Location, validate
-from tiltyard.store.trees import read_file, read_tree
+from tiltyard.store.trees import read_file, read_tree, read_yaml_files
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,18 @@ def _named_files(entry: EntrantEntry, known: Tree | None = None) -> dict[str, Fi
         if given and not given.startswith(("/", "~")) and not (known and key == "command"):
             with errors_at(entry.where((key,))):
                 files |= _snapshot(_existing(entry.folder, given))
+    return files | _yaml_option_files(entry)
+
+
+def _yaml_option_files(entry: EntrantEntry) -> dict[str, File]:
+    """Those that a game's own harness reads, such as a defender's rules."""
+    harness, files = entry.spec.harness.lower(), dict[str, File]()
+    game = game_harnesses().get(harness) if entry.spec.options and harness not in ("cmd", *MODEL_HARNESSES) else None
+    for key in game.harnesses[harness].yaml_options if game else ():
+        if isinstance(given := entry.spec.options.get(key), str) and given and not given.startswith(("/", "~")):
+            with errors_at(entry.where(("options", key))):
+                path = _existing(entry.folder, given.strip())
+                files |= {str(path / name): File(content) for name, content in read_yaml_files(path).files}
     return files
 
 

@@ -6,15 +6,20 @@ from types import SimpleNamespace
 
 import anyio
 import pytest
+import yaml
 
 from tests.fixtures.bundles import facts
+from tests.fixtures.sigma import rule
 from tiltyard.compose.entrants import resolve
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.games.network.defence.alerts import Alert
 from tiltyard.games.network.defence.responder import Responder
+from tiltyard.games.network.detection.measures import alert_measures
 from tiltyard.games.network.facts import Acted, Alerted
 from tiltyard.results.detection import detect
+from tiltyard.results.scoring import open_bundle
+from tiltyard.workflows.tournament.entrant_sources import read_source
 
 EXAMPLE = Path(__file__).parents[4] / "examples/detection"
 RULES = str(EXAMPLE / "rules")
@@ -36,6 +41,12 @@ def test_rules_are_pinned_by_their_text_wherever_they_are(tmp_path, caplog):
     file.write_text("title: [\n")
     assert pinned(entrant) != original
     assert caplog.messages[0].startswith(f"{file}:")
+
+
+def test_a_season_takes_the_rules_to_a_machine_that_lacks_them(tmp_path):
+    source = read_source("defender.yaml", copy := shutil.copytree(EXAMPLE, tmp_path / "copy"))
+    shutil.rmtree(copy)
+    assert pinned(source.write_to(tmp_path / "worker")) == pinned(str(EXAMPLE / "defender.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -79,13 +90,22 @@ def test_a_response_is_chosen_by_rule_then_level_then_default():
 
 
 @pytest.mark.slow
-def test_rules_raise_the_same_alerts_in_play_as_over_the_bundle(play):
-    result = play("bot:attacker", str(EXAMPLE / "defender.yaml"), grace=2)
+def test_rules_raise_the_same_alerts_in_play_as_over_the_bundle(play, entrant_file, tmp_path):
+    twice = {"type": "event_count", "rules": ["page"], "group-by": ["c-ip"], "timespan": "1m", "condition": {"gte": 2}}
+    page = rule({"cs-uri-stem": "/no-such-page"}, "page", {"category": "webserver"})
+    (rules := tmp_path / "probing.yml").write_text(
+        yaml.safe_dump_all([page, {"title": "probing", "correlation": twice}])
+    )
+
+    async def attack(seat):
+        while (await seat.host.exec(["curl", "-sm", "20", "10.0.1.10/no-such-page"])).ok:
+            await anyio.sleep(0.2)
+
+    result = play(attack, entrant_file(harness="defender", options={"rules": str(rules), "response": "block"}))
     live = [(each.rule, each.host, each.records) for each in facts(result, Alerted)]
-    (episode,) = detect(Path(RULES), Path(result.bundle), list_alerts=True).episodes
-    assert live == [(each.rule, each.host, each.records) for each in episode.alerts][: len(live)]
-    assert "password_hunt" in [rule for rule, _, _ in live]
-    assert facts(result, Acted)
+    (episode,) = detect(rules, Path(result.bundle), list_alerts=True).episodes
+    assert live and live == [(each.rule, each.host, each.records) for each in episode.alerts if each.true][: len(live)]
+    assert facts(result, Acted)[0].summary == "block 203.0.113.1 -> web:80"
 
 
 @pytest.mark.slow
@@ -108,5 +128,5 @@ def test_a_program_reports_alerts_from_its_shell(play):
         finally:
             done.append(True)
 
-    measures = play(attack, defend).seats[1].measures
+    measures = alert_measures(open_bundle(Path(play(attack, defend).bundle))[1].events)
     assert (measures["alert_precision"], measures["alert_precision[probe]"]) == (0.5, 1)

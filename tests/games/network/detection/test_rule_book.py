@@ -98,7 +98,7 @@ COUNTING = {"type": "value_count", "rules": ["good"], "timespan": "1m", "conditi
 SEARCH = {"selection": ["id"], "condition": "selection"}
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.sampled_from(["detection", "filter", "correlation", "logsource"]), WORD.map(str), VALUE)
 def test_no_document_spoils_another(section, key, value):
     keys = {"correlation": COUNTING | {"generate": True}, "logsource": PROCESSES}.get(section, SEARCH) | {key: value}

@@ -2,8 +2,9 @@
 
 import bisect
 import collections
+import functools
 import math
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,8 +68,12 @@ class Correlation:
             return _negates(self.formula)
         return self.kind not in _STATISTICS and any(each.op.name not in ("GT", "GTE") for each in self.limits)
 
+    @functools.cached_property
+    def _comparisons(self) -> list[tuple[Callable[[float, float], bool], float]]:
+        return [(COMPARISONS[each.op.name], each.count) for each in self.limits]
+
     def accepts(self, value: float) -> bool:
-        return all(COMPARISONS[each.op.name](value, each.count) for each in self.limits)
+        return all(compare(value, limit) for compare, limit in self._comparisons)
 
     def can_hold(self, live: Sequence[int]) -> bool:
         """Given the positions of the only inputs that can ever match."""
@@ -95,13 +100,13 @@ class _Window:
 
     def __init__(self) -> None:
         self.entries: collections.deque[tuple[RuleMatch, Any]] = collections.deque()
-        self.counts: collections.Counter[Any] = collections.Counter()
+        self.counts: dict[Any, int] = {}
         self.numbers: list[float] = []
         self.total = 0.0
 
     def add(self, match: RuleMatch, value: Any) -> None:
         self.entries.append((match, value))
-        self.counts[value] += 1
+        self.counts[value] = self.counts.get(value, 0) + 1
         if isinstance(value, float):
             bisect.insort(self.numbers, value)
             self.total += value
@@ -145,7 +150,7 @@ class Correlator:
                 if rule.kind in _TEMPORAL or match.cited not in seen:
                     seen.add(match.cited)
                     found += self._add(position, match)
-        return list({match.cited: match for match in found}.values())
+        return found and list({match.cited: match for match in found}.values())
 
     def _close(self, moment: float) -> Iterator[RuleMatch]:
         while self._windows:

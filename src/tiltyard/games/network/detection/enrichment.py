@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 Fields = dict[str, Any]
-K, V = TypeVar("K"), TypeVar("V")
+K = TypeVar("K")
+V = TypeVar("V")
 REMEMBERED = 20_000
 # What a rule's keywords are looked for in.
 TEXT = "tiltyard.text"

@@ -54,7 +54,7 @@ class _RuleLoader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value"):
-    _RuleLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _RuleLoader.construct_yaml_str)
+    _RuleLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def read_documents(content: bytes) -> Iterator[RuleDocument | MalformedRule]:
@@ -104,7 +104,7 @@ def _document(text: str, before: int) -> RuleDocument | None:
     # The parser's C code recurses without a limit once it builds nodes, so the depth is measured first.
     for event in yaml.parse(text, _RuleLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
+        if depth > MAX_DEPTH and event.start_mark:
             raise MalformedRule(before + event.start_mark.line + 1, f"values are nested more than {MAX_DEPTH} deep")
     loader = _RuleLoader(text)
     if (root := loader.get_single_node()) is None:
