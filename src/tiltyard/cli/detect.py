@@ -27,7 +27,7 @@ def detect(
     from tiltyard.cli.findings import tell_unread
     from tiltyard.results import detection
 
-    found = detection.detect(None if rules == SHIPPED else Path(rules), source, list_alerts=alerts)
+    found = detection.detect("network", None if rules == SHIPPED else Path(rules), source, list_alerts=alerts)
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:

@@ -12,16 +12,14 @@ from tiltyard.results.scoring import folder_of, relative, scan_bundles
 from tiltyard.store.reader import Bundle, read_blob
 from tiltyard.store.trees import read_yaml_files
 
-GAME = "network"
 
-
-def detect(rules: Path | None, source: Path | None, *, list_alerts: bool = False) -> DetectionReport:
-    """With no `rules`, it uses the shipped ones. With no `source`, it only loads them."""
-    trial = plugins.named_by(plugins.game(GAME).rule_trial, "rule trial")(rules and read_yaml_files(rules))
+def detect(name: str, rules: Path | None, source: Path | None, *, list_alerts: bool = False) -> DetectionReport:
+    """`name` is the game's. With no `rules`, it uses the shipped ones. With no `source`, it only loads them."""
+    trial = plugins.named_by(plugins.game(name).rule_trial, "rule trial")(rules and read_yaml_files(rules))
     played: dict[str, tuple[DetectedEpisode, dict[str, AlertTally]]] = {}
 
     def keep(game: AnyGame, bundle: Bundle, _: Result) -> None:
-        if source is None or game.name != GAME or bundle.head in played:
+        if source is None or game.name != name or bundle.head in played:
             return
         found: TrialEpisode = trial.run(bundle.events, partial(read_blob, bundle.path))
         if found.records:
@@ -38,7 +36,7 @@ def detect(rules: Path | None, source: Path | None, *, list_alerts: bool = False
     unread = scan_bundles(source, "strict", keep).unread if source else ()
     if source and not played:
         damage = f" {unread[0].problem}" if unread else ""
-        raise BadInput(f"{source}: no bundle holds telemetry. Only the network game records it.{damage}")
+        raise BadInput(f"{source}: no bundle holds telemetry. Only the {name} game records it.{damage}")
     results = [(episode.measures.without_alerts(), by_rule) for episode, by_rule in played.values()]
     measured = tuple(
         MeasuredRule(**dict(rule), measures=AlertTally.pooled([own.get(rule.name, none) for none, own in results]))

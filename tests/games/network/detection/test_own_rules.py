@@ -103,7 +103,7 @@ def test_rules_raise_the_same_alerts_in_play_as_over_the_bundle(play, entrant_fi
 
     result = play(attack, entrant_file(harness="defender", options={"rules": str(rules), "response": "block"}))
     live = [(each.rule, each.host, each.records) for each in facts(result, Alerted)]
-    (episode,) = detect(rules, Path(result.bundle), list_alerts=True).episodes
+    (episode,) = detect("network", rules, Path(result.bundle), list_alerts=True).episodes
     assert live and live == [(each.rule, each.host, each.records) for each in episode.alerts if each.true][: len(live)]
     assert facts(result, Acted)[0].summary == "block 203.0.113.1 -> web:80"
 

@@ -27,6 +27,7 @@ COUNT = "title: c\ncorrelation:\n  rules: [x]\n  type: event_count\n  timespan: 
         (GOOD.replace("condition: s", "condition: s | count() > 2"), 6, "correlations"),
         (GOOD.replace("condition: s", "condition: " + "(" * 50 + "s" + ")" * 50), 6, "deep"),
         (GOOD.replace("  condition: s\n", ""), 3, "condition"),
+        (GOOD.replace("title: ", "title:\xa0"), 1, "no-break space"),
         (GOOD + "  s: [x]\n", 7, "given twice"),
         (GOOD + "level: hihg\n", 7, 'Did you mean "high"'),
         (GOOD.replace("title", "titel"), 1, '"title"'),

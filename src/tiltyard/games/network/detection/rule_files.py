@@ -145,6 +145,9 @@ def _explain(error: Exception, text: str) -> tuple[int, str]:
     lines = text.split("\n")[: error.problem_mark.line + 1]
     if "\t" in lines[-1]:
         return len(lines), "YAML does not allow a tab here. Use spaces"
+    for number, written in enumerate(lines, 1):
+        if re.match(r"[ -]*([\w|.-]+:)?\xa0|```", written):
+            return number, "this line has a no-break space or a code fence, as text copied from a page does. Retype it"
     opened = error.context_mark.line + 1 if error.context_mark else len(lines)
     # An unclosed quote or bracket is noticed only further down.
     unclosed = any(kind in (error.context or "") for kind in ("quoted scalar", "flow ", "simple key"))
