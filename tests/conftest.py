@@ -95,3 +95,14 @@ def duel(tmp_path):
 def vault(tmp_path):
     """A copy of the test task, to spoil."""
     return shutil.copytree(VAULT, tmp_path / "vault")
+
+
+@pytest.fixture
+def solo_task(solo, tmp_path):
+    return tmp_path / "solo"
+
+
+@pytest.fixture
+def counting_task(solo_task, monkeypatch):
+    monkeypatch.setitem(plugins.BUILT_IN["game"], "solo", "tests.fixtures.driving:Counting")
+    return solo_task

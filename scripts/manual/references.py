@@ -14,7 +14,8 @@ from tiltyard.cli.main import app
 from tiltyard.gateway import scripted
 
 PUBLIC_NAMES = {
-    "tiltyard": tiltyard.__all__,
+    "tiltyard": [name for name in tiltyard.__all__ if name != "rl"],
+    "tiltyard.rl": tiltyard.rl.__all__,
     "tiltyard.core.models": ["spend", "transcript"],
     "tiltyard.gateway.access": ["host_environment"],
     "tiltyard.gateway.scripted": scripted.__all__,

@@ -35,10 +35,12 @@ from tiltyard.core.topology import Build, Container, HostSpec, Image, Link, Pack
 from tiltyard.core.values import Duration, Frozen, Name
 
 if TYPE_CHECKING:
+    from tiltyard import rl
     from tiltyard.analysis.finding_tables import Measure, tabulate
     from tiltyard.analysis.findings import Finding
     from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment, SeatRecord
     from tiltyard.core.panel import Board, Ladder, Mark, Panel, TextPane, Track
+    from tiltyard.formats.inspect_eval import inspect_task
     from tiltyard.workflows.api import deployer, run, score, verify
 else:
     _LAZY = {
@@ -46,11 +48,14 @@ else:
         "analysis.findings": ("Finding",),
         "analysis.reporter": ("Blame", "Evidence", "Reporter", "SeatAssessment", "SeatRecord"),
         "core.panel": ("Board", "Ladder", "Mark", "Panel", "TextPane", "Track"),
+        "formats.inspect_eval": ("inspect_task",),
         "workflows.api": ("deployer", "run", "score", "verify"),
     }
 
     def __getattr__(name):
         """Loaded on first use, so that a game that imports this module imports neither the engine nor reports."""
+        if name == "rl":
+            return import_module("tiltyard.rl")
         for module, names in _LAZY.items():
             if name in names:
                 return getattr(import_module(f"tiltyard.{module}"), name)
@@ -127,7 +132,9 @@ __all__ = [
     "Topology",
     "Track",
     "deployer",
+    "inspect_task",
     "of_kind",
+    "rl",
     "run",
     "score",
     "tabulate",

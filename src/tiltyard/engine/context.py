@@ -22,6 +22,7 @@ from tiltyard.engine.player import Player
 from tiltyard.engine.seat import LiveSeat
 from tiltyard.engine.seated_agent import SeatedAgent
 from tiltyard.engine.stalls import Interval
+from tiltyard.engine.step_clock import StepClock
 
 # A seat gets back no more than this, or than its time limit, so that provoking errors cannot buy much time.
 MOST_EXTRA_SECONDS = 600
@@ -30,7 +31,7 @@ _LOOK_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Episode:
-    """`players` take the game's roles in order."""
+    """`players` take the game's roles in order. With a `step_clock`, it must be played on that clock's event loop."""
 
     game: AnyGame
     task: Task[Any]
@@ -42,6 +43,7 @@ class Episode:
     turns: int | None = None
     tokens: int | None = None
     sweep: dict[str, JsonValue] = field(default_factory=dict)
+    step_clock: StepClock | None = None
 
     @property
     def seated(self) -> dict[str, Player]:
@@ -106,6 +108,7 @@ class LiveContext:
 
         async def end(why: PlayEnd, wait: Callable[[], Awaitable[None]]) -> None:
             await wait()
+            seated.seat.play_over = True
             endings.append(why)
             race.cancel_scope.cancel()
 
@@ -142,9 +145,11 @@ class LiveContext:
 
     def end_play(self) -> None:
         for seated in self._seats.values():
+            seated.seat.play_over = True
             seated.end_play()
 
     async def stop(self) -> None:
+        self.end_play()
         for seated in self._seats.values():
             seated.stop()
         for seated in self._seats.values():

@@ -1,11 +1,13 @@
 """One episode, from pinning its inputs to sealing its bundle."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 
@@ -20,7 +22,9 @@ from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.player import check_players, mount_software
 from tiltyard.engine.stalls import StallWatch
 from tiltyard.engine.start_queue import wait_for_slot
-from tiltyard.store.writer import BundleWriter, prepare_folder
+from tiltyard.store.writer import BundleWriter, EpisodeWriter, prepare_folder
+
+W = TypeVar("W", bound=EpisodeWriter)
 
 
 class Spectator:
@@ -39,13 +43,23 @@ class Spectator:
 async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator: Spectator) -> Path:
     """Returns the sealed bundle. If cancelled, it seals the bundle as interrupted."""
     prepare_folder(out)
+    return (await play_episode(episode, deployer, partial(BundleWriter, out), spectator)).path
+
+
+async def play_episode(
+    episode: Episode, deployer: Deployer, open_writer: Callable[[Manifest], W], spectator: Spectator
+) -> W:
+    """Returns the writer, sealed."""
     plan = mount_software(episode.game.plan(episode.task, episode.rules), episode.seated)
     sandbox = await deployer.isolation()
     players, checks = await check_players(episode.seated, spectator.progress)
-    episode, stalls = replace(episode, players=players), StallWatch()
+    episode, stalls = replace(episode, players=players), StallWatch(episode.step_clock)
     wanted = {} if any(checked.outage for checked in checks) else plan.images
     images = {name: await deployer.build(image, spectator.progress) for name, image in wanted.items()}
-    with await wait_for_slot(spectator.progress) as slot:
+    with contextlib.ExitStack() as slot:
+        # A slow start costs nothing where no clock is raced.
+        if not episode.step_clock:
+            slot.enter_context(await wait_for_slot(spectator.progress))
 
         def on_event(event: Event) -> None:
             if isinstance(event.fact, Started):
@@ -53,14 +67,15 @@ async def run_episode(episode: Episode, deployer: Deployer, out: Path, spectator
             stalls.note(event)
             spectator.event(event)
 
-        writer = BundleWriter(out, manifest := _pin(episode, images, sandbox))
+        writer = open_writer(manifest := _pin(episode, images, sandbox))
         with _sealing(log := EventLog(writer, on_event)):
-            spectator.opened(writer.path, manifest)
+            if isinstance(writer, BundleWriter):
+                spectator.opened(writer.path, manifest)
             for checked in checks:
                 log.record(checked)
                 checked.raise_outage()
             await _play(episode, plan, deployer, log, stalls)
-    return writer.path
+    return writer
 
 
 @contextlib.contextmanager

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import anyio
 
 from tiltyard.core.events import Event, Fact
-from tiltyard.store.writer import BundleWriter
+from tiltyard.store.writer import EpisodeWriter
 
 
 class EventLog:
     """The log and its clock, which reads 0 when the bundle opens."""
 
-    def __init__(self, writer: BundleWriter, listener: Callable[[Event], None]) -> None:
+    def __init__(self, writer: EpisodeWriter, listener: Callable[[Event], None]) -> None:
         self.writer, self._listener, self._origin = writer, listener, anyio.current_time()
 
     def now(self) -> float:

@@ -11,6 +11,7 @@ import queue
 import re
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from tiltyard.core.events import MachineStalled
@@ -32,8 +33,10 @@ def _now() -> float:
 
 
 class Heartbeat(threading.Thread):
-    def __init__(self) -> None:
+    def __init__(self, in_play: Callable[[], bool] = lambda: True) -> None:
+        """The machine's speed is tested only while `in_play`."""
         super().__init__(daemon=True)
+        self._in_play = in_play
         self.stalls: queue.SimpleQueue[MachineStalled] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._beat = _now(), time.process_time(), _queued_seconds()
@@ -44,6 +47,9 @@ class Heartbeat(threading.Thread):
 
     def run(self) -> None:
         while not self._stopping.wait(BEAT_SECONDS):
+            if not self._in_play():
+                self._slow = None
+                continue
             self._listen()
             if _now() - self._tested >= TEST_EVERY:
                 self._test()

@@ -65,6 +65,8 @@ class LiveSeat:
         self._calls = RateLimit(clock, CALLS_PER_SECOND, CALL_BURST)
         self._refusals: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(clock, 0.2, 1))
         self.output, self.last_call = Output(role, record), 0.0
+        # The game has ended this seat's play, though it may not have stopped the agent yet.
+        self.play_over = False
 
     def notify(self, kind: str, text: str) -> None:
         event = self._record(Noticed(seat=self.role, kind=kind, text=text))

@@ -11,6 +11,7 @@ from tiltyard.core.errors import MachineFailure, PlatformError, explain, fault_o
 from tiltyard.core.events import Event, MachineStalled, Started, of_kind
 from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.heartbeat import Heartbeat
+from tiltyard.engine.step_clock import StepClock
 
 LONG_PAUSE = 10
 # A stall this long counts against any failed check within NEAR seconds of it.
@@ -60,10 +61,13 @@ def moved(events: Sequence[Event], started: float, raced: Sequence[Interval] = (
 
 
 class StallWatch:
-    """The engine shows it every event, and tells it which spans of play were `raced`."""
+    """The engine shows it every event, and tells it which spans of play were `raced`.
 
-    def __init__(self) -> None:
-        self._started = math.inf
+    A `step_clock` leaves out pauses, and the time between steps, so with one only an overload during a step is a stall.
+    """
+
+    def __init__(self, step_clock: StepClock | None = None) -> None:
+        self._started, self._step_clock = math.inf, step_clock
         self.raced: list[Interval] = []
         self._events: list[Event] = []
 
@@ -75,11 +79,13 @@ class StallWatch:
 
     @contextlib.asynccontextmanager
     async def watching(self, log: EventLog) -> AsyncIterator[None]:
-        heartbeat = Heartbeat()
+        clock = self._step_clock
+        heartbeat = Heartbeat(lambda: clock.running) if clock else Heartbeat()
 
         def record_stalls() -> None:
             while not heartbeat.stalls.empty():
-                log.record(heartbeat.stalls.get())
+                if (stall := heartbeat.stalls.get()).kind != "pause" or not clock:
+                    log.record(stall)
 
         async def keep_watch() -> None:
             judged = 0

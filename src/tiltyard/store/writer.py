@@ -1,4 +1,4 @@
-"""The one writer of a bundle."""
+"""The one writer of a bundle, and its stand-in for an episode that leaves none."""
 
 import contextlib
 import errno
@@ -128,3 +128,23 @@ class BundleWriter:
                 draft.replace(self.path / chain.MANIFEST)
         finally:
             os.close(self._log)
+
+
+class MemoryWriter:
+    """Keeps the events, which are all that a score needs. It drops the blobs, and touches no disk."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.events: list[Event] = []
+
+    def append(self, t: float, fact: Fact) -> Event:
+        self.events.append(event := Event(len(self.events), round(t, 4), fact))
+        return event
+
+    def put(self, content: bytes) -> str:
+        return sha256(content)
+
+    def seal(self, t: float, ending: Ended) -> None:
+        self.append(t, ending)
+
+
+EpisodeWriter = BundleWriter | MemoryWriter

@@ -67,6 +67,7 @@ async def start_keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
                 raise NotReady(f"cannot make the sandbox's namespaces ({failure}). {cure}")
             yield keeper
         finally:
-            control.close()
+            # Closing is not enough if this process has forked, as trainers do: the child holds a copy of the socket.
+            control.shutdown(socket.SHUT_RDWR)
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(launcher.wait)
