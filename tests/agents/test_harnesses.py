@@ -49,7 +49,7 @@ def duellist():
 
 @pytest.mark.slow
 @pytest.mark.timeout(1500)
-@pytest.mark.parametrize("harness", RECIPES)
+@pytest.mark.parametrize("harness", ENTRANTS)
 def test_a_real_harness_patches_restarts_and_captures_through_mcp(provider, tmp_path, harness):
     moves, (model, effort) = duellist(), ENTRANTS[harness]
     server = provider(portable(lambda p: moves.send([None, *p.texts("tool")][-1]) if p.tools else Turn(text="OK")))

@@ -7,7 +7,8 @@ from typing import Annotated, cast
 
 import typer
 
-from tiltyard.cli.live_display import Terminal
+from tiltyard.agents.human import HUMAN
+from tiltyard.cli.live_display import BesideAPerson, Terminal
 from tiltyard.cli.output import print_result, report_checks, tell
 from tiltyard.cli.running import AsJson, Backend, Interrupted, complete
 from tiltyard.compose import plugins
@@ -24,7 +25,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that collects
 BundlePath = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
 _FLOOR = "Exit with 1 if an entrant scores less, or has no score. Bots count only if no one else plays."
 FailUnder = Annotated[float | None, typer.Option(metavar="SCORE", help=_FLOOR)]
-_ENTRANTS = "One for each seat: bot:NAME, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
+_ENTRANTS = "One for each seat: bot:NAME, human, HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _BRIEF = "A template to use as the brief of every seat, or of one."
 _POC = "An input that shows the flaw. Without one, only the patch is graded."
 
@@ -56,7 +57,7 @@ def run(  # noqa: PLR0913 - one for each flag
     """Play one episode."""
     gates.check_floor(fail_under)
     flags = [f"{key}={value}" for key, value in {"rounds": rounds, "time": time}.items() if value is not None]
-    settings = _settings([*flags, *(changes or [])])
+    settings = read_settings([*flags, *(changes or [])])
     game, loaded = open_task(task)
     templates = _templates(briefs or [], game.roles)
     episode = compose(
@@ -89,7 +90,7 @@ def _templates(given: list[str], roles: tuple[str, ...]) -> dict[str, Path]:
     return for_all | for_one
 
 
-def _settings(pairs: list[str]) -> dict[str, str]:
+def read_settings(pairs: list[str]) -> dict[str, str]:
     settings: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
@@ -101,7 +102,8 @@ def _settings(pairs: list[str]) -> dict[str, str]:
 
 
 def _play(episode: Episode, backend: str, out: Path, as_json: bool, floor: float | None = None) -> None:
-    deployer, terminal = plugins.deployer(backend), Terminal(episode.game)
+    person = any(player.entrant.harness == HUMAN for player in episode.players)
+    deployer, terminal = plugins.deployer(backend), BesideAPerson() if person else Terminal(episode.game)
     try:
         with terminal.showing():
             bundle = complete(lambda: run_episode(episode, deployer, out, terminal))

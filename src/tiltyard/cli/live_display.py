@@ -10,6 +10,7 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 
+from tiltyard.agents.human import HUMAN
 from tiltyard.cli.output import plain, scoreboard, spending, stderr, tell
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, MachineStalled, Started, TimeExtended
@@ -84,6 +85,26 @@ class Terminal(Spectator):
             costs = [plain(f"{role}: {spending(each)}") for role, each in spend(events).items()]
             self._board = len(events), Group(board, *costs)
         return Group("", self._board[1], self._spinner)
+
+
+class BesideAPerson(Terminal):
+    """Plain lines of progress, and nothing of the play: the person has the screen, and must see only their own seat."""
+
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        yield
+
+    def progress(self, step: str) -> None:
+        tell(step)
+
+    def opened(self, bundle: Path, manifest: Manifest) -> None:
+        super().opened(bundle, manifest)
+        self._people = [seat.role for seat in manifest.seats if seat.entrant.harness == HUMAN]
+        self.progress(f"Deploying {manifest.task.name}")
+
+    def event(self, event: Event) -> None:
+        if isinstance(event.fact, AgentEnded) and event.fact.seat in self._people:
+            self.progress("Waiting for the game. Ctrl-C would leave the episode unfinished.")
 
 
 def _clock(seconds: float) -> str:

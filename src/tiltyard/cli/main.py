@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import agents, detect, episodes, machine, reports, seasons, tasks
+from tiltyard.cli import agents, detect, episodes, machine, reports, seasons, shell, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
@@ -16,7 +16,7 @@ from tiltyard.core.errors import BadInput, NotReady, TiltyardError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(machine.setup, machine.doctor),
-    *(episodes.demo, episodes.run, episodes.grade, episodes.score, episodes.verify),
+    *(episodes.demo, episodes.run, shell.shell, episodes.grade, episodes.score, episodes.verify),
     *(seasons.tournament, seasons.rank),
     *(reports.report, reports.compare, reports.export, reports.view, detect.detect),
     *(agents.brief, agents.scripted),

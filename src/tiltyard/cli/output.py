@@ -12,6 +12,7 @@ from rich.text import Text
 from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Result, Score
 from tiltyard.core.models import Spend
+from tiltyard.core.values import printable
 
 stdout = Console(highlight=False, markup=False, emoji=False)
 stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
@@ -19,7 +20,7 @@ stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 def plain(text: str, style: str = "") -> Text:
     """Text from an agent, a task or a file, with terminal control characters escaped."""
-    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), style)
+    return Text(printable(text), style)
 
 
 def say(text: str, style: str = "") -> None:

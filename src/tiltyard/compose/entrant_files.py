@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, JsonValue
 from tiltyard.core.agent import EFFORTS
 from tiltyard.core.errors import BadInput
 from tiltyard.core.models import Prices, Provider
+from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location, validate
 from tiltyard.core.values import Frozen, matching, storable
 from tiltyard.store import documents
@@ -55,6 +56,7 @@ class EntrantSpec(Frozen):
     options: dict[str, JsonValue] = Field(default_factory=dict)
     command: OneLine | None = None
     brief: OneLine | None = None
+    packages: Packages = Packages()
 
 
 @dataclass(frozen=True)

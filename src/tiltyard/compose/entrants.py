@@ -11,24 +11,28 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
+from tiltyard.agents import software
 from tiltyard.agents.basic import VERSION, BasicOptions
 from tiltyard.agents.command import CommandAgent, runnable
 from tiltyard.agents.harnesses import RECIPES
 from tiltyard.agents.harnesses.agent import HarnessAgent, HarnessOptions
+from tiltyard.agents.human import HUMAN, HUMAN_VERSION, TOOLS
 from tiltyard.compose import extras, plugins
 from tiltyard.compose.briefs import read_template, template_text
 from tiltyard.compose.entrant_files import EntrantEntry, is_file, read_entry
+from tiltyard.compose.requirements import folder_packages, read_program_folder
 from tiltyard.core.agent import EFFORTS, Agent
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput, NotReady, unknown
 from tiltyard.core.game import AnyGame, Assembly, GameHarness, YamlFiles
 from tiltyard.core.models import ModelAccess
 from tiltyard.core.task import Task, tree_digest
+from tiltyard.core.topology import Packages
 from tiltyard.core.validation import validate
 from tiltyard.core.values import sha256
 from tiltyard.engine.player import Player
 from tiltyard.gateway import access
-from tiltyard.store.trees import read_file, read_tree, read_yaml_files
+from tiltyard.store.trees import read_file, read_yaml_files
 
 if TYPE_CHECKING:
     from tiltyard.agents.basic.agent import BasicAgent
@@ -85,10 +89,10 @@ def _resolve(entrant: str | EntrantEntry | Agent, game: AnyGame, task: Task[Any]
         if (name := entrant.removeprefix("bot:")) not in bots:
             raise BadInput(unknown("bot", name, bots))
         return Player(Entrant(name=entrant, harness="bot", version=str(game.rules_version)), bots[name]()), None
-    if ":" not in entrant and not is_file(entrant) and entrant not in (*MODEL_HARNESSES, *plugins.agents()):
+    if ":" not in entrant and not is_file(entrant) and entrant not in (HUMAN, *MODEL_HARNESSES, *plugins.agents()):
         own = [name for name, owner in game_harnesses(game).items() if owner.harnesses[name].needs_model]
         if entrant not in own:
-            known = [*(f"bot:{name}" for name in bots), *MODEL_HARNESSES, *own, *plugins.agents()]
+            known = [*(f"bot:{name}" for name in bots), HUMAN, *MODEL_HARNESSES, *own, *plugins.agents()]
             forms = "Write bot:NAME, HARNESS:MODEL, cmd:PATH or an entrant file's path."
             raise BadInput(f"{unknown('entrant', entrant, known)} {forms}")
     entry = read_entry(entrant)
@@ -98,31 +102,49 @@ def _resolve(entrant: str | EntrantEntry | Agent, game: AnyGame, task: Task[Any]
 def _player(entry: EntrantEntry, game: AnyGame, task: Task[Any]) -> Player:
     spec = entry.spec
     harness = spec.harness.lower()
-    if harness not in ("cmd", *MODEL_HARNESSES, *game.harnesses):
+    if harness not in ("cmd", HUMAN, *MODEL_HARNESSES, *game.harnesses):
         if harness == "bot":
             raise entry.blame("harness", "a bot needs no file. Write bot:NAME in its place, in lower case.")
         if ":" not in harness and spec.harness not in plugins.agents():
             if owner := (owners := game_harnesses(game)).get(harness):
                 cause = f"{harness} plays only the {owner.name} game, and this task is for {task.spec.game}."
                 raise entry.blame("harness", cause)
-            names = {"bot", "cmd", *MODEL_HARNESSES, *owners, *plugins.agents()}
+            names = {"bot", "cmd", HUMAN, *MODEL_HARNESSES, *owners, *plugins.agents()}
             raise entry.blame("harness", unknown("harness", spec.harness, names))
         harness = spec.harness
     own = game.harnesses.get(harness)
     _check_keys(entry, harness, needs_model=own.needs_model if own else harness in MODEL_HARNESSES)
-    maker = _harness if harness in RECIPES else {"cmd": _command, "basic": _basic}.get(harness, _plug_in)
+    maker = _harness if harness in RECIPES else {"cmd": _command, "basic": _basic, HUMAN: _human}.get(harness, _plug_in)
     known = Entrant(name=entry.name, harness=harness, version="", model=spec.model, effort=spec.effort)
     if spec.brief:
         if not os.path.isfile(path := entry.path(spec.brief)):
             raise entry.blame("brief", f"there is no file {path}. Give a template's path, relative to this file.")
         known = _with(known, brief=sha256(template_text(path).encode()))
-    return _from_parts(entry, known, own, task) if own else maker(entry, known)
+    return _with_packages(entry, _from_parts(entry, known, own, task) if own else maker(entry, known))
+
+
+def _with_packages(entry: EntrantEntry, player: Player) -> Player:
+    """A vendor's harness alone is pinned by its release, and needs nothing gathered."""
+    recipe, asked = RECIPES.get(player.entrant.harness), entry.spec.packages
+    modules = recipe.modules(player.entrant.version) if recipe else {}
+    if asked == Packages() and not modules and (recipe or not player.software):
+        return player
+    wanted = software.merged(asked, player.software or Packages())
+    python = next((each for each in wanted.conda if each.startswith("python=")), software.PYTHON_RELEASE)
+    if wanted.pypi and not f"{python}.".startswith(f"{software.PYTHON_RELEASE}."):
+        cause = f"PyPI's packages are installed for {software.PYTHON_RELEASE}, and conda's would be for {python}."
+        raise entry.blame("packages.conda", f"{cause} Remove that line, or take them all from conda.")
+    packages = software.with_runtimes(wanted)
+    entrant = _with(player.entrant, packages=software.listed(wanted))
+    return replace(player, entrant=entrant, software=packages, gathering=software.gathering(packages, modules))
 
 
 def _check_keys(entry: EntrantEntry, harness: str, *, needs_model: bool) -> None:
     spec = entry.spec
     if spec.command and harness != "cmd":
         raise entry.blame("command", "only `harness: cmd` takes a command. Remove it, or change the harness.")
+    if harness == HUMAN and (key := next((key for key in ("model", "options") if getattr(spec, key)), None)):
+        raise entry.blame(key, f'human takes no "{key}". Write human alone, or give `name:` in an entrant file.')
     if not spec.model:
         if needs_model:
             raise entry.blame("harness", f"{harness} needs a model. Write {harness}:MODEL, or `model:` in a file.")
@@ -189,18 +211,30 @@ def _command(entry: EntrantEntry, known: Entrant) -> Player:
         raise entry.blame(
             "command", f"no such file or folder: {path}. Give an executable, or a folder that holds `run`."
         )
-    files, program = (read_tree(path), "run") if path.is_dir() else ({path.name: read_file(path)}, path.name)
+    files, program = (read_program_folder(path), "run") if path.is_dir() else ({path.name: read_file(path)}, path.name)
     if program not in files:
         raise BadInput(f"{path}: the folder has no file called `run`. Add one that starts the agent.")
     files[program] = runnable(files[program], str(path / program if path.is_dir() else path))
     options = entry.spec.options
     entrant = _with(known, version=tree_digest(files), options=options)
-    return Player(entrant, CommandAgent(files, program, options), own_program=True)
+    listed = software.merged(entry.spec.packages, folder_packages(path, files) if path.is_dir() else Packages())
+    packages = None if listed == Packages() else listed
+    return Player(
+        entrant, CommandAgent(files, program, options, has_packages=bool(packages)), packages, own_program=True
+    )
+
+
+def _human(_: EntrantEntry, known: Entrant) -> Player:
+    # Few episodes need its terminal emulator.
+    from tiltyard.agents.human.agent import HumanAgent
+
+    agent = HumanAgent()
+    return Player(_with(known, version=HUMAN_VERSION), agent, TOOLS, on_notice=agent.hear)
 
 
 def _plug_in(entry: EntrantEntry, known: Entrant) -> Player:
     try:
-        agent, version = plugins.agent(known.harness, entry.spec.options)
+        agent, version = plugins.agent(known.harness, entry.spec.options, entry.folder)
     except BadInput as error:
         raise entry.blame("options" if "these options" in str(error) else "harness", error) from None
     return Player(_with(known, version=version, options=entry.spec.options), agent, own_program=True)

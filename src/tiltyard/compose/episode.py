@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tiltyard.agents.human import HUMAN
+from tiltyard.agents.human.keyboard import require_terminal
 from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.compose.entrants import admit
 from tiltyard.compose.tasks import open_task
@@ -51,6 +53,10 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
         raise BadInput(unknown("seat", min(unknown_names), game.roles))
     seats = zip(game.roles, entrants, strict=True)
     players = tuple(admit(entrant, game, task, role, budget, briefs.get(role)) for role, entrant in seats)
+    if (people := sum(player.entrant.harness == HUMAN for player in players)) > 1:
+        raise BadInput("human is in more than one seat, and there is one terminal. Give the others to bots or agents.")
+    if people:
+        require_terminal()
     if game.for_agents:
         game = game.for_agents([player.agent for player in players])
     return Episode(game, task, rules, players, seed, budget, attempt, turns, tokens)

@@ -1,10 +1,13 @@
 """Finds plug-ins: built in, by entry point, or as `module:attribute`. Each is imported when first used."""
 
+import importlib
 import inspect
 import pkgutil
 import sys
 from collections.abc import Mapping
 from importlib import metadata
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Any, cast
 
 from tiltyard.core.agent import Agent
@@ -23,6 +26,8 @@ BUILT_IN = {
     },
 }
 DEFAULT_BACKEND = "runc"
+# The entrant's folder that was last added to the import path.
+_added_folder: list[str] = []
 
 
 def _find(kind: str, name: str) -> str:
@@ -38,7 +43,8 @@ def _import(kind: str, reference: str) -> Any:
     try:
         return pkgutil.resolve_name(reference)
     except Exception as error:  # a plug-in's module can raise anything
-        raise BadInput(f"cannot load the {kind} {reference}: {error}. Check that it is installed.") from error
+        cure = f"Check that it is installed{', or beside the entrant file' * (kind == 'agent')}."
+        raise BadInput(f"cannot load the {kind} {reference}: {error}. {cure}") from error
 
 
 def _load(kind: str, reference: str, protocol: type) -> Any:
@@ -94,11 +100,16 @@ def agents() -> list[str]:
     return sorted(metadata.entry_points(group="tiltyard.agents").names)
 
 
-def agent(name: str, options: Mapping[str, object]) -> tuple[Agent, str]:
-    """A new agent, made by calling the plug-in with `options` as keywords, and the version that pins it."""
+def agent(name: str, options: Mapping[str, object], folder: Path | None = None) -> tuple[Agent, str]:
+    """A new agent, made by calling the plug-in with `options` as keywords, and the version that pins it.
+
+    A module that is not installed is looked for in `folder`.
+    """
     points = metadata.entry_points(group="tiltyard.agents", name=name)
     point = next(iter(points), None)
     reference = point.value if point else name
+    if folder and not point:
+        _look_in(str(folder.absolute()), name)
     factory = _import("agent", reference)
     try:
         made = factory(**options)
@@ -106,6 +117,35 @@ def agent(name: str, options: Mapping[str, object]) -> tuple[Agent, str]:
         raise BadInput(f"{reference} cannot be made with these options: {error}. Correct them.") from error
     release = [f"{point.dist.name} {point.dist.version}"] if point and point.dist else []
     return _conforming(made, "agent", reference, Agent), " ".join([*release, *_source_digest(factory)]) or reference
+
+
+def is_in(folder: str, reference: str) -> bool:
+    """Whether the folder holds the module of a `module:attribute`."""
+    importlib.invalidate_caches()
+    top = reference.partition(":")[0].partition(".")[0]
+    return ":" in reference and top.isidentifier() and PathFinder.find_spec(top, [folder]) is not None
+
+
+def _look_in(folder: str, reference: str) -> None:
+    """The previous entrant's modules are forgotten first, since two folders may each hold an `agent.py`."""
+    if not is_in(folder, reference):
+        return
+    while _added_folder:
+        earlier = _added_folder.pop()
+        tops = {name for name, module in list(sys.modules.items()) if "." not in name and _home(module) == earlier}
+        for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
+            del sys.modules[name]
+        sys.path[:] = [each for each in sys.path if each != earlier]
+    if folder not in sys.path:
+        sys.path.append(folder)
+        _added_folder.append(folder)
+
+
+def _home(module: object) -> str | None:
+    """The folder on the import path from which a top-level module came."""
+    spec = getattr(module, "__spec__", None)
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    return str(Path(place).parent) if place else None
 
 
 def only_role(agent: Agent) -> str | None:

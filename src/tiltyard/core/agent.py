@@ -12,7 +12,7 @@ from tiltyard.core.values import Frozen
 
 A = TypeVar("A", bound=BaseModel)
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-# Where a seat's host shows the packages that its agent brings: `npm/` and `conda/`.
+# Where a seat's host shows the packages that its agent brings.
 SOFTWARE = "/opt/harness"
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from tiltyard.core.deployer import Isolation
 from tiltyard.core.errors import Fault
@@ -18,6 +18,7 @@ class Entrant(Frozen):
     """What gets ranked. `version` is whatever pins the harness: a release, or a program's digest.
 
     `flags` are those that a harness's program starts with, and `brief` is the digest of a replaced template.
+    `packages` are those that it brings, such as `pypi:openai==1.2.3`. A bundle has all that were installed for them.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Entrant(Frozen):
     flags: tuple[str, ...] = ()
     options: dict[str, JsonValue] = {}
     brief: Digest | None = None
+    packages: tuple[str, ...] = Field(default=(), exclude_if=lambda packages: not packages)
 
     def __hash__(self) -> int:
         return hash((self.name, self.harness, self.version, self.model, self.effort))

@@ -16,6 +16,17 @@ SOURCES = "/opt/sources"
 # In an image that stands on a container: python3 and a few other programs of the base image, and their commands.
 TOOLBOX = "/opt/toolbox"
 TOOLBOX_COMMANDS = f"{TOOLBOX}/commands"
+# A host's Python, so that a requirement's marker gives the same answer on any machine.
+HOST_MARKERS = {
+    "python_version": "3.11",
+    "python_full_version": "3.11.2",
+    "sys_platform": "linux",
+    "os_name": "posix",
+    "platform_system": "Linux",
+    "platform_machine": "x86_64",
+    "implementation_name": "cpython",
+    "platform_python_implementation": "CPython",
+}
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 # Names and versions only. An option, a path or a URL here would let a task steer a host that has a network.
@@ -23,8 +34,9 @@ DebianPackage = Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+(=[\w.+:~-]+)?", "
 PypiPackage = Annotated[
     str, matching(r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?([=<>~!]=?[\w.*+!,=<>~]+)?", "a PyPI package, such as flask==3.0.3")
 ]
+_NPM_RANGE = r"latest|next|[*x]|[\^~<>=v ]*\d[\w.+^~<>=|* -]*"
 NpmPackage = Annotated[
-    str, matching(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*(@[\^~]?\d[\w.+-]*)?", "an npm package, such as express@4.21.2")
+    str, matching(rf"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*(@({_NPM_RANGE}))?", "an npm package, such as express@4.21.2")
 ]
 CondaPackage = Annotated[str, matching(r"[a-z0-9][\w.-]*(=\d[\w.]*)?", "a conda-forge package, such as nodejs=22")]
 

@@ -63,6 +63,11 @@ def as_text(content: bytes) -> str:
     return content.decode("utf-8", "replace")
 
 
+def printable(text: str) -> str:
+    """With terminal control characters spelled out."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def storable(text: str) -> str:
     """Text that UTF-8 can hold. JSON escapes and file names can both smuggle in lone surrogates."""
     return text.encode("utf-8", "replace").decode()

@@ -19,7 +19,7 @@ from tiltyard.core.game import Plan
 from tiltyard.core.task import archive, subtree
 from tiltyard.engine.context import Episode, LiveContext
 from tiltyard.engine.event_log import EventLog
-from tiltyard.engine.player import check_players, mount_software
+from tiltyard.engine.player import check_players, install_software, mount_software
 from tiltyard.engine.stalls import StallWatch
 from tiltyard.engine.start_queue import wait_for_slot
 from tiltyard.store.writer import BundleWriter, EpisodeWriter, prepare_folder
@@ -53,6 +53,7 @@ async def play_episode(
     plan = mount_software(episode.game.plan(episode.task, episode.rules), episode.seated)
     sandbox = await deployer.isolation()
     players, checks = await check_players(episode.seated, spectator.progress)
+    players = await install_software(players, deployer, spectator.progress)
     episode, stalls = replace(episode, players=players), StallWatch(episode.step_clock)
     wanted = {} if any(checked.outage for checked in checks) else plan.images
     images = {name: await deployer.build(image, spectator.progress) for name, image in wanted.items()}

@@ -1,16 +1,22 @@
 """A player is an entrant that is ready for a seat: its agent, its software, and a provider that has been checked."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from ipaddress import IPv4Network
 
-from tiltyard.core.agent import SOFTWARE, Agent
-from tiltyard.core.deployer import Progress
+from tiltyard.agents.software import CONTENTS, OWN
+from tiltyard.core.agent import SOFTWARE, Agent, Notice
+from tiltyard.core.deployer import Deployer, Progress
 from tiltyard.core.episode import Entrant
+from tiltyard.core.errors import BadInput
 from tiltyard.core.game import Plan
 from tiltyard.core.models import ProviderChecked
-from tiltyard.core.topology import HostSpec, Image, Mount, Packages
+from tiltyard.core.topology import Build, HostSpec, Image, Mount, Packages, Subnet, Topology
 from tiltyard.gateway.access import Upstream
 from tiltyard.gateway.limits import GatewayLimits
+
+MAX_CONTENTS = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,7 @@ class Player:
 
     `needs_tools` says that the agent acts only through its model's tool calls, so its provider must pass tools on.
     An `own_program` is the user's, so nothing is known of how it will call its model.
+    `gathering` is the layer that makes `software` usable apart from the task's. `on_notice` hears each notice at once.
     """
 
     entrant: Entrant
@@ -28,6 +35,8 @@ class Player:
     brief: str | None = None
     needs_tools: bool = False
     own_program: bool = False
+    gathering: Build | None = None
+    on_notice: Callable[[Notice], None] | None = None
 
 
 def mount_software(plan: Plan, players: Mapping[str, Player]) -> Plan:
@@ -35,9 +44,13 @@ def mount_software(plan: Plan, players: Mapping[str, Player]) -> Plan:
     images, mounts = dict(plan.images), {}
     for role, player in players.items():
         if software := player.software:
-            images[image := f"harness-{role}"] = Image(software)
-            kinds = [kind for kind, wanted in {"npm": software.npm, "conda": software.conda}.items() if wanted]
-            shown = (Mount(image=image, source=f"/opt/{kind}", target=f"{SOFTWARE}/{kind}") for kind in kinds)
+            shown = []
+            for kind in (kind for kind in ("npm", "conda") if getattr(software, kind)):
+                images[image := f"harness-{role}"] = Image(software)
+                shown.append(Mount(image=image, source=f"/opt/{kind}", target=f"{SOFTWARE}/{kind}"))
+            if player.gathering:
+                images[image := f"harness-{role}-own"] = Image(software, (player.gathering,))
+                shown.append(Mount(image=image, source=OWN, target=OWN))
             mounts[plan.seat_hosts[role]] = tuple(shown)
 
     def equipped(host: HostSpec) -> HostSpec:
@@ -45,6 +58,26 @@ def mount_software(plan: Plan, players: Mapping[str, Player]) -> Plan:
 
     topology = plan.topology.model_copy(update={"hosts": tuple(map(equipped, plan.topology.hosts))})
     return replace(plan, topology=topology, images=images)
+
+
+async def install_software(players: Sequence[Player], deployer: Deployer, progress: Progress) -> tuple[Player, ...]:
+    """Builds the packages that the players bring, and pins in each entrant the versions that were installed."""
+    return tuple([await _installed(player, deployer, progress) for player in players])
+
+
+async def _installed(player: Player, deployer: Deployer, progress: Progress) -> Player:
+    if not (player.software and player.gathering):
+        return player
+    try:
+        await deployer.build(image := Image(player.software, (player.gathering,)), progress)
+    except BadInput as error:
+        raise BadInput(f"{player.entrant.name} cannot get its packages: {error}") from None
+    # An image's files can be read only in a host.
+    subnet = Subnet(name="alone", cidr=IPv4Network("10.0.0.0/24"))
+    spec = HostSpec(name="packages", address=subnet.cidr[2], image="packages")
+    async with deployer.deploy(Topology(subnets=(subnet,), hosts=(spec,)), {spec.image: image}) as network:
+        contents = json.loads(await network.hosts[spec.name].read(CONTENTS, limit=MAX_CONTENTS))
+    return replace(player, entrant=player.entrant.model_copy(update={"packages": tuple(contents["versions"])}))
 
 
 def check_ceiling_usd(player: Player) -> float:

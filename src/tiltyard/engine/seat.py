@@ -53,6 +53,7 @@ class LiveSeat:
         self.token = secrets.token_hex(16)
         self.environment: dict[str, str] = {}
         self.model: Model | None = None
+        self.on_notice: Callable[[Notice], None] | None = None
         self._clock, self._record = clock, record
         common: list[Tool[Any]] = [
             Tool("wait_for_notice", "Wait until the referee has a notice for you.", Wait, self._wait),
@@ -70,7 +71,9 @@ class LiveSeat:
 
     def notify(self, kind: str, text: str) -> None:
         event = self._record(Noticed(seat=self.role, kind=kind, text=text))
-        self._notices.append(Notice(kind=kind, text=text, t=event.t))
+        self._notices.append(notice := Notice(kind=kind, text=text, t=event.t))
+        if self.on_notice:
+            self.on_notice(notice)
         self.wake()
 
     def wake(self) -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from tiltyard.agents import software
 from tiltyard.core.agent import Endpoint
 from tiltyard.core.errors import HostError, PlatformError, explain, leaves
 from tiltyard.core.events import AgentEnded
@@ -39,6 +40,7 @@ class SeatedAgent:
 
     def __init__(self, seat: LiveSeat, player: Player, log: EventLog) -> None:
         self.seat, self._player, self._log = seat, player, log
+        seat.on_notice = player.on_notice
         self.model: MeteredModel | None = None
         self.agent_gone, self.settled = anyio.Event(), anyio.Event()
         self.started, self.stopped, self.extra_time, self.raced = math.inf, math.inf, 0.0, True
@@ -128,6 +130,8 @@ class SeatedAgent:
 
     async def _set_up(self) -> None:
         try:
+            if self._player.gathering:
+                await software.link(self.seat.host)
             await self._player.agent.setup(self.seat)
         except Exception as error:
             raise PlatformError(f"the agent in the seat {self.seat.role} cannot be set up: {explain(error)}") from error

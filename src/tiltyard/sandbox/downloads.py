@@ -36,6 +36,8 @@ async def main():
     channel = os.environ.get("TILTYARD_CONDA_CHANNEL", "conda-forge")
     found = await rattler.solve([channel], sys.argv[1:], virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(found, "/opt/conda", show_progress=False)
+    with open("/opt/conda/versions", "w") as listing:
+        listing.writelines(f"{each.name.normalized}={each.version}\\n" for each in found)
 asyncio.run(main())
 os._exit(0)
 """

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -85,11 +86,10 @@ def job(step: LayerRecipe) -> BuildJob:
     if isinstance(step, Source):
         env = downloads.environment([step.registry])
         return BuildJob(f"downloading {step}", downloads.fetch_script(step), env, borrowed, True)
-    what = "installing " + ", ".join(step.debian + step.conda + step.pypi + step.npm)
+    what = "installing " + textwrap.shorten(", ".join(step.debian + step.conda + step.pypi + step.npm), 300)
+    cure = "Check the packages' names and versions." + " One from PyPI needs a wheel for Python 3.11." * bool(step.pypi)
     env = downloads.environment([registry for registry, names in step if names])
-    return BuildJob(
-        what, downloads.install_script(step), env, borrowed, True, "Check the packages' names and versions."
-    )
+    return BuildJob(what, downloads.install_script(step), env, borrowed, True, cure)
 
 
 def _content(file: PinnedFile) -> bytes:

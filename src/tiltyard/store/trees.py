@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from tiltyard.core.errors import BadInput
@@ -15,12 +16,14 @@ MAX_BYTES = 64 << 20
 IGNORED = frozenset({".git", "__pycache__", ".DS_Store", ".ruff_cache", ".mypy_cache"})
 
 
-def read_tree(root: Path) -> dict[str, File]:
+def read_tree(root: Path, left_out: Callable[[Path], bool] = lambda _: False) -> dict[str, File]:
     files: dict[str, File] = {}
     pending, entries, room = [root], 0, MAX_BYTES
     try:
         while pending:
             for path in sorted(path for path in pending.pop().iterdir() if path.name not in IGNORED):
+                if left_out(path):
+                    continue
                 if (entries := entries + 1) > MAX_FILES:
                     raise BadInput(f"{root}: more than {MAX_FILES} files and folders. Remove what is not needed.")
                 if not path.name.isprintable():

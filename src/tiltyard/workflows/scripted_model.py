@@ -1,6 +1,7 @@
 """Lets one script lead any harness, though each has its own name for the shell and its own way to a game's tools."""
 
 import json
+import shlex
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -13,6 +14,7 @@ from tiltyard.store.trees import read_file
 _SHELLS = ("shell", "bash", "Bash", "run_shell_command")
 # The longest that Codex waits for a command before it answers "still running".
 _WAIT_MS = 30_000
+_MINI_STOP = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
 
 def read_script(path: Path) -> Script:
@@ -32,11 +34,25 @@ def portable(model: ScriptedModel) -> ScriptedModel:
 
     def answer(prompt: Prompt) -> Turn | str:
         turn = model(prompt)
+        if _MINI_STOP in "".join(prompt.texts("user")[:1]):
+            return _for_mini_swe_agent(Turn(text=turn) if isinstance(turn, str) else turn)
         if isinstance(turn, str):
             return turn
         return turn.model_copy(update={"calls": tuple(_fitted(call, prompt) for call in turn.calls)})
 
     return answer
+
+
+def _for_mini_swe_agent(turn: Turn) -> Turn:
+    """It has a shell and nothing else, and takes an answer with no command for a mistake."""
+
+    def command(call: Call) -> JsonValue:
+        if call.tool in _SHELLS:
+            return call.arguments.get("command")
+        return shlex.join(["arena", call.tool, *(f"{name}={value}" for name, value in call.arguments.items())])
+
+    commands = [*map(command, turn.calls)] or [_MINI_STOP]
+    return turn.model_copy(update={"calls": tuple(Call(tool="bash", arguments={"command": each}) for each in commands)})
 
 
 def _fitted(call: Call, prompt: Prompt) -> Call:

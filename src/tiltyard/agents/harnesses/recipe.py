@@ -4,9 +4,10 @@ import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from tiltyard.agents.software import NODE_RELEASE
 from tiltyard.core.agent import EFFORTS, SOFTWARE, Endpoint
 from tiltyard.core.models import Api, ModelAccess, Prices
-from tiltyard.core.topology import Packages
+from tiltyard.core.topology import Packages, Source
 
 MODULES, PROGRAMS = f"{SOFTWARE}/npm/node_modules", f"{SOFTWARE}/conda/bin"
 NODE = f"{PROGRAMS}/node"
@@ -54,10 +55,11 @@ class Recipe:
 
     `session` is given the id to resume, or None for a first start. The program prints that id under `session_key`.
     `efforts_for` narrows `efforts` to those that the program passes on unchanged to one model.
+    `package` is the program's name on npm. A Python program gives what it needs there, and its own code as `modules`.
     """
 
     name: str
-    package: str
+    package: str | Packages
     release: str
     usual_model: str
     speaks: Api | None
@@ -69,6 +71,9 @@ class Recipe:
     session_key: str
     conda: tuple[str, ...] = ()
     efforts_for: Callable[[ModelAccess], tuple[str, ...]] = lambda _: EFFORTS
+    modules: Callable[[str], Mapping[Source, str]] = lambda _: {}
 
     def packages(self, release: str) -> Packages:
-        return Packages(conda=("nodejs=22.22.3", *self.conda), npm=(f"{self.package}@{release}",))
+        if isinstance(self.package, Packages):
+            return self.package
+        return Packages(conda=(NODE_RELEASE, *self.conda), npm=(f"{self.package}@{release}",))

@@ -14,7 +14,8 @@ from tiltyard.core.values import counted, format_duration, sha256
 
 MOST_SHOWN = 6
 _FOLLOWS_FROM = {
-    "harness": ("harness version", "harness flags", "options"),
+    "harness": ("harness version", "harness flags", "options", "packages"),
+    "harness version": ("packages",),
     "bot": ("harness", "harness version", "harness flags", "options", "model", "effort", "provider", "brief"),
     "model": ("provider",),
     "options": ("harness flags",),
@@ -142,6 +143,7 @@ def _factors(seat: SeatRecord[Any]) -> dict[str, str | None]:
         "harness version": None if entrant.harness == "bot" else entrant.version,
         "harness flags": " ".join(entrant.flags),
         "options": json.dumps(entrant.options, sort_keys=True) if entrant.options else None,
+        "packages": f"{len(entrant.packages)}, #{_mark(entrant.packages)}" if entrant.packages else None,
         "model": entrant.model,
         "effort": entrant.effort,
         "provider": f"{access.api} at {access.base_url}" if access else None,

@@ -9,12 +9,14 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from tiltyard.compose import plugins
 from tiltyard.compose.entrant_files import SUFFIXES, EntrantEntry, EntrantSpec, parse_word, read_entry
 from tiltyard.compose.entrants import MODEL_HARNESSES, game_harnesses
+from tiltyard.compose.requirements import read_program_folder
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File, Tree
 from tiltyard.core.validation import Location, validate
-from tiltyard.store.trees import read_file, read_tree, read_yaml_files
+from tiltyard.store.trees import read_file, read_yaml_files
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def _named_files(entry: EntrantEntry, known: Tree | None = None) -> dict[str, Fi
         if given and not given.startswith(("/", "~")) and not (known and key == "command"):
             with errors_at(entry.where((key,))):
                 files |= _snapshot(_existing(entry.folder, given))
-    return files | _yaml_option_files(entry)
+    return files | _yaml_option_files(entry) | ({} if known else _plug_in_files(entry.folder, spec.harness))
 
 
 def _yaml_option_files(entry: EntrantEntry) -> dict[str, File]:
@@ -130,6 +132,15 @@ def _yaml_option_files(entry: EntrantEntry) -> dict[str, File]:
                 path = _existing(entry.folder, given.strip())
                 files |= {str(path / name): File(content) for name, content in read_yaml_files(path).files}
     return files
+
+
+def _plug_in_files(folder: Path, harness: str) -> dict[str, File]:
+    """A plug-in that is beside its entrant file may import any module or package that is there too."""
+    if not plugins.is_in(str(folder := Path(os.path.abspath(folder))), harness):
+        return {}
+    own = folder / harness.partition(":")[0].partition(".")[0]
+    paths = {*folder.glob("*.py"), *(each.parent for each in folder.glob("*/__init__.py")), *[own] * own.is_dir()}
+    return {name: file for path in sorted(paths) for name, file in _snapshot(path).items()}
 
 
 @contextlib.contextmanager
@@ -152,4 +163,4 @@ def _existing(folder: Path, given: str) -> Path:
 def _snapshot(path: Path) -> dict[str, File]:
     if not path.is_dir():
         return {str(path): read_file(path)}
-    return {str(path / name): file for name, file in read_tree(path).items()}
+    return {str(path / name): file for name, file in read_program_folder(path).items()}

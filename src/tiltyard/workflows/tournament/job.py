@@ -20,6 +20,7 @@ from typing import IO, Any
 import anyio
 from pydantic import JsonValue
 
+from tiltyard.agents.human import HUMAN
 from tiltyard.compose import plugins
 from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.compose.entrants import admit, resolve
@@ -128,6 +129,11 @@ def identify(candidate: Candidate) -> Entrant:
     with _temporary_copies([candidate.source]) as (given,):
         player = resolve(given, plugins.game(candidate.task.spec.game), candidate.task)
     entrant = _renamed(player.entrant, given, candidate.source)
+    if entrant.harness == HUMAN:
+        raise BadInput(
+            "human cannot play in a tournament, whose episodes have no terminal. Remove it, and play its episodes "
+            "with: tiltyard run TASK human --out DIR"
+        )
     if (plays := plugins.only_role(player.agent)) and (others := set(candidate.roles) - {plays}):
         raise BadInput(
             f"{entrant.name} plays only the {plays}, and not the {min(others)}. List it as `seats: {{{plays}: [...]}}`."

@@ -10,21 +10,11 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from tiltyard.core.topology import HOST_MARKERS
 from tiltyard.formats.importing.services.repository import Repository, join
 
 LISTS = ("requirements.txt", "pyproject.toml", "Pipfile")
 MAX_PACKAGES = 500
-# The checker's host, so that markers give the same answer wherever the import is run.
-_HOST = {
-    "python_version": "3.11",
-    "python_full_version": "3.11.2",
-    "sys_platform": "linux",
-    "os_name": "posix",
-    "platform_system": "Linux",
-    "platform_machine": "x86_64",
-    "implementation_name": "cpython",
-    "platform_python_implementation": "CPython",
-}
 _ADDRESS = re.compile(r"(?:-e\s+)?[a-z+]+://\S*?/([\w.-]+?)(?:\.git)?/?(?:@[^\s#]*)?(?:#egg=([\w.-]+)\S*)?")
 
 
@@ -81,7 +71,7 @@ def packages(repository: Repository, lines: Iterable[str], supplied: Iterable[st
         address = _ADDRESS.fullmatch(line[:300])
         try:
             wanted = Requirement((address[2] or address[1]) if address else line[:300])
-            applies = not wanted.marker or wanted.marker.evaluate(_HOST)
+            applies = not wanted.marker or wanted.marker.evaluate(HOST_MARKERS)
         except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
             repository.notes.add("These lines of the checker's requirements are not carried over", line)
             continue

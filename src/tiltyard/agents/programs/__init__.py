@@ -1,0 +1,1 @@
+"""Programs that run in hosts. Tiltyard reads them as files, and never imports them."""
