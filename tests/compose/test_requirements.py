@@ -67,9 +67,7 @@ def test_requirements_are_read_as_people_write_and_save_them(folder, encoding):
             "pypi:six==1.16.0",
         ),
         (
-            {
-                "pyproject.toml": '[tool.poetry.dependencies]\npython="3"\na = "^0.2.1"\nb = "*"\nc.version = "~1.2"'
-            },
+            {"pyproject.toml": '[tool.poetry.dependencies]\npython="3"\na = "^0.2.1"\nb = "*"\nc.version = "~1.2"'},
             "pypi:a==0.2.*,>=0.2.1 pypi:b pypi:c==1.2.*,>=1.2",
         ),
         (

@@ -7,6 +7,7 @@ import sys
 import termios
 import tty
 from collections.abc import Iterator
+from typing import Any
 
 import anyio
 
@@ -73,7 +74,7 @@ class UserTerminal:
             stack.callback(guard.communicate, b"done")
             yield
 
-    def _restore(self, saved: list[object]) -> None:
+    def _restore(self, saved: list[Any]) -> None:
         with contextlib.suppress(termios.error):
             termios.tcsetattr(_KEYS, termios.TCSAFLUSH, saved)
         self.write_now(_RESET)

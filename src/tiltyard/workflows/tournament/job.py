@@ -103,9 +103,11 @@ def _renamed(entrant: Entrant, given: str | EntrantEntry, source: EntrantSource)
     return entrant.model_copy(update={"name": entrant.name.replace(given, source.text)})
 
 
-def assemble(job: EpisodeJob) -> Episode:
+def assemble(job: EpisodeJob, keep_files: contextlib.ExitStack | None = None) -> Episode:
+    """With `keep_files`, the entrants' files stay until that ends, for a plug-in that imports as it plays."""
     game = plugins.game(job.task.spec.game)
-    with _temporary_copies(job.sources) as given:
+    with contextlib.ExitStack() as briefly:
+        given = (keep_files or briefly).enter_context(_temporary_copies(job.sources))
         episode = compose(
             game,
             job.task,
@@ -215,11 +217,12 @@ async def _play_until_input_closes(job: EpisodeJob, out: Path, reporter: _Report
         await anyio.wait_readable(sys.stdin.fileno())
         group.cancel_scope.cancel()
 
-    episode = assemble(job)
-    async with anyio.create_task_group() as group:
-        group.start_soon(watch)
-        await run_episode(episode, plugins.deployer(job.backend), out, reporter)
-        group.cancel_scope.cancel()
+    with contextlib.ExitStack() as files:
+        episode = assemble(job, files)
+        async with anyio.create_task_group() as group:
+            group.start_soon(watch)
+            await run_episode(episode, plugins.deployer(job.backend), out, reporter)
+            group.cancel_scope.cancel()
 
 
 def main() -> None:
