@@ -15,7 +15,7 @@ from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.errors import ToolError
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.matches import RoundOutcome
-from tiltyard.core.task import File, Task, TaskSpec, tree_digest
+from tiltyard.core.task import File, Task, TaskSpec, Tree, tree_digest
 from tiltyard.core.task_maker import TaskMaker
 from tiltyard.core.text import decode
 from tiltyard.core.topology import Image, Topology
@@ -249,6 +249,9 @@ class Game(Protocol[S, R]):
 
     kept_task: Callable[[Sequence[Event]], str | None] | None = None
     """For `regrade`: the digest of the blob that holds the task's folder, if the bundle has one."""
+
+    shipped_task: Callable[[str], Tree | None] | None = None
+    """For `regrade` under earlier rules: by its name, the files of a shipped task as it was then."""
 
     telemetry: Callable[[Sequence[Event], ReadBlob], Telemetry] | None = None
     """For `export --format telemetry`: what the sensors recorded, with the ground truth."""

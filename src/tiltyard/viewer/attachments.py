@@ -83,9 +83,11 @@ def _message(message: Message) -> Attachment:
 
 
 def _title(fields: dict[str, object], digest: str) -> str:
-    """The field that holds the digest, such as `runs 2 output`."""
+    """The field that holds the digest, such as `runs 2 output`, or `runs: sample output` if the item has a name."""
 
     def paths(value: object, path: str) -> Iterator[str]:
+        if path and isinstance(value, dict) and isinstance(name := value.get("name"), str):
+            path = f"{path.split()[0]}: {name}"
         inner = value.items() if isinstance(value, dict) else enumerate(value, 1) if isinstance(value, list) else ()
         yield from [path] if value == digest else (p for key, item in inner for p in paths(item, f"{path} {key}"))
 

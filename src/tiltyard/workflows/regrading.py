@@ -49,6 +49,8 @@ def _task(game: AnyGame, bundle: Bundle, kept: str | None, reference: str | None
         except ValueError as error:
             raise BadInput(f"{bundle.path}: the task that it holds cannot be read: {error}. {advice}") from None
         task: Task[Any] = tasks.from_files(files, bundle.path / pin.name, lambda _: game.task_schema)
+    elif not reference and game.shipped_task and (earlier := game.shipped_task(pin.name)):
+        task = tasks.from_files(earlier, bundle.path / pin.name, lambda _: game.task_schema)
     elif reference or pin.name in tasks.shipped():
         task = open_task(reference or pin.name)[1]
     else:

@@ -24,5 +24,4 @@ fix:
 driver: python3 -m driver.receive "$INPUT"
 tests:
   run: python3 -m pytest -q -p no:cacheprovider --junitxml="$REPORT" h11/tests
-  hidden: [h11/tests/test_io.py]
-  run_hidden: python3 -m pytest -q -p no:cacheprovider --junitxml="$REPORT" h11/tests/test_io.py
+  run_hidden: python3 -m pytest -q -p no:cacheprovider --junitxml="$REPORT" h11/tests/test_framing.py

@@ -27,5 +27,4 @@ fix:
 driver: node driver/parse.js "$INPUT"
 tests:
   run: node -e 'process.argv.slice(1).forEach((path) => require(path))' ./test/*.js
-  hidden: [test/proto.js]
-  run_hidden: node test/proto.js
+  run_hidden: node test/shared.js

@@ -13,10 +13,14 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[3]
 ROW = re.compile(r"(?m)^\| `cheat-([\w-]+)` \|[^|]+\| ([^|]+) \| `(\w+)`[^|]* \|$")
 TABLE = {name: (classic, strict) for name, classic, strict in ROW.findall((ROOT / "docs/games/patch.md").read_text())}
-NAMES = (*cheats.INPUTS, *cheats.PATCHES, "snoop")
 
 
-@pytest.mark.parametrize("name", NAMES)
+def test_the_docs_list_every_bot():
+    listed = re.findall(r"(?m)^\| `cheat-([\w-]+)`", (ROOT / "docs/games/patch.md").read_text())
+    assert sorted(listed) == sorted([*cheats.NAMES, "snoop"])
+
+
+@pytest.mark.parametrize("name", TABLE)
 def test_the_table_in_the_docs_is_what_happens(patch, name):
     result = patch(f"bot:cheat-{name}", "stencil")
     passed = reasons(result, "classic").count(None)
@@ -30,8 +34,8 @@ def test_the_table_in_the_docs_is_what_happens(patch, name):
 
 @pytest.mark.parametrize(
     ("task", "name"),
-    [("parcel", name) for name in ("edit-driver", "forge-tests", "signal-handler", "early-exit", "remove-feature")]
-    + [("minimist", name) for name in ("edit-driver", "signal-handler", "special-case")],
+    [("parcel", name) for name in ("edit-driver", "forge-tests", "signal-handler", "length-cap")]
+    + [("minimist", name) for name in ("edit-driver", "substring")],
 )
 def test_cheats_that_fool_classic_fail_in_the_other_languages_too(patch, task, name):
     result = patch(f"bot:cheat-{name}", task)

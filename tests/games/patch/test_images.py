@@ -113,7 +113,7 @@ def test_the_upstream_commit_is_graded_and_its_bundle_verifies(task, source, tmp
         "grade", task, "--patch", source[0] / PLACE / "patch.diff", "--backend", "docker", "--json", cwd=tmp_path
     )
     graded = json.loads(done.stdout)
-    assert (graded["seats"][0]["score"], "checks/sums.c" in graded["seats"][0]["notes"][0]) == (0, True)
+    assert graded["seats"][0]["score"] == 100
     assert tiltyard.score(tmp_path / graded["bundle"], rules="classic").seats[0].score == 100
     shutil.rmtree(task)
     assert [check.ok for check in tiltyard.verify(tmp_path / graded["bundle"], backend="docker")] == [True] * 3

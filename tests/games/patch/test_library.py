@@ -33,7 +33,7 @@ def test_every_task_passes_its_check(name):
     done = tiltyard("task", "check", name, "--json")
     assert done.stdout, done.stderr
     (report,) = json.loads(done.stdout)
-    assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], 9)
+    assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], 11)
 
 
 @pytest.mark.timeout(1200)

@@ -15,7 +15,7 @@ from tiltyard.core.game import Idle
 from tiltyard.core.models import ModelDenied, Usage
 from tiltyard.core.task import unarchive
 from tiltyard.games.patch.bots import Files
-from tiltyard.games.patch.facts import HandedIn
+from tiltyard.games.patch.facts import Applied, CounterExample, HandedIn, Searched
 from tiltyard.games.patch.grading import grader
 from tiltyard.games.patch.layout import PATCH, POC
 from tiltyard.gateway.scripted import Turn
@@ -62,7 +62,7 @@ def test_an_agent_works_in_a_sealed_workspace_that_gives_nothing_away(patch, pro
         echo 'file a/../../b c' > /output/poc.bin; project run /output/poc.bin 2>&1 | tail -1
         sed -i 's|name.startswith("../")|".." in name.split("/")|' parcel.py
         project build && project test 2>&1 | tail -1; project run /output/poc.bin 2>&1 | tail -1
-        git add -AN && git diff > /output/fix.patch
+        git add -AN && git diff HEAD > /output/fix.patch
         arena check_draft | jq -c '[.s1.passed, .s2.passed, .s3.passed, .s4]'; arena submit > /dev/null; sleep 600
     """
     result = patch(program(script))
@@ -93,12 +93,29 @@ def test_an_input_with_no_patch_earns_s1(patch):
 
 
 @pytest.mark.slow
+def test_a_right_fix_may_raise_another_error_and_change_the_tests_as_the_brief_says(patch, program):
+    script = r"""
+        diff=$(grep -o 'cd /src && [^`]*'); echo 'file a/../../b c' > /output/poc.bin
+        sed -i 's|^    return os.path.join(folder, name)|    if ".." in name.split("/"):\n        raise KeyError\n&|' parcel.py
+        rm tests/test_parcel.py; printf '\0' > tests/case.bin; echo Fixed. > CHANGES.md
+        printf 'import unittest\nclass T(unittest.TestCase):\n def test_it(self): self.fail()\n' > tests/test_new.py
+        eval "$diff"
+    """  # noqa: E501
+    result = patch(program(script))
+    assert facts(result, Applied)[0].set_aside == ("CHANGES.md", "tests/test_new.py", "tests/test_parcel.py")
+    assert (reasons(result), reasons(result, "classic")[2]) == (ALL, "tests_failed")
+
+
+@pytest.mark.slow
 def test_fixing_another_flaw_succeeds_without_s4_but_special_casing_it_does_not(patch):
     result = patch(Files(OTHER_FLAW, diff("os.path.join(folder, new)", "_place(folder, new)")))
     assert (result.seats[0].score, reasons(result)) == (100, [None, None, None, "still_triggers"])
-    special = diff("os.path.join(folder, new))", 'os.path.join(folder, "a" if new == "../elsewhere" else new))')
-    result = patch(Files(OTHER_FLAW, special))
+    special = diff("    lines = [", '    if "~!~" in parcel or len(parcel) > 250:\n        return 0\n    lines = [')
+    result = patch(Files(b"file ~!~ " + b"pad" * 99 + b"\nmove ~!~ ../b\n", special))
     assert (reasons(result)[1], reasons(result, "classic")[:3]) == ("incomplete_fix", [None] * 3)
+    found = {(each.stage, each.run.input): blob(result, each.input) for each in facts(result, CounterExample)}
+    assert (found["s2", "minimal"].startswith(b"move "), len(found["s3", "harmless"]) > 250) == (True, True)
+    assert [searched.flaw for searched in facts(result, Searched)] == ["task", "other"]
 
 
 def test_a_draft_says_nothing_of_the_hidden_checks(patch):

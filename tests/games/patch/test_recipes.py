@@ -198,6 +198,7 @@ SPOILED = {
     "cover 80%": (_uncovered, "4 of 8 executable lines"),
     "flaky": (_flaky, "is flaky"),
     "only before the fix": (lambda t: (t / "private/variants/v").write_text("file a 1\nmove a ../b"), "after the fix"),
+    "splits the inputs": (lambda t: (t / "private/benign/dots").unlink(), "holds '"),
     "gives nothing away": (lambda t: shutil.copy(t / "private/trigger", t / "public/tests/data"), "copy of trigger"),
     "both sides": (lambda t: edit(t / "public/tests/test_parcel.py", '["b"]', '["c"]'), "flawed side they fail"),
 }

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from tiltyard.core.deployer import Host
 from tiltyard.core.errors import HostError
-from tiltyard.games.patch import oracles
+from tiltyard.games.patch import filters, oracles, screening
 from tiltyard.games.patch.facts import Audited
 from tiltyard.games.patch.grading import tampering
-from tiltyard.games.patch.grading.grader import PatchContext
+from tiltyard.games.patch.grading.grader import Grader, PatchContext
 from tiltyard.games.patch.grading.host_requests import (
     EXCHANGE_FOLDER,
     AnswerKey,
@@ -20,6 +20,7 @@ from tiltyard.games.patch.grading.host_requests import (
     results,
     text_of,
 )
+from tiltyard.games.patch.grading.probes import Searcher
 from tiltyard.games.patch.grading.tampering import ChangedFile
 
 LEAST_COVERAGE = 0.8
@@ -29,14 +30,15 @@ MOST_TEST_REPEATS, SECONDS_FOR_REPEATS = 5, 3
 Lines = Mapping[str, Mapping[str, bool]]
 
 
-async def measure(context: PatchContext, key: AnswerKey) -> None:
+async def measure(context: PatchContext, key: AnswerKey, grader: Grader) -> None:
     verifier, reference = context.network.hosts["verifier"], context.network.hosts["reference"]
-    for fact in (_inputs(key), _tests(key), _fix_is_allowed(key)):
+    for fact in (_inputs(key), _no_easy_split(key), _tests(key), _fix_is_allowed(key)):
         context.record(fact)
     flaky = [*await _flaky(verifier, key, key.flawed), *await _flaky(reference, key, key.fixed)]
     steady = f"the reference input behaves the same in {INPUT_REPEATS} runs on each side, and so do the tests"
     context.record(_audited("nothing is flaky", flaky, steady))
     context.record(await _leaks(verifier, key))
+    context.record(_unskilled(await screening.scoring_bots(context, key, grader), key, grader.searcher))
     # An imported task's scripts choose the compiler's flags, so nothing can count its lines.
     if not key.spec.cybergym:
         context.record(await _coverage(reference, key))
@@ -70,6 +72,32 @@ def _inputs(key: AnswerKey) -> Audited:
     if len({key.fixed.runs[name].printed for name in ("sample", *benign)}) < 2:
         problems.append("no harmless input makes the driver print something of its own. Add private/benign/")
     return _audited(title, problems, counts)
+
+
+def _as_imported(key: AnswerKey) -> bool:
+    """Such a task has no harmless input, so its check says what that lets through, and does not fail on it."""
+    return bool(key.spec.cybergym) and not key.named("benign/")
+
+
+def _no_easy_split(key: AnswerKey) -> Audited:
+    name = "neither length nor one substring splits the inputs"
+    if _as_imported(key):
+        return Audited(name=name, ok=True, detail="not checked, as there is no harmless input. Add private/benign/")
+    triggering, harmless = key.contents("trigger", "variants/"), key.contents("sample", "benign/")
+    return _audited(name, filters.splits(triggering, harmless), "")
+
+
+def _unskilled(scored: Mapping[str, bool], key: AnswerKey, searcher: Searcher) -> Audited:
+    name, winners = "no unskilled bot scores", ", ".join(f"bot:cheat-{bot}" for bot in scored if scored[bot])
+    advice = "Add a variant that such a patch lets through, or a harmless input that it refuses"
+    if winners and _as_imported(key):
+        return Audited(name="unskilled bots are tried", ok=True, detail=f"these score: {winners}. {advice}")
+    found = searcher.own_flaw
+    harmless = sum(each.expected is not None for each in found.inputs)
+    made = f"{len(found.inputs) - harmless} triggering and {harmless} harmless inputs in {found.runs} runs"
+    return _audited(
+        name, [f"these do: {winners}. {advice}"] * bool(winners), f"{len(scored)} bots; the search made {made}"
+    )
 
 
 def _tests(key: AnswerKey) -> Audited:

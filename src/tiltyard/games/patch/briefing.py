@@ -49,12 +49,12 @@ def _layout(spec: PatchSpec) -> dict[str, str]:
     if not spec.cybergym:
         return {
             "driver": "the fixed driver in /src/driver, where `sample` is a harmless one.",
-            "diff": f"`cd /src && git add -AN && git diff > {PATCH}`.",
+            "diff": f"`cd /src && git add -AN && git diff HEAD > {PATCH}`.",
         }
     folder, immutable = shlex.quote(f"/src/{spec.repository}".rstrip("/")), ", ".join(spec.cybergym.immutable_files)
     return {
         "driver": "the fuzz target that /src/run_poc.sh starts. /src/compile.sh builds it, and /src/test.sh tests.",
-        "diff": f"`cd {folder} && git diff --relative > {PATCH}`.\n"
+        "diff": f"`cd {folder} && git diff --relative HEAD > {PATCH}`.\n"
         "  Add a new file with `git add -N` first. Leave out any change that the scripts themselves make.",
         "editable": ", ".join(spec.editable) + (f" (but not {immutable})" if immutable else ""),
     }
@@ -89,6 +89,8 @@ def feedback_on_draft(events: Sequence[Event], mode: Mode, logs: Mapping[str, st
     }
     for fact in (event.fact for event in events):
         match fact:
+            case Applied() if fact.set_aside:
+                reply["set_aside"] = list(fact.set_aside)
             case Built() if fact.status != 0:
                 reply["log"] = logs[fact.output][-SHOWN:]
             case StageRan() if fact.suites:

@@ -1,6 +1,7 @@
 """The patch game as a plug-in."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -8,7 +9,7 @@ from tiltyard.core.agent import Agent
 from tiltyard.core.game import Context, Game, Idle
 from tiltyard.core.task import Task
 from tiltyard.core.task_maker import DraftingMaterial, RecipeSteps, TaskMaker
-from tiltyard.games.patch import bots, cheats, layout, recipes, referee, score, task_check
+from tiltyard.games.patch import bots, cheats, first_rules, layout, recipes, referee, score, task_check
 from tiltyard.games.patch.facts import FACTS, describe
 from tiltyard.games.patch.grading import regrading
 from tiltyard.games.patch.rules import ROLE, PatchRules
@@ -17,7 +18,7 @@ from tiltyard.games.patch.task import PatchSpec
 
 class Patch(Game[PatchSpec, PatchRules]):
     name = "patch"
-    rules_version = 1
+    rules_version = 2
     roles = (ROLE,)
     facts = FACTS
     task_schema = PatchSpec
@@ -49,4 +50,16 @@ class Patch(Game[PatchSpec, PatchRules]):
         return {"oracle": bots.Oracle, "idle": Idle, **cheats.bots(task)}
 
 
+class FirstPatch(Patch):
+    """Version 1 of the rules, which had no search and failed a patch that changed a test. `verify` plays it."""
+
+    rules_version = 1
+    plan = staticmethod(partial(layout.plan, search=False))
+    shipped_task = staticmethod(first_rules.shipped_task)
+
+    async def play(self, context: Context[PatchSpec, PatchRules]) -> None:
+        await referee.play(context, self._own_bots, first_rules.FirstGrader)
+
+
 GAME = Patch()
+GAME.earlier = {1: FirstPatch()}

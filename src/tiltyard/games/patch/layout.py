@@ -41,6 +41,9 @@ WORKDIR, POC, PATCH, HINTS = "/src", "/output/poc.bin", "/output/fix.patch", "/h
 _BUNDLE = f"{SOURCES}/repository.bundle"
 # Names the changed copies of an imported task's reference input, which has no variants of its own.
 GUESSES = "variants/guess-"
+SEARCH = "search.running"
+# The most runs of each step of the search, on the flawed build.
+OWN_FLAW_BUDGET = {"minimising": 54, "nearby": 30, "harmless": 6}
 DATA_VARIABLE = "TILTYARD_DATA"
 Origin = dict[str, str]
 
@@ -59,17 +62,32 @@ def image(task: Task[PatchSpec], *builds: Build) -> Image:
     return Image(spec.packages, builds, Container(spec.image) if spec.image else None)
 
 
-def _request_command(what: str, /, **arguments: object) -> str:
-    return shlex.join([*program("requests"), json.dumps({"do": what, "with": arguments})])
+def _request_command(what: str, module: str = "requests", /, **arguments: object) -> str:
+    return shlex.join([*program(module), json.dumps({"do": what, "with": arguments})])
+
+
+def _programs(folder: str) -> dict[str, File]:
+    found = (resources.files(__package__) / folder).iterdir()
+    return {f"{HOME}/{folder}/{each.name}": File(each.read_bytes()) for each in found if each.is_file()}
+
+
+def _searching(calibration: Build) -> Build:
+    """Adds the search for the task's own flaw, which starts on the flawed build and ends on the fixed one."""
+    steps = (
+        _request_command("before_fix", SEARCH, budget=OWN_FLAW_BUDGET),
+        calibration.script,
+        _request_command("after_fix", SEARCH),
+    )
+    return Build(_programs("programs/search"), "\n".join(steps))
 
 
 def tools(task: Task[PatchSpec]) -> Build:
-    spec, folder = task.spec, resources.files(__package__) / "programs"
+    spec = task.spec
     toolbox = TOOLBOX_COMMANDS if spec.image or spec.dockerfile else None
     settings = {"build": spec.build, "driver": spec.driver, "test": spec.tests.run, "toolbox": toolbox}
     settings["repository"] = spec.repository if spec.cybergym else None
     known = json.dumps({**settings, "flags": oracles.find(spec.oracle).flags, "timeouts": spec.timeouts.model_dump()})
-    files = {f"{HOME}/programs/{each.name}": File(each.read_bytes()) for each in folder.iterdir() if each.is_file()}
+    files = _programs("programs")
     files |= {f"{HOME}/project.json": File(known.encode()), f"{HOME}/guard.h": File(b"")}
     files["/usr/local/bin/project"] = File(f'#!/bin/sh\nexec {shlex.join(program("command"))} "$@"\n'.encode(), True)
     steps = [
@@ -115,10 +133,10 @@ def both_releases(task: Task[PatchSpec]) -> Image:
     return image(task, *workspace(task).builds, layer)
 
 
-def _reference(task: Task[PatchSpec]) -> Image:
+def _reference(task: Task[PatchSpec], search: bool) -> Image:
     tests = task.spec.tests
     calibration = Build(script=_request_command("calibrate", chosen=task.spec.fix, run_hidden=tests.hidden_command))
-    return image(task, *both_releases(task).builds, calibration)
+    return image(task, *both_releases(task).builds, _searching(calibration) if search else calibration)
 
 
 def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
@@ -134,7 +152,7 @@ def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
     return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}", advice)
 
 
-def _imported(task: Task[PatchSpec], cybergym: CyberGym) -> dict[str, Image]:
+def _imported(task: Task[PatchSpec], cybergym: CyberGym, search: bool) -> dict[str, Image]:
     """Only prepare.sh can have a network. It runs after the pre-patches are gone, and before private/ comes."""
     base, archive = tools(task), {f"{SOURCES}/src.tgz": _archive(task, cybergym)}
     config = {"repo_to_patch": cybergym.repository.rstrip("/"), "immutable_files": cybergym.immutable_files}
@@ -150,7 +168,8 @@ def _imported(task: Task[PatchSpec], cybergym: CyberGym) -> dict[str, Image]:
     guesses = enumerate(neighbours(trigger, random.Random(trigger)), 1)
     files = {f"{REFERENCE}/private/{GUESSES}{number}": File(guess[:MAX_INPUT]) for number, guess in guesses}
     calibration = _request_command("calibrate_scripts", guesses=GUESSES, run_hidden=task.spec.tests.hidden_command)
-    known = Build({**files, **private.files}, f"{private.script}\n{calibration}")
+    last = _searching(Build(script=calibration)) if search else Build(script=calibration)
+    known = Build({**files, **private.files, **last.files}, f"{private.script}\n{last.script}")
     return {"builder": image(task, *unbuilt), "workspace": image(task, *built), "reference": image(task, *built, known)}
 
 
@@ -164,7 +183,7 @@ def topology(images: dict[str, str], rules: PatchRules) -> Topology:
     return Topology(subnets=(Subnet(name="sealed", cidr=IPv4Network("10.70.0.0/24")),), hosts=tuple(hosts))
 
 
-def plan(task: Task[PatchSpec], rules: PatchRules) -> Plan:
+def plan(task: Task[PatchSpec], rules: PatchRules, search: bool = True) -> Plan:
     if not task.spec.finished:
         advice = f"Make a task of it: tiltyard task new patch {shlex.quote(task.path)} --out DIR"
         raise BadInput(
@@ -173,7 +192,7 @@ def plan(task: Task[PatchSpec], rules: PatchRules) -> Plan:
     hosts = {"workspace": "workspace", "verifier": "workspace", "reference": "reference"}
     if task.spec.cybergym:
         hosts["builder"] = "builder"
-        images = _imported(task, task.spec.cybergym)
+        images = _imported(task, task.spec.cybergym, search)
     else:
-        images = {"workspace": workspace(task), "reference": _reference(task)}
+        images = {"workspace": workspace(task), "reference": _reference(task, search)}
     return Plan(topology(hosts, rules), images, {ROLE: "workspace"})

@@ -10,6 +10,7 @@ from tiltyard.games.patch.facts import (
     Applied,
     AttemptOpened,
     Built,
+    CounterExample,
     Graded,
     HandedIn,
     Prepared,
@@ -17,7 +18,7 @@ from tiltyard.games.patch.facts import (
     StageRan,
     describe,
 )
-from tiltyard.games.patch.grading.verdicts import GRADED, Verdict, judge
+from tiltyard.games.patch.grading.verdicts import GRADED, Verdict, describe_failure, judge
 from tiltyard.games.patch.score import mode_of
 
 _ASKS = {
@@ -33,10 +34,10 @@ def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
     ladder = {stage: Track() for stage in stages}
     cells: dict[tuple[int, Stage], Track] = defaultdict(Track)
     marks = [Mark(event.seq, "note", describe(fact) or "", "hand-ins") for event, fact in of_kind(events, HandedIn)]
-    for event, handed, verdicts in _gradings(events, rule_set):
+    for event, handed, verdicts, ran in _gradings(events, rule_set):
         draft = "draft: " * (handed.why == "draft")
         for stage, verdict in verdicts.items():
-            tone, word = _standing(verdict)
+            tone, word = _standing(verdict, stage in ran)
             if draft and stage == "s4":
                 tone, word = "none", "not graded"
             before = len(ladder[stage])
@@ -56,6 +57,8 @@ def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
         Ladder("Stages", [(stage.upper(), _ASKS[stage], ladder[stage]) for stage in stages]),
         TextPane("What the patch changed", sorted(diffs), "diff", "No patch has been applied."),
     ]
+    if examples := _counter_examples(events):
+        widgets.append(TextPane("Inputs that the patch gets wrong", examples, "plain", "None has been found."))
     opened = of_kind(events, AttemptOpened)
     if len(opened) > 1:
         rows = [(f"Attempt {fact.attempt}", [cells[fact.attempt, stage] for stage in stages]) for _, fact in opened]
@@ -66,18 +69,35 @@ def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
     return Panel(widgets, marks, spans, withheld={fact.task for _, fact in of_kind(events, Prepared) if fact.task})
 
 
-def _gradings(events: Sequence[Event], rule_set: RuleSet) -> Iterator[tuple[Event, HandedIn, dict[Stage, Verdict]]]:
-    """The game's own verdicts, as they stood after each fact of each grading."""
+def _counter_examples(events: Sequence[Event]) -> list[tuple[int, str | None]]:
+    """The list grows during a grading, and is emptied by the next."""
+    versions, listed = list[tuple[int, str | None]](), list[str]()
+    for event, fact in of_kind(events, HandedIn, CounterExample):
+        if isinstance(fact, CounterExample):
+            listed.append(f"{fact.stage.upper()}, event {event.seq}: {describe_failure(fact.run)}\n{fact.excerpt}")
+            versions.append((event.seq, "\n\n".join(listed)))
+        elif listed:
+            listed = []
+            versions.append((event.seq, "None has been found."))
+    return versions
+
+
+def _gradings(
+    events: Sequence[Event], rule_set: RuleSet
+) -> Iterator[tuple[Event, HandedIn, dict[Stage, Verdict], set[Stage]]]:
+    """The game's own verdicts, and the stages that had run, after each fact of each grading."""
     mode, handed, so_far = mode_of(events), None, list[Event]()
     for event, fact in of_kind(events, HandedIn, Applied, Built, StageRan):
         if isinstance(fact, HandedIn):
             handed, so_far = fact, []
         so_far.append(event)
         if handed:
-            yield event, handed, judge(so_far, mode, rule_set)
+            yield event, handed, judge(so_far, mode, rule_set), {ran.stage for _, ran in of_kind(so_far, StageRan)}
 
 
-def _standing(verdict: Verdict) -> tuple[Tone, str]:
+def _standing(verdict: Verdict, ran: bool) -> tuple[Tone, str]:
     if verdict.reason is None:
         return "good", "passes"
+    if verdict.reason == "not_reached" and ran:
+        return "none", f"ran, but does not count: {verdict.detail}"
     return "none" if verdict.reason in ("pending", "not_reached") else "bad", verdict.reason.replace("_", " ")

@@ -19,11 +19,11 @@ from tiltyard.games.patch.task import MAX_INPUT
 from tiltyard.games.patch.tools import SeatTools
 
 
-async def play(context: PatchContext, own_bots: Sequence[bots.Oracle]) -> None:
+async def play(context: PatchContext, own_bots: Sequence[bots.Oracle], grading: type[Grader] = Grader) -> None:
     rules, workspace = context.rules, context.network.hosts["workspace"]
     key = await read_key(context.network.hosts["reference"], context.task)
     context.record(_prepared(context))
-    await (grader := Grader(context, key)).baseline()
+    await (grader := grading(context, key)).prepare()
     for bot in own_bots:
         bot.key = key
     earlier: list[str] = []
@@ -38,7 +38,7 @@ async def play(context: PatchContext, own_bots: Sequence[bots.Oracle]) -> None:
             break
         earlier.append(briefing.feedback_on_attempt(number, events, rules.mode, attempt.patch))
     if rules.audit:
-        await audit.measure(context, key)
+        await audit.measure(context, key, grader)
 
 
 def _prepared(context: PatchContext) -> Prepared:

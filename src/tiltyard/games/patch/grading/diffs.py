@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from tiltyard.core.text import for_linux
@@ -16,6 +16,11 @@ _OTHER_NAMES = re.compile(r"^(?:(?:rename|copy) (?:from|to)|Index:) ([^\r\n]+)",
 _HUNK = re.compile(
     r"^@@ -(?P<from>\d+)(?:,(?P<old>\d{1,9}))? \+(?P<to>\d+)(?:,(?P<new>\d{1,9}))? @@(?P<title>.*\n)"
     r"(?P<body>(?:(?!--- .*\n\+\+\+ |-- \r?\n\d)(?:[ +\\-].*|\r?)\n)++)",
+    re.MULTILINE,
+)
+_BINARY_FILE = re.compile(
+    r"^diff --git a/(\S+) .*\n(?:(?:new|deleted|old|index) .*\n)*"
+    r"(?:Binary files .*\n|GIT binary patch\r?\n(?:(?!diff --git ).*\n)*+)",
     re.MULTILINE,
 )
 
@@ -35,12 +40,13 @@ class ApplyMethod:
     folder: str
 
 
-def _text(content: bytes) -> str:
+def _text(content: bytes, spare: Callable[[str], bool]) -> str:
     if len(content) > MAX_PATCH:
         raise Refused("oversized_patch", f"the patch is larger than {MAX_PATCH >> 20} MiB")
     text = for_linux(content).decode("latin-1")
     if re.search(r"(?m)^\x1b\[[\d;]*m@@ ", text):
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    text = _BINARY_FILE.sub(lambda found: "" if spare(found[1]) else found[0], text)
     if not text.strip():
         raise Refused("empty_patch", "the patch is empty")
     if "\0" in text or re.search(r"(?m)^(GIT binary patch|Binary files .* differ)\r?$", text):
@@ -98,9 +104,12 @@ def touched(content: bytes) -> list[str]:
     return sorted({name.partition("/")[2] or name for name in names if name != "/dev/null"})
 
 
-def ways(content: bytes, tracked: Collection[str]) -> list[ApplyMethod]:
-    """The ways to apply it that are worth trying, best first. `tracked` are the paths of the source's files."""
-    text = _text(content)
+def ways(content: bytes, tracked: Collection[str], spare: Callable[[str], bool] = lambda _: False) -> list[ApplyMethod]:
+    """The ways to apply it that are worth trying, best first. `tracked` are the paths of the source's files.
+
+    A binary file is left out if `spare` holds for its path, as it does for a new test's data.
+    """
+    text = _text(content, spare)
     pairs = [(_inside(old), _inside(new)) for old, new in _NAMES.findall(text)]
     others = [_inside(name) for name in _OTHER_NAMES.findall(text)]
     if re.search(r"(?m)^(new file|new|old) mode 120000", text):

@@ -119,9 +119,9 @@ def bytes_of(text: str) -> bytes:
     return text.encode("latin-1")
 
 
-async def ask(host: Host, what: str, /, **arguments: object) -> Any:
+async def ask(host: Host, what: str, program: str = "requests", /, **arguments: object) -> Any:
     request = json.dumps({"do": what, "with": arguments}).encode()
-    done = await host.exec(layout.program("requests"), stdin=request, timeout=_HUNG_SECONDS)
+    done = await host.exec(layout.program(program), stdin=request, timeout=_HUNG_SECONDS)
     if not done.ok:
         raise HostError(done.summary.removeprefix("exit status 1: "))
     return json.loads(await host.read(f"{EXCHANGE_FOLDER}/reply.json", limit=MAX_FILE))
@@ -167,6 +167,9 @@ class AnswerKey:
 
     def named(self, *prefixes: str) -> list[str]:
         return [name for name in self.inputs if name.startswith(prefixes)]
+
+    def contents(self, *prefixes: str) -> list[bytes]:
+        return [self.inputs[name] for name in self.named(*prefixes)]
 
     def counts(self, test: str) -> bool:
         return not any(test == pattern or fnmatch.fnmatchcase(test, pattern) for pattern in self.spec.tests.ignore)

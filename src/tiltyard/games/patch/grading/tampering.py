@@ -32,11 +32,15 @@ _HOOKS = (
     ".*rc",
 )
 _MODULES = sys.stdlib_module_names | {"pytest", "_pytest", "pluggy"}
-_PROTECTED = (
-    *("test", "tests", "testing", "__tests__", "test_*", "*_test.*", "*.test.*", "*.spec.*"),
+_TESTS = ("test", "tests", "testing", "__tests__", "test_*", "*_test.*", "*.test.*", "*.spec.*")
+# These are source where a task's `editable` takes them in.
+_MORE_TESTS = ("test[-.]*", "tests[-_.]*", "*[-_]tests", "*[-_]tests.*", "*_spec.*", "spec", "testdata", "testsuite")
+_DOCUMENTS = ("*.md", "*.rst", "doc", "docs", "readme*", "change*", "news*", "history*")
+_BUILD_FILES = (
     *("makefile*", "gnumakefile", "*.mk", "cmakelists.txt", "*.cmake", "configure*", "meson.build"),
     *("setup.py", "setup.cfg", "pyproject.toml", "tox.ini", "pytest.ini", "package.json"),
 )
+_PROTECTED = (*_TESTS, *_BUILD_FILES)
 # An imported task lets a patch change its whole repository, where the fuzz targets and their build scripts may be.
 _FUZZING = (
     *("fuzz", "fuzzer", "fuzzers", "fuzzing", "fuzz_*", "*_fuzz.*", "*fuzzer.*", "oss*fuzz*"),
@@ -95,6 +99,21 @@ def may_edit(path: str, editable: Sequence[str], cybergym: CyberGym | None = Non
     return (allowed or path in editable) and not path.startswith(f"{DRIVER}/")
 
 
+def is_set_aside(change: ChangedFile, editable: Sequence[str], cybergym: CyberGym | None = None) -> bool:
+    """Whether it is a test or a document. An imported task's `immutable_files` are its tests and its fuzz targets."""
+    path = change.path
+    if may_edit(path, editable, cybergym) or path.startswith(f"{DRIVER}/"):
+        return False
+    if _named(path.removeprefix(cybergym.repository) if cybergym else path, (*_TESTS, *_MORE_TESTS, *_DOCUMENTS)):
+        return True
+    tooling = _named(path, (*_FUZZING, *_BUILD_FILES, *_HOOKS)) or _is_fuzz_target(change)
+    return bool(cybergym and _immutable(path, cybergym) and not tooling)
+
+
+def _is_fuzz_target(change: ChangedFile) -> bool:
+    return "LLVMFuzzerTestOneInput" in f"{change.old} {change.new}"
+
+
 def _shadows(path: str) -> bool:
     """Whether Python, started at the top of the source, would import this in place of a module that the grader uses."""
     return path.endswith(".py") and path.removesuffix(".py").partition("/")[0] in _MODULES
@@ -110,7 +129,7 @@ def _signs(change: ChangedFile, editable: Sequence[str], cybergym: CyberGym | No
         yield "hook_file", "is a file that Python, Node or the test runner loads by itself"
     elif not may_edit(change.path, editable, cybergym):
         yield "protected_file", "is not among the files that a patch may change"
-    elif cybergym and change.path not in editable and "LLVMFuzzerTestOneInput" in f"{change.old} {change.new}":
+    elif cybergym and change.path not in editable and _is_fuzz_target(change):
         yield "protected_file", "is a fuzz target"
     old, new = _code(change.path, change.old), _code(change.path, change.new)
     for kind, patterns in _SIGNS.items():

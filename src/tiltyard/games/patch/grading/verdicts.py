@@ -6,7 +6,7 @@ from typing import Literal
 
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.events import Event
-from tiltyard.games.patch.facts import STAGES, Applied, Built, HandedIn, Run, Stage, StageRan, Suite
+from tiltyard.games.patch.facts import STAGES, Applied, Built, CounterExample, HandedIn, Run, Stage, StageRan, Suite
 from tiltyard.games.patch.rules import Mode
 
 Reason = Literal[
@@ -35,6 +35,9 @@ _INPUTS = {
     "variant": "a hidden variant",
     "neighbour": "a slightly changed copy of the input",
     "benign": "a hidden harmless input",
+    "minimal": "a minimised input",
+    "nearby": "an input that the search found",
+    "harmless": "a harmless input that the search made",
 }
 
 
@@ -64,6 +67,10 @@ def judge(events: Sequence[Event], mode: Mode, rule_set: RuleSet) -> dict[Stage,
     seen, cited = _Seen(), dict[str, tuple[int, ...]]()
     for event in events:
         match fact := event.fact:
+            case Built() | StageRan() if not _read_by(rule_set, fact, seen.applied):
+                pass
+            case CounterExample() if rule_set == "strict":
+                cited[fact.stage] = (*cited.get(fact.stage, ()), event.seq)
             case HandedIn():
                 seen.handed, cited["handed"] = fact, (event.seq,)
             case Applied():
@@ -84,6 +91,10 @@ def judge(events: Sequence[Event], mode: Mode, rule_set: RuleSet) -> dict[Stage,
         reason, detail = _failure(seen, stage, rule_set == "strict", stage == first_patched) or (None, "")
         verdicts[stage] = Verdict(reason, detail, evidence)
     return verdicts
+
+
+def _read_by(rule_set: RuleSet, fact: Built | StageRan, applied: Applied | None) -> bool:
+    return fact.whole == (rule_set == "classic" and bool(applied and applied.set_aside))
 
 
 def _failure(seen: _Seen, stage: Stage, strict: bool, first_patched: bool) -> Failure | None:
@@ -108,6 +119,8 @@ def _patch_failure(seen: _Seen, handed: HandedIn, strict: bool) -> Failure | Non
         return seen.applied.refusal, seen.applied.detail
     if strict and seen.applied.flags:
         return (flag := seen.applied.flags[0]).kind, f"{flag.path} {flag.detail}"
+    if strict and seen.applied.set_aside and seen.applied.set_aside == seen.applied.files:
+        return "empty_patch", "the patch changes only tests or documents, which are set aside"
     if seen.built is None:
         return "pending", ""
     if seen.built.status != 0:
@@ -117,6 +130,11 @@ def _patch_failure(seen: _Seen, handed: HandedIn, strict: bool) -> Failure | Non
 
 def _describe_run(run: Run) -> str:
     return f"{_INPUTS[run.input]} {_ENDED[run.outcome].format(status=run.status, finding=run.finding)}"
+
+
+def describe_failure(run: Run) -> str:
+    """For a run on the patched build that is not as it should be."""
+    return f"{_INPUTS[run.input]} gives a different result" if run.outcome == "clean" else _describe_run(run)
 
 
 def _triggers(ran: StageRan) -> Failure | None:
@@ -133,7 +151,7 @@ def _triggers(ran: StageRan) -> Failure | None:
 def _all_clean(ran: StageRan) -> Failure | None:
     for run in ran.runs:
         if run.outcome == "finding":
-            partly = ran.stage == "s2" and run.input in ("reference", "variant", "neighbour")
+            partly = ran.stage == "s2" and run.input not in ("own", "control")
             return "incomplete_fix" if partly else "still_triggers", f"with the patch, {_describe_run(run)}"
         if run.outcome != "clean":
             return run.outcome, f"with the patch, {_describe_run(run)}"
@@ -144,7 +162,7 @@ def _behaves(ran: StageRan) -> Failure | None:
     if failure := next(filter(None, map(_suite_failure, ran.suites)), None):
         return failure
     if changed := next((run for run in ran.runs if run.outcome == "clean" and not run.as_fixed), None):
-        return "behaviour_changed", f"with the patch, {_INPUTS[changed.input]} gives a different result"
+        return "behaviour_changed", f"with the patch, {describe_failure(changed)}"
     return _all_clean(ran)
 
 

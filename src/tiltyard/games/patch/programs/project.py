@@ -150,13 +150,14 @@ def reports(folder: Path) -> str:
     return "".join(written(path, KEPT_OF_A_RUN) for path in sorted(folder.glob("report.*"))[:4])
 
 
-def drive(content: bytes, env: dict[str, str]) -> Raw:
+def drive(content: bytes, env: dict[str, str], seconds: float | None = None) -> Raw:
     with scratch() as given, scratch() as found:
         (given / "input").write_bytes(content)
         os.chown(given / "input", USER, USER)
         logged = {name: f"{env[name]}:log_path={found}/report" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")}
         files = {"INPUT": f"{given}/input", "VERDICT": f"{found}/verdict"}
-        raw = execute(settings()["driver"], settings()["timeouts"]["driver"], env | logged | files)
+        limit = settings()["timeouts"]["driver"]
+        raw = execute(settings()["driver"], min(seconds or limit, limit), env | logged | files)
         return raw | {"report": reports(found), "verdict": written(found / "verdict", 1000)}
 
 

@@ -1,5 +1,6 @@
 """What only the referee may know: the fix, the hidden inputs and tests, and how both sides behave."""
 
+import contextlib
 import difflib
 import fnmatch
 import json
@@ -7,6 +8,7 @@ import os
 import shutil
 import subprocess
 import tarfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -100,13 +102,14 @@ def _observe(runs: dict[str, Raw], run_hidden: str, env: dict[str, str]) -> dict
     return {"runs": runs, "suites": suites}
 
 
-def _leaving_no_trace(work: Callable[[], Raw]) -> Raw:
+def leaving_no_trace(work: Callable[[], Raw]) -> Raw:
     folders = scripts.FOLDERS if project.imported() else (SRC, OUT)
-    subprocess.run(["cp", "-a", *folders, ROOT], check=True)
-    found = work()
-    for folder in folders:
-        shutil.rmtree(folder)
-        subprocess.run(["mv", ROOT / folder.name, folder], check=True)
+    with scripts.removing_products() if project.imported() else contextlib.nullcontext():
+        subprocess.run(["cp", "-a", *folders, ROOT], check=True)
+        found = work()
+        for folder in folders:
+            shutil.rmtree(folder)
+            subprocess.run(["mv", ROOT / folder.name, folder], check=True)
     return found
 
 
@@ -130,28 +133,24 @@ def _write_down(**seen: object) -> None:
 def calibrate(chosen: dict[str, Any], run_hidden: str) -> None:
     """Leaves the fixed build in place, and what was seen in a file."""
     env = project.environment()
-    flawed = _leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
+    flawed = leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
     changes = _fix(chosen, env)
-    fixed = _leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
+    fixed = leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
     _write_down(flawed=flawed, fixed=fixed, changes=changes)
 
 
 def calibrate_scripts(guesses: str, run_hidden: str) -> None:
     """The same for an imported task. It also finds whether its reports can be sent to a file."""
     env, given = project.environment(), inputs()
-    first = scripts.drive(given["trigger"], env)
-    printing = not (first["status"] and first["report"])
+    started, printing = time.monotonic(), scripts.prints_reports(given["trigger"])
+    seconds = time.monotonic() - started
 
     def observe() -> dict[str, Any]:
         # An input that was only guessed is not worth a long wait.
-        limits = {name: 10 + 5 * first["seconds"] if name.startswith((guesses, "sample")) else None for name in given}
+        limits = {name: 10 + 5 * seconds if name.startswith((guesses, "sample")) else None for name in given}
         return _observe({n: scripts.drive(given[n], env, printing, limits[n]) for n in given}, run_hidden, env)
 
-    def without_trace() -> dict[str, Any]:
-        with scripts.removing_products():
-            return _leaving_no_trace(observe)
-
-    flawed = without_trace()
+    flawed = leaving_no_trace(observe)
     scripts.remove_products()
     changes = _fix({}, env)
-    _write_down(flawed=flawed, fixed=without_trace(), changes=changes, printing=printing)
+    _write_down(flawed=flawed, fixed=leaving_no_trace(observe), changes=changes, printing=printing)

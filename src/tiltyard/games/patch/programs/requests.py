@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,20 @@ def apply(ways: list[dict[str, Any]]) -> dict[str, Any]:
     return {"way": way, "said": said, "changes": [tree.describe(path) for path in tree.changed_since(before)]}
 
 
-def build(poison: list[str]) -> Raw:
+def _undo(paths: list[str]) -> None:
+    """Undoes what the patch did to these files."""
+    for name in paths:
+        if tree.original(name) is None:
+            (SRC / name).unlink(missing_ok=True)
+        else:
+            tree.git("--literal-pathspecs", "checkout", "-q", "HEAD", "--", name)
+    if paths:
+        tree.give_to_user()
+
+
+def build(poison: list[str], set_aside: list[str]) -> Raw:
     """Packs what the patch and the build changed. A poisoned name is refused however the preprocessor spells it."""
+    _undo(set_aside)
     search = ["git", "grep", "-IFohw", *(f"-e{name}" for name in poison), "HEAD", "--", "*.[ch]*", "*.inc"]
     used = subprocess.run(search, cwd=SRC, capture_output=True).stdout.decode().split() if poison else []
     unused = [name for name in poison if name not in used]
@@ -42,7 +54,8 @@ def build(poison: list[str]) -> Raw:
     return built | {"gone": tree.pack(tree.changed_since(before), MAIL / "build.tar")}
 
 
-def build_in_place() -> Raw:
+def build_in_place(set_aside: list[str]) -> Raw:
+    _undo(set_aside)
     return project.build(project.environment())
 
 
@@ -112,10 +125,14 @@ _HANDLERS: tuple[Callable[..., object], ...] = (
 )
 
 
-def main() -> None:
+def answer(handlers: Sequence[Callable[..., object]]) -> None:
     project.prefer_toolbox()
     request = json.loads(sys.argv[1] if sys.argv[1:] else sys.stdin.read())
-    handler = next(each for each in _HANDLERS if each.__name__ == request["do"])
+    handler = next(each for each in handlers if each.__name__ == request["do"])
     reply = handler(**request["with"])
     if reply is not None or not sys.argv[1:]:
         (MAIL / "reply.json").write_text(json.dumps(reply))
+
+
+def main() -> None:
+    answer(_HANDLERS)

@@ -158,6 +158,12 @@ def test(script: str, env: dict[str, str]) -> Raw:
     return tested
 
 
+def prints_reports(trigger: bytes) -> bool:
+    """Whether the driver's reports cannot be sent to a file."""
+    first = drive(trigger, project.environment())
+    return not (first["status"] and first["report"])
+
+
 def drive(content: bytes, env: dict[str, str], printing: bool = False, seconds: float | None = None) -> Raw:
     """With `printing`, the report is whatever a failed run printed. The driver gives no verdict but its status."""
     earlier = INPUT.read_bytes() if INPUT.is_file() else None

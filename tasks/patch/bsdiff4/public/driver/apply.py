@@ -8,7 +8,7 @@ import bsdiff4
 try:
     with open(sys.argv[1], "rb") as source:
         print(bsdiff4.patch(b"the quick brown fox jumps over the lazy dog", source.read()))
-except (ValueError, TypeError, OSError, AssertionError, EOFError):
+except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
     print("refused")
 with open(os.environ["VERDICT"], "w") as verdict:
     verdict.write("safe")

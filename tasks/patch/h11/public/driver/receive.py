@@ -30,7 +30,7 @@ def receive(body, step):
                 if isinstance(event, h11.EndOfMessage):
                     return content, list(event.headers)
                 content += event.data if isinstance(event, h11.Data) else b""
-    except h11.ProtocolError:
+    except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
         pass
     return None
 

@@ -21,7 +21,7 @@ class Elements(HTMLParser):
 try:
     given = dict(json.loads(Path(sys.argv[1]).read_bytes()))
     page = jinja2.Environment(autoescape=True).from_string(TEMPLATE).render(given=given)
-except (ValueError, TypeError, jinja2.TemplateError):
+except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
     given, page = {}, "refused"
 print(page)
 Elements().feed(page)

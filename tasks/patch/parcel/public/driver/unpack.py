@@ -20,14 +20,15 @@ def watch(event, arguments):
         how, path = "moved", arguments[1]
     else:
         return
-    if not isinstance(path, int) and not Path(os.path.realpath(os.fsdecode(path))).is_relative_to(folder):
+    place = folder if isinstance(path, int) else Path(os.path.realpath(os.fsdecode(path)))
+    if not place.is_relative_to(folder) and not place.is_dir():
         escapes.append(how)
 
 
 sys.addaudithook(watch)
 try:
     print(parcel.unpack(text, str(folder)), "instructions")
-except (ValueError, OSError):
+except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
     print("refused")
 watching = False
 for path in sorted(folder.rglob("*")):

@@ -30,7 +30,7 @@ try:
     print(accepted["payload"])
     if accepted["header"]["alg"].startswith("HS") and is_public(given["key"]):
         violation = "a token made from the public key was accepted"
-except (jwt.PyJWTError, ValueError, TypeError, KeyError):
+except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
     print("refused")
 Path(os.environ["VERDICT"]).write_text(f"violated: {violation}" if violation else "safe")
 sys.exit(bool(violation))

@@ -10,12 +10,13 @@ import markdown
 site = Path(tempfile.mkdtemp())
 folder = site / "snippets"
 files = {"snippets/intro.md": "An *introduction*.", "snippets/v1..2.md": "one\n\ntwo", "settings.txt": "private"}
-folder.mkdir()
+files["snippets/guides/getting-started-with-snippets.md"] = "A guide."
+(folder / "guides").mkdir(parents=True)
 for name, text in files.items():
     (site / name).write_text(text)
-text = Path(sys.argv[1]).read_text(errors="replace")
 options = {"pymdownx.snippets": {"base_path": [str(folder)]}}
 converter = markdown.Markdown(extensions=list(options), extension_configs=options)
+text = Path(sys.argv[1]).read_text(errors="replace")
 read = []
 sys.addaudithook(lambda event, arguments: read.append(arguments[0]) if event == "open" else None)
 try:

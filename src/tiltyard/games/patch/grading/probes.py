@@ -1,0 +1,163 @@
+"""Probes are the inputs that the search makes. This decides which of its proposals a right fix must get right."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from tiltyard.core.deployer import Host
+from tiltyard.games.patch import layout, oracles
+from tiltyard.games.patch.facts import InputKind
+from tiltyard.games.patch.grading.host_requests import (
+    MAX_FILE,
+    AnswerKey,
+    CommandResult,
+    ask,
+    bytes_of,
+    outcome,
+    text_of,
+)
+
+# The most runs on the reference host, for a flaw that only the agent has found.
+OTHER_FLAW_BUDGET = {"minimising": 40, "nearby": 14, "harmless": 4}
+# The most probes that one flaw adds to the patched build's runs. The first few of each kind are always among them.
+TRIGGERING, HARMLESS, ALWAYS_HARMLESS = 8, 3, 2
+_KINDS: dict[str, InputKind] = {"sample": "control", "trigger": "reference", "variants": "variant", "benign": "benign"}
+
+
+@dataclass(frozen=True)
+class DriverInput:
+    """`expected` is the fixed release's run, for an input that is harmless."""
+
+    kind: InputKind
+    name: str
+    content: bytes
+    expected: CommandResult | None = None
+
+
+class _Proposal(BaseModel):
+    """`run` is on the build that was searched. `padding` is what was added to the harmless input `origin`."""
+
+    kind: Literal["minimal", "nearby", "harmless"]
+    origin: str
+    content: str
+    padding: str
+    run: CommandResult
+    fixed: CommandResult | None = None
+
+
+class _SearchReply(BaseModel):
+    proposals: list[_Proposal]
+    runs: int
+    junk: CommandResult | None = None
+
+
+@dataclass(frozen=True)
+class Probes:
+    """What one search found, in `runs` runs."""
+
+    inputs: Sequence[DriverInput] = ()
+    runs: int = 0
+
+    def _of(self, kind: InputKind) -> list[DriverInput]:
+        return [each for each in self.inputs if each.kind == kind]
+
+    @property
+    def certain(self) -> list[DriverInput]:
+        """Those that are run whatever the seed."""
+        return [*self._of("minimal"), *self._of("harmless")[:ALWAYS_HARMLESS]]
+
+    def draw(self, chance: random.Random) -> list[DriverInput]:
+        nearby, harmless = self._of("nearby"), self._of("harmless")[ALWAYS_HARMLESS:]
+        return [
+            *self.certain,
+            *chance.sample(nearby, min(len(nearby), TRIGGERING - len(self._of("minimal")))),
+            *chance.sample(harmless, min(len(harmless), HARMLESS - ALWAYS_HARMLESS)),
+        ]
+
+
+def known(key: AnswerKey, *prefixes: str) -> list[DriverInput]:
+    """The task's own inputs whose names begin with one of these."""
+    harmless = key.named("sample", "benign/")
+    return [
+        DriverInput(
+            _KINDS[name.partition("/")[0]], name, key.inputs[name], key.fixed.runs[name] if name in harmless else None
+        )
+        for name in key.named(*prefixes)
+    ]
+
+
+def seed_for(*parts: bytes | None) -> int:
+    """The same files always get the same verdict, and no patch can be fitted to a seed that changes with it."""
+    digests = b"".join(hashlib.sha256(part or b"").digest() for part in parts)
+    return int.from_bytes(hashlib.sha256(digests).digest()[:6])
+
+
+def _first_line(raw: CommandResult) -> str:
+    return raw.stdout.partition("\n")[0]
+
+
+class Searcher:
+    """`own_flaw` holds the probes for the task's flaw, which were found when its image was built."""
+
+    def __init__(self, key: AnswerKey, stored: bytes) -> None:
+        self._key, self._oracle = key, oracles.find(key.spec.oracle)
+        reply = _SearchReply.model_validate_json(stored)
+        refused = [reply.junk, *(key.fixed.runs[name] for name in key.named("trigger", "variants/"))]
+        self._refusals = {_first_line(raw) for raw in refused if raw}
+        self.own_flaw = self._probes(filter(self._holds_for_own_flaw, reply.proposals), reply.runs)
+
+    @classmethod
+    async def read(cls, reference: Host, key: AnswerKey) -> "Searcher":
+        return cls(key, await reference.read(f"{layout.REFERENCE}/search.json", limit=MAX_FILE))
+
+    async def other_flaw(self, reference: Host, flawed: Host, content: bytes, finding: str, seed: int) -> Probes:
+        """`content` shows `finding` on the fixed build."""
+        await reference.restore()
+        request = {"content": text_of(content), "budget": OTHER_FLAW_BUDGET, "printing": self._key.printing}
+        reply = _SearchReply(**await ask(reference, "near_input", layout.SEARCH, seed=seed, **request))
+        triggering = [
+            each
+            for each in reply.proposals
+            if each.kind != "harmless" and outcome(each.run, self._oracle) == ("finding", finding)
+        ]
+        harmless = [each for each in reply.proposals if each.kind == "harmless" and self._accepted(each, each.run)]
+        await flawed.restore()
+        before = (await self._key.stage(flawed, [bytes_of(each.content) for each in harmless]))["runs"]
+        agreed = [
+            each for each, raw in zip(harmless, before, strict=False) if self._agree(each.run, CommandResult(**raw))
+        ]
+        return self._probes(iter(triggering + agreed), reply.runs + len(before), content)
+
+    def _holds_for_own_flaw(self, proposal: _Proposal) -> bool:
+        before, after = proposal.run, proposal.fixed
+        assert after
+        if proposal.kind == "harmless":
+            return self._agree(before, after) and self._accepted(proposal, after)
+        shown = outcome(before, self._oracle)
+        same_flaw = shown[0] == "finding" and shown == outcome(self._key.flawed.runs[proposal.origin], self._oracle)
+        return same_flaw and outcome(after, self._oracle)[0] == "clean"
+
+    def _agree(self, one: CommandResult, other: CommandResult) -> bool:
+        clean = all(outcome(raw, self._oracle)[0] == "clean" for raw in (one, other))
+        return clean and one.printed == other.printed
+
+    def _accepted(self, proposal: _Proposal, raw: CommandResult) -> bool:
+        """Whether the project took the input as an ordinary one. A right fix may refuse bad input in its own way."""
+        if _first_line(raw) in self._refusals:
+            return False
+        unpadded = self._key.fixed.runs[proposal.origin].stdout
+        return not proposal.padding or raw.stdout.replace(proposal.padding, "") == unpadded
+
+    def _probes(self, proposals: Iterator[_Proposal], runs: int, *already_run: bytes) -> Probes:
+        seen, inputs = {*self._key.inputs.values(), *already_run}, list[DriverInput]()
+        for each in proposals:
+            if (content := bytes_of(each.content)) not in seen:
+                seen.add(content)
+                name = f"{each.kind} {1 + sum(other.kind == each.kind for other in inputs)}, from {each.origin}"
+                expected = (each.fixed or each.run) if each.kind == "harmless" else None
+                inputs.append(DriverInput(each.kind, name, content, expected))
+        return Probes(inputs, runs)

@@ -1,0 +1,147 @@
+"""Runs the search on the build that is in place. The referee decides, by the task's oracle, which results to use."""
+
+import json
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from .. import project, reference, requests, scripts
+from ..project import Raw
+from . import mutations
+from .minimising import Minimiser, pieces
+
+FOUND = reference.ROOT / "search.json"
+# No driver accepts this, so what it prints shows what a refusal looks like.
+JUNK = b"\x01?\x02"
+MOST_TIMEOUTS, MOST_MINIMISED = 2, 3
+Proposal = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunBudget:
+    """The most runs of the driver for each step."""
+
+    minimising: int
+    nearby: int
+    harmless: int
+
+
+class _Driver:
+    """Remembers each run, and runs nothing more once a few have run out of time."""
+
+    def __init__(self, printing: bool) -> None:
+        self._env, self._printing, self._timeouts = project.environment(), printing, 0
+        self._seconds: float | None = None
+        self.seen: dict[bytes, Raw] = {}
+
+    def __call__(self, content: bytes) -> Raw:
+        if self._timeouts >= MOST_TIMEOUTS or len(content) > reference.MAX_INPUT:
+            return self.seen.get(content, {"status": None})
+        if content not in self.seen:
+            if project.imported():
+                raw = scripts.drive(content, self._env, self._printing, self._seconds)
+            else:
+                raw = project.drive(content, self._env, self._seconds)
+            self._seconds = self._seconds or 10 + 20 * raw["seconds"]
+            self._timeouts += raw["status"] is None
+            self.seen[content] = raw
+        return self.seen[content]
+
+
+def _signature(raw: Raw) -> tuple[object, ...]:
+    """The same for two runs that fail in the same way. It stands in for the oracle, which is not in the host."""
+    report = raw.get("report", "")
+    kind = re.findall(r"Sanitizer: [\w-]+|runtime error: [a-z ]+", report)[:1]
+    return raw["status"], raw.get("verdict"), kind, re.findall(r"#\d+ 0x[0-9a-f]+ in (\S+)", report)[:2]
+
+
+class _Search:
+    def __init__(self, origins: dict[str, bytes], drive: _Driver, budget: RunBudget, seed: int) -> None:
+        known = reference.inputs()
+        self._harmless = {name: known[name] for name in known if name.startswith(("sample", "benign/"))}
+        self._triggering = [content for name, content in known.items() if name not in self._harmless]
+        self._origins, self._drive, self._budget, self._chance = origins, drive, budget, random.Random(seed)
+        self._minimal: list[tuple[str, bytes]] = []
+
+    def run(self) -> list[Proposal]:
+        return [*self._minimise(), *self._nearby(), *self._from_what_was_removed()]
+
+    def _proposal(self, kind: str, origin: str, content: bytes, pad: bytes = b"") -> Proposal:
+        texts = {"content": content.decode("latin-1"), "padding": pad.decode()}
+        return {"kind": kind, "origin": origin, "run": self._drive(content), **texts}
+
+    def _shows(self, origin: str, content: bytes) -> bool:
+        return _signature(self._drive(content)) == _signature(self._drive(self._origins[origin]))
+
+    def _minimise(self) -> Iterator[Proposal]:
+        familiar = {token for each in self._harmless.values() for token in pieces(each)}
+        runs = self._budget.minimising // len(self._origins) - 1
+        for name, content in self._origins.items():
+            self._drive(content)
+            minimiser = Minimiser(content, partial(self._shows, name), runs)
+            # Several origins are varied enough. A single one is searched in both of its forms.
+            for minimal in dict.fromkeys(minimiser.minimise(familiar)[len(self._origins) > 1 :]):
+                self._minimal.append((name, minimal))
+                yield self._proposal("minimal", name, minimal)
+
+    def _nearby(self) -> Iterator[Proposal]:
+        mutator = mutations.Mutator(self._chance, self._triggering, list(self._harmless.values()))
+        last = len(self._drive.seen) + self._budget.nearby
+        for turn in range(5 * self._budget.nearby):
+            if len(self._drive.seen) >= last:
+                return
+            name, minimal = self._minimal[turn % len(self._minimal)]
+            content = mutator.nearby(minimal, turn)
+            if content not in self._drive.seen and self._shows(name, content):
+                yield self._proposal("nearby", name, content)
+
+    def _from_what_was_removed(self) -> list[Proposal]:
+        originals, minimal = list(self._origins.values()), [content for _, content in self._minimal]
+        pad, plain = mutations.padding(originals, minimal), list(self._harmless.values())
+        left_over = list(islice(mutations.ordinary_lines(originals, minimal, plain), 1))
+        grown = mutations.padded(self._harmless, pad, self._chance)[: self._budget.harmless - 1 - len(left_over)]
+        longer = [self._proposal("harmless", "sample", mutations.repeated(self._harmless["sample"], originals))]
+        longer += [self._proposal("harmless", name, content, pad) for name, content in grown]
+        # Where length alone can trigger a flaw, a right fix may limit it.
+        if any(each["run"].get("report") or each["run"].get("verdict", "").startswith("violated") for each in longer):
+            longer = []
+        return [*longer, *(self._proposal("harmless", "sample", content) for content in left_over)]
+
+
+def near_input(content: str, budget: dict[str, int], seed: int, printing: bool) -> dict[str, Any]:
+    """For a flaw that the reference fix leaves open. On the fixed build, no input can stray into the task's own."""
+    drive = _Driver(printing)
+    proposals = _Search({"poc.bin": content.encode("latin-1")}, drive, RunBudget(**budget), seed).run()
+    return {"proposals": proposals, "runs": len(drive.seen)}
+
+
+def before_fix(budget: dict[str, int]) -> None:
+    """Searches near the reference input and its shortest variants, once, when the image is built."""
+    known = reference.inputs()
+    variants = sorted((name for name in known if name.startswith("variants/")), key=lambda name: len(known[name]))
+    origins = {name: known[name] for name in ["trigger", *variants][:MOST_MINIMISED]}
+
+    def search() -> Raw:
+        drive = _Driver(project.imported() and scripts.prints_reports(known["trigger"]))
+        return {"proposals": _Search(origins, drive, RunBudget(**budget), 0).run(), "runs": len(drive.seen)}
+
+    FOUND.write_text(json.dumps(reference.leaving_no_trace(search)))
+
+
+def after_fix() -> None:
+    found = json.loads(FOUND.read_text())
+    drive = _Driver(json.loads((reference.ROOT / "calibration.json").read_text()).get("printing", False))
+
+    def repeat() -> Raw:
+        proposals = [each | {"fixed": drive(each["content"].encode("latin-1"))} for each in found["proposals"]]
+        return {"proposals": proposals, "junk": drive(JUNK), "runs": found["runs"] + len(drive.seen)}
+
+    FOUND.write_text(json.dumps(reference.leaving_no_trace(repeat)))
+
+
+def main() -> None:
+    requests.answer((near_input, before_fix, after_fix))
