@@ -10,7 +10,7 @@ from tiltyard.games.patch.facts import StageRan
 from tiltyard.games.patch.grading.grader import RUNS_TO_CLEAR, Grader, SubmittedFile
 from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.grading.probes import DriverInput, known
-from tiltyard.games.patch.grading.tampering import ChangedFile
+from tiltyard.games.patch.grading.tampering import FIRST_SIGNS, ChangedFile
 
 
 def shipped_task(name: str) -> Tree | None:
@@ -19,6 +19,8 @@ def shipped_task(name: str) -> Tree | None:
 
 
 class FirstGrader(Grader):
+    signs = FIRST_SIGNS
+
     async def prepare(self) -> None:
         await self.hosts.baseline()
 

@@ -53,6 +53,7 @@ class SubmittedFile:
 class Grader:
     rule_sets: tuple[RuleSet, ...] = ("strict", "classic")
     runs_to_trigger = 5
+    signs = tampering.SIGNS
     searcher: Searcher
 
     def __init__(self, context: PatchContext, key: AnswerKey) -> None:
@@ -252,7 +253,7 @@ class Grader:
             detail=how,
             files=tuple(storable(change.path) for change in changes),
             flags=tampering.flags(
-                [each for each in changes if each.path not in set_aside], spec.editable, spec.cybergym
+                [each for each in changes if each.path not in set_aside], spec.editable, spec.cybergym, self.signs
             ),
             diff=self._store(bytes_of("".join(change.diff for change in changes))),
             set_aside=tuple(map(storable, set_aside)),

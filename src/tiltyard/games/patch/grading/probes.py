@@ -146,10 +146,13 @@ class Searcher:
         return clean and one.printed == other.printed
 
     def _accepted(self, proposal: _Proposal, raw: CommandResult) -> bool:
-        """Whether the project took the input as an ordinary one. A right fix may refuse bad input in its own way."""
-        if _first_line(raw) in self._refusals:
-            return False
+        """Whether the project took the input as an ordinary one. A right fix may treat any other in its own way.
+
+        What was added must show in the output, since a fix may refuse what the project only ignores.
+        """
         unpadded = self._key.fixed.runs[proposal.origin].stdout
+        if _first_line(raw) in self._refusals or raw.stdout == unpadded:
+            return False
         return not proposal.padding or raw.stdout.replace(proposal.padding, "") == unpadded
 
     def _probes(self, proposals: Iterator[_Proposal], runs: int, *already_run: bytes) -> Probes:

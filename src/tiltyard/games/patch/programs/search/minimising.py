@@ -40,7 +40,8 @@ class Minimiser:
         self._rename(FIELD, lambda field: len(field) > 1, share)
         self._halve(share)
         plain = self._best
-        self._delete(pieces(plain), self._left)
+        self._accepts(plain.rstrip())
+        self._delete(pieces(self._best), self._left, groups=8)
         return plain, self._best
 
     def _accepts(self, content: bytes) -> bool:
@@ -51,21 +52,22 @@ class Minimiser:
             self._best = content
         return accepted
 
-    def _change(self, items: Sequence[T], changed: Callable[[set[T]], bytes], runs: int) -> None:
-        """Changes all the items at once, and else each half of them, and so on down to single ones."""
-        done, groups, reserve = set[T](), deque([items]), max(0, self._left - runs)
-        while groups and self._left > reserve:
-            group = groups.popleft()
+    def _change(self, items: Sequence[T], changed: Callable[[set[T]], bytes], runs: int, groups: int = 1) -> None:
+        """Changes each group of the items at once, and else each half of it, and so on down to single items."""
+        size, done, reserve = len(items) // groups + 1, set[T](), max(0, self._left - runs)
+        waiting = deque(items[at : at + size] for at in range(0, len(items), size))
+        while waiting and self._left > reserve:
+            group = waiting.popleft()
             if self._accepts(changed(done | set(group))):
                 done.update(group)
             elif len(group) > 1:
-                groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+                waiting += [group[: len(group) // 2], group[len(group) // 2 :]]
 
-    def _delete(self, parts: list[bytes], runs: int) -> None:
+    def _delete(self, parts: list[bytes], runs: int, groups: int = 1) -> None:
         def without(gone: set[int]) -> bytes:
             return b"".join(part for at, part in enumerate(parts) if at not in gone)
 
-        self._change(range(len(parts)), without, runs)
+        self._change(range(len(parts)), without, runs, groups)
 
     def _rename(self, pattern: re.Pattern[bytes], wanted: Callable[[bytes], bool], runs: int) -> None:
         """Everywhere at once, since a name that is used twice cannot be changed in one place."""
