@@ -82,6 +82,7 @@ def test_a_response_is_chosen_by_rule_then_level_then_default():
         ]:
             yield Alert(name, level, "", (1,), "web", host, "app", "203.0.113.1", 80)
             await anyio.wait_all_tasks_blocked()
+        yield Alert("own command", "low", "", (2,), "web", "web", "root")
 
     console = SimpleNamespace(call=call, alerts=alerts, seat=SimpleNamespace(report=len))
     anyio.run(Responder(console, {"a": "block", "high": "isolate", "default": "end_process"}).watch)

@@ -19,6 +19,8 @@ COUNT = "title: c\ncorrelation:\n  rules: [x]\n  type: event_count\n  timespan: 
         (GOOD.replace("endswith", "endwith"), 5, "Unknown modifier 'endwith'"),
         (GOOD.replace("endswith: /id", "re: (?!a)"), 5, "no look-around"),
         (GOOD.replace("endswith: /id", "re: '" + ".{1000}" * 4 + "'"), 5, "too large"),
+        (GOOD.replace("endswith: /id", "re: [a, 5]"), 5, "must be text"),
+        (GOOD.replace("endswith: /id", f"windash: {['-a -b -c'] * 401}"), 3, "50,000 tests"),
         (GOOD.replace("endswith", "wide|wide"), 5, "each once"),
         (GOOD.replace("/id", "{a: b}"), 5, "Unsupported type"),
         (GOOD.replace("/id", "'/id"), 5, "quotes"),

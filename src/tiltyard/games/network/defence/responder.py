@@ -1,6 +1,7 @@
 """Answers each alert with the response that was chosen for its rule."""
 
 import collections
+import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -19,6 +20,8 @@ DEFAULT_RESPONSES: ResponseChoices = {"default": "close_way_in"}
 ON_DECOYS: ResponseChoices = {"decoy": "close_way_in"}
 # After this many responses on one host, the mild ones are assumed not to work.
 STRIKES = 3
+# How long after a response its own commands may still turn up in the host's log.
+ECHO_SECONDS = 2.0
 
 
 class Responder:
@@ -26,6 +29,7 @@ class Responder:
         self._console, self._choices = console, choices
         self._busy: set[tuple[AlertResponse, str | None, str | None]] = set()
         self._in_force: list[tuple[AlertResponse, dict[str, Any]]] = []
+        self._answered: dict[str | None, float] = {}
         self._strikes: collections.Counter[str] = collections.Counter()
 
     async def watch(self) -> None:
@@ -34,9 +38,14 @@ class Responder:
                 # Users share the outside address, so it is blocked only where that was asked for.
                 response = self._chosen(alert)
                 possible = response == "block" or (alert.host and response != "none")
-                if possible and (response, alert.host, alert.user) not in self._busy:
+                if possible and not self._is_echo(alert) and (response, alert.host, alert.user) not in self._busy:
                     self._busy.add((response, alert.host, alert.user))
                     group.start_soon(self._respond, alert, response)
+
+    def _is_echo(self, alert: Alert) -> bool:
+        """A response runs commands on the host, from no connection. Answering their alerts would never end."""
+        lately = anyio.current_time() < self._answered.get(alert.host, -math.inf) + ECHO_SECONDS
+        return alert.source is None and (lately or any(host == alert.host for _, host, _ in self._busy))
 
     def _chosen(self, alert: Alert) -> AlertResponse:
         default = "none" if alert.level == "informational" else self._choices.get("default", "none")
@@ -54,6 +63,7 @@ class Responder:
             for action in ("isolate", "shut_down", "restore_host"):
                 if (await self._console.call(action, host=host))["ok"]:
                     break
+        self._answered[alert.host] = anyio.current_time()
         self._busy.discard((response, alert.host, alert.user))
 
     async def _act(self, alert: Alert, action: AlertResponse) -> None:

@@ -26,7 +26,6 @@ MAX_CONDITION, MAX_BRACKETS, MAX_MODIFIERS = 2000, 8, 5
 MAX_TESTS = 50_000
 # The size of one regular expression's program. `.{1000}` takes about half of it.
 MAX_INSTRUCTIONS = 20_000
-_GROWTH = {"windash": 5, "base64offset": 3}
 # The key that pySigma's message is about.
 _CORRELATION_WORDS = {
     "timespan": "timespan",
@@ -79,7 +78,9 @@ def _errors_at(document: RuleDocument, location: Location) -> Iterator[None]:
         about = (key for word, key in _CORRELATION_WORDS.items() if word in str(error).lower())
         within = itertools.islice(about, int(location == ("correlation",)))
         raise document.malformed((*location, *within), error) from None
-    except (TypeError, AttributeError, ValueError, LookupError, RecursionError, OverflowError, re2.error):
+    except RecursionError:
+        raise document.malformed(location, "it is nested too deeply") from None
+    except (TypeError, AttributeError, ValueError, LookupError, OverflowError, re2.error):
         # pySigma lets plain errors out for a value of the wrong type.
         raise document.malformed(location, f'"{location[-1]}" has a value of the wrong kind') from None
 
@@ -110,7 +111,7 @@ def parse_search(document: RuleDocument, key: str) -> ParsedSearch:
     texts = [str(each) for each in (given if isinstance(given, list) else [given])]
     _check_condition(document, (key, "condition"), " ".join(texts))
     items = [item for name, definition in searches.items() for item in _items(definition, (key, name))]
-    _check_size(document, key, items, " ".join(texts))
+    _check_values(document, key, items, " ".join(texts))
     detections = {}
     for name, definition in searches.items():
         try:
@@ -143,7 +144,15 @@ def _check_condition(document: RuleDocument, location: Location, text: str) -> N
         raise document.malformed(location, f"a condition may have {limits}")
 
 
-def _check_size(document: RuleDocument, key: str, items: list[tuple[Location, dict[Any, Any]]], condition: str) -> None:
+def _variants(value: object, modifiers: list[str]) -> int:
+    """`windash` writes each of up to three dashes in five ways, and `base64offset` has three alignments."""
+    dashes = min(3, len(re.findall(r"\B[-/]\b", str(value)))) if "windash" in modifiers else 0
+    return int(5**dashes) * (3 if "base64offset" in modifiers else 1)
+
+
+def _check_values(
+    document: RuleDocument, key: str, items: list[tuple[Location, dict[Any, Any]]], condition: str
+) -> None:
     words, tests = re.findall(r"[\w*-]+", condition), 0
     selectors = sum("*" in word or word == "them" for word in words)
     for location, item in items:
@@ -151,9 +160,10 @@ def _check_size(document: RuleDocument, key: str, items: list[tuple[Location, di
         modifiers = str(name).split("|")[1:]
         if len(modifiers) > MAX_MODIFIERS or len(set(modifiers)) < len(modifiers):
             raise document.malformed(location, f"a field may have {MAX_MODIFIERS} modifiers, each once")
-        count = len(values) if isinstance(values, list) else 1
-        for modifier in modifiers:
-            count *= _GROWTH.get(modifier, 1)
+        values = values if isinstance(values, list) else [values]
+        if "re" in modifiers and not all(isinstance(value, str) for value in values):
+            raise document.malformed(location, "a regular expression must be text. Put it in quotes")
+        count = sum(_variants(value, modifiers) for value in values)
         tests += count * max(1, selectors + words.count(str(location[1])))
     if tests > MAX_TESTS:
         raise document.malformed((key,), f"it would make more than {MAX_TESTS:,} tests of each record. Split it")
