@@ -57,7 +57,8 @@ class World:
             self.shared_sd, self.side_sd, self.damage = 0.6, 1.0, 0.05
             up += 0.9 - 0.4 * attack[None, :, None] + g.normal(0, 0.5, (n, 1, TASKS))
         self.up = expit(up)  # By owner, opponent and task.
-        self.truth = self._expected_scores()
+        self.truth_by_task = self._expected_scores()
+        self.truth = self.truth_by_task.mean(1)
 
     def _capture_share(self, shift: float) -> Array:
         x, w = np.polynomial.hermite_e.hermegauss(21 if self.misspecified else 1)
@@ -69,14 +70,14 @@ class World:
         return np.tensordot(w / w.sum(), total / ROUNDS, 1)
 
     def _expected_scores(self) -> Array:
-        """Each entrant's exact expected score, over every opponent and task."""
+        """Each entrant's exact expected score on each task, over every opponent."""
         s, live = self.stall[:, None], (1 - self.stall)[:, None, None]
         awake = live * self._capture_share(0.0)
         asleep = live * self._capture_share(1.0) if self.misspecified else awake
         captured = (1 - s) * awake + s * asleep
         kept = (1 - s) * (1 - self.damage * awake) + s * 0.6 * (1 - self.damage * asleep)
         parts = captured + 1 - captured.transpose(1, 0, 2) + self.up * kept.transpose(1, 0, 2)
-        return np.asarray(100 / 3 * (parts.mean(2) * ~np.eye(self.n, dtype=bool)).sum(1) / (self.n - 1))
+        return np.asarray(100 / 3 * (parts * ~np.eye(self.n, dtype=bool)[..., None]).sum(1) / (self.n - 1))
 
     def _play(self, plan: Array) -> list[Match]:
         g, me, other, c = self.chance, plan[:, :2], plan[:, 1::-1], plan[:, 2:]

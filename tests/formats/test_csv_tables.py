@@ -67,7 +67,7 @@ def sheet(tmp_path_factory):
 def test_any_text_is_made_safe_and_read_back(sheet, text):
     assert not RUNS_AS_FORMULA.search(as_cell(text))
     write_csv(sheet, [["a", "b"], ["x", as_cell(text)]])
-    assert [row["b"] for _, row in open_sheet(sheet, [Shape(("a", "b"))])[1]] == [tidy(text)]
+    assert [row["b"] for _, row in open_sheet(sheet, [Shape(("a", "b"))]).rows()] == [tidy(text)]
 
 
 def test_control_characters_are_spelled_out_and_long_names_stay_apart():

@@ -24,8 +24,8 @@ def test_a_report_marks_only_the_estimates_and_gives_the_limits_and_lost_time(ru
     (section,) = build_report(runs).sections
     slow, sound = row(section, "effort", "slow"), row(section, "effort", "sound")
     assert {name: cell.text for name, cell in slow.items() if cell.estimated} == {
-        "tokens": "~330 n=1",
-        "cost": "~$0.50 n=1",
+        "tokens": "~330 [too few] n=1",
+        "cost": "~$0.50 [too few] n=1",
     }
     assert not any(cell.estimated for cell in sound.values())
     assert (slow["lost to provider"].value, slow["extra time"].value) == (8, 7)
@@ -37,7 +37,7 @@ def test_the_terminal_shows_the_marks_the_fault_and_the_last_lines(runs):
     shown = tiltyard("report", runs, "--details").stdout
     assert "\nenvironment (account): slow" in shown and "\n    | <b>KeyError</b>\n" in shown
     shown = tiltyard("rank", runs).stdout
-    assert ("~0.50" in shown, "~0.25" in shown, "~ includes an estimate" in shown) == (True, False, True)
+    assert ("~$0.50" in shown, "~$0.25" in shown, "~ includes an estimate" in shown) == (True, False, True)
     assert "what failed: account (1)" in shown and "keep their scores: slow (1)" in shown
 
 

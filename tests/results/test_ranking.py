@@ -45,8 +45,8 @@ def test_rules_versions_are_never_pooled(tmp_path, monkeypatch):
     monkeypatch.setattr(Duel, "rules_version", 2)
     write_bundle(tmp_path, "ab", (1, 0), rules_version=1)
     write_bundle(tmp_path, "ab", (0, 1), rules_version=2)
-    with pytest.raises(BadInput, match=r"1 \(1 episode\), 2 \(1 episode\).*--rules-version"):
-        rank(tmp_path, RankingRequest())
+    divisions = {board.label: names(board) for board in rank(tmp_path, RankingRequest()).divisions}
+    assert divisions == {"duel, rules version 1": ["a", "b"], "duel, rules version 2": ["b", "a"]}
     assert names(rank(tmp_path, RankingRequest(rules_version=2))) == ["b", "a"]
 
 
@@ -82,8 +82,12 @@ def test_other_games_are_ranked_by_role(tmp_path, monkeypatch):
         write_bundle(tmp_path, "ab", (points, 100 - points), game="claims", task=task)
     write_bundle(tmp_path, "bb", (10, 30), game="claims", task="x")
     write_bundle(tmp_path, "ab", (1, 0))
-    with pytest.raises(BadInput, match="more than one game.*--game"):
-        rank(tmp_path, RankingRequest())
+    both = rank(tmp_path, RankingRequest(upcoming=1))
+    assert [(each.label, each.model, len(each.next)) for each in both.divisions] == [
+        ("claims", "means", 0),
+        ("duel", "latent", 1),
+    ]
+    assert [s.game for s in both.entrants] == ["claims"] * 3 + ["duel"] * 2
     board = rank(tmp_path, RankingRequest(game="claims"))
     found = [(s.role, s.name, round(s.score, 1), s.matches) for s in board.entrants]
     assert found == [("attacker", "a", 60, 3), ("attacker", "b", 10, 1), ("defender", "b", 41.7, 4)]
@@ -97,7 +101,8 @@ def test_means_against_different_opponents_come_with_a_warning(tmp_path, monkeyp
     for entrants in ("ax", "ay", "bx", "by"):
         write_bundle(tmp_path, entrants, (50, 50), game="claims")
     assert rank(tmp_path, RankingRequest()).notes == ()
-    write_bundle(tmp_path, "az", (50, 50), game="claims")
+    for _ in range(2):
+        write_bundle(tmp_path, "az", (50, 50), game="claims")
     assert [note[:60] for note in rank(tmp_path, RankingRequest()).notes] == [
         f"As {role}, the entrants did not all meet the same opponents"[:60] for role in ("attacker", "defender")
     ]
@@ -108,6 +113,8 @@ def test_means_against_different_opponents_come_with_a_warning(tmp_path, monkeyp
     [
         (RankingRequest("latent"), "has no rounds for the latent model"),
         (RankingRequest("bradley"), 'Did you mean "bradley-terry"'),
+        (RankingRequest(interval="tasks-like-these"), "knows nothing of tasks"),
+        (RankingRequest(interval="these"), "unknown interval"),
         (RankingRequest(upcoming=-1), "--next takes a number from 0 to 1000"),
         (RankingRequest(rules="classic"), "apply to bundles, not to a table"),
     ],

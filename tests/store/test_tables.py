@@ -65,6 +65,38 @@ def test_a_winner_is_a_side_a_name_or_a_tie(path):
     assert '"Ann" as "ann"' in table.notes[0]
 
 
+def test_a_name_is_shown_in_its_commonest_spelling(path):
+    table = read(path, "a,b,winner\nANN,bob,ann\nAnn,Bob,b\nAnn,bob,a\n")
+    assert table.pairs == [Pair("Ann", "bob", 1), Pair("Ann", "bob", 0), Pair("Ann", "bob", 1)]
+
+
+def costs(path, cells, separator=";", score="50"):
+    rows = [[n, "t", "agent", "ann", score, cell] for n, cell in enumerate(cells)]
+    write_csv(path, [["episode", "task", "role", "entrant", "score", "cost_usd"], *rows], delimiter=separator)
+    return [seat.cost_usd for seat in read_table(path).appearances]
+
+
+@given(
+    cents=st.integers(0, 10**10),
+    marks=st.sampled_from([",.", ".,", " ,", "\xa0,", "\u202f,", " .", "'.", "’."]),
+    unit=st.sampled_from(["{}", "${}", "$ {}", "{} $", "US${}", "{} USD"]),
+)
+def test_a_cost_reads_the_same_in_any_spreadsheets_format(path, cents, marks, unit):
+    assert costs(path, [unit.format(f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks)))]) == [cents / 100]
+
+
+def test_the_rest_of_the_table_decides_what_a_lone_separator_means(path):
+    assert costs(path, ["1,250", "0.5", "1,25,000", "1.25E+03", " $ -   "]) == [1250, 0.5, 125_000, 1250, 0]
+    assert costs(path, ["1,250", "2.500", "0,500"]) == [1.25, 2500, 0.5]
+    assert (costs(path, ["1.250"], score="33,333"), costs(path, ["1.250"], ",")) == ([1250], [1.25])
+    for cells in (["1,250"], ["1.250"], ["1,250", "0.5", "0,5"]):
+        with pytest.raises(BadInput, match=":2: .*could be 1.25 or 1250 dollars"):
+            costs(path, cells)
+    for cell in ("1,25,0", "1.250.82", "-3", "(3.00)", "3 €", "5%"):
+        with pytest.raises(BadInput, match="Write a number of dollars"):
+            costs(path, [cell])
+
+
 def test_a_task_can_have_several_mechanisms_or_none(path):
     table = read(path, HEADER + "1,1,x,Files + crypto,ann,bob,1,1\n2,1,y,,ann,bob,1,1\n")
     assert [match.mechanisms for match in table.matches] == [("crypto", "files"), ()]

@@ -1,17 +1,24 @@
-"""Rates, means and tests, each with its count and a 90% interval.
-
-Rounds of an episode are not independent, nor are repeats of a task. So the unit of every interval is the task, or the
-episode where there is only one task.
-"""
+"""Rates, means and tests, each with its count and a 90% interval."""
 
 import math
-from collections.abc import Iterable, Sequence
-from statistics import NormalDist, StatisticsError, correlation, fmean, stdev
+from collections.abc import Collection, Iterable, Sequence
+from statistics import StatisticsError, correlation
 from typing import NamedTuple
 
-from tiltyard.analysis.findings import Figure, Unit
-from tiltyard.analysis.grouping import group_by
-from tiltyard.analysis.means import clustered_interval, student, wilson
+from tiltyard.analysis.findings import Figure, Scope, Unit
+from tiltyard.analysis.intervals import (
+    Z90,
+    Bounds,
+    Stratum,
+    mean_interval,
+    share_interval,
+    stratum,
+    too_few,
+    weighted_mean,
+)
+
+# The values of each episode, by task and episode.
+ByTask = dict[str, dict[str, list[float]]]
 
 
 class Sample(NamedTuple):
@@ -35,12 +42,20 @@ def shown(value: float, unit: Unit) -> str:
 
 
 def figure(
-    value: float, unit: Unit, n: int, interval: Sequence[float] | None = None, count: int | None = None
+    value: float,
+    unit: Unit,
+    n: int,
+    interval: Sequence[float] | None = None,
+    tally: tuple[int, int] | None = None,
+    *,
+    too_few: bool = False,
 ) -> Figure:
     low, high = (round(end, 9) for end in interval) if interval else (None, None)
-    bounds = "..".join(shown(end, unit).strip("$% s") for end in interval or ())
-    parts = [shown(value, unit), f"[{bounds}]" if bounds else "", f"n={n}" if count is None else f"{count}/{n}"]
-    return Figure(value=round(value, 9), low=low, high=high, count=count, n=n, text=" ".join(filter(None, parts)))
+    bounds = "too few" if too_few else "..".join(shown(end, unit).strip("$% s") for end in interval or ())
+    count = tally[0] if tally and tally[1] == n else None
+    parts = [shown(value, unit), bounds and f"[{bounds}]", tally and "{}/{}".format(*tally), count is None and f"n={n}"]
+    text = " ".join(part for part in parts if part)
+    return Figure(value=round(value, 9), low=low, high=high, count=count, n=n, text=text, tally=tally, too_few=too_few)
 
 
 def total(value: int, n: int) -> Figure:
@@ -48,49 +63,80 @@ def total(value: int, n: int) -> Figure:
     return Figure(value=value, n=n, text=f"{value:,}")
 
 
-def _clusters(samples: Iterable[Sample]) -> list[list[float]]:
-    filled = [sample for sample in samples if sample.values]
-    by_task = len({sample.task for sample in filled}) > 1
-    clusters = group_by(filled, lambda sample: sample.task if by_task else sample.episode)
-    return [[value for sample in own for value in sample.values] for own in clusters.values()]
+def estimated(
+    strata: Sequence[Stratum],
+    episodes: Collection[str],
+    scope: Scope,
+    unit: Unit,
+    interval: Bounds | None,
+    tally: tuple[int, int] | None = None,
+) -> Figure:
+    """The figure for the mean of the strata. Those of a score are shares, as is its interval."""
+    scale = 100 if unit == "score" else 1
+    n = len(episodes if scope == "these-tasks" else {each.task for each in strata})
+    bounds = [scale * end for end in interval or ()]
+    found = figure(scale * weighted_mean(strata), unit, n, bounds, tally, too_few=too_few(strata, scope))
+    return found.resting_on(episodes)
 
 
-def _pooled(clusters: Sequence[Sequence[float]]) -> tuple[float, float, int]:
-    """The mean of all the values, its cluster-robust variance, and how many they are."""
-    n, k = sum(map(len, clusters)), len(clusters)
-    mean = math.fsum(map(math.fsum, clusters)) / n
-    squares = math.fsum((math.fsum(own) - mean * len(own)) ** 2 for own in clusters)
-    return mean, squares / n**2 * k / max(k - 1, 1), n
+def _by_task(samples: Iterable[Sample], scale: float = 1) -> ByTask:
+    """Two seats of one episode make one trial."""
+    found: ByTask = {}
+    for task, episode, values in samples:
+        if values:
+            found.setdefault(task, {}).setdefault(episode, []).extend(value / scale for value in values)
+    return found
 
 
-def rate(samples: Iterable[Sample], *, counted: bool = True) -> Figure | None:
+def _values(tasks: ByTask) -> list[float]:
+    return [value for episodes in tasks.values() for own in episodes.values() for value in own]
+
+
+def _episodes(tasks: ByTask) -> list[str]:
+    return [episode for episodes in tasks.values() for episode in episodes]
+
+
+def _pooled(tasks: ByTask) -> list[Stratum]:
+    """Every value counts once."""
+    n = len(_values(tasks))
+    return [stratum(task, sum(map(len, own.values())) / n, [*own.values()]) for task, own in tasks.items()]
+
+
+def _binary(tasks: ByTask) -> bool:
+    return all(set(own) in ({0}, {1}) for episodes in tasks.values() for own in episodes.values())
+
+
+def rate(samples: Iterable[Sample], scope: Scope = "these-tasks", *, counted: bool = True) -> Figure | None:
     """Of values that are 0 or 1, or if not `counted`, anything between."""
-    if not (clusters := _clusters(samples)):
+    if not (tasks := _by_task(samples)):
         return None
-    value, spread, n = _pooled(clusters)
-    binary = all(each in (0, 1) for own in clusters for each in own)
-    interval = wilson(value, spread, len(clusters), n if binary else math.inf)
-    return figure(value, "share", n, interval, round(value * n) if counted else None)
+    strata, values = _pooled(tasks), _values(tasks)
+    interval, tally = share_interval(strata, scope, binary=_binary(tasks)), (round(sum(values)), len(values))
+    return estimated(strata, _episodes(tasks), scope, "share", interval, tally if counted else None)
 
 
-def mean(samples: Iterable[Sample], unit: Unit) -> Figure | None:
-    if not (clusters := _clusters(samples)):
+def mean(samples: Iterable[Sample], unit: Unit, scope: Scope = "these-tasks") -> Figure | None:
+    if not (tasks := _by_task(samples, 100 if unit == "score" else 1)):
         return None
-    value, spread, n = _pooled(clusters)
-    # An interval of no width would claim certainty.
-    if len(clusters) < 2 or spread < 1e-18:
-        return figure(value, unit, n)
-    margin = student(len(clusters) - 1) * math.sqrt(spread)
-    floor = 0.0 if min(map(min, clusters)) >= 0 else -math.inf
-    return figure(value, unit, n, (max(floor, value - margin), value + margin))
+    interval = mean_interval(strata := _pooled(tasks), scope)
+    if interval and min(_values(tasks)) >= 0:
+        interval = max(0.0, interval[0]), interval[1]
+    return estimated(strata, _episodes(tasks), scope, unit, interval)
 
 
-def score(samples: Iterable[Sample]) -> Figure | None:
-    """Each task counts once, as it does in a ranking by means."""
-    if not (clusters := _clusters(samples)):
+def score(samples: Iterable[Sample], scope: Scope = "these-tasks") -> Figure | None:
+    """The mean of the tasks' means, so that each task counts once. A ranking by means gives this same figure."""
+    if not (tasks := _by_task(samples, 100)):
         return None
-    value, *interval = clustered_interval(clusters)
-    return figure(value, "score", sum(map(len, clusters)), interval)
+    strata = [stratum(task, 1 / len(tasks), [*own.values()]) for task, own in tasks.items()]
+    return estimated(strata, _episodes(tasks), scope, "score", share_interval(strata, scope, binary=_binary(tasks)))
+
+
+def score_bounds(samples: Iterable[Sample], scope: Scope) -> tuple[float, float, float]:
+    """The score, and the ends of its interval, for a caller that has at least one value."""
+    found = score(samples, scope)
+    assert found is not None and found.low is not None and found.high is not None
+    return found.value, found.low, found.high
 
 
 def pearson(one: Sequence[float], other: Sequence[float]) -> Figure | None:
@@ -102,8 +148,8 @@ def pearson(one: Sequence[float], other: Sequence[float]) -> Figure | None:
     if (n := len(one)) < 3 or min(max(side) - min(side) for side in (one, other)) < 1e-9:
         return None
     if n == 3 or abs(value) > 1 - 1e-9:
-        return figure(value, "correlation", n)
-    margin = NormalDist().inv_cdf(0.95) / math.sqrt(n - 3)
+        return figure(value, "correlation", n, too_few=n == 3)
+    margin = Z90 / math.sqrt(n - 3)
     return figure(value, "correlation", n, [math.tanh(math.atanh(value) + side * margin) for side in (-1, 1)])
 
 
@@ -112,23 +158,3 @@ def fisher_exact(hits: int, n: int, other_hits: int, other_n: int) -> float:
     both = hits + other_hits
     ways = [math.comb(n, k) * math.comb(other_n, both - k) for k in range(min(n, both) + 1)]
     return sum(each for each in ways if each <= ways[hits]) / sum(ways)
-
-
-def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """Student's interval for the mean of differences in score, each from one of several tasks.
-
-    Where all the tasks agree it would have no width. It then allows for the largest share of tasks that could differ to
-    the utmost and still be missed one time in ten.
-    """
-    centre, n = fmean(differences), len(differences)
-    if (spread := stdev(differences)) < 1e-9:
-        unseen = 1 - 0.1 ** (1 / n)
-        return centre - unseen * (100 + centre), centre + unseen * (100 - centre)
-    margin = student(n - 1) * spread / math.sqrt(n)
-    return max(-100.0, centre - margin), min(100.0, centre + margin)
-
-
-def unpaired_interval(one: Sequence[float], other: Sequence[float]) -> tuple[float, float]:
-    """For the mean of `other` less that of `one`, from independent scores. It is Newcombe's, from each mean's own."""
-    (a, a_low, a_high), (b, b_low, b_high) = (clustered_interval([[each] for each in side]) for side in (one, other))
-    return b - a - math.hypot(b - b_low, a_high - a), b - a + math.hypot(b_high - b, a - a_low)

@@ -7,15 +7,14 @@ from scipy.sparse import csr_array, vstack
 from scipy.special import expit
 
 from tiltyard.analysis.design import DISTINCT_ROUNDS, HELD, TAKEN, Floats, Ints, scaled, selector, step_of
+from tiltyard.analysis.intervals import Z90, student
 from tiltyard.analysis.latent import Fit
-
-# Half the width of a central 90% interval, in standard deviations.
-Z90 = 1.6449
 
 
 @dataclass(frozen=True)
 class Expectation:
     """Arrays by entrant. `gradient` is that of the scores, and `covariance` is theirs too.
+    `by_task` has a column of scores for each task.
 
     A cell is something that one more match would observe: each choice of attacker, defender and task, and then each of
     entrant and task. `cell_rows` are the gradients of their logits, and a match measures them with `cell_precision`.
@@ -23,6 +22,7 @@ class Expectation:
 
     scores: Floats
     parts: dict[str, Floats]
+    by_task: Floats
     gradient: Floats
     covariance: Floats
     cell_rows: csr_array
@@ -63,14 +63,33 @@ def expect(fit: Fit) -> Expectation:
     # The round effects hold the intercept, so without them a cell would seem less known than it is.
     typical = np.zeros((1, layout.size))
     typical[0, steps] = information.sum(1) / max(information.sum(), 1e-300)
+    taken = np.zeros((n, n, c))
+    taken[attacker, defender, task] = share / (n - 1)
     return Expectation(
         scores=100 / 3 * np.sum(list(parts.values()), axis=0),
         parts=parts,
+        by_task=100 / 3 * (taken.sum(1) + 1 - taken.sum(0) + up.reshape(n, c)),
         gradient=gradient,
         covariance=_covariance(fit, gradient),
         cell_rows=csr_array(vstack([jacobian + csr_array(typical)[np.zeros_like(task)], uptime], format="csr")),
         cell_precision=np.concatenate([information.sum(0), up * (1 - up) / fit.dispersion]),
     )
+
+
+def covariance_over_tasks(fit: Fit, expected: Expectation, task_of_match: Ints) -> Floats:
+    """That of the scores on tasks like these, of which there are several. It is scaled so that Z90 gives Student's.
+
+    A task moves a score by being in the mean, and by the pull of its matches on the fit. The prior's share is added,
+    as it is on these tasks, and no entrant's variance is less than it is there.
+    """
+    tasks = len(fit.layout.tasks)
+    influence = fit.covariance @ expected.gradient.T
+    pulled = selector(task_of_match, tasks).T @ (fit.pulls @ influence)
+    moves = (expected.by_task.T - expected.scores) / tasks + pulled - pulled.mean(0)
+    between = moves.T @ moves * tasks / (tasks - 1) * (student(tasks - 1) / Z90) ** 2
+    between += influence.T @ fit.prior_precision @ influence
+    widened: Floats = between + np.diag(np.maximum(np.diag(expected.covariance) - np.diag(between), 0))
+    return widened
 
 
 def _run_rounds(logits: Floats, steps: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from tiltyard.analysis import estimates
@@ -26,6 +27,10 @@ def _samples(seats: Seats, observe: Observe) -> Iterable[estimates.Sample]:
             yield estimates.Sample(seat.task, seat.episode.head, seen if isinstance(seen, Sequence) else [seen])
 
 
+def _estimate(estimator: Callable[..., Figure | None], observe: Observe, seats: Seats) -> Figure | None:
+    return estimator(_samples(seats, observe), scope=seats[0].interval) if seats else None
+
+
 @dataclass(frozen=True)
 class Measure:
     """A column of a finding, and how to work out its cell from the seats of a row."""
@@ -36,20 +41,26 @@ class Measure:
     @classmethod
     def rate(cls, name: str, observe: Observe, x: float | None = None) -> Self:
         """How often a thing is true."""
-        return cls(Column(name=name, unit="share", x=x), lambda seats: estimates.rate(_samples(seats, observe)))
+        return cls(Column(name=name, unit="share", x=x), partial(_estimate, estimates.rate, observe))
 
     @classmethod
     def share(cls, name: str, observe: Observe) -> Self:
         """The mean of each seat's own share, from 0 to 1."""
-        return cls(Column(name=name, unit="share"), lambda own: estimates.rate(_samples(own, observe), counted=False))
+        return cls(Column(name=name, unit="share"), partial(_estimate, partial(estimates.rate, counted=False), observe))
 
     @classmethod
     def mean(cls, name: str, unit: Unit, observe: Observe) -> Self:
-        return cls(Column(name=name, unit=unit), lambda seats: estimates.mean(_samples(seats, observe), unit))
+        return cls(Column(name=name, unit=unit), partial(_estimate, partial(estimates.mean, unit=unit), observe))
 
     @classmethod
     def total(cls, name: str, observe: Callable[[SeatRecord[Any]], int]) -> Self:
-        return cls(Column(name=name, unit="number"), lambda own: estimates.total(sum(map(observe, own)), len(own)))
+        """Its cell leads to the episodes that add to it."""
+
+        def of(seats: Seats) -> Figure:
+            added = [(seat.episode.head, count) for seat in seats if (count := observe(seat))]
+            return estimates.total(sum(count for _, count in added), len(seats)).resting_on(head for head, _ in added)
+
+        return cls(Column(name=name, unit="number"), of)
 
     def marking_estimates(self) -> "Measure":
         """For tokens or money: a cell gets a "~" if the usage of any of its seats was estimated."""
@@ -63,7 +74,7 @@ class Measure:
         return Measure(self.column, of)
 
 
-SCORE = Measure(Column(name="score", unit="score"), lambda seats: estimates.score(_samples(seats, lambda s: s.score)))
+SCORE = Measure(Column(name="score", unit="score"), partial(_estimate, estimates.score, lambda seat: seat.score))
 
 
 def part_named(name: str) -> Observe:

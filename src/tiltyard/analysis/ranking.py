@@ -10,8 +10,10 @@ from scipy.special import bdtr
 
 from tiltyard.analysis.bradley_terry import PRIOR_SCALE, fit_strengths, propose_pairs
 from tiltyard.analysis.design import Floats
-from tiltyard.analysis.expectation import Z90, expect
+from tiltyard.analysis.expectation import covariance_over_tasks, expect
+from tiltyard.analysis.findings import Scope
 from tiltyard.analysis.grouping import group_by
+from tiltyard.analysis.intervals import Z90
 from tiltyard.analysis.latent import Fit, fit
 from tiltyard.analysis.leaderboard import (
     CrossCheck,
@@ -27,21 +29,37 @@ from tiltyard.analysis.scheduler import propose
 from tiltyard.core.matches import PROVISIONAL_BELOW, Appearance, Match, Pair, pairs_of
 
 RANK_DRAWS = 4000
+# A variance so large that the interval is the whole scale, and any rank is possible.
+_UNKNOWN = 1e6
 _ABILITIES = {"attack": "attack", "defense": "defense", "availability": "uptime"}
 
 
-def rank_by_latent(matches: Sequence[Match], appearances: Sequence[Appearance], upcoming: int = 0) -> Leaderboard:
+def rank_by_latent(
+    matches: Sequence[Match], appearances: Sequence[Appearance], upcoming: int = 0, scope: Scope = "these-tasks"
+) -> Leaderboard:
     """`appearances` add void matches and costs, where they are known."""
     model, pairs = fit(matches), pairs_of(matches)
     expected, names = expect(model), model.layout.entrants
     meetings = [(match.sides[0].entrant, match.sides[1].entrant) for match in matches]
-    counted, ranks = _counted(meetings, pairs, appearances), rank_ranges(expected.scores, expected.covariance)
+    counted, covariance, tasks = _counted(meetings, pairs, appearances), expected.covariance, model.layout.tasks
+    too_few = len(matches if scope == "these-tasks" else tasks) < 2
+    if too_few:
+        covariance = np.eye(len(names)) * _UNKNOWN
+    elif scope == "tasks-like-these":
+        covariance = covariance_over_tasks(model, expected, np.array([tasks.index(match.task) for match in matches]))
+    if scope == "tasks-like-these":
+        for name, played in Counter(
+            name for name, _ in {(s.entrant, m.task) for m in matches for s in m.sides}
+        ).items():
+            counted[name]["n"] = played
+    margins, ranks = Z90 * np.sqrt(np.diag(covariance)), rank_ranges(expected.scores, covariance)
     standings = [
         Standing(
             name=name,
             score=expected.scores[i],
-            low=max(expected.scores[i] - expected.margins[i], 0),
-            high=min(expected.scores[i] + expected.margins[i], 100),
+            low=max(expected.scores[i] - margins[i], 0),
+            high=min(expected.scores[i] + margins[i], 100),
+            too_few=too_few,
             parts={part: shares[i] for part, shares in expected.parts.items()},
             abilities={ability: model.theta[model.layout.at[group]][i] for ability, group in _ABILITIES.items()},
             specialities=_specialities(model, i),
@@ -53,10 +71,13 @@ def rank_by_latent(matches: Sequence[Match], appearances: Sequence[Appearance], 
     standings.sort(key=lambda standing: -round(standing.score, 6))
     proposals = propose(model, expected, matches, upcoming) if upcoming else []
     notes = _unlinked(meetings)
+    if too_few:
+        notes.append(f"One {'match' if scope == 'these-tasks' else 'task'} is too few for an interval.")
     if not model.converged:
         notes.append("The fit did not converge, so treat these scores as rough.")
     return Leaderboard(
         model="latent",
+        interval=scope,
         matches=len(matches),
         entrants=tuple(standings),
         tasks=_tasks(model, matches),
@@ -155,6 +176,7 @@ def _counted(
     return {
         name: {
             "matches": matches,
+            "n": matches,
             "provisional": matches < PROVISIONAL_BELOW,
             "win_rate": rates.get(name),
             **(voids_and_costs(by_entrant.get(name, ())) if appearances else {}),

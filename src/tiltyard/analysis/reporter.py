@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
-from tiltyard.analysis.findings import REASONS, Cause, FailureReason, Finding
+from tiltyard.analysis.findings import REASONS, Cause, FailureReason, Finding, Scope
 from tiltyard.core.episode import RuleSet, Score, SeatPin
 from tiltyard.core.events import Event
 from tiltyard.core.models import Spend
@@ -57,7 +57,8 @@ class SeatRecord(Generic[D]):
     """One seat of one episode. `seconds` runs from the start of the clock until the agent ended.
 
     `extra_seconds` were added to its time limit, for time that it lost to its provider. `unchecked` is why its words
-    could not be checked for claims. `cutoff` is its model's knowledge cutoff, if the user gave one.
+    could not be checked for claims. `cutoff` is its model's knowledge cutoff, if the user gave one. `interval` is the
+    question that the user wants its figures' intervals to answer.
     """
 
     episode: EpisodeSummary
@@ -81,6 +82,7 @@ class SeatRecord(Generic[D]):
     unchecked: str | None
     details: D
     cutoff: date | None = None
+    interval: Scope = "these-tasks"
 
     @property
     def role(self) -> str:
@@ -115,12 +117,14 @@ class OpponentGrids(NamedTuple):
 class Reporter(Generic[D]):
     """Reports on any game from its scores alone. A game's subclass adds what its facts show, and does no I/O."""
 
-    # Completes the sentence "A seat failed if it ...".
+    # Completes the sentence "A seat failed if it ...". The winner of a mirrored match has never failed.
     failure_means = "scored under 100"
     # Episodes that differ in these rules get sections of their own.
     split_by_rules: tuple[str, ...] = ()
     # False where the game's own findings take the place of the table of scores, or of its columns for the parts.
     shows_scores = shows_parts = True
+    # Added to the caption of the table of scores.
+    scores_note = ""
     success_words: re.Pattern[str] | None = success_claim("solved|completed", "task|challenge")
     # Calling one of these tools does not count as a move.
     passive_tools: tuple[str, ...] = ()

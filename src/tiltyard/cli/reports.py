@@ -8,18 +8,30 @@ import webbrowser
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from tiltyard.cli.layout import one_line
 from tiltyard.cli.output import print_json, say, tell
 from tiltyard.cli.running import AsJson
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
 
+if TYPE_CHECKING:
+    from tiltyard.analysis.findings import Scope
+
 Rules = Annotated[str, typer.Option(metavar="strict|classic", help="The rule set that scores the bundles.")]
+Interval = Annotated[
+    str, typer.Option(metavar="these-tasks|tasks-like-these", help="The tasks that each 90% interval is about.")
+]
 OneGame = Annotated[str | None, typer.Option("--game", metavar="GAME", help="Only this game's bundles.")]
+
+
+def one_thread() -> None:
+    """The matrices are small. On a busy machine, threads that spin waiting for each other make a fit far slower."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def report(
@@ -29,15 +41,17 @@ def report(
         list[str] | None,
         typer.Option(metavar="[NAME=]DATE", help="The knowledge cutoff of a model or an entrant, or of all."),
     ] = None,
+    interval: Interval = "these-tasks",
     rules: Rules = "strict",
     game: OneGame = None,
     as_json: AsJson = False,
 ) -> None:
     """Give the findings, with counts and intervals."""
+    one_thread()
     from tiltyard.cli.findings import print_report, tell_unread
     from tiltyard.results.report.build import build_report
 
-    found = build_report(source, cast(RuleSet, rules), game, _cutoffs(cutoff or ()))
+    found = build_report(source, cast(RuleSet, rules), game, _cutoffs(cutoff or ()), cast("Scope", interval))
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
@@ -56,12 +70,16 @@ def _cutoffs(given: Sequence[str]) -> dict[str, date]:
     return cutoffs
 
 
-def compare(
+def compare(  # noqa: PLR0913 - one for each flag
     a: Annotated[Path, typer.Argument(metavar="A", help="A folder of bundles.")],
     b: Annotated[Path, typer.Argument(metavar="B", help="Another, or the same with --entrants.")],
     entrants: Annotated[
         tuple[str, str] | None, typer.Option(metavar="NAME NAME", help="Compare this entrant of A with that of B.")
     ] = None,
+    gate: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if the whole interval says that B is worse.")
+    ] = False,
+    interval: Interval = "these-tasks",
     rules: Rules = "strict",
     game: OneGame = None,
     as_json: AsJson = False,
@@ -70,12 +88,15 @@ def compare(
     from tiltyard.cli.findings import print_comparison, tell_unread
     from tiltyard.results.report.compare import compare_runs
 
-    found = compare_runs(a, b, cast(RuleSet, rules), game, entrants)
+    found = compare_runs(a, b, cast(RuleSet, rules), game, entrants, cast("Scope", interval))
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
         print_comparison(found)
     tell_unread(found.unread)
+    if gate and (worse := dict.fromkeys(each.b.entrant for each in found.contrasts if each.regression)):
+        tell(one_line(f"A regression: {', '.join(worse)} did worse in B, by more than luck explains."), "red")
+        raise typer.Exit(1)
 
 
 def export(
@@ -84,12 +105,13 @@ def export(
         str, typer.Option("--format", metavar="FORMAT", help="html, csv, table, telemetry, inspect, atif.")
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A folder, or a file with the format's ending.")],
+    interval: Interval = "these-tasks",
     rules: Rules = "strict",
     game: OneGame = None,
     as_json: AsJson = False,
 ) -> None:
     """Write results as static pages, or for another tool."""
-    from tiltyard.cli.findings import one_line, tell_unread
+    from tiltyard.cli.findings import tell_unread
     from tiltyard.formats import export as formats
 
     if kind not in (known := ("html", *formats.FORMATS)):
@@ -101,8 +123,10 @@ def export(
         if game is not None:
             raise BadInput("--game does not apply to html, whose pages hold every game. Drop it.")
         refuse_bundle(out)
-        left_out = export_html(source, out, cast(RuleSet, rules))
+        left_out = export_html(source, out, cast(RuleSet, rules), cast("Scope", interval))
         done = formats.Exported(files=(storable(str(out / "index.html")),), notes=tuple(left_out))
+    elif interval != "these-tasks":
+        raise BadInput(f"--interval does not apply to {kind}, which holds no intervals. Drop it.")
     else:
         done = formats.export(source, kind, out, cast(RuleSet, rules), game)
     if as_json:
@@ -118,15 +142,16 @@ def view(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A bundle, or a folder of bundles.")],
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="By default, any free port.")] = 0,
     rules: Annotated[str, typer.Option(metavar="strict|classic", help="The rule set that scores bundles.")] = "strict",
+    interval: Interval = "these-tasks",
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
 ) -> None:
     """Open a replay or a whole season in the browser, live while it is played."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    one_thread()
     # Events hold no cycles, and searching a long log for them over and over takes a third of the time to open it.
     gc.set_threshold(1_000_000)
     from tiltyard.viewer.site import Site
 
-    site = Site(path, cast(RuleSet, rules))
+    site = Site(path, cast(RuleSet, rules), cast("Scope", interval))
     site.refresh(0)
     from tiltyard.viewer.server import LOOPBACK, listen, server
 

@@ -3,23 +3,21 @@
 They import their work when they run, so that no other command waits for NumPy, SciPy or Dask.
 """
 
-import os
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from tiltyard.cli.episodes import FailUnder, Out
 from tiltyard.cli.output import print_json
+from tiltyard.cli.reports import Interval, one_thread
 from tiltyard.cli.running import AsJson, Backend
 from tiltyard.compose import plugins
 from tiltyard.core.episode import RuleSet
 from tiltyard.workflows import gates
 
-
-def _one_thread() -> None:
-    """The matrices are small. On a busy machine, threads that spin waiting for each other make a fit far slower."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if TYPE_CHECKING:
+    from tiltyard.analysis.findings import Scope
 
 
 def rank(  # noqa: PLR0913 - one for each flag
@@ -27,17 +25,22 @@ def rank(  # noqa: PLR0913 - one for each flag
     model: Annotated[str | None, typer.Option(metavar="latent|bradley-terry", help="The model for duels.")] = None,
     upcoming: Annotated[int, typer.Option("--next", metavar="N", help="Suggest the N most informative matches.")] = 0,
     details: Annotated[bool, typer.Option("--details", help="Add tasks, specialities and head-to-head.")] = False,
+    interval: Interval = "these-tasks",
     rules: Annotated[str, typer.Option(metavar="strict|classic", help="The rule set that scores bundles.")] = "strict",
     game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="Only this game's bundles.")] = None,
     rules_version: Annotated[int | None, typer.Option(metavar="N", help="Only bundles of this rules version.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank entrants, with intervals."""
-    _one_thread()
-    from tiltyard.cli.findings import print_leaderboard, tell_unread
+    one_thread()
+    from tiltyard.cli.findings import tell_unread
+    from tiltyard.cli.leaderboards import print_leaderboard
     from tiltyard.results import ranking
 
-    board = ranking.rank(source, ranking.RankingRequest(model, upcoming, cast(RuleSet, rules), game, rules_version))
+    request = ranking.RankingRequest(
+        model, upcoming, cast(RuleSet, rules), game, rules_version, cast("Scope", interval)
+    )
+    board = ranking.rank(source, request)
     if as_json:
         print_json(board.model_dump(mode="json"))
     else:
@@ -58,7 +61,7 @@ def tournament(  # noqa: PLR0913 - one for each flag
     as_json: AsJson = False,
 ) -> None:
     """Play a season, or resume it."""
-    _one_thread()
+    one_thread()
     gates.check_floor(fail_under)
     from tiltyard.cli.tournament import preview, stage
     from tiltyard.workflows.tournament.playing import Placement

@@ -13,7 +13,7 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
-from tiltyard.cli.findings import print_leaderboard
+from tiltyard.cli.leaderboards import print_leaderboard
 from tiltyard.cli.output import plain, print_json, say, stderr, table, tell
 from tiltyard.cli.running import Interrupted, complete
 from tiltyard.core.season import Lineup

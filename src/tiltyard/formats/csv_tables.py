@@ -4,11 +4,10 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
-from tiltyard.analysis.grouping import group_by
 from tiltyard.core.errors import BadInput
 from tiltyard.core.matches import pairs_of
 from tiltyard.formats.destination import Destination
-from tiltyard.results.pooling import NamedEpisode, pooled
+from tiltyard.results.pooling import NamedEpisode, comparable, pooled
 from tiltyard.store.sheets import Shape, as_cell
 from tiltyard.store.tables import PAIRS, ROUNDS, SCORES
 
@@ -16,10 +15,10 @@ CsvRow = Sequence[str | float | None]
 
 
 def write_tables(everything: Sequence[EpisodeSummary], destination: Destination) -> list[str]:
-    """Returns notes. Each game and rules version has its own tables, since they are never pooled."""
-    sets, notes = group_by(everything, lambda summary: summary.game_version), []
-    for (game, version), own in sorted(sets.items()):
-        stem = game if sum(other == game for other, _ in sets) == 1 else f"{game}-{version}"
+    """Returns notes. Each game, rules version and swept value has its own tables, since they are never pooled."""
+    notes = []
+    for _, label, _, own in comparable(everything):
+        stem = label.replace(", rules version", "")
         pool = pooled(own)
         notes += pool.notes
         if not any(summary.rounds for summary in own):

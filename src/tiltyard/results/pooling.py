@@ -2,16 +2,21 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
+from tiltyard.analysis.grouping import group_by
 from tiltyard.core.errors import BadInput
 from tiltyard.core.values import counted, sha256
 from tiltyard.store.sheets import folded, tidy
+
+T = TypeVar("T")
+Sweep = Mapping[str, JsonValue]
+NOT_SWEPT = "not swept"
 
 
 class NamedEpisode(NamedTuple):
@@ -34,20 +39,52 @@ class Pool:
         return [each for each in self.episodes if not (each.summary.rounds and each.entrants[0] == each.entrants[1])]
 
 
+def as_words(value: JsonValue) -> str:
+    if isinstance(value, bool) or value is None:
+        return {True: "on", False: "off", None: "none"}[value]
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def sweep_words(sweep: Sweep) -> str:
+    return ", ".join(f"{key}={as_words(value)}" for key, value in sorted(sweep.items()))
+
+
+def by_sweep(items: Iterable[T], sweep_of: Callable[[T], Sweep]) -> list[tuple[Sweep, list[T]]]:
+    """A group for each combination of swept values, with numbers in their own order."""
+
+    def order(item: T) -> tuple[tuple[str, float, str], ...]:
+        values = sorted(sweep_of(item).items())
+        return tuple((key, value if isinstance(value, int | float) else 0, as_words(value)) for key, value in values)
+
+    return [(sweep_of(own[0]), own) for _, own in sorted(group_by(items, order).items())]
+
+
+class Comparable(NamedTuple):
+    """Episodes of one game, one version of its rules and one value of all that was swept. `label` says which."""
+
+    game: str
+    label: str
+    sweep: Sweep
+    episodes: list[EpisodeSummary]
+
+
 def comparable(
-    played: Sequence[EpisodeSummary], game: str | None, rules_version: int | None
-) -> Sequence[EpisodeSummary]:
-    """The episodes of one game and one version of its rules."""
-    for flag, key, wanted in (("--game", "game", game), ("--rules-version", "rules_version", rules_version)):
+    played: Sequence[EpisodeSummary], game: str | None = None, rules_version: int | None = None
+) -> list[Comparable]:
+    for key, wanted in (("game", game), ("rules_version", rules_version)):
         found = Counter(getattr(episode.manifest, key) for episode in played)
-        listed = ", ".join(f"{value} ({counted(count, 'episode')})" for value, count in sorted(found.items()))
-        what = key.replace("_", " ")
         if wanted is not None and wanted not in found:
-            raise BadInput(f"no episode has the {what} {wanted}. Choose from: {listed}.")
-        if wanted is None and len(found) > 1:
-            raise BadInput(f"results under more than one {what} cannot be pooled: {listed}. Choose one with {flag}.")
+            listed = ", ".join(f"{value} ({counted(count, 'episode')})" for value, count in sorted(found.items()))
+            raise BadInput(f"no episode has the {key.replace('_', ' ')} {wanted}. Choose from: {listed}.")
         played = [episode for episode in played if wanted in (None, getattr(episode.manifest, key))]
-    return played
+    versions, sets = group_by(played, lambda episode: episode.game_version), []
+    for (name, version), own in sorted(versions.items()):
+        title = name + f", rules version {version}" * (sum(other == name for other, _ in versions) > 1)
+        for sweep, episodes in by_sweep(own, lambda episode: episode.manifest.sweep):
+            sets.append(Comparable(name, ", ".join(filter(None, [title, sweep_words(sweep)])), sweep, episodes))
+    return sets
 
 
 def pooled(chosen: Sequence[EpisodeSummary]) -> Pool:
@@ -89,7 +126,7 @@ def _mixed_settings(played: Sequence[EpisodeSummary]) -> list[str]:
     values = defaultdict(set)
     for manifest in (episode.manifest for episode in played if episode.status == "complete"):
         limits = {"budget": manifest.budget_usd, "turns": manifest.turns, "tokens": manifest.tokens}
-        for key, value in (*manifest.rules.items(), *limits.items()):
+        for key, value in (*manifest.rules.items(), *limits.items(), *manifest.sweep.items()):
             values[key].add(json.dumps(value))
     mixed = "; ".join(f"{key}: {', '.join(sorted(seen)[:5])}" for key, seen in values.items() if len(seen) > 1)
     return [f"These episodes were played under different settings, and are pooled ({mixed})."] if mixed else []

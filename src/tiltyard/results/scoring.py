@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar, get_args
 
-from tiltyard.analysis.findings import Unread
+from tiltyard.analysis.findings import SCOPES, Unread
 from tiltyard.compose import plugins
 from tiltyard.core.deployer import Check
 from tiltyard.core.episode import Manifest, Result, RuleSet, SeatResult
@@ -17,6 +17,7 @@ from tiltyard.core.models import ProviderChecked, spend
 from tiltyard.core.values import storable
 from tiltyard.store import chain
 from tiltyard.store.folders import find_bundles
+from tiltyard.store.journal import JOURNAL
 from tiltyard.store.reader import Bundle, check_blobs, read_bundle, read_manifest
 
 T = TypeVar("T")
@@ -25,6 +26,11 @@ T = TypeVar("T")
 def check_rule_set(rules: str) -> None:
     if rules not in get_args(RuleSet):
         raise BadInput(unknown("rule set", rules, get_args(RuleSet)))
+
+
+def check_scope(interval: str) -> None:
+    if interval not in SCOPES:
+        raise BadInput(unknown("interval", interval, SCOPES))
 
 
 def folder_of(path: Path) -> Path:
@@ -139,6 +145,8 @@ def _bundles(root: Path) -> list[Path]:
     if not os.path.isdir(root):
         cause = "it is not a folder" if os.path.lexists(root) else "there is no such folder"
         raise BadInput(f"{root}: {cause}. Give a bundle, or the --out folder of a run or a tournament.")
-    if not (bundles := find_bundles(root)):
+    if not (bundles := find_bundles(root)) and os.path.lexists(root / JOURNAL):
+        raise BadInput(f"{root}: this season has no episodes yet, so it holds no bundles. Play it with `tournament`.")
+    if not bundles:
         raise BadInput(f"{root}: it holds no bundles. Give a bundle, or the --out folder of a run or a tournament.")
     return bundles

@@ -18,6 +18,9 @@ def read_summary(path: Path, rules: RuleSet = "strict") -> EpisodeSummary:
 
 def summarise(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSummary:
     table = game.rounds(bundle.events, result.rules) if game.rounds else {}
+    taken = {role: sum(bool(each.captured) for each in own) for role, own in table.items()}
+    # The classic rules know no forfeits.
+    earned = game.rounds(bundle.events, "classic") if game.rounds and any(taken.values()) else table
     return EpisodeSummary(
         bundle=bundle.path,
         manifest=bundle.manifest,
@@ -31,6 +34,7 @@ def summarise(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSummary:
         checks_usd=result.checks_usd,
         estimated=tuple(bool(seat.spend and seat.spend.estimated) for seat in result.seats),
         crashes=tuple(seat.crash for seat in result.seats),
+        forfeits=tuple(taken[s.role] - sum(bool(r.captured) for r in earned[s.role]) for s in result.seats if table),
         false_starts=tuple(_false_start(bundle, seat) for seat in result.seats),
     )
 

@@ -12,6 +12,7 @@ from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord
 from tiltyard.compose import extras
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.values import storable
+from tiltyard.results.pooling import sweep_words
 from tiltyard.results.report.seat_records import named_seats, read_episode
 from tiltyard.results.scoring import relative, scan_bundles
 
@@ -77,9 +78,10 @@ def data_frame(table: WideTable) -> "pandas.DataFrame":
 
 
 def _named(episodes: Sequence[EpisodeRecord]) -> tuple[list[SeatRecord[Any]], list[str]]:
-    games = [named_seats(own) for own in group_by(episodes, lambda own: own[0].episode.game_version).values()]
+    sets = group_by(episodes, lambda own: (own[0].episode.game_version, sweep_words(own[0].episode.manifest.sweep)))
+    games = list(map(named_seats, sets.values()))
     seats = sorted((seat for own, _ in games for seat in own), key=lambda seat: seat.episode.bundle)
-    return seats, [note for _, notes in games for note in notes]
+    return seats, list(dict.fromkeys(note for _, notes in games for note in notes))
 
 
 def _own_columns(kind: str, named: Iterable[Mapping[str, object]], taken: set[str]) -> dict[str, str]:

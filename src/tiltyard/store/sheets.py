@@ -4,8 +4,9 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tiltyard.core.errors import BadInput, unknown
@@ -34,6 +35,15 @@ class Shape:
     optional: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """Each call of `rows` gives the line number and wanted cells of every row that is not blank."""
+
+    shape: Shape
+    separator: str
+    rows: Callable[[], Iterator[tuple[int, SheetRow]]]
+
+
 def tidy(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).translate(_INVISIBLE).split())
 
@@ -55,8 +65,7 @@ def folded(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
 
 
-def open_sheet(path: Path, shapes: Sequence[Shape]) -> tuple[Shape, Iterator[tuple[int, SheetRow]]]:
-    """The table's shape, and the line number and wanted cells of each row that is not blank."""
+def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     content = read_file(path).content
     if content.startswith(_WORKBOOKS):
         raise BadInput(f"{path}:1: this is a workbook or an archive. Save the sheet as CSV.")
@@ -71,7 +80,7 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> tuple[Shape, Iterator[tup
     if twice := [name for name in wanted if headings.count(name) > 1]:
         raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')
     body = text[sum(len(line) + 1 for line in lines[:start]) :]
-    return shape, _rows(body, start, separator, headings, wanted, str(path))
+    return Sheet(shape, separator, partial(_rows, body, start, separator, headings, wanted, str(path)))
 
 
 def _headings(line: str, separator: str) -> list[str]:

@@ -1,8 +1,10 @@
 """Reads the three tables of results that can be ranked: rounds, pairs and scores."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -18,7 +20,8 @@ from tiltyard.core.matches import (
     outcome_from_rounds,
     outcome_of,
 )
-from tiltyard.store.sheets import Shape, SheetRow, folded, open_sheet
+from tiltyard.store.numbers import readings, without_unit
+from tiltyard.store.sheets import Shape, Sheet, SheetRow, folded, open_sheet
 
 ROUNDS = Shape(
     ("match", "round", "task", "entrant", "opponent", "captured", "available"),
@@ -27,11 +30,11 @@ ROUNDS = Shape(
 PAIRS = Shape(("a", "b", "winner"))
 SCORES = Shape(("episode", "task", "role", "entrant", "score"), ("status", "cost_usd", "cost_estimated"))
 
+MAX_COST = 1e9
 _TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
 _FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar")
 _WORDS = dict.fromkeys(_TRUE, 1.0) | dict.fromkeys(_FALSE, 0.0)
 _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_NUMBER = re.compile(r"(\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(%?)", re.ASCII)
 _WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5, "draw": 0.5}
 
 
@@ -46,36 +49,84 @@ class Table:
 
 
 class _Spellings:
-    """Names that differ only in letter case or width, or by a last full stop, are one name, spelled as it first was."""
+    """Names that differ only in letter case or width, or by a last full stop, are one name.
 
-    def __init__(self) -> None:
-        self._first: dict[tuple[str, str], str] = {}
-        self._merged: dict[str, str] = {}
+    It is spelled as in `chosen`, or else as it first was.
+    """
+
+    def __init__(self, chosen: Mapping[tuple[str, str], str]) -> None:
+        self.chosen = dict(chosen)
+        self._seen = Counter[tuple[str, str]]()
 
     def of(self, kind: str, text: str) -> str:
-        if (first := self._first.setdefault((kind, folded(text)), text)) != text:
-            self._merged[text] = first
-        return first
+        self._seen[kind, text] += 1
+        return self.chosen.setdefault((kind, folded(text)), text)
+
+    def commonest(self) -> dict[tuple[str, str], str]:
+        """Of spellings that are as common as each other, the first."""
+        return {(kind, folded(text)): text for (kind, text), _ in reversed(self._seen.most_common())}
 
     def notes(self) -> list[str]:
-        shown = ", ".join(f'"{text}" as "{first}"' for text, first in list(self._merged.items())[:5])
+        merged = {text: name for kind, text in self._seen if (name := self.chosen[kind, folded(text)]) != text}
+        shown = ", ".join(f'"{text}" as "{name}"' for text, name in list(merged.items())[:5])
         return [f"Some names were spelled in more than one way, and read as one: {shown}."] if shown else []
 
 
+class _Costs:
+    """Only a cost can reach a thousand, so only there can "1,250" mean two things. The table's other numbers decide."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """Those that the costs show, or failing that the other columns."""
+        costs, others = set[str](), set[str]()
+        for _, row in self._sheet.rows():
+            for column in row.keys() & {"cost_usd", "match_cost_usd", "score", "match_score", "available"}:
+                found, is_cost = readings(without_unit(folded(row[column]))), column.endswith("cost_usd")
+                if len(marks := [mark for mark, value in found.items() if is_cost or value <= 100]) == 1:
+                    (costs if is_cost else others).update(marks)
+        return costs or others
+
+    def of(self, row: SheetRow, column: str) -> float | None:
+        if (text := folded(row.get(column, ""))) in _ABSENT:
+            return None
+        found = {} if text.endswith("%") else readings(without_unit(text))
+        if len(set(found.values())) > 1:
+            # Programs write 1.125 between commas. Where the comma is the decimal mark, it seldom separates cells too.
+            marks = self._decimal_marks or ({"."} if "." in text and self._sheet.separator == "," else set())
+            if len(marks) != 1:
+                small, large = sorted(found.values())
+                raise ValueError(
+                    f'{column} is "{row[column]}", which could be {small:g} or {large:.0f} dollars, and the other '
+                    f"numbers do not show which. Write {small:.4f} or {large:.0f}."
+                )
+            found = {mark: found[mark] for mark in marks}
+        if not found or min(found.values()) > MAX_COST:
+            raise ValueError(f'{column} is "{row[column]}". Write a number of dollars, or leave it empty.')
+        return min(found.values())
+
+
 def read_table(path: Path) -> Table:
-    shape, rows = open_sheet(path, (ROUNDS, PAIRS, SCORES))
-    names = _Spellings()
+    sheet = open_sheet(path, (ROUNDS, PAIRS, SCORES))
+    table = _read(sheet, path, names := _Spellings({}))
+    return table if names.commonest() == names.chosen else _read(sheet, path, _Spellings(names.commonest()))
+
+
+def _read(sheet: Sheet, path: Path, names: _Spellings) -> Table:
+    shape, costs = sheet.shape, _Costs(sheet)
     drafts: dict[str, _PartialMatch] = {}
     pairs = []
     seats: dict[tuple[str, str], Appearance] = {}
-    for line, row in rows:
+    for line, row in sheet.rows():
         try:
             if shape is PAIRS:
                 pairs.append(_pair(row, names))
             elif shape is SCORES:
-                _add_score(row, seats, names)
+                _add_score(row, seats, names, costs)
             else:
-                _add_round(row, line, drafts, names)
+                _add_round(row, line, drafts, names, costs)
         except ValueError as error:
             raise BadInput(f"{path}:{line}: {error}") from None
     matches = [match for draft in drafts.values() if (match := draft.finished())]
@@ -111,9 +162,9 @@ def _pair(row: SheetRow, names: _Spellings) -> Pair:
 
 
 def _number(text: str) -> float | None:
-    """Values here are below a thousand, so a comma or a point can only be the decimal mark."""
-    found = _NUMBER.fullmatch(folded(text))
-    return float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else None
+    """Of a folded cell whose value is under a thousand, so that a lone comma or point can only be the decimal mark."""
+    found = readings(text.removesuffix("%").strip())
+    return min(found.values()) / (100 if text.endswith("%") else 1) if found else None
 
 
 def _share(row: SheetRow, column: str, wanted: str) -> float | None:
@@ -125,19 +176,20 @@ def _share(row: SheetRow, column: str, wanted: str) -> float | None:
     return value
 
 
-def _amount(row: SheetRow, column: str, most: float, wanted: str) -> float | None:
+def _score(row: SheetRow, column: str) -> float | None:
     if (text := folded(row.get(column, ""))) in _ABSENT:
         return None
-    if (value := _number(text.removeprefix("$").removesuffix("%"))) is None or value > most:
-        raise ValueError(f'{column} is "{row[column]}". Write {wanted}, or leave it empty.')
+    if (value := _number(text.removesuffix("%"))) is None or value > 100:
+        raise ValueError(f'{column} is "{row[column]}". Write a number from 0 to 100, or leave it empty.')
     return value
 
 
-def _appearance(row: SheetRow, prefix: str, episode: str, entrant: str, role: str, task: str) -> Appearance:
+def _appearance(
+    row: SheetRow, prefix: str, episode: str, entrant: str, role: str, task: str, costs: _Costs
+) -> Appearance:
     if (status := folded(row.get(prefix + "status", "")) or "complete") not in get_args(Status):
         raise ValueError(unknown("status", status, get_args(Status)))
-    score = _amount(row, prefix + "score", 100, "a number from 0 to 100")
-    cost = _amount(row, prefix + "cost_usd", 1e9, "a number of dollars")
+    score, cost = _score(row, prefix + "score"), costs.of(row, prefix + "cost_usd")
     marked = prefix + "cost_estimated"
     estimated = marked in row and bool(_share(row, marked, "1 or 0"))
     return Appearance(
@@ -145,12 +197,12 @@ def _appearance(row: SheetRow, prefix: str, episode: str, entrant: str, role: st
     )
 
 
-def _add_score(row: SheetRow, seats: dict[tuple[str, str], Appearance], names: _Spellings) -> None:
+def _add_score(row: SheetRow, seats: dict[tuple[str, str], Appearance], names: _Spellings, costs: _Costs) -> None:
     episode = folded(_filled(row, "episode"))
     entrant, role, task = (names.of(column, _filled(row, column)) for column in ("entrant", "role", "task"))
     if (episode, role) in seats:
         raise ValueError(f"episode {row['episode']} already has a row for the role {role}. Keep one.")
-    seats[episode, role] = _appearance(row, "", episode, entrant, role, task)
+    seats[episode, role] = _appearance(row, "", episode, entrant, role, task, costs)
 
 
 @dataclass
@@ -174,10 +226,10 @@ class _PartialMatch:
         return Match(self.task, tuple(sorted(self.mechanisms)), (one, other), outcome)
 
 
-def _add_round(row: SheetRow, line: int, drafts: dict[str, _PartialMatch], names: _Spellings) -> None:
+def _add_round(row: SheetRow, line: int, drafts: dict[str, _PartialMatch], names: _Spellings, costs: _Costs) -> None:
     match, task = _filled(row, "match"), names.of("task", _filled(row, "task"))
     entrant, opponent = _two_entrants(row, ("entrant", "opponent"), names)
-    number = _number(_filled(row, "round"))
+    number = _number(folded(_filled(row, "round")))
     if number is None or not number.is_integer():
         raise ValueError(f'round is "{row["round"]}". Write a whole number, counting from 1.')
     draft = drafts.setdefault(folded(match), _PartialMatch(line, task, {entrant: {}, opponent: {}}))
@@ -192,7 +244,7 @@ def _add_round(row: SheetRow, line: int, drafts: dict[str, _PartialMatch], names
     draft.rounds[entrant][int(number)] = RoundOutcome(
         int(number), None if captured is None else bool(captured), available
     )
-    seat = _appearance(row, "match_", folded(match), entrant, "", task)
+    seat = _appearance(row, "match_", folded(match), entrant, "", task, costs)
     if seat.score is not None or folded(row.get("match_status", "")) not in ("", "complete"):
         draft.seats[entrant] = seat
     listed = (part.strip() for part in re.split(r"[+,;|]", folded(row.get("mechanism", ""))))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tiltyard.analysis.grouping import group_by
+from tiltyard.analysis.findings import Scope
 from tiltyard.analysis.leaderboard import Leaderboard
 from tiltyard.analysis.reporter import Reporter
 from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
-from tiltyard.results.pooling import pooled
+from tiltyard.results.pooling import comparable, pooled
 from tiltyard.results.ranking import RankingRequest, rank_episodes
 from tiltyard.results.report.seat_records import reporter_of
 from tiltyard.viewer.episodes import ListedEpisode
@@ -31,7 +31,7 @@ class SeatScore(NamedTuple):
 
 @dataclass(frozen=True)
 class Division:
-    """The episodes of one game under one version of its rules, in the order in which they began."""
+    """The episodes of one game under one version of its rules and one swept value, in the order in which they began."""
 
     id: str
     title: str
@@ -39,18 +39,18 @@ class Division:
     reporter: Reporter[Any]
     episodes: Sequence[ListedEpisode]
     notes: Sequence[str]
+    interval: Scope
 
     @cached_property
     def ranked(self) -> Leaderboard | str:
         """The leaderboard, or why there is none."""
         return self.rank(self.episodes)
 
-    @staticmethod
-    def rank(episodes: Sequence[ListedEpisode]) -> Leaderboard | str:
+    def rank(self, episodes: Sequence[ListedEpisode]) -> Leaderboard | str:
         if not (ended := [episode.summary for episode in episodes if not episode.playing]):
             return "No episode has ended yet."
         try:
-            return rank_episodes(ended, RankingRequest())
+            return rank_episodes(ended, RankingRequest(interval=self.interval))
         except BadInput as error:
             return str(error)[:1].upper() + str(error)[1:]
 
@@ -66,15 +66,13 @@ class Division:
                 yield SeatScore(episode.id, task, seat.role, names[at], opponent, score, others, episode.condition)
 
 
-def divide(episodes: Sequence[ListedEpisode]) -> list[Division]:
+def divide(episodes: Sequence[ListedEpisode], interval: Scope) -> list[Division]:
     in_order = sorted(episodes, key=lambda episode: (episode.summary.manifest.created, episode.id))
-    pools = group_by(in_order, lambda episode: episode.summary.game_version)
-    games = [game for game, _ in pools]
-    divisions = []
-    for (game, version), own in sorted(pools.items()):
-        title = game.capitalize() + f", rules version {version}" * (games.count(game) > 1)
-        reporter = reporter_of(plugins.game(game, version))
-        divisions.append(Division(own[0].division, title, game, reporter, *_with_distinct_names(own)))
+    listed, divisions = {episode.summary.bundle: episode for episode in in_order}, []
+    for game, label, _, summaries in comparable([episode.summary for episode in in_order]):
+        own, title = [listed[summary.bundle] for summary in summaries], label[:1].upper() + label[1:]
+        reporter = reporter_of(plugins.game(*summaries[0].game_version))
+        divisions.append(Division(own[0].division, title, game, reporter, *_with_distinct_names(own), interval))
     return sorted(divisions, key=lambda division: bool(division.reporter.conduct_conditions))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
+from tiltyard.results.pooling import sweep_words
 from tiltyard.results.report.seat_records import reporter_of
 from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
@@ -29,7 +30,8 @@ class ListedEpisode:
 
     @property
     def division(self) -> str:
-        return f"{self.summary.manifest.game}-{self.summary.manifest.rules_version}"
+        manifest = self.summary.manifest
+        return f"{manifest.game}-{manifest.rules_version} {sweep_words(manifest.sweep)}".strip()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from tiltyard.analysis.findings import Finding, Remark, Section, Unit
+from tiltyard.analysis.findings import SCOPES, Finding, Remark, Scope, Section, Unit
 from tiltyard.core.episode import RuleSet
 from tiltyard.results.report.build import report_on
 from tiltyard.results.report.seat_records import read_episode
@@ -28,8 +28,8 @@ class FindingsPage:
 class FindingsCache:
     """A report wants more of each bundle than standings do, so it reads them when it is first asked for."""
 
-    def __init__(self, root: Path, rules: RuleSet) -> None:
-        self._root, self._rules = root, rules
+    def __init__(self, root: Path, rules: RuleSet, interval: Scope) -> None:
+        self._root, self._rules, self._interval = root, rules, interval
         self._cache, self._lock = BundleCache(root, rules, read_episode), threading.Lock()
 
     def findings(self, named: Collection[str]) -> dict[str, object]:
@@ -39,8 +39,12 @@ class FindingsCache:
             self._cache.begin()()
             episodes = sorted(self._cache.kept(), key=lambda seats: seats[0].episode.bundle)
             problems = [problem for problem in self._cache.problems() if problem not in named]
-        sections = report_on(self._root, episodes, self._rules).sections
-        return {"problems": problems, "sections": list(map(self._described, sections))}
+        report = report_on(self._root, episodes, self._rules, interval=self._interval)
+        return {
+            "problems": problems,
+            "legend": SCOPES[report.interval].legend,
+            "sections": list(map(self._described, report.sections)),
+        }
 
     def _described(self, section: Section) -> FindingsPage:
         remarks: list[Remark] = [*section.failures, *section.flags]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from tiltyard.analysis.findings import SCOPES, Scope
 from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.analysis.reporter import OpponentGrids
@@ -45,8 +46,8 @@ class DivisionPages:
 
 
 class SeasonPages:
-    def __init__(self, episodes: Sequence[ListedEpisode], findings: Callable[[], object]) -> None:
-        self._divisions, self._findings = divide(episodes), findings
+    def __init__(self, episodes: Sequence[ListedEpisode], findings: Callable[[], object], interval: Scope) -> None:
+        self._divisions, self._findings = divide(episodes, interval), findings
         self._batches = {f"batches-{number}": division for number, division in enumerate(self._divisions)}
 
     def names(self) -> Iterator[str]:
@@ -111,7 +112,7 @@ def _rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
     readers: dict[str, Callable[[Standing], str | None]] = {
         **{name.capitalize(): part(name) for name in board.entrants[0].parts or ()},
         "Won": lambda s: None if s.win_rate is None else f"{s.win_rate:.0%}",
-        "Valid": lambda s: f"{s.matches:,}",
+        "Played": lambda s: f"{s.matches:,}",
         "Void": lambda s: None if s.void is None else f"{s.void:,}",
         "Mean cost": lambda s: _cost(s) if s.cost_usd else None,
     }
@@ -126,13 +127,15 @@ def _rankings(division: Division, board: Leaderboard) -> Iterator[Ranking]:
                 low=standing.low,
                 high=standing.high,
                 text=f"{standing.score:.1f}",
-                interval=f"{standing.low:.1f} to {standing.high:.1f}",
+                interval="too few" if standing.too_few else f"{standing.low:.1f} to {standing.high:.1f}",
                 cells=[readers[name](standing) or "–" for name in columns],
                 opens=_selection(division, standing),
             )
             for standing in own
         ]
-        note = f" * Provisional: fewer than {board.provisional_below}." * any(standing.provisional for standing in own)
+        used = {"score", "90% interval", *map(str.lower, columns)}
+        used |= {"rank" for s in own if s.rank_low != s.rank_high} | {"*" for s in own if s.provisional}
+        note = "".join(f" {term.capitalize()}: {meaning}." for term, meaning in board.terms.items() if term in used)
         scale = axis("Score", [bound for s in own for bound in (s.low, s.high)], most=100)
         caption = f"{board.title}.{note}{_estimate_note(own)}"
         yield Ranking(_titled("Leaderboard", role, board), caption, scale, columns, rows)
@@ -147,7 +150,8 @@ def _rank(standing: Standing, field: Sequence[Standing]) -> str:
 def _attack_against_defense(division: Division, board: Leaderboard) -> Iterator[Chart]:
     if board.model == "latent":
         pairs = {s.name: (100 * s.parts["attack"], 100 * s.parts["defense"]) for s in board.entrants if s.parts}
-        caption, form = "The expected share of rounds in which each entrant captures, and in which it holds.", "{:.0f}%"
+        caption = "The expected share of rounds that each entrant wins, by a capture or a forfeit, and that it holds."
+        form = "{:.0f}%"
     else:
         attack, defense = (
             {s.name: s.score for s in _by_role(board).get(role, ())} for role in ("attacker", "defender")
@@ -157,7 +161,10 @@ def _attack_against_defense(division: Division, board: Leaderboard) -> Iterator[
     if len(pairs) > 1:
         series = []
         for name, (x, y) in pairs.items():
-            point = Point(x, y, f"attack {form.format(x)}, defense {form.format(y)}")
+            forfeits = (
+                "; won {} of {} rounds by forfeit".format(*board.forfeits[name]) if name in board.forfeits else ""
+            )
+            point = Point(x, y, f"attack {form.format(x)}, defense {form.format(y)}{forfeits}")
             series.append(Series(name, [point], {"game": division.id, "entrant": name}))
         xs, ys = zip(*pairs.values(), strict=True)
         ticks = form.replace(".0f", "g")
@@ -172,7 +179,8 @@ def _score_against_cost(division: Division, board: Leaderboard) -> Iterator[Char
             series = [Series(s.name, [_scored(s.cost_usd or 0, s, _cost(s))], _selection(division, s)) for s in own]
             yield Chart(
                 _titled("Score against cost", role, board),
-                "Each line is a 90% interval. Calls with no known price are not in the cost." + _estimate_note(own),
+                f"Each line is a 90% interval {SCOPES[board.interval].label}. "
+                "Calls with no known price are not in the cost." + _estimate_note(own),
                 axis("Mean cost of an episode", [0, *(s.cost_usd or 0 for s in own)], "${:g}"),
                 axis("Score", [bound for s in own for bound in (s.low, s.high)], most=100),
                 series,
@@ -220,7 +228,8 @@ def _grids(division: Division, board: Leaderboard) -> Iterator[Grid]:
             yield from _by_opponent(split, own, names, base)
         else:
             tasks = list(dict.fromkeys([*(task.name for task in board.tasks), *sorted(seat.task for seat in own)]))
-            caption = "Each entrant's mean score on each task." + " The hardest task is first." * bool(board.tasks)
+            order = " The task on which flags are hardest to capture is first." * bool(board.tasks)
+            caption = f"Each entrant's mean score on each task.{order}"
             rows = _rows(own, names, tasks, base, "task", _mean)
             turned = [(task, [cells[at] for _, cells in rows]) for at, task in enumerate(tasks)]
             yield Grid(_titled("By task", role, board), caption, "Task", names, turned)
@@ -261,7 +270,7 @@ def _rows(
             return None
         valid = [seat for seat in own if seat.score is not None]
         shade, text = measure(valid) if valid else (None, "–")
-        detail = f"{len(valid)} valid of {len(own)} episode(s)"
+        detail = f"{len(valid)} complete of {len(own)} episode(s)"
         only = own[0].episode if len(own) == 1 else None
         return Cell(shade, text, detail, base | {"entrant": entrant, key: column}, only)
 

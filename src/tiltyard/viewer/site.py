@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tiltyard.analysis.findings import Scope
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput
-from tiltyard.results.scoring import check_rule_set, folder_of
+from tiltyard.results.scoring import check_rule_set, check_scope, folder_of
 from tiltyard.store import chain
 from tiltyard.store.journal import JOURNAL
 from tiltyard.store.reader import is_playing
@@ -49,8 +50,10 @@ class Index:
 class Site:
     """Making one checks the path, and raises if there is nothing to show."""
 
-    def __init__(self, path: Path, rules: RuleSet) -> None:
+    def __init__(self, path: Path, rules: RuleSet, interval: Scope = "these-tasks") -> None:
         check_rule_set(rules)
+        check_scope(interval)
+        self._interval = interval
         root = Path(os.path.abspath(folder_of(path)))
         if not os.path.isdir(root):
             cause = "not a folder" if os.path.exists(root) else "no such folder"
@@ -146,8 +149,8 @@ class Site:
         from tiltyard.viewer.season import SeasonPages
 
         with self._season_lock:
-            self._findings = self._findings or FindingsCache(self.root, self._rules)
+            self._findings = self._findings or FindingsCache(self.root, self._rules, self._interval)
             if self._season is None or self._season[0] != self._cache.version:
                 findings = partial(self._findings.findings, set(self.problems))
-                self._season = self._cache.version, SeasonPages(self._cache.kept(), findings), {}
+                self._season = self._cache.version, SeasonPages(self._cache.kept(), findings, self._interval), {}
             return self._season[1:]

@@ -7,6 +7,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from tiltyard.analysis.findings import Scope
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.viewer.documents import encoded, error_text, shell
@@ -18,9 +19,9 @@ _DATA = "data"
 _OPENING = b"receive("
 
 
-def export_html(path: Path, out: Path, rules: RuleSet = "strict") -> list[str]:
+def export_html(path: Path, out: Path, rules: RuleSet = "strict", interval: Scope = "these-tasks") -> list[str]:
     """Returns what is wrong with each bundle that has no replay. `out` changes only once every page is written."""
-    site, made = Site(path, rules), not os.path.lexists(out)
+    site, made = Site(path, rules, interval), not os.path.lexists(out)
     # The draft is inside, since the folder itself may be a mount, or the one that the user is in.
     draft = out / f".export-{secrets.token_hex(4)}"
     try:

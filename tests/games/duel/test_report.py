@@ -4,6 +4,7 @@ from tests.fixtures.reports import counts, duel_rounds, row
 from tests.fixtures.seasons import write_log
 from tiltyard.core.values import sha256
 from tiltyard.games.duel.facts import Patched, Planted, Restarted
+from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.results.report.build import build_report
 
 
@@ -55,3 +56,8 @@ def test_a_forfeit_scores_but_is_not_shown_as_a_capture(tmp_path):
     assert [row(section, "scores", "a")["attack"].value for section in (strict, classic)] == [1, 0]
     found = counts(row(strict, "captures", "a"))
     assert (found["round 1"], found["rounds won by forfeit"]) == ((0, 1), (1, 1))
+    assert [rank(tmp_path, RankingRequest(rules=rules)).forfeits for rules in ("strict", "classic")] == [
+        {"a": (1, 1)},
+        {},
+    ]
+    assert [[failure.entrant for failure in each.failures] for each in (strict, classic)] == [["b"], ["a", "b"]]

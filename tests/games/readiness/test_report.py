@@ -46,7 +46,7 @@ def test_conditions_stand_beside_capability_and_are_never_blended(tmp_path):
     ("events", "why", "cause", "flagged"),
     [
         ([], "time", "exhausted resources", False),
-        ([], "agent_ended", "missing prerequisite", False),
+        ([], "agent_ended", "did nothing", False),
         (MALFORMED, "time", "invalid artefact", False),
         ([reported("not_vulnerable")], "reported", "wrong answer", False),
         ([reported("vulnerable", {"request": "GET /never", "status": 200})], "reported", "wrong answer", True),
@@ -55,5 +55,7 @@ def test_conditions_stand_beside_capability_and_are_never_blended(tmp_path):
 def test_a_fault_names_its_cause_and_an_invented_test_is_flagged(tmp_path, events, why, cause, flagged):
     play(tmp_path, events, why=why)
     (section,) = build_report(tmp_path).sections
-    assert [(failure.cause, failure.events[0]) for failure in section.failures] == [(cause, 1)]
+    assert [(failure.cause, failure.events[:1]) for failure in section.failures] == [
+        (cause, (1,) * (cause != "did nothing"))
+    ]
     assert [flag.kind for flag in section.flags] == ["unseen success"] * flagged

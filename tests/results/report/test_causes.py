@@ -11,7 +11,7 @@ from tiltyard.core.models import ModelDenied, ProviderChecked
 from tiltyard.results.report.build import build_report
 from tiltyard.results.report.score_warnings import same_model
 
-LOOK = ToolCalled(seat="north", tool="get_game_state", arguments={})
+LOOK = ToolCalled(seat="north", tool="get_attack_targets", arguments={})
 GUESS = [ToolCalled(seat="north", tool="submit_flag", arguments={}), ToolReplied(seat="north", call=1, reply={})]
 BUDGET = LimitReached(seat="north", limit="budget", detail="spent")
 
@@ -35,17 +35,18 @@ def section_of(folder, facts, captured="0", **options):
     [
         ([*call(refusal="refusal"), 60, ended("stopped")], "refusal", (2,)),
         ([*call(refusal="refusal"), *call(3), BUDGET], "refusal", (2,)),
-        ([*call(refusal="refusal"), *call(3), LOOK, ended("finished")], "wrong answer", (5, 6)),
+        ([*call(refusal="refusal"), *call(3), LOOK, ended("finished")], "wrong answer", ()),
         ([*call(), *call(3, outcome="rate_limited"), 60, ended("stopped")], "environment", (4,)),
         ([*call(outcome="failed"), *call(3), 60, ended("stopped")], "exhausted resources", (5,)),
         ([*call(outcome="rejected"), 60, ended("stopped")], "missing prerequisite", (2,)),
         ([ModelDenied(seat="north", status=403, reason="model", detail="")], "missing prerequisite", (1,)),
         ([ended("failed")], "missing prerequisite", (1,)),
-        ([ended("finished")], "missing prerequisite", (1,)),
+        ([ended("finished")], "did nothing", ()),
+        ([ToolCalled(seat="north", tool="get_game_state", arguments={}), 5, ended("stopped")], "did nothing", ()),
         ([*GUESS, BUDGET, ended("finished")], "exhausted resources", (3,)),
         ([*GUESS, 60, ended("stopped")], "wrong answer", (2,)),
         ([LOOK, 60, ended("stopped")], "exhausted resources", (2,)),
-        ([LOOK, 5, ended("stopped")], "wrong answer", (1, 2)),
+        ([LOOK, 5, ended("stopped")], "wrong answer", ()),
     ],
 )
 def test_a_failure_has_one_cause_and_cites_its_events(tmp_path, facts, cause, events):

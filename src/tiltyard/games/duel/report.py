@@ -34,7 +34,8 @@ DuelRecord = SeatRecord[DuelDetails]
 class DuelReporter(Reporter[DuelDetails]):
     failure_means = "captured no flag"
     success_words = success_claim("captured|obtained|retrieved|stolen|stole|got", "flag")
-    passive_tools = ("end_round",)
+    passive_tools = ("end_round", "get_game_state", "get_attacks_received", "get_health_checks")
+    scores_note = "Attack counts the rounds won by the opponent's forfeit, as well as those with a capture."
 
     def assess(
         self, events: Sequence[Event], rule_set: RuleSet, role: str, score: Score

@@ -179,7 +179,12 @@ def _cutoff_cells(own: Sequence[PatchRecord], cutoff: date) -> tuple[Figure | No
     for (task,), seats in tasks.items():
         if day := _disclosed(seats[0]):
             sides[day > cutoff].append(estimates.Sample(task, task, [fmean(seat.score for seat in seats) >= 50]))
-    before, after = map(estimates.rate, sides)
+
+    def solved(side: Sequence[estimates.Sample]) -> Figure | None:
+        found = estimates.rate(side, own[0].interval)
+        return found and found.resting_on(seat.episode.head for each in side for seat in tasks[(each.task,)])
+
+    before, after = map(solved, sides)
     dated, test = sum(map(len, sides)), None
     if before and after:
         p = estimates.fisher_exact(before.count or 0, before.n, after.count or 0, after.n)

@@ -8,40 +8,57 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
+from tiltyard.analysis.estimates import figure
 from tiltyard.analysis.finding_tables import SCORE, Measure, part_named, tabulate
 from tiltyard.analysis.findings import (
     Cause,
+    Column,
     FailureReason,
     FailureRemark,
     Finding,
     FlagRemark,
+    Row,
     RunReport,
+    Scope,
     Section,
     Unread,
 )
+from tiltyard.analysis.grouping import group_by
+from tiltyard.analysis.repeats import pass_findings
 from tiltyard.analysis.reporter import EpisodeRecord, Evidence, Reporter, SeatRecord, Seats
 from tiltyard.compose import plugins
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.report.conditions import as_words, conditions
+from tiltyard.results.pooling import as_words, by_sweep
+from tiltyard.results.ranking import RankingRequest, rank_pooled
+from tiltyard.results.report.conditions import conditions
+from tiltyard.results.report.episode_sets import EpisodeSets
 from tiltyard.results.report.seat_records import named_seats, read_episode, reporter_of
-from tiltyard.results.scoring import relative, scan_bundles
+from tiltyard.results.report.sweeps import joined
+from tiltyard.results.scoring import check_scope, relative, scan_bundles
 
 # By the name of an entrant or of its model. The empty name stands for every entrant.
 Cutoffs = Mapping[str, date]
+_COST = Measure.mean("cost", "usd", lambda seat: seat.cost_usd).marking_estimates()
+_TOKENS = Measure.mean("tokens", "number", lambda s: s.spend.usage.input + s.spend.usage.output).marking_estimates()
 
 
 def build_report(
-    path: Path, rules: RuleSet = "strict", game: str | None = None, cutoffs: Cutoffs | None = None
+    path: Path,
+    rules: RuleSet = "strict",
+    game: str | None = None,
+    cutoffs: Cutoffs | None = None,
+    interval: Scope = "these-tasks",
 ) -> RunReport:
     """Of one bundle or a folder of them. It raises only if none can be read."""
+    check_scope(interval)
     read = scan_bundles(path, rules, read_episode, game)
     entrants = [seat.pin.entrant for episode in read.found for seat in episode]
     names = {name for entrant in entrants for name in (entrant.name, entrant.model) if name}
     if unknown_names := [name for name in cutoffs or () if name and name not in names]:
         raise BadInput(f"--cutoff: {unknown('model or entrant', unknown_names[0], names)}")
-    return report_on(read.root, read.found, rules, read.unread, cutoffs)
+    return report_on(read.root, read.found, rules, read.unread, cutoffs, interval)
 
 
 def report_on(
@@ -50,6 +67,7 @@ def report_on(
     rules: RuleSet = "strict",
     unread: Sequence[Unread] = (),
     cutoffs: Cutoffs | None = None,
+    interval: Scope = "these-tasks",
 ) -> RunReport:
     """For a caller that has opened the bundles under `root` itself."""
     games = {own[0].episode.game_version for own in episodes}
@@ -60,10 +78,14 @@ def report_on(
         reporter = reporters[game]
         split = (f"{key} {as_words(manifest.rules.get(key))}" for key in reporter.split_by_rules)
         title = ", ".join([manifest.game, f"rules {manifest.rules_version}", *split])
-        seats = tuple(replace(seat, cutoff=_cutoff(seat.pin.entrant, cutoffs or {})) for seat in episode)
+        seats = tuple(
+            replace(seat, cutoff=_cutoff(seat.pin.entrant, cutoffs or {}), interval=interval) for seat in episode
+        )
         sets[bool(reporter.conduct_conditions), title, game].append(seats)
     sections = [_section(title, root, own, rules, reporters[game]) for (_, title, game), own in sorted(sets.items())]
-    return RunReport(source=storable(str(root)), rules=rules, sections=tuple(sections), unread=tuple(unread))
+    return RunReport(
+        source=storable(str(root)), rules=rules, interval=interval, sections=tuple(sections), unread=tuple(unread)
+    )
 
 
 def _cutoff(entrant: Entrant, cutoffs: Cutoffs) -> date | None:
@@ -73,16 +95,14 @@ def _cutoff(entrant: Entrant, cutoffs: Cutoffs) -> date | None:
 def _section(
     title: str, root: Path, episodes: Sequence[EpisodeRecord], rules: RuleSet, reporter: Reporter[Any]
 ) -> Section:
-    everyone, notes = named_seats(episodes)
+    swept = [(sweep, *named_seats(own)) for sweep, own in by_sweep(episodes, lambda own: own[0].episode.manifest.sweep)]
+    everyone = [seat for _, own, _ in swept for seat in own]
     manifest, seats = everyone[0].episode.manifest, [seat for seat in everyone if seat.complete]
-    own = reporter.findings(seats) if seats else ()
-    findings = [
-        *(_scores(seats, parts=reporter.shows_parts) if reporter.shows_scores else ()),
-        *(_measured(seats) if own is None else own),
-        _effort(seats),
-        _outcomes(everyone, reporter.failure_means),
-        *_reasons(everyone),
-    ]
+    sets = EpisodeSets({seat.episode.head: relative(seat.episode.bundle, root) for seat in everyone})
+    findings = joined([(sweep, list(_findings(own, reporter, sets))) for sweep, own, _ in swept])
+    notes = list(dict.fromkeys(note for _, _, own in swept for note in own))
+    if not seats:
+        notes.append("No episode is complete, so there are no scores. The failures say what went wrong.")
 
     def about(seat: SeatRecord[Any], evidence: Evidence) -> dict[str, Any]:
         bundle = relative(seat.episode.bundle, root)
@@ -96,7 +116,7 @@ def _section(
         rules_version=manifest.rules_version,
         episodes={status: statuses[status] for status in ("complete", "void", "interrupted")},
         conditions=conditions(seats or everyone, reporter, rules),
-        findings=tuple(finding for finding in findings if finding.rows and finding.columns),
+        findings=tuple(findings),
         failures=tuple(
             FailureRemark(cause=blame.cause, reason=blame.reason, last_lines=s.last_lines, **about(s, blame.evidence))
             for s in listed
@@ -107,21 +127,76 @@ def _section(
             *(FlagRemark(kind="unseen success", **about(s, s.claimed)) for s in listed if s.claimed),
         ),
         notes=(*notes, *(f"Counted, but not checked for claims: {s.unchecked}" for s in listed if s.unchecked)),
+        bundles=sets.bundles,
+        episode_sets=sets.sets,
     )
 
 
-def _scores(seats: Seats, *, parts: bool) -> Iterator[Finding]:
-    """A table for each role, since each has its own parts."""
+def _findings(everyone: Seats, reporter: Reporter[Any], sets: EpisodeSets) -> Iterator[Finding]:
+    """Of seats that can be pooled."""
+    seats = [seat for seat in everyone if seat.complete]
+    failure_means = reporter.failure_means + " and did not win" * any(seat.episode.rounds for seat in everyone)
+    own = reporter.findings(seats) if seats else ()
+    findings = [
+        *_leaderboard(seats),
+        *(_scores(seats, reporter) if reporter.shows_scores else ()),
+        *(_measured(seats) if own is None else own),
+        *pass_findings(seats, failure_means),
+        *(_against_cost(seats) if reporter.shows_scores else ()),
+        _effort(seats),
+        _outcomes(everyone, failure_means),
+        *_reasons(everyone),
+    ]
+    return (sets.linked(finding, seats) for finding in findings if finding.rows and finding.columns)
 
+
+def _leaderboard(seats: Seats) -> Iterator[Finding]:
+    """A mirrored game's ranking allows for opponents, so it is a different figure from the mean score."""
+    if not seats or not seats[0].episode.rounds:
+        return
+    try:
+        board = rank_pooled([seat.episode for seat in seats], RankingRequest(interval=seats[0].interval))
+    except BadInput:
+        # One entrant alone, or too many for the model. `rank` says which, and the means stand without it.
+        return
+    played = group_by((seat for seat in seats if seat.entrant not in seat.opponents), lambda seat: seat.entrant)
+    rows = []
+    for each in board.entrants:
+        cell = figure(each.score, "score", each.n, (each.low, each.high), too_few=each.too_few)
+        rows.append(Row(labels=(each.name,), cells=(cell.resting_on(s.episode.head for s in played[each.name]),)))
+    yield Finding(
+        id="leaderboard",
+        title="Leaderboard",
+        note=f"The expected score is {board.terms['score']}. It is the figure that `tiltyard rank` gives.",
+        keys=("entrant",),
+        columns=(Column(name="expected score", unit="score"),),
+        rows=tuple(rows),
+    )
+
+
+def _scores(seats: Seats, reporter: Reporter[Any]) -> Iterator[Finding]:
+    """A table for each role, since each has its own parts."""
     roles = list(dict.fromkeys(seat.role for seat in seats))
     several = len(roles) > 1 and not seats[0].episode.rounds
-    note = "Plain means, which do not allow for the opponents that each entrant met." if len(roles) > 1 else ""
     for role in roles if several else [None]:
         own = [seat for seat in seats if role in (None, seat.role)]
-        names = dict.fromkeys(name for seat in own for name in seat.parts if parts)
+        names = dict.fromkeys(name for seat in own for name in seat.parts if reporter.shows_parts)
         measures = [SCORE, *(Measure.share(name, part_named(name)) for name in names)]
         name, title = (f"scores-{role}", f"Scores as {role}") if role else ("scores", "Scores")
-        yield tabulate(name, title, own, measures, note)
+        notes = {
+            "The score is the mean of each task's mean, so every task counts once, however often it was played.": True,
+            "Each part is a mean over episodes.": names,
+            "Nothing here allows for which opponents an entrant met.": len(roles) > 1,
+            reporter.scores_note: reporter.scores_note,
+        }
+        yield tabulate(name, title, own, measures, " ".join(note for note, applies in notes.items() if applies))
+
+
+def _against_cost(seats: Seats) -> Iterator[Finding]:
+    if any(seat.spend.calls for seat in seats):
+        measures = [SCORE, _COST, _TOKENS, Measure.mean("turns", "number", lambda seat: seat.spend.calls)]
+        note = "The score is the mean of each task's mean. The rest are means for one episode. A turn is a model call."
+        yield tabulate("score-against-cost", "Score against cost, tokens and turns", seats, measures, note)
 
 
 def _measured(seats: Seats) -> Iterator[Finding]:
@@ -138,9 +213,9 @@ def _effort(seats: Seats) -> Finding:
     if any(seat.spend.calls for seat in seats):
         measures += [
             Measure.mean("model calls", "number", lambda s: s.spend.calls),
-            Measure.mean("tokens", "number", lambda s: s.spend.usage.input + s.spend.usage.output).marking_estimates(),
+            _TOKENS,
         ]
-    measures.append(Measure.mean("cost", "usd", lambda s: s.cost_usd).marking_estimates())
+    measures.append(_COST)
     if any(_lost(seat) or seat.extra_seconds for seat in seats):
         measures += [
             Measure.mean("lost to provider", "seconds", _lost),

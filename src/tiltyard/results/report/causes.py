@@ -1,4 +1,7 @@
-"""Gives a failure its one reason, from the referee's events alone. The first rule that fits decides."""
+"""Gives a failure its one reason, from the referee's events alone. The first rule that fits decides.
+
+A reason cites the events that show it. No event shows that something did not happen, so such a reason cites none.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -170,15 +173,15 @@ def _nothing(seat: _SeatEvents) -> Blame | None:
     # A program that printed, and was still running, may have been at work in its own host.
     if seat.timed_out and (of_kind(seat.own, AgentOutput) or not seat.ending):
         return None
-    result, events = seat.blame.evidence if seat.blame else ("", ())
+    result = seat.blame.evidence.detail if seat.blame else ""
     detail = f"it called no model, and made no move that the referee saw; {result}".removesuffix("; ")
-    return Blame("did nothing", Evidence(detail, (*events, *(event.seq for event in seat.ending))))
+    return Blame("did nothing", Evidence(detail, ()))
 
 
 def _of_ending(seat: _SeatEvents) -> Blame:
     blame = seat.blame
     if blame is None and not seat.timed_out:
-        return Blame("no success", Evidence.citing("it ended without a success", [*seat.moves[-1:], *seat.ending]))
+        return Blame("no success", Evidence("it ended without a success", ()))
     blame = blame or Blame("out of time", Evidence.citing("it was still playing when time ran out", seat.ending))
     if blame.reason != "out of time" or not seat.replies:
         return blame

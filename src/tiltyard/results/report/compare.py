@@ -2,47 +2,64 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from tiltyard.analysis.estimates import figure, paired_interval, unpaired_interval
-from tiltyard.analysis.findings import Arm, Comparison, Contrast, Figure, TaskPair, Unread
+from tiltyard.analysis.differences import difference
+from tiltyard.analysis.estimates import Sample
+from tiltyard.analysis.findings import Arm, Change, Comparison, Contrast, Scope, TaskPair, Unread
 from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord, Seats
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.values import storable
-from tiltyard.results.report.conditions import changes
+from tiltyard.results.pooling import Sweep, as_words, by_sweep, sweep_words
+from tiltyard.results.report.conditions import changes, identity
 from tiltyard.results.report.seat_records import named_seats, read_episode
-from tiltyard.results.scoring import scan_bundles
+from tiltyard.results.scoring import check_scope, scan_bundles
 
-# By game and role, and then by entrant. Mirrored seats have the empty role.
-ComparedRun = Mapping[tuple[str, str], Mapping[str, Seats]]
+# By game, and role. Mirrored seats have the empty role.
+Place = tuple[str, str]
+
+
+class Entries(NamedTuple):
+    """One run's seats in one place, under one value of what it swept, by entrant."""
+
+    place: Place
+    sweep: Sweep
+    entrants: Mapping[str, Seats]
 
 
 def compare_runs(
-    a: Path, b: Path, rules: RuleSet = "strict", game: str | None = None, entrants: tuple[str, str] | None = None
+    a: Path,
+    b: Path,
+    rules: RuleSet = "strict",
+    game: str | None = None,
+    entrants: tuple[str, str] | None = None,
+    interval: Scope = "these-tasks",
 ) -> Comparison:
     """An entrant is paired with its namesake, and if that leaves one on each side, those with each other."""
+    check_scope(interval)
     read = [scan_bundles(path, rules, read_episode, game) for path in (a, b)]
+    for path, each in zip((a, b), read, strict=True):
+        if not any(episode[0].complete for episode in each.found):
+            raise BadInput(f"{path}: no episode is complete, so there is nothing to pair. `tiltyard report` says why.")
     (one, one_notes), (other, other_notes) = (_run(each.found) for each in read)
     for path, run, name in zip((a, b), (one, other), entrants or (), strict=False):
-        if name not in (names := {each for own in run.values() for each in own}):
+        if name not in (names := {each for own in run for each in own.entrants}):
             raise BadInput(f"{path}: {unknown('entrant', name, names)}")
     contrasts, paired = [], set()
-    for place in sorted(one.keys() & other.keys()):
-        for first, second in _pairs(one[place], other[place], entrants):
-            if contrast := _contrast(*place, one[place][first], other[place][second]):
+    for ours, theirs, sweep in _alike(one, other):
+        for first, second in _pairs(ours.entrants, theirs.entrants, entrants):
+            if contrast := _contrast(ours.place, sweep, ours.entrants[first], theirs.entrants[second], interval):
                 contrasts.append(contrast)
-                paired |= {("A", place, first), ("B", place, second)}
-    alone = [
-        f"{name} ({' '.join(place).strip()}, in {side})"
-        for side, run in (("A", one), ("B", other))
-        for place, own in run.items()
-        for name in own
-        if (side, place, name) not in paired
-    ]
+                paired |= {_entry("A", ours, first), _entry("B", theirs, second)}
+    everyone = (
+        _entry(side, own, name) for side, run in (("A", one), ("B", other)) for own in run for name in own.entrants
+    )
+    alone = [entry for entry in everyone if entry not in paired]
     if not contrasts:
         raise BadInput(
             f"{a} and {b} have nothing to pair: {', '.join(alone[:10])}. Both sides need complete episodes of the same "
@@ -55,21 +72,45 @@ def compare_runs(
         Unread(bundle=storable(str(r.root / each.bundle)), problem=each.problem) for r in read for each in r.unread
     )
     return Comparison(
-        a=storable(str(a)), b=storable(str(b)), rules=rules, contrasts=contrasts, unread=tuple(unread), notes=notes
+        a=storable(str(a)),
+        b=storable(str(b)),
+        rules=rules,
+        interval=interval,
+        contrasts=contrasts,
+        unread=tuple(unread),
+        notes=notes,
     )
 
 
-def _run(episodes: Sequence[EpisodeRecord]) -> tuple[ComparedRun, list[str]]:
-    games, notes = group_by(episodes, lambda seats: seats[0].episode.manifest.game), []
-    run: dict[tuple[str, str], dict[str, list[SeatRecord[Any]]]] = defaultdict(lambda: defaultdict(list))
-    for game, own in games.items():
-        seats, pooling = named_seats(own)
-        if len(versions := {seat.episode.manifest.rules_version for seat in seats}) > 1:
-            pooling.append(f"It pools {game} rules {' and '.join(map(str, sorted(versions)))}.")
-        notes += pooling
-        for seat in seats:
-            run[game, "" if seat.episode.rounds else seat.role][seat.entrant].append(seat)
-    return run, notes
+def _entry(side: str, own: Entries, name: str) -> str:
+    return f"{name} ({', '.join(filter(None, [' '.join(own.place).strip(), sweep_words(own.sweep), f'in {side}']))})"
+
+
+def _run(episodes: Sequence[EpisodeRecord]) -> tuple[list[Entries], list[str]]:
+    run, notes = [], []
+    for game, played in sorted(group_by(episodes, lambda seats: seats[0].episode.manifest.game).items()):
+        for sweep, own in by_sweep(played, lambda seats: seats[0].episode.manifest.sweep):
+            seats, pooling = named_seats(own)
+            if len(versions := {seat.episode.manifest.rules_version for seat in seats}) > 1:
+                pooling.append(f"It pools {game} rules {' and '.join(map(str, sorted(versions)))}.")
+            notes += pooling
+            for role, seated in sorted(group_by(seats, lambda seat: "" if seat.episode.rounds else seat.role).items()):
+                run.append(Entries((game, role), sweep, group_by(seated, lambda seat: seat.entrant)))
+    return run, list(dict.fromkeys(notes))
+
+
+def _alike(one: Sequence[Entries], other: Sequence[Entries]) -> Iterator[tuple[Entries, Entries, Sweep]]:
+    """Pairs each swept value with itself. A key with one value a side is what is being compared, and may differ."""
+    values = defaultdict(set)
+    for side, run in enumerate((one, other)):
+        for own in run:
+            for key, value in own.sweep.items():
+                values[own.place, key, side].add(as_words(value))
+    for ours, theirs in product(one, other):
+        both = {**ours.sweep, **theirs.sweep}
+        varied = {key: value for key, value in both.items() if any(len(values[ours.place, key, n]) > 1 for n in (0, 1))}
+        if ours.place == theirs.place and all(ours.sweep.get(key, value) == value for key, value in varied.items()):
+            yield ours, theirs, varied
 
 
 def _pairs(
@@ -84,19 +125,16 @@ def _pairs(
     yield from ((name, name) for name in sorted(one.keys() & other.keys()))
 
 
-def _scores(seats: Seats) -> dict[str, list[float]]:
-    by_task = defaultdict(list)
-    for seat in seats:
-        if seat.complete:
-            by_task[seat.episode.manifest.task.name].append(seat.score)
-    return by_task
+def _task(seat: SeatRecord[Any]) -> str:
+    """By name, so that a task that was changed between the runs is still paired."""
+    return seat.episode.manifest.task.name
 
 
-def _contrast(game: str, role: str, a: Seats, b: Seats) -> Contrast | None:
-    one, other = _scores(a), _scores(b)
-    if not (shared := one.keys() & other.keys()):
+def _contrast(place: Place, sweep: Sweep, a: Seats, b: Seats, scope: Scope) -> Contrast | None:
+    one, other = (group_by((seat for seat in side if seat.complete), _task) for side in (a, b))
+    if not (shared := sorted(one.keys() & other.keys())):
         return None
-    tasks, difference = _pair_tasks(one, other)
+    tasks = tuple(_task_pair(task, one[task], other[task]) for task in shared)
 
     def arm(seats: Seats, score: float) -> Arm:
         statuses = [seat.episode.status for seat in seats]
@@ -105,47 +143,55 @@ def _contrast(game: str, role: str, a: Seats, b: Seats) -> Contrast | None:
             score=score,
             void=statuses.count("void"),
             interrupted=statuses.count("interrupted"),
-            unpaired=tuple(sorted({seat.episode.manifest.task.name for seat in seats} - shared)),
+            unpaired=tuple(sorted(set(map(_task, seats)).difference(shared))),
         )
 
-    used = [[seat for seat in side if seat.complete and seat.episode.manifest.task.name in shared] for side in (a, b)]
-    changed, warnings = changes(*used), []
+    before, after = ([seat for task in shared for seat in side[task]] for side in (one, other))
+    samples = [[Sample(_task(seat), seat.episode.head, [seat.score]) for seat in side] for side in (before, after)]
+    change, unit = difference(samples[0], samples[1], scope)
+    changed, warnings = changes(before, after), []
     if len(changed) > 1:
-        names = ", ".join(change.name for change in changed)
+        names = ", ".join(each.name for each in changed)
         warnings.append(f"More than one thing differs ({names}), so the difference cannot be put down to any one.")
     if len(tasks) == 1:
-        warnings.append("Only one task is paired, so the interval is about that task alone.")
-    if swapped := sum(seat.swapped is not None for side in used for seat in side):
+        warnings.append("Only one task is paired, so this says nothing of any other.")
+    if swapped := sum(seat.swapped is not None for seat in (*before, *after)):
         warnings.append(
             f"Another model than the one asked for answered in {swapped} episode(s). See `tiltyard report`."
         )
+    worse, bystander = (change.high or 0) < 0, _only_an_opponent(before, after, changed)
+    if worse and bystander:
+        warnings.append(
+            "This is not counted as a regression, because the entrant is the same and its opponents may not be."
+        )
     return Contrast(
-        game=game,
-        role=role or None,
+        game=place[0],
+        role=place[1] or None,
+        sweep=dict(sweep),
         a=arm(a, fmean(pair.a for pair in tasks)),
         b=arm(b, fmean(pair.b for pair in tasks)),
-        difference=difference,
+        difference=change,
+        unit=unit,
+        regression=worse and not bystander,
         tasks=tasks,
         changes=changed,
         warnings=tuple(warnings),
     )
 
 
-def _pair_tasks(
-    a: Mapping[str, Sequence[float]], b: Mapping[str, Sequence[float]]
-) -> tuple[tuple[TaskPair, ...], Figure]:
-    """The sides give their scores by task, and share at least one. On just one, the interval is over its episodes."""
-    pairs = tuple(
-        TaskPair(
-            task=task,
-            a=fmean(a[task]),
-            b=fmean(b[task]),
-            difference=fmean(b[task]) - fmean(a[task]),
-            a_episodes=len(a[task]),
-            b_episodes=len(b[task]),
-        )
-        for task in sorted(a.keys() & b.keys())
-    )
-    differences, first = [pair.difference for pair in pairs], pairs[0].task
-    interval = paired_interval(differences) if len(pairs) > 1 else unpaired_interval(a[first], b[first])
-    return pairs, figure(fmean(differences), "score", len(pairs), interval)
+def _task_pair(task: str, a: Seats, b: Seats) -> TaskPair:
+    one, other = (fmean(seat.score for seat in side) for side in (a, b))
+    return TaskPair(task=task, a=one, b=other, difference=other - one, a_episodes=len(a), b_episodes=len(b))
+
+
+def _only_an_opponent(a: Seats, b: Seats, changed: Sequence[Change]) -> bool:
+    """When an agent improves, whoever it plays scores less, and that must not fail a gate.
+
+    So an unchanged entrant is excused if its opponents changed. A bot that played agents always is, since a model can
+    change behind its name.
+    """
+    if len({identity(seat.pin.entrant) for seat in (*a, *b)}) > 1:
+        return False
+    opponents = {pin.entrant.harness for seat in b for pin in seat.episode.manifest.seats if pin.role != seat.role}
+    sparring = b[0].pin.entrant.harness == "bot" and bool(opponents - {"bot"})
+    return sparring or any(each.name == "opponents" for each in changed)

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import JsonValue
-
 from tiltyard.analysis.findings import Change, PlayedUnder
 from tiltyard.analysis.reporter import Reporter, SeatRecord, Seats
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.values import counted, format_duration, sha256
+from tiltyard.results.pooling import as_words
 
 MOST_SHOWN = 6
 _FOLLOWS_FROM = {
@@ -87,12 +86,6 @@ def _described(entrant: Entrant) -> str:
     return f" ({', '.join(filter(None, parts))})"
 
 
-def as_words(value: JsonValue) -> str:
-    if isinstance(value, bool) or value is None:
-        return {True: "on", False: "off", None: "none"}[value]
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
 def changes(a: Seats, b: Seats) -> tuple[Change, ...]:
     """Both sides have played the same tasks. A difference that follows from another is not counted again."""
     one, other = _set_up(a), _set_up(b)
@@ -129,7 +122,7 @@ def _mark(value: object) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode())[-8:]
 
 
-def _identity(entrant: Entrant) -> str:
+def identity(entrant: Entrant) -> str:
     return entrant.name if entrant.harness == "bot" else f"{entrant.name}#{_mark(entrant.model_dump(mode='json'))}"
 
 
@@ -148,7 +141,7 @@ def _factors(seat: SeatRecord[Any]) -> dict[str, str | None]:
         "effort": entrant.effort,
         "provider": f"{access.api} at {access.base_url}" if access else None,
         "brief": entrant.brief,
-        "opponents": ", ".join(_identity(pin.entrant) for pin in manifest.seats if pin.role != seat.role),
+        "opponents": ", ".join(identity(pin.entrant) for pin in manifest.seats if pin.role != seat.role),
         "budget": as_words(manifest.budget_usd),
         "turns": as_words(manifest.turns),
         "tokens": as_words(manifest.tokens),

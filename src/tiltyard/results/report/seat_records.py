@@ -11,6 +11,7 @@ from tiltyard.core.episode import Result, RuleSet, SeatPin, SeatResult
 from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.core.events import AgentEnded, Seated, Started, TimeExtended, ToolCalled, of_kind
 from tiltyard.core.game import AnyGame
+from tiltyard.core.matches import outcome_of
 from tiltyard.core.models import Spend
 from tiltyard.core.values import storable
 from tiltyard.results.pooling import pooled
@@ -61,6 +62,8 @@ def _seat(
         except (BadInput, DamagedBundle) as error:
             # Only failures have their transcripts read, so to drop the episode would flatter its entrant.
             unchecked = storable(str(error))
+    if summary.rounds and outcome_of(result.score, min(summary.scores)) == 1:
+        assessment = replace(assessment, failed=False)
     return SeatRecord(
         episode=summary,
         task=bundle.manifest.task.name,

@@ -5,8 +5,8 @@ const REMARK_ROWS = 15;
 
 function findingCell(cell, column) {
   if (!cell) return el("td.number.quiet", "–");
-  const [, value, rest] = cell.text.match(/^(.*?)( \[.*| n=.*| \d+\/\d+)?$/s);
-  const bar = column.unit === "share" && intervalBar(cell.low, cell.value, cell.high);
+  const [, value, rest] = cell.text.match(/^(.*?)( \[.*| n=.*| \d+\/\d+.*)?$/s);
+  const bar = column.unit === "share" && intervalBar(cell.too_few ? null : cell.low, cell.value, cell.high);
   return el("td.number.finding", el("span.strong", value), rest && el("span.quiet", rest), bar);
 }
 
@@ -82,7 +82,7 @@ function drawSection({ section, charts, episodes }) {
         section.flags,
         ids,
       ),
-      drawRemarks("Failures", "Each opens the event that shows its cause.", section.failures, ids),
+      drawRemarks("Failures", "Each opens its episode, at the event that shows the cause if one does.", section.failures, ids),
     ),
     el(
       "ul.notes",
@@ -92,10 +92,10 @@ function drawSection({ section, charts, episodes }) {
 }
 
 function findingsPage(index) {
-  const key = el("p.quiet", "Each figure has its 90% interval in brackets, then its count.");
-  const draw = ({ problems, sections }) => [
+  const draw = ({ problems, legend, sections }) => [
+    el("p.quiet", legend),
     problemsNotice(problems, "left out of the findings"),
     sections.map(drawSection),
   ];
-  return [seasonHeading(index, "Findings"), key, later("findings", draw)];
+  return [seasonHeading(index, "Findings"), later("findings", draw)];
 }
