@@ -3,7 +3,7 @@ BIOME := .venv/biome/node_modules/.bin/biome
 # The matrices are small, so more threads only fight with whatever else is running.
 export OPENBLAS_NUM_THREADS := 1
 # The system packages and the base image are the machine's, not the checkout's, so `setup` looks for them every time.
-.PHONY: demo demo-model setup browser installs ready lint test test-slow test-tasks test-changed-tasks docs bench
+.PHONY: demo demo-model setup browser firefox installs ready lint test test-slow test-tasks test-changed-tasks docs bench
 
 demo: setup
 	$(BIN)/tiltyard demo
@@ -17,6 +17,9 @@ setup: .venv/installed
 
 browser:
 	sh scripts/browser.sh
+
+firefox:
+	sh scripts/browser.sh firefox
 
 # Chromium and Node.js come before `setup`, which may use apt too.
 ready: installs
@@ -36,7 +39,7 @@ test: installs
 	$(MAKE) --jobs 2 --output-sync setup lint
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
-test-slow: ready
+test-slow: ready firefox
 	$(BIN)/pytest -n 2 --dist worksteal -m "slow and not proof"
 
 # make test-tasks TASKS="lockers cjson"

@@ -28,8 +28,8 @@ def write_season(out: Path, episodes: int, steps: int) -> list[Path]:
     return [_write_duel(out, number, match, steps) for number, match in enumerate(matches)]
 
 
-def _write_duel(out: Path, number: int, match: Match, steps: int) -> Path:
-    manifest = Manifest(
+def duel_manifest(number: int, match: Match) -> Manifest:
+    return Manifest(
         tiltyard="0",
         created=(datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=number)).isoformat(),
         game="duel",
@@ -44,7 +44,10 @@ def _write_duel(out: Path, number: int, match: Match, steps: int) -> Path:
         images={},
         sandbox=Isolation(backend="none", level="none", limits="none"),
     )
-    writer = BundleWriter(out, manifest)
+
+
+def _write_duel(out: Path, number: int, match: Match, steps: int) -> Path:
+    writer = BundleWriter(out, duel_manifest(number, match))
     blob, seq = writer.put(json.dumps(_BODIES).encode()), writer.append(0, Started()).seq
     for rounds in zip(*(side.rounds for side in match.sides), strict=True):
         start = (rounds[0].round - 1) * ROUND_SECONDS

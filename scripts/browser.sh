@@ -1,13 +1,17 @@
 #!/bin/sh
-# Installs Chromium, which the viewer's tests and benchmark drive, if there is none on PATH.
+# Installs a browser that the viewer's tests drive, if there is none on PATH: Chromium, or with `firefox`, Firefox.
 set -eu
 . "$(dirname "$0")/packages.sh"
 
-if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then exit; fi
+case "${1:-chromium}" in
+firefox) package=firefox-esr other_name=firefox ;;
+*) package=chromium other_name=chromium-browser ;;
+esac
+if command -v $package >/dev/null || command -v $other_name >/dev/null; then exit; fi
 if ! command -v apt-get >/dev/null; then
-    echo "The viewer's tests need Chromium. Install it, so that chromium is on PATH." >&2
+    echo "The viewer's tests need $package or $other_name on PATH. Install it." >&2
     exit 3
 fi
-echo "Installing Chromium" >&2
+echo "Installing $package" >&2
 apt_get update || true
-apt_get install -y --no-install-recommends chromium fonts-dejavu-core
+apt_get install -y --no-install-recommends $package fonts-dejavu-core

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.gateway.rig import APIS, request
-from tiltyard.gateway.messages import reply_messages, request_messages
+from tiltyard.gateway.messages import reply_messages, reply_reasoning, request_messages
 from tiltyard.gateway.scripted import Call, ScriptedServer, Turn
 
 TEXT = "Ça marche, and it is long enough to come in several pieces."
@@ -49,3 +49,4 @@ def test_a_stream_that_was_cut_gives_the_words_that_arrived(answer, api):
 def test_a_body_of_any_shape_gives_only_text(api, body):
     found = request_messages(api, json.dumps(body).encode()) + reply_messages(api, json.dumps(body).encode())
     assert all(isinstance(value, str) for message in found for value in vars(message).values())
+    assert isinstance(reply_reasoning(api, json.dumps(body).encode()), str)

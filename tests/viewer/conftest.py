@@ -4,7 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import chromium, viewing
-from tests.viewer.samples import GAMES, season_of
+from benchmarks.conversations import write_conversation
+from tests.viewer.samples import GAMES, golden, rewritten, season_of
+from tiltyard.games.network.facts import Acted, Mapped, MappedHost, Reached
 from tiltyard.viewer.static import export_html
 
 # Long enough that no test depends on the machine's speed.
@@ -30,6 +32,21 @@ def screen(request):
 def season(tmp_path_factory):
     """One episode of each game, in a folder named for the game. No test may change it."""
     return season_of(tmp_path_factory.mktemp("season"), *GAMES)
+
+
+@pytest.fixture(scope="session")
+def talkative(tmp_path_factory):
+    """A season of three: `talk` has a conversation of 40 turns, and `network` a login that was recorded late."""
+    folder = season_of(tmp_path_factory.mktemp("talkative"), "duel")
+    write_conversation(folder, 40).rename(folder / "talk")
+    web = MappedHost(name="web", subnet="dmz", address="", services=(), users=())
+    facts = [
+        Mapped(subnets={"dmz": "10.0.1.0/24"}, hosts=(web,), allow=(), goals=(), weaknesses=()),
+        Acted(number=1, action="block", hosts=("web",), summary="", asked=0, ok=True),
+        Reached(host="web", user="app", origin="outside", at=0.5),
+    ]
+    rewritten(golden("network"), folder, facts).rename(folder / "network")
+    return folder
 
 
 @pytest.fixture(scope="session")

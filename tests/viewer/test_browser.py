@@ -77,6 +77,13 @@ def test_markup_and_escapes_in_every_string_stay_text(visit, tmp_path, game):
         page.goto(f"{replay}?event={seq}&q=<img")
         expect(page.locator(".inspector h3")).to_contain_text(f"Event {seq}")
         stays_text(page)
+    page.locator(".tabs a").last.click()
+    expect(page.locator(".turn").first).to_be_visible()
+    stays_text(page)
+    page.get_by_role("link", name="Search", exact=True).click()
+    page.get_by_role("searchbox").fill("<img ${1}")
+    expect(page.locator(".hit mark").first).to_have_text("<img")
+    stays_text(page)
 
 
 @slow
@@ -89,6 +96,7 @@ def test_a_game_from_elsewhere_gets_a_panel_and_evidence(visit, tmp_path, monkey
     expect(page.locator(".board")).to_contain_text("lap 3")
     page.locator(".part").click()
     expect(page.locator(".drawer .event")).to_have_count(3)
+    page.get_by_role("link", name="Rewind to this event").click()
     expect(page.locator(".total")).to_have_text("25.0")
     expect(page.locator(".board")).to_contain_text("lap 1")
     stays_text(page)
@@ -197,7 +205,15 @@ def test_every_page_fits_a_narrow_dark_screen(visit, season):
     expect(page.locator("h2")).to_contain_text([game.capitalize() for game in GAMES])
     expect(page.get_by_text("Readiness by condition")).to_be_visible()
     home = page.url.partition("#")[0]
-    for place in ("", "?game=duel-1", "findings", "episodes", *(f"episode/{game}" for game in GAMES)):
+    for place in (
+        "",
+        "?game=duel-1",
+        "findings",
+        "episodes",
+        "search?q=the",
+        "conversation/duel",
+        *(f"episode/{game}" for game in GAMES),
+    ):
         page.goto("about:blank")
         page.goto(f"{home}#/{place}")
         settled(page)

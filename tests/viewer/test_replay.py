@@ -1,17 +1,14 @@
 """An episode's documents."""
 
-import json
 
 import pytest
 
 from tests.viewer.samples import DUEL, GAMES, documents, golden, rewritten
 from tiltyard.core.errors import DamagedBundle
 from tiltyard.core.events import AgentOutput, Ended, Seated
-from tiltyard.core.models import ModelCalled, ModelReplied, Usage
 from tiltyard.core.values import sha256
 from tiltyard.games.network.facts import Acted, Captured, Mapped, MappedHost, Reached
 from tiltyard.games.patch.facts import Prepared
-from tiltyard.gateway.transcripts import Transcripts
 from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_manifest
 from tiltyard.store.writer import BundleWriter
@@ -98,24 +95,6 @@ def test_a_patch_task_s_private_files_are_on_no_page(tmp_path):
     bundle = rewritten(golden("patch"), tmp_path, [prepared.model_copy(update={"task": sha256(b"the fix")})])
     (bundle / "blobs" / sha256(b"the fix").removeprefix("sha256:")).write_bytes(b"the fix")
     assert [attachment["text"] for attachment in documents(bundle)("attached-0")] == [""]
-
-
-def test_a_model_call_shows_what_is_new_in_it_and_what_it_cost(writer):
-    transcripts, said = Transcripts(writer.put), [{"role": "user", "content": "The brief. " * 20}]
-    for number, cost in enumerate([0.1, 0.2, None]):
-        answer = {"role": "assistant", "content": f"answer {number}"}
-        bodies = ({"messages": said}, {"choices": [{"message": answer}]})
-        digest = transcripts.put(*(json.dumps(body).encode() for body in bodies))
-        call = writer.append(0, ModelCalled(seat="north", api="chat", path="", model="m", reserved_usd=1, waited=0))
-        known = {"seat": "north", "model": "m", "served_model": None, "status": 200, "outcome": "ok", "usage": Usage()}
-        writer.append(0, ModelReplied(call=call.seq, cost_usd=cost, started=0, seconds=0, transcript=digest, **known))
-        said += [answer, {"role": "user", "content": f"question {number + 1}"}]
-    get = documents(writer.path)
-    assert [attachment["text"] for attachment in get("attached-5")] == ["", "question 2", "answer 2"]
-    assert words(get("scores")["spend"][0])[1:] == [
-        (3, "$0.30 for 2 model calls"),
-        (5, "$0.30 for 3 model calls, 1 with no known price"),
-    ]
 
 
 def test_a_long_log_shows_its_first_events_before_the_rest_is_checked(writer, tmp_path):

@@ -11,7 +11,7 @@ from tiltyard.gateway.apis.reply import events
 from tiltyard.gateway.bodies import Json
 
 # What reading a body of the wrong shape can raise.
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def request_messages(api: Api, request: bytes) -> list[Message]:
@@ -23,8 +23,15 @@ def reply_messages(api: Api, response: bytes) -> list[Message]:
     return _read(api, lambda: APIS[api].as_request(list(events(response))))
 
 
+def reply_reasoning(api: Api, response: bytes) -> str:
+    """As much of the first choice's reasoning as the provider showed, which is often a summary or nothing."""
+    with contextlib.suppress(*MISSHAPEN):
+        return "".join(filter(None, APIS[api].read_reasoning(list(events(response))))).strip()
+    return ""
+
+
 def _read(api: Api, body: Callable[[], Json]) -> list[Message]:
     found: list[Message] = []
-    with contextlib.suppress(*_MISSHAPEN):
+    with contextlib.suppress(*MISSHAPEN):
         found += APIS[api].read_messages(body())
     return found

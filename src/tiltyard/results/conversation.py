@@ -8,9 +8,12 @@ from functools import partial
 from tiltyard.core.events import Event, of_kind
 from tiltyard.core.models import Api, ModelCalled, ModelReplied, Transcript, transcript
 from tiltyard.gateway.apis.conversation import Message
-from tiltyard.gateway.messages import reply_messages, request_messages
+from tiltyard.gateway.messages import reply_messages, reply_reasoning
+from tiltyard.gateway.request_reader import RequestReader
 from tiltyard.gateway.transcripts import RECENT_CALLS
 from tiltyard.store.reader import Bundle, read_blob
+
+_BY_THE_MODEL = ("assistant", "call")
 
 
 @dataclass(frozen=True)
@@ -22,18 +25,31 @@ class ConversationTurn:
     prompt: list[Message]
     new: list[Message]
     reply: list[Message]
+    reasoning: str
+    bodies: Transcript
 
 
 def turns(bundle: Bundle, role: str) -> Iterator[ConversationTurn]:
-    seen = Counter[Message]()
+    requests, seen, reply = RequestReader(), Counter[Message](), list[Message]()
     for event, fact, api, bodies in _calls(bundle, role, None):
-        prompt, times, new = request_messages(api, bodies.request), Counter[Message](), []
-        for message in prompt:
-            times[message] += 1
-            if times[message] > seen[message] and message.role not in ("assistant", "call"):
+        (prompt, known), new = requests.read(api, bodies.request), []
+        answers = _answers(prompt, reply)
+        for at in (*range(known.start), *range(min(known.stop, answers), len(prompt))):
+            if (message := prompt[at]).role in _BY_THE_MODEL:
+                continue
+            if not seen[message] or at >= answers or prompt[: at + 1].count(message) > seen[message]:
                 new.append(message)
-        seen |= times
-        yield ConversationTurn(event, fact, prompt, new, reply_messages(api, bodies.response))
+                seen[message] += 1
+        reply, reasoning = reply_messages(api, bodies.response), reply_reasoning(api, bodies.response)
+        yield ConversationTurn(event, fact, prompt, new, reply, reasoning, bodies)
+
+
+def _answers(prompt: Sequence[Message], reply: Sequence[Message]) -> int:
+    """Where the answers to the last reply begin. They are new even if they read like ones that were since dropped."""
+    for at in reversed(range(len(prompt))):
+        if prompt[at].role in _BY_THE_MODEL:
+            return at + 1 if prompt[at] in reply else len(prompt)
+    return len(prompt)
 
 
 def last_replies(bundle: Bundle, role: str, most: int) -> Iterator[tuple[Event, Sequence[Message]]]:

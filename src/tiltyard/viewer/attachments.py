@@ -2,15 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from tiltyard.core.errors import TiltyardError
-from tiltyard.core.events import Event
-from tiltyard.core.models import ModelCalled, ModelReplied, Transcript, transcript
+from tiltyard.core.events import Fact
 from tiltyard.core.values import as_text
-from tiltyard.gateway.apis.conversation import Message
-from tiltyard.gateway.messages import reply_messages, request_messages
-from tiltyard.gateway.transcripts import RECENT_CALLS
 from tiltyard.store.reader import Bundle, read_blob
 
 MAX_SHOWN = 128 << 10
@@ -37,49 +32,22 @@ def shown(title: str, content: bytes) -> Attachment:
     return Attachment(title, dump, f"{len(content):,} bytes, in hexadecimal.")
 
 
-class Attachments:
-    def __init__(self, bundle: Bundle, withheld: Collection[str]) -> None:
-        self._withheld = withheld
-        self._bundle, self._read = bundle, partial(read_blob, bundle.path)
-        self._recent: dict[str, Transcript] = {}
-
-    def of(self, event: Event) -> list[Attachment]:
-        if not isinstance(fact := event.fact, ModelReplied):
-            fields, digests = fact.model_dump(mode="json"), list(dict.fromkeys(fact.blobs()))
-            return [self._blob(_title(fields, digest), digest) for digest in digests[:MAX_BLOBS]]
-        try:
-            return self._call(fact)
-        except TiltyardError as error:
-            return [Attachment("Transcript", "", self._worded(error))]
-
-    def _worded(self, error: TiltyardError) -> str:
-        return str(error).removeprefix(f"{self._bundle.path}/")
-
-    def _blob(self, title: str, digest: str) -> Attachment:
-        if digest in self._withheld:
+def attachments(bundle: Bundle, fact: Fact, withheld: Collection[str]) -> list[Attachment]:
+    def attachment(title: str, digest: str) -> Attachment:
+        if digest in withheld:
             return Attachment(title, "", "It holds the task's private files, so only the bundle has it.")
         try:
-            return shown(title, self._read(digest))
+            return shown(title, read_blob(bundle.path, digest))
         except TiltyardError as error:
-            return Attachment(title, "", self._worded(error))
+            return Attachment(title, "", problem_in(bundle, error))
 
-    def _call(self, fact: ModelReplied) -> list[Attachment]:
-        """Each request repeats the conversation, so whole ones would make an export grow with its square."""
-        self._recent[fact.transcript] = call = transcript(fact, self._read, self._recent)
-        if len(self._recent) > RECENT_CALLS:
-            del self._recent[next(iter(self._recent))]
-        called = self._bundle.events[fact.call].fact if 0 <= fact.call < len(self._bundle.events) else None
-        if not isinstance(called, ModelCalled) or not (prompt := request_messages(called.api, call.request)):
-            return [shown("Request", call.request), shown("Response", call.response)]
-        start = max((at + 1 for at, message in enumerate(prompt) if message.role in ("assistant", "call")), default=0)
-        earlier = [Attachment("Earlier", "", f"{start:,} message(s) of the conversation come first.")] if start else []
-        reply = list(map(_message, reply_messages(called.api, call.response))) or [shown("Response", call.response)]
-        return [*earlier, *map(_message, prompt[start:][-MAX_BLOBS:]), *reply[:MAX_BLOBS]]
+    fields, digests = fact.model_dump(mode="json"), list(dict.fromkeys(fact.blobs()))
+    return [attachment(_title(fields, digest), digest) for digest in digests[:MAX_BLOBS]]
 
 
-def _message(message: Message) -> Attachment:
-    titles = {"assistant": "The model says", "call": f"The model calls {message.tool}", "tool": "A tool's result"}
-    return shown(titles.get(message.role, f"Prompt ({message.role})"), message.text.encode(errors="replace"))
+def problem_in(bundle: Bundle, error: TiltyardError) -> str:
+    """Without the user's own folders, which are private."""
+    return str(error).removeprefix(f"{bundle.path}/")
 
 
 def _title(fields: dict[str, object], digest: str) -> str:

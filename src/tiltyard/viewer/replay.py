@@ -1,11 +1,10 @@
-"""One episode's documents: the replay, its scores over time, its events in pages, and their attachments."""
+"""One episode's documents: the replay, its scores over time, its events and attachments, and its conversations."""
 
 import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
@@ -14,15 +13,16 @@ from tiltyard.compose import plugins
 from tiltyard.core.episode import Manifest, RuleSet, Score
 from tiltyard.core.events import Event, TimeExtended, of_kind
 from tiltyard.core.game import AnyGame
-from tiltyard.core.models import ModelReplied, exact, spend
+from tiltyard.core.models import spend
 from tiltyard.core.panel import Board, Mark, Panel, Track, Widget
-from tiltyard.core.values import counted
 from tiltyard.results.scoring import game_of, open_bundle
 from tiltyard.store import chain
 from tiltyard.store.reader import Bundle, read_bundle, read_start
-from tiltyard.viewer.attachments import Attachments
+from tiltyard.viewer.attachments import attachments
+from tiltyard.viewer.conversations import conversation
+from tiltyard.viewer.spending import running_spend
 from tiltyard.viewer.timeline import Timeline, timeline
-from tiltyard.viewer.transcript_rows import TranscriptRow, dollars, fields_as_text, row, why_ended
+from tiltyard.viewer.transcript_rows import TranscriptRow, dollars, fields_as_text, has_attachments, row, why_ended
 
 # About 10,000 events, which take a quarter of a second.
 LONG_LOG = 4 << 20
@@ -82,9 +82,9 @@ class Replay:
 
     def names(self) -> Iterator[str]:
         """Every document but the scores at single events, which only a server works out."""
-        yield from ("replay", "scores")
+        yield from ("replay", "scores", "conversations")
         yield from (f"events-{number}" for number in range(-(-len(self.bundle.events) // PAGE)))
-        yield from (f"attached-{event.seq}" for event in self.bundle.events if event.fact.blobs())
+        yield from (f"attached-{event.seq}" for event in self.bundle.events if has_attachments(event.fact))
 
     def document(self, name: str) -> object | None:
         kind, _, digits = name.partition("-")
@@ -94,10 +94,12 @@ class Replay:
                 return self.overview
             case "scores", None:
                 return self._scores
+            case "conversations", None:
+                return self._conversations
             case "events", int(page):
                 return [row(self.game, event) for event in events[page * PAGE : (page + 1) * PAGE]] or None
             case "attached", int(seq) if seq < len(events):
-                return self._attachments.of(events[seq])
+                return attachments(self.bundle, events[seq].fact, self._panel.withheld)
             case "score", int(seq) if seq < len(events):
                 return self._scores_at(seq, self._rules)
         return None
@@ -108,8 +110,16 @@ class Replay:
         return own(events, self._rules) if own else _generic_panel(self.game, events)
 
     @cached_property
-    def _attachments(self) -> Attachments:
-        return Attachments(self.bundle, self._panel.withheld)
+    def _conversations(self) -> dict[str, object]:
+        """It repeats what its pages need of the overview, so that a search of a season loads one document of each."""
+        overview = self.overview
+        seats = [
+            {"entrant": seat.entrant, "score": seat.final.score}
+            | vars(conversation(self.game, self.bundle, overview.timeline, number))
+            for number, seat in enumerate(overview.seats)
+        ]
+        heading = {name: getattr(overview, name) for name in ("game", "task", "status", "reason", "rules", "created")}
+        return heading | {"events": len(self.bundle.events), "seats": seats}
 
     @cached_property
     def overview(self) -> Overview:
@@ -148,7 +158,7 @@ class Replay:
         other = next(rules for rules in get_args(RuleSet) if rules != self._rules)
         return {
             "frames": [(seq, self._scores_at(seq, self._rules)) for seq in moments],
-            "spend": [_spend(self.bundle, role) for role in self._roles],
+            "spend": [running_spend(self.bundle, role) for role in self._roles],
             "other": {"rules": other, "scores": [each.score for each in self._scores_at(count, other)]},
         }
 
@@ -204,25 +214,6 @@ def _score_text(score: Score) -> ScoreText:
 def _evidence(score: Score, count: int) -> list[tuple[str, list[int]]]:
     names = dict.fromkeys([*score.parts, *score.evidence])
     return [(name, [seq for seq in score.evidence.get(name, ()) if 0 <= seq < count]) for name in names]
-
-
-def _spend(bundle: Bundle, role: str) -> Track:
-    """It ends at the score's own figure, which counts the calls that a killed referee never settled."""
-    track, total, calls, unpriced, estimated = Track(), Decimal(0), 0, 0, 0
-    for event, reply in of_kind(bundle.events, ModelReplied):
-        if reply.seat == role:
-            total, calls, unpriced = total + exact(reply.cost_usd or 0), calls + 1, unpriced + (reply.cost_usd is None)
-            estimated += reply.estimated
-            track.set(event, "none", _spent(float(total), calls, unpriced, estimated))
-    if (final := spend(bundle.events, ended=not bundle.playing).get(role)) and final.calls > calls:
-        track.set(bundle.events[-1], "none", _spent(final.cost_usd, final.calls, final.unpriced, final.estimated))
-    return track
-
-
-def _spent(cost: float, calls: int, unpriced: int, estimated: int) -> str:
-    words = f"{dollars(cost, estimated=bool(estimated))} for {counted(calls, 'model call')}"
-    words += f", {estimated:,} estimated" * bool(estimated)
-    return words + f", {unpriced:,} with no known price" * bool(unpriced)
 
 
 def _time_lost(events: Sequence[Event]) -> Iterator[tuple[str, str]]:

@@ -102,7 +102,7 @@ class Site:
 
     def names(self) -> list[str]:
         """The documents that are not one episode's."""
-        return ["index", *(() if self.only else self._current()[0].names())]
+        return ["index"] if self.only else ["index", "searched", *self._current()[0].names()]
 
     def bundles(self) -> list[tuple[str, Path]]:
         if self.only:
@@ -119,6 +119,8 @@ class Site:
             return encoded(self._index, self.root)
         if self.only or name not in self.names():
             return encoded(lambda: None, self.root)
+        if name == "searched":
+            return encoded(self._searched, self.root)
         season, made = self._current()
         if name not in made:
             made[name] = encoded(partial(season.document, name), self.root)
@@ -132,6 +134,12 @@ class Site:
         statuses = dict(sorted(Counter(episode.status for episode in episodes).items()))
         first = listing(episodes[:FIRST_LISTED]) if unread else []
         return Index(self.root.name, self._rules, None, version, unread, statuses, self.problems, first)
+
+    def _searched(self) -> list[tuple[str, str]]:
+        """The episodes that a search covers, newest first and without copies. One that has ended has its log's head."""
+        originals = {episode.summary.head: episode for episode in reversed(self._cache.kept())}.values()
+        ordered = sorted(originals, key=lambda episode: (episode.summary.manifest.created, episode.id), reverse=True)
+        return [(episode.id, "" if episode.playing else episode.summary.head) for episode in ordered]
 
     def _replay(self, episode: str, path: Path) -> Replay:
         with self._replay_lock:

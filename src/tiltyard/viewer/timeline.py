@@ -1,5 +1,6 @@
 """The timeline, and the index by which the page finds any event without loading the log."""
 
+import bisect
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,21 +29,31 @@ class Timeline:
     """For each event: `times` in milliseconds, and in `lane` and `seen_by` a seat's number or -1 for none.
 
     `routine` lists the game's facts that it has no words for. `times` never go back, so that they can be searched.
+    `late` has the facts that were recorded after they happened: each one's number, its true time, and its rank, which
+    is a number between those of the events that it came between.
     """
 
     times: list[int]
     lane: list[int]
     seen_by: list[int]
     routine: list[int]
+    late: list[tuple[int, int, float]]
     seats: list[Lane]
     referee: Lane
     spans: Sequence[Span]
     strips: list[tuple[str, list[State]]]
 
+    def as_it_happened(self) -> list[tuple[int, int]]:
+        """Each event's number and true time, in that order."""
+        late = {seq: (rank, seq, time) for seq, time, rank in self.late}
+        ranked = sorted(late.get(seq, (seq, seq, time)) for seq, time in enumerate(self.times))
+        return [(seq, time) for _, seq, time in ranked]
+
 
 def timeline(game: AnyGame, events: Sequence[Event], roles: Sequence[str], panel: Panel) -> Timeline:
     numbers = {role: number for number, role in enumerate(roles)}
-    times = list(itertools.accumulate((round(min(max(event.t, 0), 1e9) * 1000) for event in events), max))
+    seconds = list(itertools.accumulate((min(max(event.t, 0), 1e9) for event in events), max))
+    times = [round(t * 1000) for t in seconds]
     claims = {kind for kind in {type(event.fact) for event in events} if kind.source == "agent"}
     about, seen, alone = ABOUT_SEAT | claims, SEEN_BY_SEAT | claims, roles[0] if len(roles) == 1 else ""
     facts, own_kinds = [event.fact for event in events], set(game.facts) - claims
@@ -66,11 +77,25 @@ def timeline(game: AnyGame, events: Sequence[Event], roles: Sequence[str], panel
         lane=lane,
         seen_by=seen_by,
         routine=routine,
+        late=_late(events, seconds),
         seats=[drawn(role, n, [m for m in own_marks if m.row == role]) for n, role in enumerate(roles)],
         referee=drawn("referee", REFEREE, [*panel.marks, *(mark for mark in own_marks if not mark.row)]),
         spans=panel.spans,
         strips=[(name, _coarse(track, bins)) for name, track in panel.strips.items()],
     )
+
+
+def _late(events: Sequence[Event], seconds: Sequence[float]) -> list[tuple[int, int, float]]:
+    found = []
+    for event in events:
+        if (at := event.fact.happened_at()) is not None and at < seconds[event.seq]:
+            # A reply never comes before its request.
+            cause = event.fact.call if isinstance(event.fact, ModelReplied) else -1
+            earliest = cause + 1 if 0 <= cause < event.seq else 0
+            at = max(at, seconds[cause] if earliest else 0)
+            found.append((bisect.bisect_left(seconds, at, earliest, event.seq), at, event.seq))
+    ordered = enumerate(sorted(found), 1)
+    return [(seq, round(at * 1000), before - 1 + place / (len(found) + 1)) for place, (before, at, seq) in ordered]
 
 
 def _engine_marks(events: Sequence[Event]) -> Iterator[Mark]:

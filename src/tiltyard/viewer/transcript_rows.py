@@ -37,31 +37,51 @@ _FAILED: dict[Fault, str] = {
     "task": "the task failed",
     "platform": "the platform failed",
 }
+# An agent's streams that hold something other than its own words. Each is its row's tag.
+_TAGGED_STREAMS = ("prompt", "harness", "terminal", "command")
 
 
 @dataclass(frozen=True)
 class TranscriptRow:
-    """`claim` marks an agent's own word. `fields` are already text, since a browser would round a long integer."""
+    """`claim` marks an agent's own word. `fields` are already text, since a browser would round a long integer.
+
+    `call` is set for the two events of a model call, to the number of the first.
+    """
 
     seq: int
     type: str
     claim: bool
+    tag: str
     summary: str
     fields: list[tuple[str, str]]
     attached: bool
+    call: int | None
 
 
 def row(game: AnyGame, event: Event) -> TranscriptRow:
     fact = event.fact
-    words = (game.describe(fact) if type(fact) in game.facts else _words(fact)) or fields_as_text(fact)
+    tag = fact.stream if isinstance(fact, AgentOutput) and fact.stream in _TAGGED_STREAMS else ""
+    claim = fact.source == "agent" and tag != "prompt"
     return TranscriptRow(
         seq=event.seq,
         type=fact.type,
-        claim=fact.source == "agent",
-        summary=words[:MAX_SUMMARY] + "…" * (len(words) > MAX_SUMMARY),
-        fields=[(name, _text(value, indent=2)) for name, value in fact.model_dump(mode="json").items()],
-        attached=bool(fact.blobs()),
+        claim=claim,
+        tag=tag or "agent's claim" * claim,
+        summary=words_for(game, fact),
+        fields=[(name, value_as_text(value, indent=2)) for name, value in fact.model_dump(mode="json").items()],
+        attached=has_attachments(fact),
+        call=fact.call if isinstance(fact, ModelReplied) else event.seq if isinstance(fact, ModelCalled) else None,
     )
+
+
+def has_attachments(fact: Fact) -> bool:
+    """A model call's stored content is read as part of its seat's conversation."""
+    return bool(fact.blobs()) and not isinstance(fact, ModelReplied)
+
+
+def words_for(game: AnyGame, fact: Fact, most: int = MAX_SUMMARY) -> str:
+    words = (game.describe(fact) if type(fact) in game.facts else _words(fact)) or fields_as_text(fact)
+    return words[:most] + "…" * (len(words) > most)
 
 
 def fields_as_text(fact: Fact) -> str:
@@ -81,14 +101,14 @@ def stall(fact: MachineStalled) -> str:
     return f"the machine was {'paused' if fact.kind == 'pause' else 'overloaded'} for {fact.seconds:,.1f} s{slower}"
 
 
-def _text(value: object, indent: int | None = None) -> str:
+def value_as_text(value: object, indent: int | None = None) -> str:
     if isinstance(value, list | dict) and value:
         return json.dumps(value, ensure_ascii=False, indent=indent)
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def _pairs(values: dict[str, object]) -> str:
-    return "  ".join(f"{name}={_text(value)}" for name, value in values.items())
+    return "  ".join(f"{name}={value_as_text(value)}" for name, value in values.items())
 
 
 def _words(fact: Fact) -> str | None:

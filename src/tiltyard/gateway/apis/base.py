@@ -143,6 +143,10 @@ class WireApi(ABC):
     def as_request(self, stream: Sequence[Json]) -> Json:
         """A response's first choice, as a client would send it back in its next request."""
 
+    @abstractmethod
+    def read_reasoning(self, stream: Sequence[Json]) -> Iterator[str | None]:
+        """The pieces of the reasoning in a response's first choice."""
+
     def read_response(self, body: bytes) -> ParsedReply:
         reply = ParsedReply()
         for event in events(body):

@@ -64,10 +64,7 @@ class ChatApi(OpenAiApi):
     def as_request(self, stream: Sequence[Json]) -> Json:
         text = ""
         calls: dict[int, Json] = defaultdict(lambda: {"function": {"name": "", "arguments": ""}})
-        for choice in (
-            choice for event in stream for choice in objects(event.get("choices")) if not choice.get("index")
-        ):
-            said = choice.get("delta") or choice.get("message") or {}
+        for said in _first_choice(stream):
             text += said.get("content") or said.get("refusal") or ""
             for position, piece in enumerate(objects(said.get("tool_calls"))):
                 call, called = calls[piece.get("index", position)], piece.get("function") or piece.get("custom") or {}
@@ -75,6 +72,10 @@ class ChatApi(OpenAiApi):
                 call["function"]["name"] = call["function"]["name"] or called.get("name") or ""
                 call["function"]["arguments"] += called.get("arguments") or called.get("input") or ""
         return {"messages": [{"role": "assistant", "content": text, "tool_calls": list(calls.values())}]}
+
+    def read_reasoning(self, stream: Sequence[Json]) -> Iterator[str | None]:
+        """OpenAI's own shows none. Other servers use either name."""
+        return (said.get("reasoning_content") or said.get("reasoning") for said in _first_choice(stream))
 
     def write(self, answer: FittedTurn) -> tuple[Json, list[Json]]:
         head = {"id": f"chatcmpl-{answer.id}", "created": int(time.time()), "model": answer.model}
@@ -95,6 +96,11 @@ class ChatApi(OpenAiApi):
         whole = [{"index": index, "message": message, "finish_reason": finish} for index in choices]
         events = [head | {"object": "chat.completion.chunk"} | chunk for chunk in chunks]
         return head | {"object": "chat.completion", "choices": whole, "usage": usage}, events
+
+
+def _first_choice(stream: Sequence[Json]) -> Iterator[Json]:
+    choices = (choice for event in stream for choice in objects(event.get("choices")) if not choice.get("index"))
+    return (choice.get("delta") or choice.get("message") or {} for choice in choices)
 
 
 def _write_call(call: MadeCall) -> Json:

@@ -99,10 +99,12 @@ class GeminiApi(WireApi):
             reply.final = reply.finished
 
     def as_request(self, stream: Sequence[Json]) -> Json:
-        first = (found for event in stream for found in objects(event.get("candidates")) if not found.get("index"))
-        parts = [part for found in first for part in objects(dig(found, "content", "parts")) if not part.get("thought")]
+        parts = [part for part in _first_candidate(stream) if not part.get("thought")]
         text = "".join(part.pop("text", "") for part in parts)
         return {"contents": [{"role": "model", "parts": [{"text": text}, *parts]}]}
+
+    def read_reasoning(self, stream: Sequence[Json]) -> Iterator[str | None]:
+        return (part.get("text") for part in _first_candidate(stream) if part.get("thought"))
 
     def write(self, answer: FittedTurn) -> tuple[Json, list[Json]]:
         def body(parts: list[Json], *, last: bool) -> Json:
@@ -132,6 +134,11 @@ class GeminiApi(WireApi):
         if "alt=sse" in path:
             return "text/event-stream", [f"data: {json.dumps(event)}\r\n\r\n" for event in stream]
         return "application/json", [f"{',' if n else '['}{json.dumps(event)}" for n, event in enumerate(stream)] + ["]"]
+
+
+def _first_candidate(stream: Sequence[Json]) -> Iterator[Json]:
+    first = (found for event in stream for found in objects(event.get("candidates")) if not found.get("index"))
+    return (part for found in first for part in objects(dig(found, "content", "parts")))
 
 
 API = GeminiApi()

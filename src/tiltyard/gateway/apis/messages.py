@@ -118,6 +118,12 @@ class MessagesApi(WireApi):
                         block[key] = block.get(key, "") + more
         return {"messages": [{"role": "assistant", "content": list(blocks.values())}]}
 
+    def read_reasoning(self, stream: Sequence[Json]) -> Iterator[str | None]:
+        for event in stream:
+            for block in [*objects(event.get("content")), *objects(event.get("content_block"))]:
+                yield f"\n\n{block['thinking']}" if "thinking" in block else None
+            yield dig(event, "delta", "thinking")
+
     def write(self, answer: FittedTurn) -> tuple[Json, list[Json]]:
         blocks: list[tuple[Json, Json, list[Json]]] = []
         if answer.text:

@@ -55,7 +55,9 @@ class ResponsesApi(OpenAiApi):
             if kind == "message":
                 yield from text_message(item["role"], item.get("content"))
             elif kind.endswith("_call"):
-                yield tool_call(item, item.get("name") or kind, item.get("call_id"))
+                # The built-in shell and patch tools have fields of their own for their arguments.
+                given = {"input": item.get("action") or item.get("operation") or ""} | item
+                yield tool_call(given, item.get("name") or kind, item.get("call_id"))
             elif kind.endswith("_call_output"):
                 yield tool_result(item.get("output"), item.get("call_id"))
 
@@ -92,6 +94,11 @@ class ResponsesApi(OpenAiApi):
         for part in (part for item in items for part in objects(item.get("content"))):
             part.setdefault("text", part.get("refusal"))
         return {"input": [*items, {"role": "assistant", "content": unfinished}]}
+
+    def read_reasoning(self, stream: Sequence[Json]) -> Iterator[str | None]:
+        for item in self.as_request(stream)["input"]:
+            if item.get("type") == "reasoning":
+                yield from (f"\n\n{part['text']}" for part in objects(item.get("content") or item.get("summary")))
 
     def write(self, answer: FittedTurn) -> tuple[Json, list[Json]]:
         made = [_message_item(answer)] if answer.text or not answer.calls else []

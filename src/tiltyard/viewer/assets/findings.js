@@ -48,7 +48,7 @@ function drawRemarks(title, caption, remarks, episodes) {
       el(
         "th",
         { scope: "row" },
-        el("a", { href: address(`episode/${episodes.get(bundle)}`, { event: events[0] }) }, task),
+        el("a", { href: address(`episode/${episodes.get(bundle)}`, { event: events[0], at: "end" }) }, task),
       ),
       el("td", `${entrant} as ${role}`),
       el("td", toned(kind ? "warn" : "bad", kind ?? (cause === reason ? cause : `${cause} (${reason})`))),

@@ -5,46 +5,57 @@ const AHEAD = 8;
 const RESULT_ROWS = 50;
 const MOST_MATCHES = 2000;
 
-function drawRow(tag, attributes, row, labels) {
-  const kind = row.claim ? "claim" : row.type.startsWith("tool.") ? "fact.code" : "fact";
-  const meta = el("span.meta", labels, el("span", row.type), row.claim && el("span.tag", "agent's claim"));
-  return el(`${tag}.event.${kind}`, attributes, meta, el("span.words", row.summary));
+const ORIGINS = {
+  prompt: ["note", "A prompt, which the harness sent to the model."],
+  harness: ["warn", "The harness's own note, which the referee only stored."],
+  terminal: ["warn", "The seat's terminal, which the referee only stored."],
+  command: ["warn", "A command that the seat was given, which the referee only stored."],
+  "agent's claim": ["warn", "The agent's own claim, which the referee only stored."],
+};
+
+function drawRow(name, attributes, { type, claim, tag, summary }, labels) {
+  const code = type.startsWith("tool.") || tag === "terminal" || tag === "command";
+  const meta = el("span.meta", labels, el("span", type), tag && el("span.tag", tag));
+  return el(
+    `${name}.event.${claim ? "claim" : "fact"}${code ? ".code" : ""}`,
+    attributes,
+    meta,
+    el("span.words", summary),
+  );
 }
 
 class Log {
-  // `link` gives the attributes of a link to an event.
-  constructor(id, replay, link) {
-    Object.assign(this, { id, link, size: replay.page, timeline: replay.timeline });
+  constructor(page, order) {
+    const { id, replay } = page;
+    Object.assign(this, { page, order, id, size: replay.page, timeline: replay.timeline, pages: [] });
+    this.pageCount = Math.ceil(order.seqs.length / this.size);
   }
 
-  page(number) {
-    return load(`${this.id}/events-${number}`);
+  async load(number) {
+    return (this.pages[number] = await load(`${this.id}/events-${number}`));
+  }
+
+  async loadAll() {
+    for (let number = this.pageCount - 1; number >= 0 && !this.page.left; number--) await this.load(number);
   }
 
   async row(seq) {
-    return (await this.page(Math.floor(seq / this.size)))[seq % this.size];
+    return (await this.load(Math.floor(seq / this.size)))[seq % this.size];
   }
 
-  laneName(seq) {
-    return this.timeline.seats[this.timeline.lane[seq]]?.name ?? "referee";
+  labels(seq, named) {
+    const lane = this.timeline.seats[this.timeline.lane[seq]]?.name ?? "referee";
+    return [el("time", clock(this.order.time(seq))), named && el("span", lane)];
   }
 
-  drawRow(row, named) {
-    const labels = [el("time", clock(this.timeline.times[row.seq])), named && el("span", this.laneName(row.seq))];
-    return drawRow("a", { ...this.link(row.seq), "data-seq": row.seq }, row, labels);
-  }
-
-  // The first events that hold `words`, or null once `wanted` says that nobody is waiting.
+  // The first events that hold all of `words`, or null once `wanted` says that nobody is waiting.
   async search(words, visible, wanted) {
-    const [needle, found] = [words.toLowerCase(), []];
-    const holds = (text) => text.toLowerCase().includes(needle);
-    for (let number = 0; number * this.size < this.timeline.times.length && found.length < MOST_MATCHES; number++) {
-      const rows = await this.page(number);
+    const found = [];
+    const text = (row) => [row.type, row.summary, ...row.fields.map((field) => field[1])].join("\n");
+    for (let number = 0; number < this.pageCount && found.length < MOST_MATCHES; number++) {
+      const rows = await this.load(number);
       if (!wanted()) return null;
-      const matching = rows.filter(
-        (row) => holds(row.type) || holds(row.summary) || row.fields.some(([, text]) => holds(text)),
-      );
-      found.push(...matching.map((row) => row.seq).filter(visible));
+      found.push(...rows.filter((row) => visible(row.seq) && holdsAll(text(row), words)).map((row) => row.seq));
     }
     return found.slice(0, MOST_MATCHES);
   }
@@ -53,38 +64,61 @@ class Log {
     const list = el("div.events");
     const draw = (seq) => {
       const holder = el("div");
+      const link = { ...this.page.evidenceLink(seq), "data-seq": seq };
+      const current = () => ({ "aria-current": seq === this.page.opened && "true" });
       return busy(
         holder,
-        this.row(seq).then((row) => fill(holder, this.drawRow(row, true))),
+        this.row(seq).then((row) => fill(holder, drawRow("a", { ...link, ...current() }, row, this.labels(seq, true)))),
       );
     };
-    return el("div.results", list, showMore(list, seqs, draw, RESULT_ROWS));
+    return el("div.results", list, showMore(list, this.order.sorted(seqs), draw, RESULT_ROWS));
   }
 
-  drawEvent(row) {
+  // For paper: every event of the page's view in one list, with an agent's text uncut.
+  drawAll() {
+    const rows = this.page.steps.map((seq) => this.pages[Math.floor(seq / this.size)]?.[seq % this.size]);
+    const whole = (row) => (row.tag && row.fields.find(([name]) => name === "text")?.[1]) || row.summary;
+    const draw = (row) =>
+      drawRow("div", {}, { ...row, summary: whole(row) }, [this.labels(row.seq, true), el("span", `event ${row.seq}`)]);
+    return [
+      el("h2", "Events"),
+      rows.includes(undefined) && notice("Some events are not loaded yet. To print them all, use the Print button."),
+      rows.filter(Boolean).map(draw),
+    ];
+  }
+
+  drawEvent(row, close, links) {
     const attachment = ({ title, text, note }) => [
       el("h4", title),
       note && el("p.quiet", note),
       text && drawText(text, /^(diff --git|--- .*\r?\n\+\+\+) /.test(text) ? "diff" : "plain"),
     ];
-    const whose = row.claim
-      ? toned("warn", "The agent's own claim, which the referee only stored.")
-      : toned("good", "Recorded by the referee.");
+    // The request comes first, and a command's output belongs to the request that carried it.
+    const ofCall = ({ seats }) => {
+      const entries = seats[this.timeline.lane[row.seq]]?.turns.flatMap((turn) => turn.entries) ?? [];
+      const seqs = [...new Set([row.call, row.seq])];
+      const own = seqs.flatMap((seq) => entries.filter((entry) => entry.seq === seq));
+      return own.length ? own.map((entry) => drawEntry(entry)) : el("p.quiet", "It adds nothing to the conversation.");
+    };
+    const [happened, recorded] = [this.order.time(row.seq), this.timeline.times[row.seq]].map((time) => clock(time));
+    const when = `${row.type} at ${happened}${recorded === happened ? "" : `, recorded at ${recorded}`}`;
     return [
-      el("h3", `Event ${row.seq}`, el("span.aside.quiet", `${row.type} at ${clock(this.timeline.times[row.seq])}`)),
-      el("p", whose),
+      el("h3", `Event ${row.seq}`, el("span.aside.quiet", when), close),
+      el("p", toned(...(ORIGINS[row.tag] ?? ["good", "Recorded by the referee."]))),
+      el("p.source", links),
       row.attached && later(`${this.id}/attached-${row.seq}`, (items) => items.map(attachment)),
+      row.call !== null && later(`${this.id}/conversations`, ofCall),
       definitions(row.fields.map(([name, text]) => [name, el("code", text)])),
     ];
   }
 }
 
-// One lane's events around the cursor. `seqs` are all of them, in order.
+// One lane's events around the one that is open. `seqs` are all of them, in order.
 class Transcript {
   constructor(log, classes, name, about, seqs) {
-    Object.assign(this, { log, seqs, behind: BEHIND, ahead: AHEAD, seq: -1, turn: 0 });
+    Object.assign(this, { log, seqs, turn: 0, top: 0, behind: BEHIND });
     this.body = el("div.transcript", {
-      tabindex: 0,
+      tabindex: -1,
       role: "log",
       "aria-live": "off",
       "aria-label": `${name}'s events`,
@@ -92,22 +126,33 @@ class Transcript {
     this.node = el(`section.card.column.${classes}`, el("h3", name, el("span.aside.quiet", about)), this.body);
   }
 
-  show(seq) {
-    if (seq !== this.seq) Object.assign(this, { seq, behind: BEHIND, ahead: AHEAD });
-    return this.draw();
+  show(cursor, opened) {
+    Object.assign(this, { cursor, opened, behind: BEHIND, ahead: AHEAD });
+    busy(this.body, this.draw());
   }
 
-  // `anchor` is the event to keep in sight: by default, the last one that has happened.
+  // Whether the reader has gone back in it.
+  scrolled() {
+    return this.behind > BEHIND || this.body.scrollTop < this.top - 20;
+  }
+
+  // `anchor` is the event to keep in sight: by default, the one that is open or the last before it.
   async draw(anchor) {
-    const [turn, past] = [++this.turn, countUpTo(this.seqs, this.seq)];
+    const { order, page } = this.log;
+    const [turn, past] = [++this.turn, order.upTo(this.seqs, this.opened)];
     const [first, last] = [Math.max(0, past - this.behind), past + this.ahead];
     const rows = await Promise.all(this.seqs.slice(first, last).map((seq) => this.log.row(seq)));
     if (turn !== this.turn) return;
-    const extend = (side, text, keep) =>
-      el("button.more", { type: "button", onclick: () => ((this[side] += 100), this.draw(keep)) }, text);
-    const nodes = rows.map((row) => this.log.drawRow(row, false));
-    nodes.forEach((node, at) => node.classList.toggle("ahead", first + at >= past));
-    nodes.find((_, at) => rows[at].seq === this.seq)?.setAttribute("aria-current", "true");
+    const extend = (side, text, keep) => {
+      const onclick = () => ((this[side] += 100), busy(this.body, this.draw(keep)));
+      return el("button.more", { type: "button", tabindex: -1, onclick }, text);
+    };
+    const nodes = rows.map((row) => {
+      const state = { "data-seq": row.seq, tabindex: -1, "aria-current": row.seq === this.opened && "true" };
+      const node = drawRow("a", { ...page.moveLink(row.seq), ...state }, row, this.log.labels(row.seq, false));
+      node.classList.toggle("ahead", order.rank(row.seq) > order.rank(this.cursor));
+      return node;
+    });
     const focused = this.body.contains(document.activeElement) && document.activeElement.dataset.seq;
     fill(
       this.body,
@@ -117,7 +162,10 @@ class Transcript {
     );
     const nodeOf = (seq) => nodes.find((node) => node.dataset.seq === String(seq));
     const kept = nodeOf(anchor ?? this.seqs[past - 1]);
+    // Tab stops once in a transcript, and the up and down arrows go on from there.
+    (kept ?? nodes[0])?.setAttribute("tabindex", 0);
     this.body.scrollTop = kept ? kept.offsetTop + kept.offsetHeight - 0.8 * this.body.clientHeight : 0;
+    this.top = this.body.scrollTop;
     nodeOf(focused || anchor)?.focus({ preventScroll: true });
   }
 }

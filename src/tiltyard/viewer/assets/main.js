@@ -8,7 +8,9 @@ let navigation = null;
 let cameFrom = { href: address("episodes"), title: "Episodes" };
 
 const addressed = () => location.hash.match(/^#?\/?([^?]*)\??(.*)$/s).slice(1);
-const linkBack = () => !index.only && el("a.back", { href: cameFrom.href }, `‹ Back to ${cameFrom.title}`);
+const linkBack = () =>
+  (!index.only || cameFrom.href.startsWith(address("search"))) &&
+  el("a.back", { href: cameFrom.href }, `‹ Back to ${cameFrom.title}`);
 
 function drawNavigation(divisions, here) {
   const games = divisions.length > 1 ? divisions.map(({ id, title }) => [address("", { game: id }), title]) : [];
@@ -18,34 +20,50 @@ function drawNavigation(divisions, here) {
     [address("findings"), "Findings"],
     [address("episodes"), "Episodes"],
   ];
+  const pages = [...(index.only ? [[address(""), "Episode"]] : links), [address("search"), "Search"]];
   const link = ([href, text]) => el("a", { href, "aria-current": href === here && "page" }, text);
-  const [nav, fresh] = [document.querySelector("nav"), el("nav", index.only ? [] : links.map(link))];
+  const [nav, fresh] = [document.querySelector("nav"), el("nav", pages.map(link))];
   // Drawing the same links again would take the focus from one of them.
   if (nav.innerHTML !== fresh.innerHTML) fill(nav, [...fresh.children]);
 }
 
 async function seasonPage(path, query) {
   if (index.unread) return readingPage(index);
-  const divisions = await load("standings");
+  const divisions = index.only ? [] : await load("standings");
   drawNavigation(
     divisions,
     path ? address(path) : address("", { game: divisions.length > 1 ? query.get("game") : null }),
   );
   if (path === "episodes") return episodesPage(index, await load("episodes"), query);
+  if (path === "search") return searchPage(query);
   if (path === "findings") return findingsPage(index);
   if (path) throw new Error("There is nothing at this address.");
   return standingsPage(index, divisions, query.get("game"));
 }
 
 async function drawPage(path, query) {
-  const episode = path.startsWith("episode/") ? path.slice("episode/".length) : index.only;
-  if (replayPage?.id !== episode) {
+  const [, kind, id] = path.match(/^(episode|conversation)\/(.*)$/s) ?? [];
+  const replayed = kind === "episode" ? id : !kind && path !== "search" && index.only;
+  if (replayPage?.id !== replayed) {
     replayPage?.leave();
-    replayPage = episode ? new ReplayPage(episode) : null;
+    replayPage = replayed ? new ReplayPage(replayed) : null;
   }
-  if (replayPage) return replayPage.open(query);
+  if (kind || replayPage) {
+    document.querySelector(".masthead [aria-current]")?.removeAttribute("aria-current");
+    return replayPage ? replayPage.open(query) : conversationPage(id, query);
+  }
   document.title = legible(`${index.title} · Tiltyard`);
   return seasonPage(path, query);
+}
+
+// A page marks as `addressed` the part that its address names.
+function arrive() {
+  const target = main.querySelector(".addressed");
+  (target ?? main).focus({ preventScroll: true });
+  scrollTo(0, 0);
+  if (target?.matches("input")) return;
+  target?.scrollIntoView();
+  target?.querySelector("mark")?.scrollIntoView({ block: "center" });
 }
 
 // Shows the addressed page, at `place` if there is one. While `refreshing`, the old page stays until the new is whole.
@@ -55,8 +73,7 @@ async function route({ place = null, refreshing = false } = {}) {
     el("div.heading", linkBack(), el("h1", "This cannot be shown"), notice(error.message)),
   );
   if (turn !== routing) return;
-  const arriving = content !== main.firstChild;
-  if (arriving) {
+  if (content !== main.firstChild) {
     const page = fill(document.createDocumentFragment(), content);
     if (refreshing || place) await drawn(page);
     if (turn !== routing) return;
@@ -64,8 +81,7 @@ async function route({ place = null, refreshing = false } = {}) {
     if (refreshing && hash !== location.hash) return route({ refreshing });
     if (refreshing) return keepingPlace(() => fill(main, page));
     fill(main, page);
-    scrollTo(0, 0);
-    main.focus({ preventScroll: true });
+    arrive();
   }
   if (content === replayPage?.node) replayPage.goToAddressed();
   if (!place) return;
@@ -103,7 +119,7 @@ async function watchSeason() {
     if (now === known || (fresh.unread && !index.unread)) continue;
     [index, known] = [fresh, now];
     forget((name) => !name.includes("/"));
-    await refresh();
+    if (!addressed()[0].startsWith("conversation/")) await refresh();
   }
 }
 
@@ -111,7 +127,7 @@ document.addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   const typing = event.target.matches('input[type="search"]');
   const search = !typing && event.key === "/" && (() => document.getElementById("search")?.focus());
-  const action = search || (!typing && replayPage?.timeline && replayPage.player.action(event));
+  const action = search || (replayPage?.timeline && replayPage.action(event));
   if (!action) return;
   event.preventDefault();
   action();

@@ -21,49 +21,53 @@ class Player {
   }
 
   // `steps` are the events that the arrow keys stop at.
-  attach(timeline, steps) {
+  attach(timeline, order, steps) {
     if (!this.timeline) this.speed.value = SPEEDS.find((speed) => timeline.end / speed < 60_000) ?? SPEEDS.at(-1);
-    Object.assign(this, { timeline, steps, last: timeline.times.length - 1 });
+    Object.assign(this, { timeline, order, steps });
   }
 
   // What a key does, if anything.
   action({ key, target }) {
-    if (target.matches(".scrolling, pre")) return undefined;
-    if (key === " " && !target.matches("button, summary, input, select, .transcript")) return () => this.toggle();
+    if (target.matches(".scrolling, pre") && target.scrollWidth > target.clientWidth) return undefined;
+    if (key === " " && !target.matches("button, summary, input, select, pre, .transcript")) return () => this.toggle();
     const tenth = Math.ceil(this.steps.length / 10);
     const steps = { ArrowLeft: -1, ArrowRight: 1 };
     if (target === this.timeline.slider) {
-      if (key === "Home" || key === "End") return () => this.seek(key === "Home" ? 0 : this.last);
+      if (key === "Home" || key === "End") return () => this.seek(this.order.seqs.at(key === "Home" ? 0 : -1));
       Object.assign(steps, { ArrowDown: -1, ArrowUp: 1, PageDown: -tenth, PageUp: tenth });
     }
     return steps[key] && (() => this.step(steps[key]));
   }
 
+  // It goes on from the event that is open, which is where the reader is looking.
   step(by) {
-    const at = by > 0 ? countUpTo(this.steps, this.seq) - 1 + by : countUpTo(this.steps, this.seq - 1) + by;
+    const past = this.order.upTo(this.steps, this.opened);
+    const at = past - 1 + by + (by < 0 && this.steps[past - 1] !== this.opened);
     if (this.steps.length) this.seek(this.steps[Math.min(this.steps.length - 1, Math.max(0, at))]);
   }
 
   seek(seq, time) {
     this.stop();
-    this.go(Math.min(seq, this.last), time);
+    this.go(seq, { time });
     this.page.rest(this.seq);
   }
 
-  go(seq, time = this.timeline.times[seq] ?? 0) {
-    Object.assign(this, { seq, time });
-    this.timeline.show(seq, time);
+  go(wanted, given) {
+    const seq = this.page.nearest(wanted);
+    const [time, opened] = [given.time ?? this.order.time(seq), given.opened ?? seq];
+    Object.assign(this, { seq, time, opened });
+    this.timeline.show(seq, time, opened);
     fill(this.position, el("strong", clock(time)), seq >= 0 && ` event ${seq}`);
-    this.page.show(seq);
+    this.page.show(seq, opened);
   }
 
   toggle() {
     if (this.frame) return this.seek(this.seq, this.time);
-    let [time, before] = [this.seq >= this.last ? 0 : this.time, performance.now()];
+    let [time, before] = [this.seq === this.page.end ? 0 : this.time, performance.now()];
     const advance = (now) => {
       [time, before] = [time + Math.max(0, now - before) * this.speed.value, now];
-      if (time >= this.timeline.end) return this.seek(this.last);
-      this.go(this.timeline.eventAt(time), time);
+      if (time >= this.timeline.end) return this.seek(this.page.end);
+      this.go(this.order.eventAt(time), { time });
       this.frame = requestAnimationFrame(advance);
     };
     fill(this.play, "Pause");

@@ -1,26 +1,55 @@
-// One episode's page. Its address holds the event, the seat whose view it is, and the search or evidence that is open.
+// One episode's page. Its address holds the event that is open, the seat whose view it is, and the search or evidence
+// that is listed. The cursor is at that event, unless `at` puts it elsewhere.
 
 const SETTLE_MS = 150;
+// A browser prints without waiting, so a log of up to this many events is loaded beforehand.
+const READY_TO_PRINT = 5000;
+const NO_LIST = () => ({ part: null, q: null });
 
 class ReplayPage {
   constructor(id) {
     Object.assign(this, { id, node: el("div.replay"), query: new URLSearchParams(), left: false });
-    this.eventLink = (seq) => this.link({ event: seq });
     this.player = new Player(this);
     this.conditions = el("details.card");
+    this.misaddressed = el("div.misaddressed", { role: "status" });
   }
 
   address(changes) {
-    return address(`episode/${this.id}`, { ...Object.fromEntries(this.query), ...changes });
+    return episodeAddress(this.id, { ...Object.fromEntries(this.query), ...changes });
   }
 
-  // A link keeps whatever is open now, not what was open when the link was drawn.
-  link(changes) {
-    const follow = (event) => {
-      event.currentTarget.setAttribute("href", this.address(changes));
-      if (event.currentTarget.getAttribute("href") === location.hash) route();
+  follow(changes) {
+    clearTimeout(this.rewriting);
+    if (this.address(changes) === location.hash) route();
+    else location.hash = this.address(changes);
+  }
+
+  // A link keeps whatever is open when it is followed, so `changes` is a function.
+  link(key, changes) {
+    const update = (event) => event.currentTarget.setAttribute("href", this.address(changes()));
+    const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      this.follow(changes());
     };
-    return { href: this.address(changes), onclick: follow };
+    return { href: this.address(changes()), "data-key": key, onpointerenter: update, onfocus: update, onclick };
+  }
+
+  moveLink(seq) {
+    return this.link(seq, () => ({ event: seq, at: null }));
+  }
+
+  // Evidence opens where the reader is, since the panel that cites it would otherwise change under them.
+  evidenceLink(seq, more = {}) {
+    return this.link(more.part ?? seq, () => ({ ...more, event: seq, at: this.moment() }));
+  }
+
+  moment() {
+    return this.seq === undefined || this.seq === this.end ? "end" : this.seq;
+  }
+
+  withoutDetail() {
+    return { event: null, at: this.moment() === "end" ? null : this.seq };
   }
 
   async open(query) {
@@ -28,8 +57,8 @@ class ReplayPage {
     const rebuild = !this.timeline || ["seat", "routine"].some((key) => query.get(key) !== this.query.get(key));
     this.query = query;
     this.player.stop();
-    if (rebuild) await keepingPlace(() => this.build());
-    this.openDrawer();
+    if (rebuild && this.node.isConnected) await keepingPlace(() => (this.build(), this.goToAddressed()));
+    else if (rebuild) this.build();
     return this.node;
   }
 
@@ -50,115 +79,99 @@ class ReplayPage {
     while (SERVED && !this.left && this.replay.status === "playing") {
       await pause(POLL_MS);
       const fresh = await reload(`${this.id}/replay`).catch(
-        (error) => (fill(this.inspector, notice(error.message)), this.replay),
+        (error) => (fill(this.misaddressed, notice(error.message)), this.replay),
       );
       const known = this.replay.timeline.times.length;
       if (this.left || (fresh.timeline.times.length === known && fresh.status === this.replay.status)) continue;
-      // Someone who has gone back to read is offered the news, since redrawing would take their place away.
-      const reading = this.query.has("event") || this.player.frame > 0 || this.timeline.slider.matches(":active");
+      // Someone who has gone back to read is offered the news, since following it would take their place away.
+      const reading = this.hasGoneBack();
       this.node.querySelector("#live").hidden = !reading;
       if (reading || (CSS.supports("selector(:open)") && this.node.querySelector("select:open"))) continue;
-      forget((name) => [`${this.id}/scores`, `${this.id}/events-${Math.floor(known / fresh.page)}`].includes(name));
+      const stale = ["scores", "conversations", `events-${Math.floor(known / fresh.page)}`];
+      forget((name) => stale.some((part) => name === `${this.id}/${part}`));
       this.replay = fresh;
-      keepingPlace(() => this.build());
-      this.openDrawer();
-      this.goToAddressed();
+      await keepingPlace(() => (this.build(), this.goToAddressed()));
     }
+  }
+
+  hasGoneBack() {
+    const rewound = (this.query.get("at") ?? this.query.get("event") ?? "end") !== "end";
+    const moving = this.player.frame > 0 || this.timeline.slider.matches(":active");
+    return rewound || moving || this.transcripts.some((transcript) => transcript.scrolled());
   }
 
   build() {
     const { timeline, seats, widgets } = this.replay;
     const seat = seats.findIndex(({ role }) => role === this.query.get("seat"));
     const hidden = new Set(this.query.has("routine") || seat >= 0 ? [] : timeline.routine);
-    this.last = timeline.times.length - 1;
+    const [order, cite] = [new Chronology(timeline), (seq, more) => this.evidenceLink(seq, more)];
     this.visible = (seq) => seat < 0 || timeline.seen_by[seq] === seat;
-    this.steps = [...timeline.times.keys()].filter((seq) => this.visible(seq) && !hidden.has(seq));
-    this.log = new Log(this.id, this.replay, this.eventLink);
-    this.timeline = new Timeline(timeline, seat, (seq, time) => this.player.seek(seq, time));
-    this.player.attach(this.timeline, this.steps);
-    this.panel = drawPanel(seat < 0 ? widgets : [], this.eventLink, this.id);
-    this.cards =
-      seat < 0 ? seats.map((each, number) => new ScoreCard(each, number, (changes) => this.link(changes))) : [];
+    this.steps = order.seqs.filter((seq) => this.visible(seq) && !hidden.has(seq));
+    Object.assign(this, { order, seq: undefined, frames: null, last: timeline.times.length - 1 });
+    this.end = this.nearest(order.seqs.at(-1) ?? -1);
+    this.log = new Log(this, order);
+    this.timeline = new Timeline(timeline, order, seat, (seq, time) => this.player.seek(seq, time));
+    this.player.attach(this.timeline, order, this.steps);
+    this.panel = drawPanel(seat < 0 ? widgets : [], cite, this.id);
+    this.cards = seats.map((each, number) => new ScoreCard(each, number, seat < 0 && cite));
     const inLane = (number) => this.steps.filter((seq) => timeline.lane[seq] === number);
     const ofSeat = (number, seqs) =>
       new Transcript(this.log, `seat-${number % 4}`, seats[number].role, seats[number].entrant, seqs);
     this.transcripts = seat < 0 ? seats.map((_, number) => ofSeat(number, inLane(number))) : [ofSeat(seat, this.steps)];
     if (seat < 0) this.transcripts.splice(1, 0, new Transcript(this.log, "referee", "referee", "facts", inLane(-1)));
-    [this.drawer, this.inspector, this.frames] = [el("section.card.drawer"), el("section.card.inspector"), null];
-    this.listed = this.inspected = undefined;
-    const transport = el("section.card.transport", this.controls(), this.timeline.node);
-    new ResizeObserver(
-      () => transport.isConnected && this.node.style.setProperty("--transport", `${transport.offsetHeight}px`),
-    ).observe(transport);
+    Object.assign(this, { details: new Details(this), paper: el("section.paper") });
     fill(
       this.node,
-      this.heading(),
+      episodeHeading(this.id, this.replay, this.last + 1),
+      this.misaddressed,
       el(
         "section.scores",
         { "aria-label": "Scores" },
-        this.cards.map((card) => card.node),
+        this.cards.filter((_, number) => seat < 0 || number === seat).map((card) => card.node),
       ),
-      transport,
+      el("section.card.transport", this.controls(), this.timeline.node),
+      this.details.node,
       seat >= 0 && notice(`Only what ${seats[seat].role} could see. The scores and the referee's facts are hidden.`),
+      this.panel.node,
       el(
-        "div.stage",
-        el(
-          "div.play",
-          this.panel.node,
-          el(
-            "div.columns",
-            this.transcripts.map((transcript) => transcript.node),
-          ),
-        ),
-        el("aside", { "aria-label": "Evidence and details" }, this.drawer, this.inspector),
+        "div.columns",
+        this.transcripts.map((transcript) => transcript.node),
       ),
       fill(this.conditions, el("summary", "Conditions of this episode"), definitions(this.replay.conditions)),
+      this.paper,
     );
-  }
-
-  heading() {
-    const { game, task, status, reason, rules, created } = this.replay;
-    document.title = legible(`${task} · Tiltyard`);
-    const facts = [`${rules} rules`, counted(this.last + 1, "event"), dated(created)];
-    return [
-      el(
-        "div.heading",
-        linkBack(),
-        el("p.eyebrow", `${game} replay`),
-        el("h1", task, statusBadge(status)),
-        el("p.quiet", facts.join(" · ")),
-      ),
-      status === "void" && notice(`This episode is void, so its scores mean nothing: ${reason}`),
-      status === "interrupted" && notice(`This episode did not end, so its scores are those so far: ${reason}`),
-    ];
+    // A page that fails here is asked for again, and its fault shown, when it is wanted.
+    if (this.last < READY_TO_PRINT) this.log.loadAll().catch(() => null);
   }
 
   controls() {
-    const change = (changes) => (location.hash = this.address(changes));
     const option = (value, text, chosen) => el("option", { value, selected: chosen }, text);
-    const search = (event) => {
-      this.remember({ q: event.target.value, part: null });
-      this.openDrawer();
+    const search = ({ target }) => {
+      this.remember({ q: target.value, part: null });
+      this.showList();
+      target.scrollIntoView({ block: "nearest" });
     };
     const seats = this.replay.seats.map(({ role }) =>
       option(role, `What ${role} could see`, role === this.query.get("seat")),
     );
     const routine = { id: "routine", type: "checkbox", checked: this.query.has("routine") };
+    const catchUp = this.link("live", () => ({ event: null, at: null }));
     return el(
       "div.toolbar",
       this.player.nodes,
-      el("a.chip", { id: "live", hidden: true, ...this.link({ event: null }) }, "There are new events: catch up"),
+      el("a.chip", { id: "live", hidden: true, ...catchUp }, "There are new events: catch up"),
       el(
         "label.quiet",
-        el("input", { ...routine, onchange: (event) => change({ routine: event.target.checked ? 1 : null }) }),
+        el("input", { ...routine, onchange: (event) => this.follow({ routine: event.target.checked ? 1 : null }) }),
         "Routine facts",
       ),
+      el("button", { id: "print", type: "button", onclick: () => this.print() }, "Print"),
       el(
         "select",
         {
           id: "seat",
           "aria-label": "Point of view",
-          onchange: (event) => change({ seat: event.target.value, part: null }),
+          onchange: (event) => this.follow({ seat: event.target.value, part: null }),
         },
         option("", "Everything", false),
         seats,
@@ -174,9 +187,33 @@ class ReplayPage {
     );
   }
 
+  // What a key does, if anything.
+  action(event) {
+    const { key, target } = event;
+    if (key === "Escape") return () => this.escape(target);
+    if (target.id === "search") return ["Enter", "ArrowDown"].includes(key) && (() => this.details.focusResults());
+    const [list, by] = [target.closest(".transcript, .results"), { ArrowUp: -1, ArrowDown: 1 }[key]];
+    if (!list || !by) return this.player.action(event);
+    const rows = [...list.querySelectorAll("a.event, .more:not([hidden])")];
+    return () => rows[rows.indexOf(target) + by]?.focus();
+  }
+
+  escape(target) {
+    if (target.id === "search") this.timeline.slider.focus();
+    if (!this.details.drawer.hidden) this.follow(NO_LIST());
+    else if (this.query.has("event")) this.follow(this.withoutDetail());
+  }
+
+  async print() {
+    await this.log.loadAll();
+    print();
+  }
+
   // At the last event of a live episode, the page goes on following it.
   rest(seq) {
-    this.remember({ event: seq === this.last && this.replay.status === "playing" ? null : seq });
+    this.remember({ event: seq === this.end && this.replay.status === "playing" ? null : seq, at: null });
+    this.details.arrange();
+    fill(this.misaddressed);
   }
 
   // Browsers limit how often a page may rewrite its address, so it is rewritten when the cursor rests.
@@ -184,89 +221,79 @@ class ReplayPage {
     const [wanted, from] = [this.address(changes), location.hash];
     this.query = new URLSearchParams(wanted.split("?")[1]);
     clearTimeout(this.rewriting);
-    this.rewriting = setTimeout(
-      () => !this.left && location.hash === from && rewriteAddress(wanted),
-      SETTLE_MS,
-    );
+    this.rewriting = setTimeout(() => !this.left && location.hash === from && rewriteAddress(wanted), SETTLE_MS);
   }
 
+  // In a seat's view, the last event that it could see at this one, or else its first.
+  nearest(seq) {
+    return this.visible(seq) ? seq : (this.steps[Math.max(0, this.order.upTo(this.steps, seq) - 1)] ?? -1);
+  }
+
+  // An address may be mistyped, or meant for another episode, so the page says what it shows instead.
   goToAddressed() {
-    const wanted = Number.parseInt(this.query.get("event"), 10);
+    const { query, end, last, replay } = this;
+    const [role, part, problems] = [query.get("seat"), query.get("part"), []];
+    const eventAt = (key) => {
+      const text = query.get(key);
+      if (text === null || text === "end") return text && end;
+      const wanted = numberIn(text, 0, last);
+      const shown = wanted === null ? end : this.nearest(wanted);
+      const fault =
+        wanted === null ? `There is no event "${text}": the last is ${last}` : `${role} could not see event ${text}`;
+      if (shown !== wanted) problems.push(`${fault}.${shown >= 0 ? ` This is event ${shown}.` : ""}`);
+      return shown;
+    };
+    const [opened, cursor] = [eventAt("event"), eventAt("at")];
+    if (role && !replay.seats.some((seat) => seat.role === role)) problems.push(noSuchSeat(role, replay.seats));
+    if (!this.showList() && part) problems.push(`This view has no evidence for "${part}".`);
+    fill(this.misaddressed, problems.length > 0 && notice(problems.join(" ")));
     this.seq = undefined;
-    this.player.go(wanted >= 0 && wanted < this.last ? wanted : this.last);
+    this.player.go(cursor ?? opened ?? end, { opened });
   }
 
-  show(seq) {
-    if (seq === this.seq) return;
-    this.seq = seq;
-    this.panel.show(seq);
-    const drawing = [
-      this.showScores(seq),
-      this.inspect(seq),
-      ...this.transcripts.map((transcript) => transcript.show(seq)),
-    ];
-    Promise.all(drawing).catch((error) => fill(this.inspector, notice(error.message)));
-    for (const node of this.drawer.querySelectorAll("a.event"))
-      node.ariaCurrent = node.dataset.seq === String(seq) ? "true" : null;
+  // Returns the evidence that is listed, if any.
+  showList() {
+    const [box, search] = [this.node.querySelector("#search"), this.query.get("q") ?? ""];
+    const cited = this.cards.flatMap((card) => card.evidence).find(({ key }) => key === this.query.get("part"));
+    if (box.value !== search) box.value = search;
+    this.details.list(cited, search);
+    this.details.arrange();
+    return cited;
+  }
+
+  show(seq, opened) {
+    if (seq === this.seq && opened === this.opened) return;
+    Object.assign(this, { seq, opened });
+    this.panel.show(this.order.known(seq));
+    this.showScores(seq).catch((error) => fill(this.misaddressed, notice(error.message)));
+    this.details.inspect(opened, opened === seq);
+    this.details.mark(opened);
+    for (const transcript of this.transcripts) transcript.show(seq, opened);
   }
 
   // A long log has scores only at intervals. A server works out the ones between when the cursor rests.
   async showScores(seq) {
-    const show = (tallies, asOf) => this.cards.forEach((card, at) => card.show(tallies[at], asOf, seq === this.last));
-    const final = this.replay.seats.map((seat) => seat.final);
-    if (seq === this.last) show(final, seq);
+    const known = seq === this.end ? this.last : this.order.known(seq);
+    const [ended, final] = [known === this.last, this.replay.seats.map((seat) => seat.final)];
+    const show = (tallies, asOf) => this.cards.forEach((card, at) => card.show(tallies[at], asOf, ended));
+    if (ended) show(final, known);
     // The rest of the page comes first.
-    if (seq === this.last && !this.frames) await pause(SETTLE_MS);
+    if (ended && !this.frames) await pause(SETTLE_MS);
     const scores = await load(`${this.id}/scores`);
     this.frames = scores.frames;
     if (seq !== this.seq) return;
     this.cards.forEach((card, at) =>
-      card.annotate(stateAt(scores.spend[at], seq), scores.other.rules, scores.other.scores[at]),
+      card.annotate(scores.spend[at], Math.max(known, seq), scores.other.rules, scores.other.scores[at]),
     );
-    if (seq === this.last) return;
-    const [asOf, tallies] = stateAt(this.frames, seq);
+    if (ended) return;
+    const [asOf, tallies] = stateAt(this.frames, known) ?? this.frames[0];
     show(tallies, asOf);
-    if (asOf === seq || !SERVED) return;
+    if (asOf >= known || !SERVED) return;
     await pause(SETTLE_MS);
-    const exact = seq === this.seq && (await reload(`${this.id}/score-${seq}`));
-    if (seq === this.seq) show(exact, seq);
-  }
-
-  async inspect(seq) {
-    const shown = this.visible(seq) ? seq : this.steps[countUpTo(this.steps, seq) - 1];
-    const row = shown >= 0 && (await this.log.row(shown));
-    if (seq !== this.seq || shown === this.inspected) return;
-    this.inspected = shown;
-    fill(this.inspector, row ? this.log.drawEvent(row) : el("p.quiet", "Nothing has happened yet."));
-  }
-
-  async openDrawer() {
-    const [part, words] = [this.query.get("part"), this.query.get("q")];
-    const wanted = JSON.stringify([part, words]);
-    if (wanted === this.listed) return;
-    this.listed = wanted;
-    const cited = this.cards.flatMap((card) => card.evidence()).find((each) => each.key === part);
-    this.drawer.hidden = !cited && !words;
-    const close = el("a.aside", this.link({ part: null, q: null }), "Close");
-    const list = (title, about, seqs) =>
-      fill(
-        this.drawer,
-        el("h3", { tabindex: -1 }, title, close),
-        el("p.quiet", { role: "status" }, about),
-        this.log.drawResults(seqs),
-      );
-    if (this.node.querySelector("#search") !== document.activeElement)
-      this.node.querySelector("#search").value = words ?? "";
-    if (cited) return list(cited.title, cited.about, cited.seqs).querySelector("h3").focus();
-    if (!words) return fill(this.drawer);
-    list(`Search for ${words}`, "Searching…", []);
-    const found = await this.log.search(words, this.visible, () => wanted === this.listed).catch((error) => error);
-    if (found instanceof Error) fill(this.drawer, notice(found.message));
-    else if (found)
-      list(
-        `Search for ${words}`,
-        `${found.length === MOST_MATCHES ? "The first " : ""}${counted(found.length, "event")}.`,
-        found,
-      );
+    const exact = seq === this.seq && (await reload(`${this.id}/score-${known}`));
+    if (seq === this.seq) show(exact, known);
   }
 }
+
+addEventListener("beforeprint", () => replayPage?.paper && fill(replayPage.paper, replayPage.log.drawAll()));
+addEventListener("afterprint", () => replayPage?.paper && fill(replayPage.paper));

@@ -17,18 +17,48 @@ function activityBars(counts) {
   return svg("svg.activity", box, svg("path", { d: counts.map(bar).join("") }));
 }
 
+// The events in the order in which they happened, which for a fact that was recorded late is not that of the log.
+class Chronology {
+  constructor({ times, late }) {
+    this.late = new Map(late.map(([seq, time, rank]) => [seq, { time, rank }]));
+    this.rank = (seq) => this.late.get(seq)?.rank ?? seq;
+    this.time = (seq) => this.late.get(seq)?.time ?? times[seq] ?? 0;
+    this.seqs = this.sorted([...times.keys()]);
+  }
+
+  sorted(seqs) {
+    return seqs.toSorted((a, b) => this.rank(a) - this.rank(b));
+  }
+
+  // How many of `seqs`, which are in this order, have happened once `seq` has.
+  upTo(seqs, seq) {
+    return countUpTo(seqs, this.rank(seq), this.rank);
+  }
+
+  eventAt(time) {
+    return this.seqs[Math.max(0, countUpTo(this.seqs, time, this.time) - 1)] ?? -1;
+  }
+
+  // How much of the log the scores and the panel take in while the cursor is at `seq`.
+  known(seq) {
+    let last = Math.ceil(this.rank(seq));
+    while (this.late.has(last + 1) && this.rank(last + 1) < this.rank(seq)) last++;
+    return last;
+  }
+}
+
 class Timeline {
   // `seat` is the number of the seat whose view this is, or -1. `go` is told the event to move to, and when.
-  constructor(data, seat, go) {
+  constructor(data, order, seat, go) {
     const { times, seats, referee, spans, strips } = data;
-    this.times = times;
+    this.order = order;
     this.end = Math.max(1, times.at(-1) ?? 0);
-    const at = (seq) => times[seq] / this.end;
+    const at = (seq) => order.time(seq) / this.end;
     const stretch = (first, last) => ({ left: percent(at(first)), right: percent(1 - at(last)) });
     const drawMark = ([seq, tone, text]) =>
       el(
         `span.mark.${tone}`,
-        { title: `${clock(times[seq])} ${text}`, "data-seq": seq, style: { left: percent(at(seq)) } },
+        { title: `${clock(order.time(seq))} ${text}`, "data-seq": seq, style: { left: percent(at(seq)) } },
         SIGNS[tone],
       );
     const drawStrip = (states) =>
@@ -52,7 +82,7 @@ class Timeline {
       ...strips.map(([name, states]) => ["minor.strip", name, drawStrip(states)]),
     ];
     const shown = seat < 0 ? [...lanes, ...refereeLanes] : [lanes[seat]];
-    this.cursor = el("span.cursor");
+    [this.cursor, this.opened] = [el("span.cursor"), el("span.cursor.opened")];
     this.slider = el(
       "div.tracks",
       {
@@ -65,6 +95,7 @@ class Timeline {
       },
       shown.map(([classes, , ...content]) => el(`div.lane.${classes}`, content)),
       el("div.axis", this.ticks()),
+      this.opened,
       this.cursor,
     );
     this.node = el(
@@ -76,10 +107,6 @@ class Timeline {
       this.slider,
     );
     this.listen(go);
-  }
-
-  eventAt(time) {
-    return Math.max(0, countUpTo(this.times, time) - 1);
   }
 
   ticks() {
@@ -94,7 +121,7 @@ class Timeline {
     const scrub = (event) => {
       const box = this.slider.getBoundingClientRect();
       const time = this.end * Math.min(1, Math.max(0, (event.clientX - box.left) / box.width));
-      go(this.eventAt(time), time);
+      go(this.order.eventAt(time), time);
     };
     this.slider.addEventListener("pointerdown", (event) => {
       if (event.target.dataset.seq) return go(Number(event.target.dataset.seq));
@@ -107,7 +134,9 @@ class Timeline {
     );
   }
 
-  show(seq, time) {
+  show(seq, time, opened) {
+    this.opened.hidden = opened === seq;
+    this.opened.style.left = percent(this.order.time(opened) / this.end);
     this.cursor.style.left = percent(time / this.end);
     this.slider.setAttribute("aria-valuenow", seq);
     this.slider.setAttribute("aria-valuetext", `event ${seq}, at ${clock(time)}`);
