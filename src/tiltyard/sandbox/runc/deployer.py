@@ -4,12 +4,13 @@ import contextlib
 import shutil
 from collections.abc import AsyncIterator, Callable, Mapping
 from functools import partial
+from typing import Any
 
 from tiltyard.core.deployer import Check, Isolation, Progress
 from tiltyard.core.errors import NotReady
 from tiltyard.core.topology import Image, Topology
 from tiltyard.sandbox import diagnosis, recipes
-from tiltyard.sandbox.keeper.runc.cgroups import CONTROLLERS
+from tiltyard.sandbox.keeper.runc.cgroups import CONTROLLERS, find_parents
 from tiltyard.sandbox.network import SandboxNetwork
 from tiltyard.sandbox.runc import machine
 from tiltyard.sandbox.runc.images import build_base, build_image, built, require_base, stack
@@ -21,12 +22,20 @@ DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
 class RuncDeployer:
     def __init__(self) -> None:
         diagnosis.require_linux()
+        self._probed: tuple[dict[str, str], dict[str, Any]] | None = None
+
+    async def _capabilities(self) -> dict[str, Any]:
+        """Asking takes a keeper of its own. The answer holds for as long as the same cgroups can be used."""
+        parents = find_parents()
+        if not self._probed or self._probed[0] != parents:
+            async with start_keeper() as keeper:
+                self._probed = parents, (await keeper.ask("capabilities")).value
+        return self._probed[1]
 
     async def isolation(self) -> Isolation:
         await diagnosis.kernel()
         machine.require_packages()
-        async with start_keeper() as keeper:
-            found = (await keeper.ask("capabilities")).value
+        found = await self._capabilities()
         warnings = []
         if absent := [name for name in CONTROLLERS if name not in found["controllers"]]:
             warnings.append(
