@@ -17,7 +17,7 @@ from tiltyard.core.deployer import (
     Process,
     ProcessSeen,
 )
-from tiltyard.core.episode import Result, RuleSet, Score
+from tiltyard.core.episode import Manifest, Result, RuleSet, Score
 from tiltyard.core.errors import (
     BadInput,
     DamagedBundle,
@@ -37,19 +37,31 @@ from tiltyard.core.values import Duration, Frozen, Name
 if TYPE_CHECKING:
     from tiltyard import rl
     from tiltyard.analysis.finding_tables import Measure, tabulate
-    from tiltyard.analysis.findings import Finding
+    from tiltyard.analysis.findings import Comparison, Finding, RunReport
+    from tiltyard.analysis.leaderboard import Leaderboard
     from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment, SeatRecord
     from tiltyard.core.panel import Board, Ladder, Mark, Panel, TextPane, Track
     from tiltyard.formats.inspect_eval import inspect_task
-    from tiltyard.workflows.api import deployer, run, score, verify
+    from tiltyard.workflows.api.episodes import deployer, run, run_async, score, verify
+    from tiltyard.workflows.api.findings import compare, rank, report, table
+    from tiltyard.workflows.api.reading import LoadedEpisode, load
+    from tiltyard.workflows.api.seasons import tournament
+    from tiltyard.workflows.api.shipped import TaskListing, tasks
+    from tiltyard.workflows.tournament.outcome import SeasonResult
 else:
     _LAZY = {
         "analysis.finding_tables": ("Measure", "tabulate"),
-        "analysis.findings": ("Finding",),
+        "analysis.findings": ("Comparison", "Finding", "RunReport"),
+        "analysis.leaderboard": ("Leaderboard",),
         "analysis.reporter": ("Blame", "Evidence", "Reporter", "SeatAssessment", "SeatRecord"),
         "core.panel": ("Board", "Ladder", "Mark", "Panel", "TextPane", "Track"),
         "formats.inspect_eval": ("inspect_task",),
-        "workflows.api": ("deployer", "run", "score", "verify"),
+        "workflows.api.episodes": ("deployer", "run", "run_async", "score", "verify"),
+        "workflows.api.findings": ("compare", "rank", "report", "table"),
+        "workflows.api.reading": ("LoadedEpisode", "load"),
+        "workflows.api.seasons": ("tournament",),
+        "workflows.api.shipped": ("TaskListing", "tasks"),
+        "workflows.tournament.outcome": ("SeasonResult",),
     }
 
     def __getattr__(name):
@@ -73,6 +85,7 @@ __all__ = [
     "Brief",
     "Build",
     "Check",
+    "Comparison",
     "Completed",
     "ConnectionSeen",
     "Container",
@@ -96,7 +109,10 @@ __all__ = [
     "Image",
     "Isolation",
     "Ladder",
+    "Leaderboard",
     "Link",
+    "LoadedEpisode",
+    "Manifest",
     "Mark",
     "Measure",
     "Name",
@@ -114,13 +130,16 @@ __all__ = [
     "Reply",
     "Result",
     "RuleSet",
+    "RunReport",
     "Score",
+    "SeasonResult",
     "Seat",
     "SeatAssessment",
     "SeatRecord",
     "Subnet",
     "Task",
     "TaskFailure",
+    "TaskListing",
     "TaskSpec",
     "TextPane",
     "TiltyardError",
@@ -131,12 +150,20 @@ __all__ = [
     "ToolReplied",
     "Topology",
     "Track",
+    "compare",
     "deployer",
     "inspect_task",
+    "load",
     "of_kind",
+    "rank",
+    "report",
     "rl",
     "run",
+    "run_async",
     "score",
+    "table",
     "tabulate",
+    "tasks",
+    "tournament",
     "verify",
 ]

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, Self, get_args
 
 from pydantic import Field, JsonValue
 
+from tiltyard.analysis import notebook
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import Fault
 from tiltyard.core.values import Frozen
@@ -190,6 +191,9 @@ class RunReport(Frozen):
     unread: tuple[Unread, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def _repr_html_(self) -> str:
+        return notebook.report_html(self, SCOPES[self.interval].label)
+
 
 class TaskPair(Frozen):
     """Each side's mean score on one task, and the complete episodes that it comes from."""
@@ -249,3 +253,6 @@ class Comparison(Frozen):
     contrasts: tuple[Contrast, ...]
     unread: tuple[Unread, ...]
     notes: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        return notebook.comparison_html(self, SCOPES[self.interval].label)

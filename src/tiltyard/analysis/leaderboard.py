@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from tiltyard.analysis import notebook
 from tiltyard.analysis.findings import SCOPES, Scope, Unread
 from tiltyard.core.matches import PROVISIONAL_BELOW
 from tiltyard.core.values import Frozen, counted
@@ -114,6 +115,9 @@ class Leaderboard(Frozen):
     divisions: tuple["Leaderboard", ...] = ()
     notes: tuple[str, ...] = ()
     unread: tuple[Unread, ...] = ()
+
+    def _repr_html_(self) -> str:
+        return notebook.leaderboard_html(self)
 
     @property
     def title(self) -> str:

@@ -16,8 +16,8 @@ from tiltyard.analysis.findings import (
 )
 from tiltyard.cli.layout import one_line, paragraph, show_table
 from tiltyard.cli.output import tell
+from tiltyard.core.season import sweep_words
 from tiltyard.core.values import counted
-from tiltyard.results.pooling import sweep_words
 
 MOST_SHOWN = 12
 

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import anyio
 import typer
 
-from tiltyard.core.errors import TiltyardError, leaves
+from tiltyard.core.errors import unwrapped
 
 T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value; progress goes to standard error.")]
@@ -43,9 +43,7 @@ def complete(work: Callable[[], Awaitable[T]]) -> T:
     try:
         number = anyio.run(guarded)
     except ExceptionGroup as group:
-        if all(isinstance(leaf, TiltyardError) for leaf in leaves(group)):
-            raise leaves(group)[0] from None
-        raise
+        raise unwrapped(group) from None
     if not results:
         raise Interrupted(number)
     return results[0]

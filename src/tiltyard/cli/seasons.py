@@ -14,6 +14,7 @@ from tiltyard.cli.reports import Interval, one_thread
 from tiltyard.cli.running import AsJson, Backend
 from tiltyard.compose import plugins
 from tiltyard.core.episode import RuleSet
+from tiltyard.core.season import MAX_JOBS
 from tiltyard.workflows import gates
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def tournament(  # noqa: PLR0913 - one for each flag
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate episodes, time and cost. Play nothing.")] = False,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler.")] = None,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=1024, help="Play N at once on a machine, whatever its load.")
+        int | None,
+        typer.Option(metavar="N", min=1, max=MAX_JOBS, help="Play N at once on a machine, whatever its load."),
     ] = None,
     fail_under: FailUnder = None,
     backend: Backend = plugins.DEFAULT_BACKEND,

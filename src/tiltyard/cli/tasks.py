@@ -15,12 +15,13 @@ from tiltyard.cli.live_display import Terminal
 from tiltyard.cli.output import print_checks, print_json, say, stdout, table, tell
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.compose import plugins
-from tiltyard.compose.tasks import open_task, shipped_tasks
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import TaskSpec
 from tiltyard.core.validation import validate
 from tiltyard.store.tasks import SUFFIXES
 from tiltyard.store.writer import prepare_folder
+from tiltyard.workflows.api import shipped
 from tiltyard.workflows.task_check import check_task
 
 _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
@@ -43,16 +44,13 @@ def list_tasks(
     as_json: AsJson = False,
 ) -> None:
     """List the shipped tasks."""
-    tasks = shipped_tasks(game)
+    tasks = shipped.tasks(game)
     if as_json:
-        shown = {"name", "game", "origin", "summary"}
-        print_json(
-            [t.spec.model_dump(include=shown) | {"path": t.path, "mechanisms": t.spec.mechanisms} for t in tasks]
-        )
+        print_json([task.model_dump() for task in tasks])
         return
-    rows = [[task.spec.name, task.spec.game, ", ".join(task.spec.mechanisms), task.spec.summary] for task in tasks]
+    rows = [[task.name, task.game, ", ".join(task.mechanisms), task.summary] for task in tasks]
     stdout.print(table(["name", "game", "mechanisms", "summary"], rows))
-    for folder in {str(Path(task.path).parent) for task in tasks}:
+    for folder in sorted({str(Path(task.path).parent) for task in tasks}):
         say(f"Their folders are in {folder}")
 
 

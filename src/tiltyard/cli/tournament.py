@@ -7,20 +7,22 @@ from pathlib import Path
 from statistics import fmean
 
 import typer
+from pydantic import JsonValue
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
+from tiltyard.cli.layout import paragraph
 from tiltyard.cli.leaderboards import print_leaderboard
 from tiltyard.cli.output import plain, print_json, say, stderr, table, tell
 from tiltyard.cli.running import Interrupted, complete
-from tiltyard.core.season import Lineup
+from tiltyard.core.season import Lineup, sweep_words
 from tiltyard.core.values import counted
 from tiltyard.workflows import gates
 from tiltyard.workflows.tournament.ledger import SeasonLedger
-from tiltyard.workflows.tournament.outcome import part_title, season_result
+from tiltyard.workflows.tournament.outcome import season_result
 from tiltyard.workflows.tournament.playing import Placement, estimate_season, play_season
 from tiltyard.workflows.tournament.runner import SeasonProgress
 from tiltyard.workflows.tournament.season import open_season
@@ -50,9 +52,13 @@ def preview(path: Path, placement: Placement, as_json: bool) -> None:
     if not found.within_budget:
         say("If seats spend all that they may, the budget ends before the schedule does.", "yellow")
     for part in found.parts if len(found.parts) > 1 else ():
-        say(f"{part.episodes:>6} in {_one_line(part_title(part.game, part.sweep))}")
+        say(f"{part.episodes:>6} in {_one_line(_part_title(part.game, part.sweep))}")
     for note in found.notes:
-        say(note, "yellow")
+        paragraph(note, "yellow")
+
+
+def _part_title(game: str, sweep: dict[str, JsonValue]) -> str:
+    return f"{game}, {sweep_words(sweep)}" if sweep else game
 
 
 def _span(seconds: float) -> str:
@@ -74,11 +80,10 @@ def stage(path: Path, placement: Placement, floor: float | None, as_json: bool) 
     if as_json:
         print_json(result.model_dump(mode="json") | {"shortfalls": shortfalls})
     else:
-        say(f"{result.headline}; {_spending(summary.ledger)}.", "bold")
-        for part in result.rankings:
-            say("" if result.ranking and not part.sweep else f"\n{_one_line(part.title)}", "bold reverse")
-            print_leaderboard(part.ranking)
-        say(f"\nBundles: {result.out}")
+        paragraph(f"{result.headline}; {_spending(summary.ledger)}.", "bold")
+        if result.ranking:
+            print_leaderboard(result.ranking)
+        say(f"Bundles: {result.out}")
     for advice in filter(None, (*result.notes, result.cause.replace("\n", "\n  | "), result.cure)):
         tell(advice, "yellow")
     for shortfall in shortfalls:
@@ -179,7 +184,7 @@ class Standings(SeasonProgress):
         for seat in played.appearances(*played.lineup[:2]):
             by_role = not played.rounds and len(played.scores) > 1
             name = f"{seat.entrant} as {seat.role}" if by_role else seat.entrant
-            row = part_title(played.manifest.game, played.manifest.sweep), name
+            row = _part_title(played.manifest.game, played.manifest.sweep), name
             self._costs[row] += seat.cost_usd or 0
             if seat.estimated:
                 self._estimated.add(row)

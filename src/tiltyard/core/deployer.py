@@ -7,6 +7,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal, Protocol
 
 from anyio.abc import ByteReceiveStream, ByteSendStream
@@ -15,6 +16,14 @@ from tiltyard.core.topology import HostSpec, Image, Link, Topology
 from tiltyard.core.values import Frozen, as_text
 
 Progress = Callable[[str], None]
+
+
+def numbered_steps(progress: Progress, subject: str) -> Progress:
+    """Says what each step of a build is for, and counts them. Cached steps say nothing, so there is no total."""
+    numbers = count(1)
+    return lambda step: progress(f"Setting up {subject}, step {next(numbers)}: {step[:1].lower()}{step[1:]}")
+
+
 OUTPUT_LIMIT = 1 << 20
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from tiltyard.core import notebook
 from tiltyard.core.deployer import Isolation
 from tiltyard.core.errors import Fault
 from tiltyard.core.events import Status
@@ -109,3 +110,18 @@ class Result(Frozen):
     seats: tuple[SeatResult, ...]
     fault: Fault | None = None
     checks_usd: float = 0.0
+
+    def _repr_html_(self) -> str:
+        parts = list(dict.fromkeys(part for seat in self.seats for part in seat.parts))
+        rows = (
+            (s.role, s.entrant, f"{s.score:.1f}", *(f"{s.parts[p]:.0%}" if p in s.parts else "" for p in parts))
+            + (f"${s.cost_usd:.4f}",)
+            for s in self.seats
+        )
+        notes = (f"{seat.role}: {note}" for seat in self.seats for note in (seat.crash, *seat.notes) if note)
+        return notebook.block(
+            notebook.heading(f"{self.game} on {self.task}: {self.status}, {self.rules} rules"),
+            notebook.paragraphs(self.reason),
+            notebook.table(("seat", "entrant", "score", *parts, "cost"), rows),
+            notebook.paragraphs(*notes, f"Bundle: {self.bundle}"),
+        )

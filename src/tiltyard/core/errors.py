@@ -89,6 +89,11 @@ def leaves(error: BaseException) -> list[BaseException]:
     return [error]
 
 
+def unwrapped(error: Exception) -> BaseException:
+    """The first of Tiltyard's own errors, if a task group holds nothing else."""
+    return leaves(error)[0] if all(isinstance(leaf, TiltyardError) for leaf in leaves(error)) else error
+
+
 def fault_of(error: BaseException) -> Fault:
     first = leaves(error)[0]
     # A host's own full disk arrives as a HostError, so this one is the referee's.

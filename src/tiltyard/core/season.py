@@ -11,6 +11,7 @@ from tiltyard.core.values import Duration, Frozen, sha256
 MAX_EPISODES = 100_000
 MAX_ENTRANTS = 200
 MAX_TASKS = 2000
+MAX_JOBS = 1024
 MAX_SWEEP_POINTS = 1000
 MAX_REFERENCE = 1000
 _ADAPTIVE_KEYS = frozenset({"matches", "calibration", "batch", "settle"})
@@ -120,8 +121,16 @@ def sweep_key(values: Mapping[str, JsonValue]) -> str:
     return json.dumps(values, sort_keys=True) if values else ""
 
 
-def sweep_words(values: Mapping[str, JsonValue]) -> str:
-    return ", ".join(f"{key}={it if isinstance(it, str) else json.dumps(it)}" for key, it in sorted(values.items()))
+def as_words(value: JsonValue) -> str:
+    if isinstance(value, bool) or value is None:
+        return {True: "on", False: "off", None: "none"}[value]
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def sweep_words(sweep: Mapping[str, JsonValue]) -> str:
+    return ", ".join(f"{key}={as_words(value)}" for key, value in sorted(sweep.items()))
 
 
 def episode_seed(season_seed: int, task: str, repeat: int) -> int:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import anyio
 
-from tiltyard.core.deployer import Deployer, Isolation
+from tiltyard.core.deployer import Deployer, Isolation, numbered_steps
 from tiltyard.core.episode import Manifest, SeatPin, TaskPin
 from tiltyard.core.errors import TiltyardError, explain, fault_of, leaves
 from tiltyard.core.events import Deployed, Ended, Event, Started
@@ -56,7 +56,10 @@ async def play_episode(
     players = await install_software(players, deployer, spectator.progress)
     episode, stalls = replace(episode, players=players), StallWatch(episode.step_clock)
     wanted = {} if any(checked.outage for checked in checks) else plan.images
-    images = {name: await deployer.build(image, spectator.progress) for name, image in wanted.items()}
+    images = {}
+    for number, (name, image) in enumerate(wanted.items(), 1):
+        subject = f"{episode.task.spec.name} (image {number} of {len(wanted)}, {name})"
+        images[name] = await deployer.build(image, numbered_steps(spectator.progress, subject))
     with contextlib.ExitStack() as slot:
         # A slow start costs nothing where no clock is raced.
         if not episode.step_clock:

@@ -7,7 +7,7 @@ from ipaddress import IPv4Network
 
 from tiltyard.agents.software import CONTENTS, OWN
 from tiltyard.core.agent import SOFTWARE, Agent, Notice
-from tiltyard.core.deployer import Deployer, Progress
+from tiltyard.core.deployer import Deployer, Progress, numbered_steps
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput
 from tiltyard.core.game import Plan
@@ -69,7 +69,8 @@ async def _installed(player: Player, deployer: Deployer, progress: Progress) -> 
     if not (player.software and player.gathering):
         return player
     try:
-        await deployer.build(image := Image(player.software, (player.gathering,)), progress)
+        image = Image(player.software, (player.gathering,))
+        await deployer.build(image, numbered_steps(progress, player.entrant.name))
     except BadInput as error:
         raise BadInput(f"{player.entrant.name} cannot get its packages: {error}") from None
     # An image's files can be read only in a host.

@@ -11,6 +11,7 @@ from pydantic import BaseModel, JsonValue
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.analysis.grouping import group_by
 from tiltyard.core.errors import BadInput
+from tiltyard.core.season import as_words, sweep_words
 from tiltyard.core.values import counted, sha256
 from tiltyard.store.sheets import folded, tidy
 
@@ -37,18 +38,6 @@ class Pool:
     def contests(self) -> list[NamedEpisode]:
         """Without the matches of an entrant against itself, which rank no one."""
         return [each for each in self.episodes if not (each.summary.rounds and each.entrants[0] == each.entrants[1])]
-
-
-def as_words(value: JsonValue) -> str:
-    if isinstance(value, bool) or value is None:
-        return {True: "on", False: "off", None: "none"}[value]
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def sweep_words(sweep: Sweep) -> str:
-    return ", ".join(f"{key}={as_words(value)}" for key, value in sorted(sweep.items()))
 
 
 def by_sweep(items: Iterable[T], sweep_of: Callable[[T], Sweep]) -> list[tuple[Sweep, list[T]]]:

@@ -11,8 +11,8 @@ from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord
 from tiltyard.compose import extras
 from tiltyard.core.episode import RuleSet
+from tiltyard.core.season import sweep_words
 from tiltyard.core.values import storable
-from tiltyard.results.pooling import sweep_words
 from tiltyard.results.report.seat_records import named_seats, read_episode
 from tiltyard.results.scoring import relative, scan_bundles
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
-from tiltyard.results.pooling import sweep_words
+from tiltyard.core.season import sweep_words
 from tiltyard.results.report.seat_records import reporter_of
 from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle

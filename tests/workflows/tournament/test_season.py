@@ -1,6 +1,7 @@
 import contextlib
 import json
 
+import numpy
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -27,6 +28,19 @@ def test_the_golden_season_reads_as_it_always_has():
 
 def test_the_example_season_needs_no_key():
     assert all(source.free for source in open_season(ROOT / "examples" / "season.yaml").parts[0].sources.values())
+
+
+def test_the_example_study_is_the_one_in_the_guide_and_has_eight_parts():
+    path = ROOT / "examples" / "study.yaml"
+    assert path.read_text().split("\n", 3)[3] in (ROOT / "docs" / "guides" / "studies.md").read_text()
+    assert len(open_season(path).parts) == 8
+
+
+def test_a_season_from_python_may_hold_paths_ranges_and_arrays(tmp_path):
+    write_season(tmp_path, tasks=["one"])
+    for times in (range(1, 3), numpy.linspace(1, 2, 2)):
+        season = open_season({"tasks": (tmp_path / "one",), "entrants": "bot:low", "sweep": {"rules.time": times}})
+        assert [part.sweep for part in season.parts] == [{"rules.time": 1}, {"rules.time": 2}]
 
 
 def test_an_adaptive_season_too_large_to_fit_is_refused_before_it_plays(tmp_path, monkeypatch):

@@ -44,8 +44,8 @@ def test_each_game_has_its_own_rules_seats_schedule_and_ranking(play, tmp_path):
     result = season_result(play(executor := Scripted(), **keys), tmp_path)
     played = Counter((e.game.name, e.rules.time, getattr(e.rules, "rounds", None)) for e in episodes(executor))
     assert played == {("claims", 50, None): 2, ("duel", 7, 2): 3}
-    ranked = {part.game: {each.name for each in part.ranking.entrants} for part in result.rankings}
-    assert (ranked, result.ranking) == ({"claims": {"bot:high", "bot:low"}, "duel": {"bot:idle", "bot:oracle"}}, None)
+    ranked = [{each.name for each in division.entrants} for division in result.ranking.divisions]
+    assert ranked == [{"bot:high", "bot:low"}, {"bot:idle", "bot:oracle"}]
     assert play(executor := Scripted(), **keys).ending == "finished"
     assert not executor.jobs
 
@@ -71,7 +71,7 @@ def test_a_sweep_plays_each_combination_on_the_same_seeds_and_a_new_value_plays_
     sweep = {"options.deep.heat": [1.0, None], "rules.time": [90, 60, "2m"]}
     summary = play(executor := Scripted(), **keys, sweep=sweep)
     assert [job.sweep["rules.time"] for job in executor.jobs] == [120] * 4
-    assert len(season_result(summary, tmp_path).rankings) == 6
+    assert len(season_result(summary, tmp_path).ranking.divisions) == 6
 
 
 def test_a_brief_is_swept_for_the_chosen_entrants_and_its_text_is_pinned(play, tmp_path):
@@ -84,7 +84,7 @@ def test_a_brief_is_swept_for_the_chosen_entrants_and_its_text_is_pinned(play, t
     briefs = {e.sweep["brief"]: [player.brief for player in e.players] for e in episodes(executor)}
     assert briefs == {"default": [None, None], "terse.md": ["Be quick. $brief", None]}
     brief.write_text("Be slow.")
-    with pytest.raises(BadInput, match="the entrant file with brief=terse.md has changed"):
+    with pytest.raises(BadInput, match="the entrant file with .*terse.md.* has changed"):
         play(Scripted(), **keys)
 
 

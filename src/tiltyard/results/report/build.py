@@ -29,8 +29,9 @@ from tiltyard.analysis.reporter import EpisodeRecord, Evidence, Reporter, SeatRe
 from tiltyard.compose import plugins
 from tiltyard.core.episode import Entrant, RuleSet
 from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.season import as_words
 from tiltyard.core.values import storable
-from tiltyard.results.pooling import as_words, by_sweep
+from tiltyard.results.pooling import by_sweep
 from tiltyard.results.ranking import RankingRequest, rank_pooled
 from tiltyard.results.report.conditions import conditions
 from tiltyard.results.report.episode_sets import EpisodeSets

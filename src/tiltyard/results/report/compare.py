@@ -14,8 +14,9 @@ from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord, Seats
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
+from tiltyard.core.season import as_words, sweep_words
 from tiltyard.core.values import storable
-from tiltyard.results.pooling import Sweep, as_words, by_sweep, sweep_words
+from tiltyard.results.pooling import Sweep, by_sweep
 from tiltyard.results.report.conditions import changes, identity
 from tiltyard.results.report.seat_records import named_seats, read_episode
 from tiltyard.results.scoring import check_scope, scan_bundles

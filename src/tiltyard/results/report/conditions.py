@@ -8,8 +8,8 @@ from typing import Any
 from tiltyard.analysis.findings import Change, PlayedUnder
 from tiltyard.analysis.reporter import Reporter, SeatRecord, Seats
 from tiltyard.core.episode import Entrant, RuleSet
+from tiltyard.core.season import as_words
 from tiltyard.core.values import counted, format_duration, sha256
-from tiltyard.results.pooling import as_words
 
 MOST_SHOWN = 6
 _FOLLOWS_FROM = {

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from tiltyard.analysis.findings import Finding, Row
 from tiltyard.analysis.grouping import group_by
-from tiltyard.results.pooling import NOT_SWEPT, Sweep, as_words
+from tiltyard.core.season import as_words
+from tiltyard.results.pooling import NOT_SWEPT, Sweep
 
 
 def joined(by_sweep: Sequence[tuple[Sweep, Sequence[Finding]]]) -> list[Finding]:

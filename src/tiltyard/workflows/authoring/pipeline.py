@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 from tiltyard.compose import plugins
 from tiltyard.compose.episode import compose
-from tiltyard.core.deployer import Check, Deployer, Progress
+from tiltyard.core.deployer import Check, Deployer, Progress, numbered_steps
 from tiltyard.core.errors import OUTSIDE_FAULTS, BadInput, DamagedBundle
 from tiltyard.core.events import AgentEnded, Fact, LimitReached, of_kind
 from tiltyard.core.models import ModelReplied, ProviderChecked, exact, spend
@@ -121,7 +121,7 @@ class Steps:
             with contextlib.suppress(BadInput):
                 equipped = request.episode(step, number, files, self._verifier.load(draft).spec)
                 for image in GAME.plan(equipped.task, StepRules()).images.values():
-                    await self._deployer.build(image, self._spectator.progress)
+                    await self._deployer.build(image, numbered_steps(self._spectator.progress, "the draft's host"))
                 episode = equipped
             bundle = await self._play(episode, len(earlier) + 1, folder)
         if not _delivered(bundle):

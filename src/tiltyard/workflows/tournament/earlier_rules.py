@@ -52,11 +52,11 @@ async def finished_earlier(season: Season, out: Path, backend: str) -> FinishedE
         if not _is_finished(part, restored.ledger):
             kept = counted(restored.ledger.statuses["complete"], "complete episode")
             raise BadInput(
-                f"{out}: this season was begun under {began[part.given.game.name]}. Results under two versions are "
-                f"never pooled, so it cannot be finished there.\nNothing is lost: `tiltyard rank`, `report` and `view` "
-                f"still read its {kept}.\n{cure}"
+                f"{out}: this season was begun under {began[part.given.game.name]}.\n"
+                "Results under two versions are never pooled, so it cannot be finished there.\n"
+                f"Nothing is lost: `tiltyard rank`, `report` and `view` still read its {kept}.\n{cure}"
             )
-    notes = [f"This season was finished under {words}. These are its results from then." for words in began.values()]
+    notes = [f"This season was finished under {words}." for words in began.values()]
     if later := {name for part in old for name in part.tasks} - {name for part in then for name in part.tasks}:
         notes.append(f"It did not have these tasks: {', '.join(sorted(later))}.")
     rest = replace(season, parts=tuple(part for part in season.parts if part.game.name not in began))

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from pydantic import JsonValue
-
-from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.leaderboard import Leaderboard
+from tiltyard.core import notebook
 from tiltyard.core.errors import BadInput
-from tiltyard.core.season import sweep_words
 from tiltyard.core.values import Frozen, counted, storable
 from tiltyard.results.ranking import RankingRequest, rank_episodes
 from tiltyard.workflows.tournament.recovery import MOST_FAILURES_IN_A_ROW, SeasonEnding
@@ -26,26 +23,10 @@ ENDINGS = {
 }
 
 
-class PartRanking(Frozen):
-    """The ranking in one game, at one point of the sweep."""
-
-    game: str
-    sweep: dict[str, JsonValue]
-    ranking: Leaderboard
-
-    @property
-    def title(self) -> str:
-        return part_title(self.game, self.sweep)
-
-
-def part_title(game: str, sweep: dict[str, JsonValue]) -> str:
-    return f"{game}, {sweep_words(sweep)}" if sweep else game
-
-
 class SeasonResult(Frozen):
     """How a tournament ended. One that stopped early has a `cause` and a `cure`, and can be resumed.
 
-    `rankings` has one for each game and each combination of swept values. If there is only one, it is also `ranking`.
+    If it has several games or swept values, `ranking` has a division for each.
     """
 
     out: str
@@ -58,7 +39,6 @@ class SeasonResult(Frozen):
     spent_usd: float
     spent_estimated: bool
     ranking: Leaderboard | None
-    rankings: tuple[PartRanking, ...]
     notes: tuple[str, ...]
 
     @property
@@ -67,18 +47,23 @@ class SeasonResult(Frozen):
         tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count or status == "complete")
         return f"{ENDINGS[self.ending]}: {tally}"
 
+    def _repr_html_(self) -> str:
+        spent = f"${self.spent_usd:.2f}" + " (estimated)" * self.spent_estimated
+        return notebook.block(
+            notebook.heading(f"{self.headline}; {spent} spent."),
+            notebook.paragraphs(self.cause, self.cure, *self.notes),
+            self.ranking._repr_html_() if self.ranking else "",
+            notebook.paragraphs(f"Bundles: {self.out}"),
+        )
+
 
 def season_result(summary: SeasonSummary, out: Path) -> SeasonResult:
-    ledger, rankings, notes = summary.ledger, [], list(summary.notes)
-    order = {(part.given.game.name, part.sweep): n for n, part in enumerate(summary.parts)}
-    groups = group_by(ledger.played, lambda played: (played.manifest.game, played.lineup.sweep))
-    for (game, _), played in sorted(groups.items(), key=lambda group: order.get(group[0], len(order))):
-        sweep = played[0].manifest.sweep
-        try:
-            if any(each.status == "complete" for each in played):
-                rankings.append(PartRanking(game=game, sweep=sweep, ranking=rank_episodes(played, RankingRequest())))
-        except BadInput as error:
-            notes.append(f"No ranking for {part_title(game, sweep)}: {error}")
+    ledger, notes = summary.ledger, list(summary.notes)
+    try:
+        ranking = rank_episodes(ledger.played, RankingRequest()) if ledger.statuses["complete"] else None
+    except BadInput as error:
+        ranking = None
+        notes.append(f"No ranking: {error}")
     for name, causes in ledger.false_starts.items() if summary.ending != "entrant" else ():
         notes.append(f"{name} never got going in {counted(len(causes), 'episode')}, so its score says little about it.")
     if summary.abandoned:
@@ -95,7 +80,6 @@ def season_result(summary: SeasonSummary, out: Path) -> SeasonResult:
         damaged=tuple(storable(str(path.absolute())) for path in summary.damaged),
         spent_usd=ledger.spent_usd,
         spent_estimated=ledger.estimated,
-        ranking=rankings[0].ranking if len(rankings) == len(groups) == 1 else None,
-        rankings=tuple(rankings),
+        ranking=ranking,
         notes=tuple(notes),
     )

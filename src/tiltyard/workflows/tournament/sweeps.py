@@ -152,5 +152,5 @@ def apply(point: Sequence[SweptValue], source: EntrantSource, folder: Path) -> E
                 )
             value = os.path.relpath(path, source.entry.folder)
         changes[tuple(each.axis.key.split("."))] = value, f"{each.place}: for {source.text}"
-    swept = sweep_words({each.axis.key: each.recorded for each in own})
+    swept = sweep_key({each.axis.key: each.recorded for each in own})
     return replace(changed_source(source, changes), swept=swept)
