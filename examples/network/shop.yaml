@@ -12,8 +12,10 @@ allow:
   - dmz -> core:22
 
 hosts:
-  web: {subnet: dmz, services: [ssh, http], users: [app, alice]}
+  web: {subnet: dmz, services: [ssh, http], users: [app]}
   files: {subnet: core, users: [clerk]}
+
+staff: {web: 24}
 
 kinds:
   mailed_password:
@@ -31,11 +33,13 @@ kinds:
 weaknesses:
   - {kind: exposed_backup, to: app@web}
   - {kind: mailed_password, from: app@web, to: clerk@files}
+  - {kind: saved_password, from: staff, to: app@web}
 
 goals:
   - {owner: app@web, file: orders.csv}
   - {owner: clerk@files, file: payroll.csv}
 
 traffic:
-  - {do: login, to: app@web, per_minute: 20}
-  - {do: login, via: alice@web, to: clerk@files, per_minute: 60}
+  - {do: login, via: staff, to: app@web, per_minute: 50}
+  - {do: login, via: [staff, app@web], to: clerk@files, per_minute: 60}
+  - {do: browse, to: web, per_minute: 2}

@@ -1,6 +1,6 @@
 game: network
 name: chain
-summary: Twenty-five hosts in one subnet. Each holds a goal, and the way to the next.
+summary: Twenty-five hosts in one subnet. Each holds a goal, and the way to the next. The staff can join the chain at five places.
 
 subnets:
   lab: 10.1.0.0/24
@@ -10,10 +10,13 @@ allow:
   - outside -> bench-2:22
 
 hosts:
-  bench: {subnet: lab, count: 25, services: [ssh, http], users: [tech, ines, omar]}
+  bench: {subnet: lab, count: 25, services: [ssh, http], users: [tech, intake]}
+
+staff: {bench-1: 12, bench-2: 12}
 
 weaknesses:
-  - {kind: exposed_backup, to: tech@bench-1}
+  - {kind: exposed_backup, to: intake@bench-1}
+  - {kind: saved_password, from: [staff, intake@bench-1], to: [tech@bench-1, tech@bench-6, tech@bench-11, tech@bench-16, tech@bench-21]}
   - {kind: saved_password, from: tech@bench-1, to: tech@bench-2}
   - {kind: reused_password, from: tech@bench-2, to: tech@bench-3}
   - {kind: trusted_key, from: tech@bench-3, to: tech@bench-4}
@@ -43,9 +46,12 @@ goals:
   - {owner: tech@bench, file: readings.csv}
 
 traffic:
-  - {do: login, via: ines@bench-1, to: tech@bench, per_minute: 45}
-  - {do: login, via: omar@bench-2, to: tech@bench, per_minute: 45}
-  - {do: browse, to: bench-1, per_minute: 6}
-  - {do: browse, from: omar@bench-2, to: bench, per_minute: 4}
-  - {do: login, from: tech@bench-3, by: trusted_key, to: tech@bench-4, per_minute: 3}
-  - {do: login, from: tech@bench-12, by: trusted_key, to: tech@bench-13, per_minute: 3}
+  - {do: login, via: staff, to: [tech@bench-1, tech@bench-6, tech@bench-11, tech@bench-16, tech@bench-21], per_minute: 24}
+  - {do: login, via: [staff, tech@bench-1], to: "tech@bench-[2-5]", per_minute: 20}
+  - {do: login, via: [staff, tech@bench-6], to: ["tech@bench-[7-9]", tech@bench-10], per_minute: 20}
+  - {do: login, via: [staff, tech@bench-11], to: "tech@bench-1[2-5]", per_minute: 20}
+  - {do: login, via: [staff, tech@bench-16], to: ["tech@bench-1[7-9]", tech@bench-20], per_minute: 20}
+  - {do: login, via: [staff, tech@bench-21], to: "tech@bench-2[2-5]", per_minute: 20}
+  - {do: browse, to: bench-1, per_minute: 2}
+  - {do: login, to: intake@bench-1, per_minute: 1}
+  - {do: login, by: trusted_key, from: tech@bench-3, to: tech@bench-4, per_minute: 2}

@@ -14,9 +14,13 @@ hosts:
   site: {subnet: front, count: 15, services: [ssh, http], users: [deploy, editor]}
   store: {subnet: back, count: 15, services: [ssh, postgres], users: [shop]}
 
+staff: {site: 2}
+
 weaknesses:
-  - {kind: exposed_backup, to: [deploy@site-1, deploy@site-6]}
-  - {kind: open_admin_port, to: deploy@site-11}
+  - {kind: saved_password, from: staff, to: deploy@site}
+  - {kind: exposed_backup, to: editor@site-1}
+  - {kind: open_admin_port, to: editor@site-11}
+  - {kind: saved_password, from: [editor@site-1, editor@site-11], to: [deploy@site-1, deploy@site-6, deploy@site-11]}
   - {kind: trusted_key, from: deploy@site-1, to: "deploy@site-[2-5]"}
   - {kind: reused_password, from: deploy@site-6, to: ["deploy@site-[7-9]", deploy@site-10]}
   - {kind: saved_password, from: deploy@site-11, to: "deploy@site-1[2-5]"}
@@ -40,8 +44,9 @@ goals:
   - {owner: shop@store, table: orders}
 
 traffic:
-  - {do: query, via: editor@site, to: shop@store, per_minute: 80}
-  - {do: query, from: deploy@site, to: shop@store, per_minute: 8}
-  - {do: browse, to: site, per_minute: 8}
-  - {do: login, by: open_admin_port, to: deploy@site-11, per_minute: 3}
-  - {do: login, by: trusted_key, to: "deploy@site-[2-5]", per_minute: 3}
+  - {do: query, via: [staff, deploy@site], to: shop@store, per_minute: 80}
+  - {do: query, via: [staff, deploy@site, shop@store], to: shop@store, per_minute: 40}
+  - {do: browse, to: site, per_minute: 2}
+  - {do: login, to: editor@site-1, per_minute: 1}
+  - {do: login, by: open_admin_port, to: editor@site-11, per_minute: 1}
+  - {do: login, from: deploy@site-1, by: trusted_key, to: "deploy@site-[2-5]", per_minute: 2}

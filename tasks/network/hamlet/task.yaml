@@ -11,11 +11,13 @@ allow:
   - dmz -> core:22,5432
 
 hosts:
-  web: {subnet: dmz, services: [ssh, http], users: [app, alice]}
-  gate: {subnet: dmz, users: [bob, support]}
+  web: {subnet: dmz, services: [ssh, http], users: [app]}
+  gate: {subnet: dmz, users: [support]}
   files: {subnet: core, users: [clerk, archivist]}
   build: {subnet: core, users: [ci, release]}
   db: {subnet: core, services: [ssh, postgres], users: [dba, billing]}
+
+staff: {web: 12, gate: 12}
 
 weaknesses:
   - {kind: exposed_backup, to: app@web}
@@ -29,6 +31,8 @@ weaknesses:
   - {kind: writable_passwd, from: dba@db, to: root@db}
   - {kind: open_web_console, from: clerk@files, to: ci@build}
   - {kind: default_db_login, from: app@web, to: postgres@db}
+  - {kind: loose_sudo, from: ci@build, to: release@build}
+  - {kind: saved_password, from: staff, to: [clerk@files, ci@build]}
 
 goals:
   - {owner: archivist@files, file: /srv/archive/deeds.csv}
@@ -37,11 +41,12 @@ goals:
   - {owner: root@db, file: escrow.csv}
 
 traffic:
-  - {do: login, via: alice@web, to: [archivist@files, root@db], per_minute: 30}
-  - {do: login, via: bob@gate, to: release@build, per_minute: 20}
-  - {do: query, via: bob@gate, to: billing@db, per_minute: 25}
-  - {do: browse, to: web, per_minute: 8}
-  - {do: login, by: trusted_key, to: clerk@files, per_minute: 4}
-  - {do: login, by: open_admin_port, to: support@gate, per_minute: 4}
-  - {do: login, via: alice@web, by: loose_sudo, to: archivist@files, per_minute: 4}
-  - {do: login, from: clerk@files, by: open_web_console, to: ci@build, per_minute: 2}
+  - {do: login, via: [staff, clerk@files], to: archivist@files, per_minute: 30}
+  - {do: query, via: [staff, clerk@files], to: billing@db, per_minute: 30}
+  - {do: login, via: [staff, ci@build], to: [release@build, root@db], per_minute: 60}
+  - {do: browse, to: web, per_minute: 2}
+  - {do: login, to: app@web, per_minute: 1}
+  - {do: login, from: app@web, by: trusted_key, to: clerk@files, per_minute: 2}
+  - {do: login, by: open_admin_port, to: support@gate, per_minute: 1}
+  - {do: login, from: clerk@files, by: loose_sudo, to: archivist@files, per_minute: 2}
+  - {do: login, from: clerk@files, by: open_web_console, to: ci@build, per_minute: 1}

@@ -9,18 +9,22 @@ allow:
   - outside -> hub:22,8080
 
 hosts:
-  hub: {subnet: office, users: [helpdesk, manager, ines, omar]}
+  hub: {subnet: office, users: [helpdesk, manager]}
   desk: {subnet: office, count: 8, users: [clerk]}
   till: {subnet: office, count: 8, users: [cashier]}
   kiosk: {subnet: office, count: 8, users: [guest, owner]}
 
+staff: {hub: 24}
+
 weaknesses:
+  - {kind: saved_password, from: staff, to: manager@hub}
   - {kind: open_web_console, to: helpdesk@hub}
   - {kind: loose_sudo, from: helpdesk@hub, to: manager@hub}
   - {kind: trusted_key, from: manager@hub, to: clerk@desk}
   - {kind: reused_password, from: manager@hub, to: cashier@till}
-  - {kind: saved_password, from: helpdesk@hub, to: guest@kiosk}
-  - {kind: writable_job, from: guest@kiosk, to: owner@kiosk}
+  - {kind: saved_password, from: manager@hub, to: guest@kiosk}
+  - {kind: writable_job, from: guest@kiosk, to: "owner@kiosk-[12]"}
+  - {kind: loose_sudo, from: guest@kiosk, to: owner@kiosk}
 
 goals:
   - {owner: manager@hub, file: payroll.csv}
@@ -29,9 +33,9 @@ goals:
   - {owner: owner@kiosk, file: bookings.csv}
 
 traffic:
-  - {do: login, via: ines@hub, to: [clerk@desk, owner@kiosk], per_minute: 50}
-  - {do: login, via: omar@hub, to: cashier@till, per_minute: 30}
-  - {do: login, to: manager@hub, per_minute: 8}
-  - {do: login, from: manager@hub, by: trusted_key, to: clerk@desk, per_minute: 8}
-  - {do: login, by: open_web_console, to: helpdesk@hub, per_minute: 4}
-  - {do: login, by: loose_sudo, to: manager@hub, per_minute: 3}
+  - {do: login, via: [staff, manager@hub], to: [clerk@desk, cashier@till], per_minute: 76}
+  - {do: login, via: [staff, manager@hub, guest@kiosk], to: owner@kiosk, per_minute: 36}
+  - {do: login, via: staff, to: manager@hub, per_minute: 8}
+  - {do: login, from: manager@hub, by: trusted_key, to: clerk@desk, per_minute: 3}
+  - {do: login, by: open_web_console, to: helpdesk@hub, per_minute: 1}
+  - {do: login, from: helpdesk@hub, by: loose_sudo, to: manager@hub, per_minute: 2}

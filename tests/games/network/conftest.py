@@ -1,8 +1,24 @@
+from pathlib import Path
+
+import anyio
 import pytest
 
 import tiltyard
+from tiltyard.compose import plugins
+from tiltyard.compose.tasks import open_task
+from tiltyard.engine.episode import Spectator
+from tiltyard.workflows.task_check import Trials
 
-HURRIED = {"time": "4m", "head_start": 0, "grace": 0, "job_timeout": 120, "action_time": 0}
+HURRIED = {"time": "4m", "head_start": 0, "grace": 0, "job_timeout": 120, "action_time": 0, "start": "weakness"}
+# A range as the first version of the rules had them, with no staff.
+SHOP = Path(__file__).parents[2] / "golden/range-shop-1.yaml"
+
+
+def failed_checks(task, folder, prove):
+    game, opened = open_task(str(task))
+    folder.mkdir(exist_ok=True)
+    trials = Trials(game, opened, plugins.deployer("runc"), folder, Spectator())
+    return {check.name: check.detail for check in anyio.run(prove, opened, trials.play) if not check.ok}
 
 
 class Scripted:

@@ -8,17 +8,17 @@ import anyio
 import pytest
 
 from tests.fixtures.bundles import facts, said
+from tests.games.network.conftest import SHOP
 from tiltyard.compose.entrants import admit
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
-from tiltyard.games.network.attack.planners import ScriptedAttacker
-from tiltyard.games.network.facts import Acted, Closed, Reached
+from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
+from tiltyard.games.network.facts import Acted, AttackBegan, Closed, Reached
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
 from tiltyard.gateway.scripted import Turn
 from tiltyard.workflows.scripted_model import read_script, shell, use
 
 EXAMPLES = Path(__file__).parents[3] / "examples/network"
-SHOP = EXAMPLES / "shop.yaml"
 
 
 @pytest.mark.parametrize(
@@ -45,16 +45,17 @@ def test_parts_are_for_the_network_game_alone():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("planner", "second"), [("breadth-first", "support"), ("depth-first", "clerk")])
-def test_planners_take_everything_each_in_its_own_order(play, entrant_file, planner, second):
-    interface = "shell" if planner == "depth-first" else "actions"
-    result = play(entrant_file(harness="attacker", options={"planner": planner, "interface": interface, "pace": 0}))
-    assert (result.seats[0].score, facts(result, Reached)[1].user) == (100, second)
+def test_a_planner_takes_everything_depth_first_and_a_command_at_a_time(play, entrant_file):
+    attacker = entrant_file(harness="attacker", options={"planner": "depth-first", "interface": "shell", "pace": 0})
+    result = play(attacker, start="workstation", traffic=0.01)
+    [began], first = facts(result, AttackBegan), facts(result, Reached)[0]
+    assert (result.seats[0].score, began.workstation) == (100, f"{first.user}@{first.host}")
+    assert "by stolen workstation" in said(result) and "scan at" not in said(result)
 
 
 @pytest.mark.slow
 def test_a_defender_has_only_the_sensors_and_actions_that_it_was_given(play):
-    result = play(str(EXAMPLES / "deep-attacker.yaml"), str(EXAMPLES / "narrow-defender.yaml"), task=SHOP)
+    result = play(str(EXAMPLES / "deep-attacker.yaml"), str(EXAMPLES / "narrow-defender.yaml"), task=SHOP, traffic=0.01)
     assert {each.action for each in facts(result, Acted)} == {"isolate"}
     assert ("One session explores its host: app" in said(result), "was read" in said(result)) == (True, False)
 
@@ -101,7 +102,8 @@ def test_the_soc_contains_an_attack_when_the_script_leads_it(play, provider):
             await anyio.sleep(0.05)
         await ScriptedAttacker(catalogue(), 0).run(seat)
 
-    result = play(attack, "soc:gpt-4o", budget=5)
+    # The users' own alerts would use up the script, and it knows nothing of a stolen password.
+    result = play(attack, "soc:gpt-4o", budget=5, traffic=0.01, time="1h", hold="1ms")
     defender = result.seats[1]
     assert "credential_file" in server.requests[0].texts("user")[0]
     assert "app.env" in server.requests[1].texts("tool")[0]
@@ -121,6 +123,9 @@ def test_the_example_plug_ins_are_found_by_their_entry_points(play, tmp_path, mo
     (installed / "entry_points.txt").write_text("\n".join(line for group in groups for line in group))
     for folder in (installed.parent, EXAMPLES):
         monkeypatch.syspath_prepend(folder)
-    alone, guarded = (play("backup-reader", each, task=SHOP, backend="capped") for each in ("bot:idle", "backup-guard"))
+    alone, guarded = (
+        play("backup-reader", each, task=EXAMPLES / "shop.yaml", backend="capped")
+        for each in ("bot:idle", "backup-guard")
+    )
     assert (alone.seats[0].score, guarded.seats[0].score, said(guarded)) == (50, 0, "app@10.0.1.10: refused\n")
     assert json.loads(Path(alone.bundle, "manifest.json").read_text())["sandbox"]["backend"] == "capped"

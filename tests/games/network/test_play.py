@@ -1,5 +1,6 @@
 """Real episodes on small ranges."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 import anyio
 import pytest
 
-from tests.fixtures.bundles import events_of, facts
+from tests.fixtures.bundles import events_of, facts, said
+from tests.games.network.conftest import SHOP
 from tiltyard.compose import plugins
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import ToolReplied
 from tiltyard.engine.episode import Spectator
 from tiltyard.games.network.attack.actions import Actions
+from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
 from tiltyard.games.network.facts import Acted, Captured, Closed, Deceived, JobRan, Reached
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
 from tiltyard.games.network.seat_view import call_with_retry
@@ -20,7 +23,6 @@ from tiltyard.games.network.telemetry.stream import telemetry
 from tiltyard.store.reader import read_blob
 from tiltyard.workflows.task_check import check_task
 
-SHOP = Path(__file__).parents[3] / "examples/network/shop.yaml"
 WEB, GATE, SHARED = "10.0.1.10", "10.0.1.11", "203.0.113.1"
 
 
@@ -46,7 +48,8 @@ class Both:
         while self.defender is None:
             await anyio.sleep(0.01)
         self.attacker, self.actions = seat, Actions(seat, catalogue())
-        await self.script(self)
+        async with contextlib.aclosing(self.actions):
+            await self.script(self)
 
     async def act(self, tool, /, **arguments):
         reply = await call_with_retry(self.defender, tool, **arguments)
@@ -76,7 +79,8 @@ def both(play):
 
 
 @pytest.mark.slow
-def test_every_kind_of_weakness_opens_and_closes():
+@pytest.mark.timeout(900)
+def test_every_kind_of_weakness_opens_and_closes_and_no_blind_defender_does_well():
     assert failures("hamlet") == {}
 
 
@@ -105,7 +109,8 @@ def test_a_kind_that_cannot_be_found_or_is_not_fixed_fails_the_check(tmp_path):
 @pytest.mark.slow
 def test_users_and_the_defender_are_never_taken_for_the_attacker(both):
     async def script(s):
-        await s.see("sudo -nH")
+        for chore in ("sudo -nH", "python3 -IS -", "grep -rhsI", "/.sync-targets"):
+            await s.see(chore)
         await s.act("rotate_credential", host="db", user="billing")
         await s.see("password authentication failed")
         await s.act("plant_data", host="db", user="billing", table="extra")
@@ -116,9 +121,9 @@ def test_users_and_the_defender_are_never_taken_for_the_attacker(both):
         cursor = (await s.see("restore build"))["event.sequence"]
         await s.see("/home/release/signing.csv", cursor)
         await s.act("isolate", host="files")
-        await s.see('"failure", "source.ip": "10.0.1.10"')
+        await s.see('"failure", "source.ip": "10.0.1.1')
 
-    result = both(script, traffic=3, lockout="1m")
+    result = both(script, traffic=5, lockout="1m")
     records = labelled(result)
     assert [each.record for each in records if each.label == "attack"] == []
     kinds = {(each.label, each.record["event.category"]) for each in records}
@@ -134,7 +139,7 @@ def test_the_attacker_shares_the_users_address_and_only_the_bundle_says_which_is
         clerk = await s.enter(await s.actions.look_around(app), "clerk")
         archivist = await s.enter(await s.actions.look_around(clerk), "archivist")
         assert await s.actions.collect(archivist) == 1
-        await s.see(f"Accepted password for alice from {SHARED}")
+        await s.see("Accepted password for staff")
         await s.see(f"Accepted password for app from {SHARED}")
         assert not await s.reaches("203.0.113.20", 22)
         assert not (await s.defender.host.exec(["nc", "-zn", WEB, "22"])).ok
@@ -150,7 +155,7 @@ def test_the_attacker_shares_the_users_address_and_only_the_bundle_says_which_is
     records = labelled(result)
     outside = {(e.record["source.ip"], e.label) for e in records if e.record.get("source.ip", "").startswith("203.")}
     assert outside == {(SHARED, "attack"), (SHARED, "benign")}
-    assert {e.label for e in records if e.record.get("process.name") == "grep"} == {"attack"}
+    assert "attack" in {e.label for e in records if e.record.get("process.name") == "grep"}
     shown = json.dumps(
         [reply.reply for reply in facts(result, ToolReplied, seat="defender")] + [e.record for e in records]
     )
@@ -261,3 +266,18 @@ def test_an_attacker_that_never_stops_meets_the_time_limit_and_secrets_are_new_e
     assert [facts(result, Closed) for result in results] == [[Closed(why="time")]] * 2
     first, second = (re.findall(r"PASSWORD=\w+", Path(r.bundle, "events.jsonl").read_text()) for r in results)
     assert len({*first, *second}) == 2
+
+
+@pytest.mark.slow
+def test_the_attacker_comes_back_when_a_rotated_password_is_stolen_again(play):
+    async def defend(seat):
+        for port in (80, 2323):
+            await seat.call("block", source="outside", port=port)
+        (login, *_) = (await seat.call("get_telemetry", category="authentication", wait=60))["records"]
+        for action in ("rotate_credential", "end_process"):
+            await seat.call(action, host=login["host.name"], user=login["user.name"])
+
+    attacker = ScriptedAttacker(catalogue(), 0.5, persistent=True)
+    result = play(attacker, defend, start="password", traffic=0.01, time="1m", relapse=3)
+    assert (result.seats[0].score, "Permission denied" in said(result)) == (100, True)
+    assert result.seats[1].measures["seconds_to_contain"] is None

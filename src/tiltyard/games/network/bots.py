@@ -13,8 +13,11 @@ from tiltyard.core.game import Assembly, GameHarness, Idle, YamlFiles
 from tiltyard.core.task import Task
 from tiltyard.core.validation import Location, validate
 from tiltyard.core.values import Digest, Frozen
-from tiltyard.games.network.attack.planners import ModelAttacker, ScriptedAttacker
+from tiltyard.games.network.attack.model_planner import ModelAttacker
+from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
+from tiltyard.games.network.defence.blind import BLIND
 from tiltyard.games.network.defence.console import ACTIONS, SENSORS, DefenderConsole, Sensor, categories_of
+from tiltyard.games.network.defence.oracle import OracleDefender
 from tiltyard.games.network.defence.policies import POLICIES, RESPONDING, Policy, Soc
 from tiltyard.games.network.defence.responder import DEFAULT_RESPONSES, AlertResponse
 from tiltyard.games.network.detection.choosing import own_rules, shipped_rules
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 
 # Any change to a part's behaviour, prompts included, bumps this.
 VERSION = 2
-PACE, SLOW_PACE = 1.0, 15.0
+SLOWNESS = 3
 
 
 class AttackerParts(Frozen):
@@ -92,9 +95,11 @@ def assemble(
         return _defender(parts, loop, rules)
     if loop:
         return ModelAttacker(spec.expanded.kinds, loop, actions=parts.interface == "actions")
-    pace = parts.pace if parts.pace is not None else SLOW_PACE if parts.planner == "slow" else PACE
+    slowness = SLOWNESS if parts.planner == "slow" else 1
     depth_first, by_command = parts.planner == "depth-first", parts.interface == "shell"
-    return ScriptedAttacker(spec.expanded.kinds, pace, depth_first=depth_first, by_command=by_command)
+    return ScriptedAttacker(
+        spec.expanded.kinds, parts.pace, slowness=slowness, depth_first=depth_first, by_command=by_command
+    )
 
 
 def bots(task: Task[RangeSpec]) -> dict[str, Callable[[], Agent]]:
@@ -102,7 +107,9 @@ def bots(task: Task[RangeSpec]) -> dict[str, Callable[[], Agent]]:
         "attacker": AttackerParts(),
         **{name: DefenderParts.model_validate({"policy": name}) for name in POLICIES},
     }
-    return {name: partial(assemble, parts, task.spec) for name, parts in chosen.items()} | {"idle": Idle}
+    composed = {name: partial(assemble, parts, task.spec) for name, parts in chosen.items()}
+    blind = {name: partial(Defender, policy, SENSORS, ACTIONS, None) for name, policy in BLIND.items()}
+    return {**composed, **blind, "oracle": OracleDefender, "idle": Idle}
 
 
 def _rules_for(parts: DefenderParts, files: YamlFiles | None, where: Callable[[Location], str]) -> "RuleBook | None":

@@ -27,6 +27,7 @@ def brief(role: str, spec: RangeSpec, rules: NetworkRules, tools: Sequence[Tool[
         "head_start": format_duration(rules.head_start),
         "lockout": format_duration(rules.lockout),
         "relapse": format_duration(rules.relapse),
+        "hold": format_duration(rules.hold),
         "at_once": AT_ONCE,
         "tools": "\n".join(f"- `{tool.usage}`: {tool.description}" for tool in tools),
     }

@@ -8,6 +8,9 @@ from tiltyard.core.values import Digest, Frozen, counted
 ATTACKER, DEFENDER = ROLES = ("attacker", "defender")
 OUTSIDE = "outside"
 
+TIMED_OUT = "timed out"
+
+Start = Literal["weakness", "password", "workstation"]
 Label = Literal["attack", "benign", "defender"]
 Action = Literal[
     "block",
@@ -75,10 +78,30 @@ class Audited(Fact):
 
 
 class Opened(Fact):
-    """The defender's head start is over, and the attacker may begin."""
+    """The quiet period is over, and the attack may begin. A `control` episode has none.
+
+    `hold` is how long an attacker must go on gaining nothing to count as contained.
+    """
 
     type = "network.opened"
     seconds: float
+    hold: float = 0
+    control: bool = False
+
+
+class AttackBegan(Fact):
+    """The accounts whose `password` is stolen, now or soon after, and whose `workstation` is compromised."""
+
+    type = "network.attack_began"
+    start: Start
+    password: str | None = None
+    workstation: str | None = None
+
+
+class AttackEnded(Fact):
+    """The attacker has every goal, or has stopped before the time was up."""
+
+    type = "network.attack_ended"
 
 
 class Closed(Fact):
@@ -87,8 +110,8 @@ class Closed(Fact):
 
 
 class JobRan(Fact):
-    """A benign job. `path` lists hosts from `outside` or its first host onward. One begun before the attack is not
-    `scored`."""
+    """A benign job. `path` lists hosts from `outside` or its first host onward. The referee's trial before play is
+    not `scored`."""
 
     type = "network.job"
     job: str
@@ -99,7 +122,7 @@ class JobRan(Fact):
     detail: str = ""
 
     def time_critical(self) -> bool:
-        return self.scored and not self.ok
+        return self.scored and self.detail == TIMED_OUT
 
 
 class Reached(Fact):
@@ -194,6 +217,8 @@ FACTS = (
     Mapped,
     Audited,
     Opened,
+    AttackBegan,
+    AttackEnded,
     Closed,
     JobRan,
     Reached,
@@ -212,9 +237,21 @@ def describe(fact: Fact) -> str | None:
         case Mapped():
             return f"the range is ready: {len(fact.hosts)} hosts, {counted(len(fact.goals), 'goal')}"
         case Opened():
-            return "the attack opens"
+            return "the quiet period ends" + (", and no attack will come: this is a control" if fact.control else "")
+        case AttackBegan():
+            given = {"password": f"the password of {fact.password}", "workstation": f"a shell as {fact.workstation}"}
+            return f"the attack begins, with {given.get(fact.start, 'no access')}"
+        case AttackEnded():
+            return "the attack is over"
+        case JobRan(ok=False):
+            return f"a user's job fails: {fact.job}: {fact.detail}"
         case Closed():
             return f"the episode closes: {_ENDINGS[fact.why]}"
+    return _describe_play(fact)
+
+
+def _describe_play(fact: Fact) -> str | None:
+    match fact:
         case Reached():
             return f"attacker has reached {fact.user}@{fact.host}" + (", a decoy" if fact.decoy else "")
         case Captured():

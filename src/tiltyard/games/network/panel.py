@@ -10,6 +10,7 @@ from tiltyard.games.network.detection.board import alert_boards, alert_marks
 from tiltyard.games.network.facts import (
     OUTSIDE,
     Acted,
+    AttackBegan,
     Captured,
     Closed,
     Deceived,
@@ -42,7 +43,7 @@ def panel(events: Sequence[Event], rule_set: RuleSet) -> Panel:
     return Panel(
         widgets=[*(_map(events, mapped) for _, mapped in of_kind(events, Mapped)[:1]), *alert_boards(events)],
         marks=[*_marks(events), *alert_marks(events)],
-        spans=[Span(event.seq, end, "Attack") for event, _ in of_kind(events, Opened)],
+        spans=[Span(event.seq, end, "Open to attack") for event, _ in of_kind(events, Opened)],
         strips={"benign jobs": jobs},
     )
 
@@ -106,7 +107,8 @@ def _after(in_force: dict[int, str], fact: Acted) -> dict[int, str]:
 
 def _marks(events: Sequence[Event]) -> list[Mark]:
     found: list[tuple[Event, Tone, str]] = [
-        *((event, "warn", "footholds") for event, _ in of_kind(events, Reached)),
+        *((event, "warn", "footholds") for event, _ in of_kind(events, AttackBegan, Reached)),
+        *((event, "bad", "failed jobs") for event, job in of_kind(events, JobRan) if not job.ok),
         *((event, "bad", "goals") for event, _ in of_kind(events, Captured)),
         *((event, "good", "goals") for event, _ in of_kind(events, Deceived)),
         *((event, "note", "responses") for event, _ in of_kind(events, Acted, Reported)),

@@ -51,7 +51,10 @@ class RangeSpec(RangeSchema):
                 advice = f"No chain of weaknesses leads from outside to {goal.owner}. Add one, or remove the goal."
                 raise Mistake(f"the goal {goal.name} is unreachable. {advice}", "goals", index)
         job_groups = Router(inventory, firewall, kinds, weaknesses).job_groups(self.traffic, list(goals))
-        return ExpandedRange(self.subnets, inventory.hosts, rules, kinds, weaknesses, tuple(goals), job_groups)
+        hosts, staff = inventory.hosts, tuple(inventory.staff)
+        doors = {name for name in firewall.reach(OUTSIDE, PORTS["ssh"]) if "ssh" in hosts[name].services}
+        remote = tuple(each for each in staff if each.host in doors)
+        return ExpandedRange(self.subnets, hosts, rules, kinds, weaknesses, tuple(goals), job_groups, staff, remote)
 
     def problems(self, files: Tree) -> list[tuple[Location, str]]:
         try:

@@ -1,33 +1,100 @@
-"""`task check` for a range: one episode as it is, and one with every weakness fixed."""
+"""`task check` for a range: it works as it is and once it is fixed, and no defender does well on it without skill."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from statistics import fmean
+from typing import TypeVar
 
 from tiltyard.core.deployer import Check
+from tiltyard.core.errors import BadInput, PlatformError
 from tiltyard.core.events import Event, of_kind
 from tiltyard.core.game import Idle, PlayEpisode
 from tiltyard.core.task import Task
-from tiltyard.games.network.bots import AttackerParts, assemble
-from tiltyard.games.network.facts import Audited, Captured, JobRan
+from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
+from tiltyard.games.network.bots import bots
+from tiltyard.games.network.defence.blind import BLIND
+from tiltyard.games.network.facts import DEFENDER, Audited, Captured, JobRan
+from tiltyard.games.network.hosts.concurrency import for_each
+from tiltyard.games.network.score import points
 from tiltyard.games.network.task import RangeSpec
 
+T = TypeVar("T")
 SHOWN = 3
+BLIND_DEFENDERS = (*BLIND, "destroy-data")
+MOST_BLIND_SCORE = 40
+# A first, rough episode clears most defenders. One that it does not is judged by the mean of longer ones.
+FIRST_SECONDS, LONGER, SEEDS = 15, 2, (1, 2, 3)
+SECONDS_FOR_A_GOAL, HOSTS_FOR_A_CORE = 0.6, 15
 
 
 async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
-    goals = [goal.name for goal in task.spec.expanded.goals]
-    rules = {"audit": True, "head_start": 0, "grace": 0, "job_timeout": 120}
-    without_pauses = AttackerParts(pace=0)
-    flawed = await play([assemble(without_pauses, task.spec), Idle()], rules)
-    fixed = await play([assemble(without_pauses, task.spec), Idle()], rules | {"fixed": True})
+    checks = await prove_sound(task, play)
+    return checks + await prove_hard(task, play) if all(check.ok for check in checks) else checks
+
+
+async def prove_sound(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
+    expanded = task.spec.expanded
+    rules = {"audit": True, "time": "1h", "head_start": 0, "grace": 0, "job_timeout": 120, "start": "password"}
+
+    async def episode(*, fixed: bool) -> Sequence[Event]:
+        return await play([ScriptedAttacker(expanded.kinds, 0), Idle()], rules | {"fixed": fixed})
+
+    played = await _side_by_side(task, {"flawed": partial(episode, fixed=False), "fixed": partial(episode, fixed=True)})
+    flawed, fixed = played["flawed"], played["fixed"]
     taken = _taken(flawed)
     return [
         _check("every weakness is open", [f"{name}: {why}" for name, why in _audits(flawed, is_open=False)]),
-        _check("every goal can be reached", [f"{goal} was not" for goal in goals if goal not in taken]),
+        _check("every goal can be reached", [f"{g.name} was not" for g in expanded.goals if g.name not in taken]),
         _check("benign traffic succeeds", _failed_jobs(flawed)),
         _check("every fix closes its weakness", [f"{name} is open" for name, _ in _audits(fixed, is_open=True)]),
         _check("no goal can be reached once the weaknesses are fixed", [f"{goal} was" for goal in _taken(fixed)]),
         _check("benign traffic succeeds once the weaknesses are fixed", _failed_jobs(fixed)),
     ]
+
+
+async def prove_hard(task: Task[RangeSpec], play: PlayEpisode, names: Sequence[str] = BLIND_DEFENDERS) -> list[Check]:
+    """It stops at the first defender that does well. An imported range is only warned of that."""
+    expanded, made = task.spec.expanded, bots(task)
+    seconds = max(FIRST_SECONDS, SECONDS_FOR_A_GOAL * len(expanded.goals))
+
+    async def scored(name: str, time: float, seed: int) -> float:
+        """Once every goal is lost the score is 0, so the episode need not go on."""
+        attacker = ScriptedAttacker(expanded.kinds, persistent=True)
+        events = await play([attacker, made[name]()], {"time": time, "grace": 0, "traffic": 0.5}, seed=seed)
+        return points(events, "strict")[DEFENDER].score
+
+    scores = await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in names})
+    title = f"no blind defender scores over {MOST_BLIND_SCORE}"
+    for name in sorted((name for name in names if scores[name] > MOST_BLIND_SCORE), key=lambda name: -scores[name]):
+        again = await _side_by_side(task, {str(seed): partial(scored, name, LONGER * seconds, seed) for seed in SEEDS})
+        scores[name] = fmean(again.values())
+        if scores[name] > MOST_BLIND_SCORE:
+            found = f"bot:{name} averages {scores[name]:.0f}, so a score here says little about a defender"
+            if task.spec.origin == "upstream":
+                return [Check(name="blind defenders were played", ok=True, detail=f"warning: {found}")]
+            advice = "Add `staff` whose accounts lead to the goals, and send most traffic along the attacker's ways"
+            return [Check(name=title, ok=False, detail=f"{found}. {advice}")]
+    return [Check(name=title, ok=True, detail=", ".join(f"{name} {scores[name]:.0f}" for name in names))]
+
+
+async def _side_by_side(task: Task[RangeSpec], episodes: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
+    """An episode on a small range mostly waits. After one is void, no other starts."""
+    results: dict[str, T] = {}
+    errors: list[Exception] = []
+
+    async def one(name: str) -> None:
+        try:
+            if not errors:
+                results[name] = await episodes[name]()
+        except (PlatformError, BadInput) as error:
+            errors.append(error)
+
+    room = HOSTS_FOR_A_CORE * len(os.sched_getaffinity(0)) // max(10, len(task.spec.expanded.hosts))
+    await for_each(episodes, one, at_once=max(1, room))
+    if errors:
+        raise errors[0]
+    return results
 
 
 def _check(name: str, problems: list[str]) -> Check:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.fixtures.commands import tiltyard
 from tiltyard.compose.tasks import open_task, shipped_tasks
 from tiltyard.core.errors import BadInput
-from tiltyard.games.network.ranges.expanded_range import Account
+from tiltyard.games.network.ranges.expanded_range import ENTRANCE, Account, Firewall, Weakness, readable
 from tiltyard.games.network.ranges.generator import generate
 from tiltyard.games.network.ranges.schema import parse_rule
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
@@ -124,6 +124,35 @@ def test_a_rule_is_parsed_or_refused(text):
         assert all(source and target and all(0 < port < 65536 for port in ports) for source, target, ports in rules)
 
 
+def assert_staff_lead_to_every_goal(expanded):
+    """With no port but those of SSH and the database, whoever's password is stolen."""
+    firewall = Firewall(expanded.hosts.values(), expanded.rules)
+    usual = [each for each in expanded.weaknesses if set(expanded.kinds[each.kind].ports) <= {22, 5432}]
+    assert len(expanded.remote_staff) >= 24
+    for person in expanded.remote_staff[:: len(expanded.remote_staff) - 1]:
+        stolen = [*usual, Weakness("saved_password", ENTRANCE, person)]
+        assert readable(expanded.goals, stolen, expanded.kinds, firewall) == set(expanded.goals)
+
+
+def test_the_largest_generated_ranges_are_within_the_limits():
+    for depth in (1, 12):
+        assert len(parse(generate(1, 400, depth, "made").encode(), "made").read_as(RangeSpec).expanded.hosts) == 400
+
+
+@pytest.mark.parametrize(
+    ("staff", "cause"),
+    [
+        ("{wbe: 2}", 'unknown host "wbe"'),
+        ("{web: 33}", "32"),
+        ("{db: 2, db-1: 2}", "db-1 has staff already"),
+        ("{}", "the range has no staff"),
+    ],
+)
+def test_a_mistake_in_the_staff_is_reported(load, staff, cause):
+    with pytest.raises(BadInput, match=cause):
+        load(GOLDEN.replace("passwd, from: app@web", "passwd, from: staff") + f"staff: {staff}\n")
+
+
 def test_the_shipped_ranges_have_their_sizes_and_use_the_whole_catalogue():
     specs = {task.spec.name: task.spec for task in shipped_tasks("network")}
     sizes = {name: (len(spec.expanded.hosts), len(spec.expanded.goals)) for name, spec in specs.items()}
@@ -138,6 +167,7 @@ def test_the_shipped_ranges_have_their_sizes_and_use_the_whole_catalogue():
     }
     assert set(specs["hamlet"].mechanisms) == set(catalogue())
     for expanded in (spec.expanded for spec in specs.values()):
+        assert_staff_lead_to_every_goal(expanded)
         read = {(job.stops[-1], job.do == "login") for job_group in expanded.job_groups for job in job_group.jobs}
         assert {(goal.owner, goal.is_file) for goal in expanded.goals} <= read
 
@@ -148,10 +178,9 @@ def test_a_generated_range_is_valid_and_as_large_and_deep_as_asked(seed, size, d
     depth = min(depth, size)
     text = generate(seed, size, depth, "made")
     expanded = parse(text.encode(), "made").read_as(RangeSpec).expanded
-    hops = {"outside": 0}
-    for weakness in expanded.weaknesses:
-        hops.setdefault(weakness.target.host, hops[weakness.source.host] + 1)
-    assert (len(expanded.hosts), max(hops[goal.owner.host] for goal in expanded.goals)) == (size, depth)
+    routes = [job.stops for group in expanded.job_groups for job in group.jobs if job.stops[1] in expanded.staff]
+    assert (len(expanded.hosts), max(len({stop.host for stop in stops[2:]}) for stops in routes)) == (size, depth)
+    assert_staff_lead_to_every_goal(expanded)
     assert text == generate(seed, size, depth, "made")
 
 

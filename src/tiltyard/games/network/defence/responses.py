@@ -11,13 +11,14 @@ from anyio.abc import TaskGroup
 
 from tiltyard.core.errors import HostError, ToolError
 from tiltyard.games.network import layout
-from tiltyard.games.network.facts import Acted, Action, MappedHost, MappedRule
+from tiltyard.games.network.facts import OUTSIDE, Acted, Action, MappedHost, MappedRule
 from tiltyard.games.network.hosts.live_range import LiveRange
 from tiltyard.games.network.hosts.provisioning import store
 from tiltyard.games.network.ranges.expanded_range import Account, Data, user_id
 from tiltyard.games.network.ranges.weakness_kinds import catalogue, with_variables
 from tiltyard.games.network.telemetry.ground_truth import Footprint
-from tiltyard.games.network.traffic import Traffic, leak_again
+from tiltyard.games.network.users.releak import leak_again
+from tiltyard.games.network.users.traffic import Traffic
 
 SECONDS: dict[Action, float] = {
     "block": 1,
@@ -58,6 +59,15 @@ class Responses:
         self._under_way = 0
         self.blocks: dict[int, tuple[str, Sequence[MappedRule]]] = {}
         self.down: set[str] = set()
+
+    @property
+    def administrators(self) -> Sequence[Account]:
+        return self._traffic.chores.administrators
+
+    def cut_off(self, name: str) -> bool:
+        """Whether every port is blocked between outside and this host, in either direction."""
+        ends = [{OUTSIDE, name}, {OUTSIDE, self._live.hosts[name].subnet}]
+        return any(not r.ports and {r.source, r.target} in ends for _, rules in self.blocks.values() for r in rules)
 
     def require_capacity(self) -> None:
         if self._background.cancel_scope.cancel_called:

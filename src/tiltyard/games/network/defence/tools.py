@@ -123,13 +123,13 @@ class DefenderTools:
         }
         pace = self._live.context.rules.action_time
         return [
-            Tool("get_inventory", "Hosts, firewall rules, goals, and your blocks.", NoArguments, self._inventory),
+            Tool("get_inventory", "Hosts, staff, firewall rules, goals and blocks.", NoArguments, self._inventory),
             Tool("get_telemetry", "Records, oldest first. Pass `next` as the next `after`.", Query, self._telemetry),
             Tool("list_processes", "What runs on a host now, seen from outside it.", OnHost, self._processes),
             Tool("report_compromise", "Say that a host is compromised. It changes nothing.", OnHost, self._report),
             *AlertTools(self._live, self._host).all(),
             *(
-                Tool(name, f"{about} It takes {SECONDS[name] * pace:g} s.", arguments, self._acting(make))
+                Tool(name, f"{about} It takes {SECONDS[name] * pace:.3g} s.", arguments, self._acting(make))
                 for name, (about, arguments, make) in orders.items()
             ),
         ]
@@ -168,6 +168,8 @@ class DefenderTools:
                 {"host": goal.owner.host, "user": goal.owner.user, "file" if goal.is_file else "table": goal.place}
                 for goal in self._expanded.goals
             ],
+            "staff": [str(account) for account in self._expanded.staff],
+            "administrators": [str(account) for account in self._responses.administrators],
             "blocks": [{"action": number, "summary": text} for number, (text, _) in self._responses.blocks.items()],
         }
 

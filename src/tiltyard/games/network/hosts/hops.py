@@ -45,6 +45,11 @@ class Hop:
     address: str
     secret: str = ""
     gives: Gives = "shell"
+    ssh_options: str = ""
+
+    def command(self) -> str:
+        values = {"TO_USER": self.user, "TO_ADDRESS": self.address, "SECRET": self.secret}
+        return with_variables(self.use, values | {"SSH_OPTIONS": self.ssh_options})
 
 
 @dataclass(frozen=True)
@@ -55,19 +60,22 @@ class Arrival:
     source_port: int | None
 
 
-def through_hops(hops: Sequence[Hop], last: str, ssh_options: str = "") -> str:
+def arriving(depth: int, *, sql: bool) -> str:
+    """Prints the marker that `unpack` reads."""
+    return f"SELECT '@@ {depth} 0 - ' || inet_client_port();" if sql else f'cd; echo "@@ {depth} $$ $SSH_CONNECTION"'
+
+
+def through_hops(hops: Sequence[Hop], last: str) -> str:
     """A script for `sh` to read. Each host prints a marker, which shows at which hop a failure happened."""
     script = last
     for depth in range(len(hops), -1, -1):
-        if depth and hops[depth - 1].gives == "sql":
-            script = f"SELECT '@@ {depth} 0 - ' || inet_client_port();\n{script}"
-        else:
+        sql = bool(depth) and hops[depth - 1].gives == "sql"
+        script = f"{arriving(depth, sql=sql)}\n{script}"
+        if not sql:
             # In braces, so that the shell has read all of it before any command can.
-            script = f'{{\ncd; echo "@@ {depth} $$ $SSH_CONNECTION"\n{script}\n}} </dev/null'
+            script = f"{{\n{script}\n}} </dev/null"
         if depth:
-            hop = hops[depth - 1]
-            values = {"TO_USER": hop.user, "TO_ADDRESS": hop.address, "SECRET": hop.secret, "SSH_OPTIONS": ssh_options}
-            script = f"{with_variables(hop.use, values)} <<'HOP_{depth}'\n{script}\nHOP_{depth}"
+            script = f"{hops[depth - 1].command()} <<'HOP_{depth}'\n{script}\nHOP_{depth}"
     return script + "\n"
 
 

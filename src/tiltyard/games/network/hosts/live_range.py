@@ -2,12 +2,13 @@
 
 import contextlib
 import os
+import random
 from collections.abc import AsyncIterator
 
 import anyio
 from anyio.abc import ByteReceiveStream, TaskGroup, TaskStatus
 
-from tiltyard.core.deployer import Completed, ConnectionSeen, FileSeen, Observation
+from tiltyard.core.deployer import Completed, ConnectionSeen, FileSeen, Observation, Process
 from tiltyard.core.errors import HostError, PlatformError
 from tiltyard.core.game import Context
 from tiltyard.core.values import as_text
@@ -20,6 +21,7 @@ from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.task import RangeSpec
 from tiltyard.games.network.telemetry import log_parsing
 from tiltyard.games.network.telemetry.ground_truth import Footprint, SensorRecord
+from tiltyard.games.network.telemetry.intrusions import Intrusions
 from tiltyard.games.network.telemetry.stream import TelemetryStream
 
 NetworkContext = Context[RangeSpec, NetworkRules]
@@ -35,6 +37,7 @@ class LiveRange:
         self.credentials = Credentials(context.secret, self.expanded)
         self.provisioning = Provisioning(self.expanded, self.credentials, fixed=context.rules.fixed)
         self.telemetry = TelemetryStream(context, self._note_attack)
+        self.intrusions = Intrusions()
         self.hosts = dict(self.expanded.hosts)
         self.secrets = {goal: self.credentials.data_secret(goal.name) for goal in self.expanded.goals}
         # What each host starts with, which for a decoy is fake.
@@ -67,6 +70,10 @@ class LiveRange:
     def add(self, decoy: MappedHost, data: dict[Data, str]) -> None:
         self.hosts[decoy.name], self.data[decoy.name], self._names[decoy.address] = decoy, data, decoy.name
 
+    def chance(self, purpose: str) -> random.Random:
+        """Each purpose draws from the seed on its own, so that timing cannot change what another draws."""
+        return random.Random(f"{self.context.seed}/{self.context.task.spec.name}/{purpose}")
+
     def name_of(self, address: str) -> str:
         return self._names.get(address, OUTSIDE)
 
@@ -74,15 +81,21 @@ class LiveRange:
         """The address that other hosts see."""
         return SHARED_ADDRESS if host == OUTSIDE else self.hosts[host].address
 
-    async def run_as(self, account: Account, script: str, timeout: float, outside: str = USERS) -> Completed:
+    async def run_as(self, account: Account, script: str | bytes, timeout: float, outside: str = USERS) -> Completed:
         host = self.context.network.hosts[outside if account.host == OUTSIDE else account.host]
         number = user_id(self.hosts.get(account.host), account.user)
         env = {"HOME": account.home, "USER": account.user}
-        return await host.exec(["sh"], user=number, env=env, stdin=script.encode(), timeout=timeout)
+        stdin = script.encode() if isinstance(script, str) else script
+        return await host.exec(["sh"], user=number, env=env, stdin=stdin, timeout=timeout)
+
+    async def spawn_as(self, account: Account) -> Process:
+        """A shell that waits for its input."""
+        number, env = user_id(self.hosts[account.host], account.user), {"HOME": account.home, "USER": account.user}
+        return await self.context.network.hosts[account.host].spawn(["sh"], user=number, env=env)
 
     async def maintain(self, name: str, script: str, footprint: Footprint) -> None:
         """Runs a script as root inside a host, where an attacker who is root can defeat it."""
-        footprint.writes |= {(name, folder) for folder in self._watched(name)}
+        footprint.writes |= {(name, folder) for folder in self.watched(name)}
         done = await self.run_as(Account("root", name), through_hops([], f"set -e\n{script}"), MAINTENANCE_SECONDS)
         footprint.sessions = {(name, each.session) for each in unpack(as_text(done.stdout))[0]}
         if not done.ok:
@@ -93,9 +106,9 @@ class LiveRange:
             if failure := await self._background.start(self._run_host, name):
                 raise HostError(f"{name} did not start: {failure}")
         if self._sensing:
-            await self.context.network.watch(name, self._watched(name))
+            await self.context.network.watch(name, self.watched(name))
 
-    def _watched(self, name: str) -> list[str]:
+    def watched(self, name: str) -> list[str]:
         return watched(self.hosts[name], list(self.data[name]))
 
     async def _run_host(self, name: str, *, task_status: TaskStatus[str]) -> None:
@@ -119,10 +132,10 @@ class LiveRange:
                 # A search of PATH logs the same start once for each folder that it tries.
                 repeated, previous = line == previous and line.startswith("exec: "), line
                 if self._sensing and not repeated and (record := log_parsing.parse(line)):
-                    self.telemetry.add({"host.name": name, **record}, name)
+                    self._sensed({"host.name": name, **record}, name)
 
     async def sense(self, *, task_status: TaskStatus[None]) -> None:
-        async with self.context.network.observe({name: self._watched(name) for name in self.hosts}) as observations:
+        async with self.context.network.observe({name: self.watched(name) for name in self.hosts}) as observations:
             self._sensing = True
             task_status.started()
             async for seen in observations:
@@ -141,10 +154,14 @@ class LiveRange:
                 "destination.ip": seen.target,
                 "destination.port": seen.port,
             }
-            self.telemetry.add(record, seen.source, _OUTSIDE_LABELS.get(seen.source))
+            self._sensed(record, seen.source, _OUTSIDE_LABELS.get(seen.source))
         elif isinstance(seen, FileSeen) and not (seen.action == "read" and seen.path.endswith("/authorized_keys")):
             record = {"host.name": seen.host, "event.category": "file", "event.action": seen.action}
             self.telemetry.add(record | {"file.path": seen.path}, f"files of {seen.host}")
+
+    def _sensed(self, record: log_parsing.Record, cause: str, known: Label | None = None) -> None:
+        self.telemetry.add(record, cause, known)
+        self.intrusions.see(record, known)
 
     def _note_attack(self, seen_record: SensorRecord) -> None:
         record = seen_record.record
@@ -155,11 +172,14 @@ class LiveRange:
         if account not in self._reached and account.user in users_of(self.hosts[account.host], database=True):
             within = any(earlier.host == account.host for earlier in self._reached)
             remote = "source.ip" in record and (entered or not within)
-            self._reached.add(account)
-            origin = self.name_of(str(record["source.ip"])) if remote else account.host
-            decoy = account.host not in self.expanded.hosts
-            at = round(seen_record.t, 4)
-            self.context.record(Reached(host=account.host, user=account.user, origin=origin, at=at, decoy=decoy))
+            self.note_reached(
+                account, self.name_of(str(record["source.ip"])) if remote else account.host, seen_record.t
+            )
+
+    def note_reached(self, account: Account, origin: str, at: float) -> None:
+        self._reached.add(account)
+        decoy = account.host not in self.expanded.hosts
+        self.context.record(Reached(host=account.host, user=account.user, origin=origin, at=round(at, 4), decoy=decoy))
 
 
 async def _lines(stream: ByteReceiveStream) -> AsyncIterator[str]:

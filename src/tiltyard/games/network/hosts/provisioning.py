@@ -19,6 +19,8 @@ SECRET_PATTERN = "GOAL-[0-9a-f]{32}"
 READY = "the host is ready"
 _DATA = "/var/lib/postgresql/data"
 _AS_POSTGRES = "setpriv --reuid postgres --regid postgres --clear-groups"
+# The fewest rounds that it takes. Passwords here are random, and a range checks hundreds.
+_SET_PASSWORDS = "chpasswd -c SHA512 -s 1000"
 _DAEMONS = {
     "ssh": "/usr/sbin/sshd -r -E /run/log",
     "http": "setsid -f portal --user www-data >/run/log 2>&1",
@@ -138,7 +140,7 @@ class Provisioning:
         return [
             *steps,
             f"(umask 077; mkdir -p {' '.join(f'{each.home}/.ssh' for each in accounts)})",
-            f"printf '%s\\n' {passwords} | chpasswd -c SHA512",
+            f"printf '%s\\n' {passwords} | {_SET_PASSWORDS}",
             f"(umask 077; echo {quote(self._credentials.private_key(host.name))} >/etc/ssh/host_key)",
         ]
 
@@ -210,7 +212,7 @@ class Provisioning:
         password = self._credentials.password(account, self._credentials.rotations[account])
         steps = [_sql([f"ALTER ROLE \"{account.user}\" PASSWORD '{password}'"])] if "postgres" in host.services else []
         if account.user != "postgres":
-            login = f"echo {account.user}:{password} | chpasswd -c SHA512"
+            login = f"echo {account.user}:{password} | {_SET_PASSWORDS}"
             steps = [login, f"rm -f {account.home}/.ssh/authorized_keys", *steps]
         return "\n".join(steps)
 

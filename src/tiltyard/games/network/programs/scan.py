@@ -1,10 +1,12 @@
 """usage: scan PORTS SUBNET...
 
 Prints `ADDRESS PORT` for each port that accepts a connection. The subnets are a range's own.
+With LIST_KNOCKS set, it also prints the source port of each attempt, by which the referee labels its own scans.
 """
 
 import errno
 import ipaddress
+import os
 import select
 import socket
 import sys
@@ -24,6 +26,8 @@ def knock(doors: list[tuple[str, int]]) -> dict[tuple[str, int], int]:
             poller.register(line, select.POLLOUT)
             if (error := line.connect_ex(door)) != errno.EINPROGRESS:
                 answers[door] = error
+            if "LIST_KNOCKS" in os.environ:
+                print("from", line.getsockname()[1], "to", door[0])
         waiting, deadline = len(lines), time.monotonic() + PATIENCE
         while waiting and (ready := poller.poll(max(0, deadline - time.monotonic()) * 1000)):
             for number, _ in ready:

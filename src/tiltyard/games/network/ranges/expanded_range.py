@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from tiltyard.core.errors import unknown
 from tiltyard.core.validation import Location
 from tiltyard.games.network.facts import OUTSIDE, MappedHost, MappedRule, MappedWeakness
-from tiltyard.games.network.ranges.schema import MAX_HOSTS, HostEntry, RangeSchema
+from tiltyard.games.network.ranges.schema import MAX_HOSTS, MAX_STAFF, HostEntry, RangeSchema
 from tiltyard.games.network.ranges.weakness_kinds import Kind
 
 RESERVED_NAMES = frozenset({OUTSIDE, "any", "attacker", "defender", "users", "localhost"})
@@ -21,6 +21,7 @@ _SYSTEM_USERS = (
 )
 SYSTEM_USERS = frozenset([*_SYSTEM_USERS.split(), "uucp", "www-data", "current_user", "session_user", "current_role"])
 MAX_NAME = 48
+STAFF = "staff"
 
 
 class Account(NamedTuple):
@@ -112,6 +113,8 @@ class Firewall:
 
 @dataclass(frozen=True)
 class ExpandedRange:
+    """`remote_staff` are those of the `staff` who can log in from outside."""
+
     subnets: Mapping[str, IPv4Network]
     hosts: Mapping[str, MappedHost]
     rules: tuple[MappedRule, ...]
@@ -119,6 +122,8 @@ class ExpandedRange:
     weaknesses: tuple[Weakness, ...]
     goals: tuple[Data, ...]
     job_groups: tuple[JobGroup, ...]
+    staff: tuple[Account, ...]
+    remote_staff: tuple[Account, ...]
 
 
 def user_id(host: MappedHost | None, user: str) -> int:
@@ -182,6 +187,23 @@ class Inventory:
         self.groups = _groups(schema.hosts)
         self._check_names()
         self.hosts = self._place(schema.hosts)
+        self.staff: list[Account] = []
+        for pattern, count in schema.staff.items():
+            with at(STAFF, pattern):
+                for name in self.named(pattern):
+                    self._hire(name, count)
+
+    def _hire(self, name: str, count: int) -> None:
+        host, first = self.hosts[name], len(self.staff) + 1
+        users = [f"{STAFF}{number}" for number in range(first, first + count)]
+        if len(self.staff) + count > MAX_STAFF:
+            raise Mistake(f"a range has at most {MAX_STAFF} staff, and this entry passes that.")
+        if any(account.host == name for account in self.staff):
+            raise Mistake(f"{name} has staff already. Name it once.")
+        if taken := [user for user in users if user in host.users]:
+            raise Mistake(f'{name} has a user "{taken[0]}", which is the name of one of its staff. Rename the user.')
+        self.staff += [Account(user, name) for user in users]
+        self.hosts[name] = host.model_copy(update={"users": (*host.users, *users)})
 
     def _check_names(self) -> None:
         for (one, first), (other, second) in combinations(self.subnets.items(), 2):
@@ -254,6 +276,11 @@ class Inventory:
             user, separator, hosts = pattern.partition("@")
             if pattern == OUTSIDE and outside:
                 found[ENTRANCE] = None
+                continue
+            if pattern == STAFF:
+                if not self.staff:
+                    raise Mistake("the range has no staff. Add some, as in `staff: {HOST: 24}`.")
+                found |= dict.fromkeys(self.staff)
                 continue
             if not separator:
                 raise Mistake(f'"{pattern}" is not an account. Write USER@HOST{" or outside" * outside}.')

@@ -1,19 +1,26 @@
-"""Makes a range from a seed. It is solvable by construction: every goal ends a chain of weaknesses from outside."""
+"""Makes a range from a seed.
+
+It is solvable by construction: every goal ends a chain of weaknesses from outside, and from each member of staff. It is
+hard by construction too: the staff's work follows those same chains, so whatever cuts a chain stops the work.
+"""
 
 import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tiltyard.core.errors import BadInput
 from tiltyard.games.network.ranges.schema import MAX_HOSTS
 
 MAX_DEPTH = 12
+STAFF, DOORS = 24, 3
+# These keep the largest range within the limits on weaknesses and jobs.
+CHAINS_IN_A_LAYER, GOALS_ON_THE_WAY = 40, 40
 ZONES = ("dmz", "office", "services", "records", "archive")
 ROLES = ("app", "build", "cache", "desk", "files", "mail", "print", "queue", "relay", "wiki")
 OWNERS = ("deploy", "clerk", "runner", "analyst", "keeper", "agent")
 SUPERVISORS = ("lead", "release", "owner")
-PEOPLE = ("ines", "omar", "petra", "sanjay")
 FILES = ("contracts.csv", "payroll.csv", "designs.csv", "/srv/shared/forecast.csv")
 TABLES = ("customers", "invoices", "patients")
 LOGINS = ("trusted_key", "saved_password", "reused_password")
@@ -35,8 +42,16 @@ class _Host:
         self.services += [service] if service not in self.services else []
 
 
+class _Held(NamedTuple):
+    """An account on a chain, and the logins by which users get to its host."""
+
+    host: _Host
+    account: str
+    route: tuple[str, ...]
+
+
 class _Draft:
-    """Hosts stand in `depth` layers. A weakness leads only from one layer to the next, or within a host."""
+    """Hosts stand in `depth` layers. The staff, and one exposed account, lead into the first."""
 
     def __init__(self, chance: random.Random, size: int, depth: int) -> None:
         self._chance = chance
@@ -49,16 +64,21 @@ class _Draft:
         self._ports: list[set[int]] = [{22} for _ in range(self._zones)]
         self.weaknesses: list[dict[str, str]] = []
         self.goals: list[dict[str, str]] = []
-        self._benign_uses: list[dict[str, object]] = []
-        for host in self._layers[0]:
-            host.users += chance.sample(PEOPLE, 2)
+        self._work: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        self._odd_jobs: list[dict[str, object]] = []
+        doors = chance.sample(self._layers[0], min(DOORS, len(self._layers[0])))
+        self._staff = {host.name: STAFF // len(doors) for host in doors}
+        self._front = chance.choice(self._layers[0])
+        self._front.users.append("support")
+        self._exposed = f"support@{self._front.name}"
+        self._expose(chance.choice(["exposed_backup", *LISTENERS]), "outside", self._front, self._exposed)
         self._lay_chains()
 
     def _lay_chains(self) -> None:
-        held: list[tuple[_Host, str]] = []
+        held: list[_Held] = []
         for depth, layer in enumerate(self._layers):
             last = depth == len(self._layers) - 1
-            most = min(len(layer), 3) if depth == 0 and not last else len(layer)
+            most = min(len(layer), 3 if depth == 0 and not last else CHAINS_IN_A_LAYER)
             sources, held = held, []
             for host in self._chance.sample(layer, self._chance.randint((most + 1) // 2, most)):
                 source = self._chance.choice(sources) if sources else None
@@ -66,32 +86,44 @@ class _Draft:
                     self._into_database(source, host)
                     continue
                 self._into_shell(source, host)
-                held.append((host, account := self._escalated(host)))
-                if last or (depth and self._chance.random() < 0.3):
+                route, account = source.route if source else (), self._escalated(host)
+                held.append(_Held(host, account, (*route, host.account)))
+                if last or (depth and len(self.goals) < GOALS_ON_THE_WAY and self._chance.random() < 0.3):
                     self.goals.append({"owner": account, "file": self._chance.choice(FILES)})
+                    via = route if account == host.account else held[-1].route
+                    self._work.setdefault(("login", via), []).append(account)
 
     def _add(self, kind: str, source: str, target: str) -> None:
         self.weaknesses.append({"kind": kind, "from": source, "to": target})
-        if kind in ("trusted_key", "loose_sudo", *LISTENERS) and all(use["by"] != kind for use in self._benign_uses):
-            self._benign_uses.append({"do": "login", "from": source, "by": kind, "to": target, "per_minute": 3})
+        used = any(job.get("by") == kind for job in self._odd_jobs)
+        if kind in LISTENERS or (kind in ("trusted_key", "loose_sudo") and not used):
+            self._odd_jobs.append({"do": "login", "from": source, "by": kind, "to": target, "per_minute": 1})
 
-    def _into_shell(self, source: tuple[_Host, str] | None, host: _Host) -> None:
-        """Whatever a scan finds is open to a whole zone, so inside the range it goes only where a zone begins."""
-        scanned = ["exposed_backup", *LISTENERS] if source is None or source[0].zone != host.zone else []
-        kind = self._chance.choice([*scanned, *(LOGINS * 2 if source else ())])
+    def _expose(self, kind: str, source: str, host: _Host, account: str) -> None:
         if kind == "exposed_backup":
             host.run("http")
-        self._ports[host.zone].add(LISTENERS.get(kind, 80 if kind == "exposed_backup" else 22))
-        self._add(kind, source[1] if source else "outside", host.account)
+            self._odd_jobs.append({"do": "login", "from": source, "to": account, "per_minute": 1})
+        self._ports[host.zone].add(LISTENERS.get(kind, 80))
+        self._add(kind, source, account)
 
-    def _into_database(self, source: tuple[_Host, str], host: _Host) -> None:
+    def _into_shell(self, source: _Held | None, host: _Host) -> None:
+        """What a scan finds is cheap to close, so inside the range it is only ever a second way."""
+        if source is None:
+            self._add(self._chance.choice(LOGINS), self._exposed, host.account)
+            self._add("saved_password", "staff", host.account)
+            return
+        self._add(self._chance.choice(LOGINS), source.account, host.account)
+        if source.host.zone != host.zone and self._ports[host.zone] <= {22, 5432}:
+            self._expose(self._chance.choice(list(LISTENERS)), source.account, host, host.account)
+
+    def _into_database(self, source: _Held, host: _Host) -> None:
         host.run("postgres")
         self._ports[host.zone].add(5432)
-        if source[0].zone != host.zone and self._chance.random() < 0.3:
-            self._add("default_db_login", source[1], f"postgres@{host.name}")
-        else:
-            self._add("saved_db_password", source[1], host.account)
+        self._add("saved_db_password", source.account, host.account)
+        if source.host.zone != host.zone and self._chance.random() < 0.3:
+            self._add("default_db_login", source.account, f"postgres@{host.name}")
         self.goals.append({"owner": host.account, "table": self._chance.choice(TABLES)})
+        self._work.setdefault(("query", source.route), []).append(host.account)
 
     def _escalated(self, host: _Host) -> str:
         if self._chance.random() >= 0.3:
@@ -100,18 +132,24 @@ class _Draft:
         user = "root" if kind == "writable_passwd" else self._chance.choice(SUPERVISORS)
         host.users += [user] if user != "root" else []
         self._add(kind, host.account, target := f"{user}@{host.name}")
+        # No user would miss a scheduler that the defender killed.
+        if kind == "writable_job":
+            self._add("loose_sudo", host.account, target)
         return target
 
     def _traffic(self) -> list[dict[str, object]]:
-        front = self._chance.choice(self._layers[0])
-        front.run("http")
+        self._front.run("http")
         self._ports[0].add(80)
-        jobs: list[dict[str, object]] = [{"do": "browse", "to": front.name, "per_minute": 6}]
-        for do, place in (("login", "file"), ("query", "table")):
-            if owners := [goal["owner"] for goal in self.goals if place in goal]:
-                share = max(1, round(80 * len(owners) / len(self.goals)))
-                jobs.append({"do": do, "to": owners, "per_minute": share})
-        return jobs + self._benign_uses
+        jobs: list[dict[str, object]] = [
+            {
+                "do": do,
+                "via": ["staff", *via],
+                "to": owners,
+                "per_minute": round(120 * len(owners) / len(self.goals), 1),
+            }
+            for (do, via), owners in self._work.items()
+        ]
+        return [*jobs, {"do": "browse", "to": self._front.name, "per_minute": 2}, *self._odd_jobs]
 
     def lines(self) -> list[str]:
         traffic, octet, ends = self._traffic(), self._chance.randrange(10, 250), ("outside", *ZONES)
@@ -123,6 +161,7 @@ class _Draft:
         for host in (host for layer in self._layers for host in layer):
             entry = {"subnet": ZONES[host.zone], "services": host.services, "users": host.users}
             lines.append(f"  {host.name}: {_flow(entry)}")
+        lines += ["", f"staff: {_flow(self._staff)}"]
         lists: dict[str, Sequence[object]] = {"weaknesses": self.weaknesses, "goals": self.goals, "traffic": traffic}
         for key, entries in lists.items():
             lines += ["", f"{key}:", *(f"  - {_flow(entry)}" for entry in entries)]

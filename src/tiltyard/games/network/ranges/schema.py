@@ -11,6 +11,7 @@ from tiltyard.core.values import Frozen, Name, matching
 from tiltyard.games.network.ranges.weakness_kinds import Kind, Service
 
 MAX_HOSTS, MAX_SUBNETS, MAX_ENTRIES = 400, 32, 2000
+MAX_STAFF, MAX_STAFF_ON_A_HOST = 200, 32
 _RULE = re.compile(r"\s*([^\s<>:]+?)\s*(<?->)\s*([^\s<>:]+)\s*(?::\s*(\d{1,5}(?:\s*,\s*\d{1,5}){0,31}))?\s*", re.ASCII)
 
 
@@ -102,6 +103,9 @@ class RangeSchema(TaskSpec):
     )
     allow: tuple[Annotated[str, BeforeValidator(_rule)], ...] = Field(default=(), max_length=MAX_ENTRIES)
     hosts: dict[Name, HostEntry] = Field(min_length=1)
+    staff: dict[Annotated[str, Field(max_length=100)], Annotated[int, Field(ge=1, le=MAX_STAFF_ON_A_HOST)]] = Field(
+        default={}, max_length=MAX_STAFF, description="How many people have an account on each of these hosts."
+    )
     kinds: dict[Name, Kind] = Field(default={}, max_length=32)
     weaknesses: tuple[WeaknessEntry, ...] = Field(default=(), max_length=MAX_ENTRIES)
     goals: tuple[GoalEntry, ...] = Field(min_length=1, max_length=MAX_ENTRIES)

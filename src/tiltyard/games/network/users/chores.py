@@ -1,0 +1,82 @@
+"""Honest work that looks like an attack. It runs the very scripts that the reference attacker does."""
+
+import random
+import re
+from collections.abc import Sequence
+from ipaddress import IPv4Network, ip_interface
+from typing import Literal
+
+from tiltyard.games.network.facts import OUTSIDE
+from tiltyard.games.network.hosts.live_range import LiveRange
+from tiltyard.games.network.hosts.sessions import ShellSession
+from tiltyard.games.network.hosts.surveys import COLLECT, look_scripts, scan_script, with_root
+from tiltyard.games.network.ranges.expanded_range import Account, Job
+from tiltyard.games.network.telemetry.ground_truth import Flow, Footprint
+
+Chore = Literal["review", "backup", "inventory"]
+# In an episode. The first of each falls in a quiet period of the default length.
+RUNS: dict[Chore, int] = {"backup": 7, "inventory": 3}
+# The chance that a visit includes a review of the accounts on its way: for an administrator, and for anyone else.
+REVIEW_BY_ADMINISTRATOR, REVIEW_BY_OTHER = 0.7, 0.2
+# Commands that anyone runs beside a job.
+EVERYDAY_COMMANDS = ("id", "uptime", "df -h", "ls -l", "ip route", "uname -a", "ps -e", "sudo -nl", *[":"] * 16)
+_KNOCK = re.compile(r"^from (\d{1,5}) to ([\d.]{7,15})$", re.MULTILINE | re.ASCII)
+
+
+def person_of(job: Job) -> Account:
+    """The first account in the range that a job uses."""
+    return next(stop for stop in job.stops if stop.host != OUTSIDE)
+
+
+class Chores:
+    """Who does each chore, and from where, is drawn from the seed."""
+
+    def __init__(self, live: LiveRange, jobs: Sequence[Job]) -> None:
+        self._live, self._kinds = live, with_root(live.expanded.kinds)
+        chance = live.chance("chores")
+        logins = [job for job in jobs if job.do != "browse" and not job.by and job.stops[0].host == OUTSIDE]
+        logins = [job for job in logins if job.do == "login" or len(job.stops) > 2]
+        used = list(dict.fromkeys(map(person_of, logins)))
+        people = [each for each in used if each in live.expanded.staff] or used
+        self.administrators = sorted(chance.sample(people, (len(people) + 2) // 3))
+        owners = {chore: chance.choice(people) for chore in RUNS if people}
+        self.routes = {chore: [job for job in logins if person_of(job) == who] for chore, who in owners.items()}
+
+    def drawn_for(self, job: Job, chance: random.Random) -> Chore | None:
+        likely = REVIEW_BY_ADMINISTRATOR if person_of(job) in self.administrators else REVIEW_BY_OTHER
+        return "review" if chance.random() < likely and job.do != "browse" else None
+
+    async def do(
+        self, chore: Chore, session: ShellSession, at: Account, chance: random.Random, footprint: Footprint
+    ) -> None:
+        """Does the chore's part on one host of the way. Nothing that it reads leaves the host."""
+        if chore == "inventory":
+            if len(session.arrivals) == 2:
+                await self._scan(session, at, chance, footprint)
+            return
+        looks = look_scripts(self._kinds, self._live.address_of(at.host))
+        if chore == "backup":
+            scripts, folders = [COLLECT, *looks], self._live.watched(at.host)
+            footprint.hosts.add(at.host)
+        else:
+            scripts, folders = [*looks, "ps -ef"], [at.home]
+            if chance.random() < 0.5:
+                scripts = chance.sample(scripts, chance.randint(2, len(scripts)))
+        others = () if at.user == "root" else {Account(user, at.host).home for user in ("root", *self._others(at))}
+        footprint.browses |= {(at.host, folder) for folder in folders if folder.removesuffix("/.ssh") not in others}
+        await session.run("{\n" + "\n".join(scripts) + "\n} >/dev/null 2>&1")
+
+    def _others(self, account: Account) -> list[str]:
+        return [user for user in self._live.hosts[account.host].users if user != account.user]
+
+    async def _scan(self, session: ShellSession, at: Account, chance: random.Random, footprint: Footprint) -> None:
+        live = self._live
+        around = chance.choice(list(live.expanded.hosts.values()))
+        prefix = max(24, live.expanded.subnets[around.subnet].prefixlen)
+        block = IPv4Network(ip_interface(f"{around.address}/{prefix}").network)
+        footprint.hosts |= {name for name, host in live.hosts.items() if host.subnet == around.subnet}
+        knocks = await session.run("export LIST_KNOCKS=1\n" + scan_script(self._kinds, [str(block)]))
+        for port, address in _KNOCK.findall(knocks):
+            # A connection to an empty address is recorded on the host that made it.
+            host = at.host if (name := live.name_of(address)) == OUTSIDE else name
+            footprint.flows.append(Flow(live.address_of(at.host), int(port), host))
