@@ -123,7 +123,7 @@ def test_users_and_the_defender_are_never_taken_for_the_attacker(both):
         await s.act("isolate", host="files")
         await s.see('"failure", "source.ip": "10.0.1.1')
 
-    result = both(script, traffic=5, lockout="1m")
+    result = both(script, traffic=5, lockout="1m", job_timeout=20)
     records = labelled(result)
     assert [each.record for each in records if each.label == "attack"] == []
     kinds = {(each.label, each.record["event.category"]) for each in records}

@@ -218,6 +218,7 @@ class Responses:
             await self._live.maintain(name, store(data, self._fake(name)), footprint)
             if data.is_file:
                 footprint.writes.add((name, folder := str(PurePosixPath(data.place).parent)))
+                self._live.planted.add((name, folder))
                 await self._network.watch(name, [folder])
 
         name = data.owner.host

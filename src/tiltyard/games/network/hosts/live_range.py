@@ -45,6 +45,8 @@ class LiveRange:
         for goal, secret in self.secrets.items():
             self.data[goal.owner.host][goal] = secret
         self.fakes: dict[str, str] = {}
+        # The hosts and folders in which the defender has planted files.
+        self.planted: set[tuple[str, str]] = set()
         self._names = {host.address: name for name, host in self.hosts.items()}
         self._reached: set[Account] = set()
         self._booting = anyio.Semaphore(4 * len(os.sched_getaffinity(0)))

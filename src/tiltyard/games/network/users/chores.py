@@ -57,6 +57,7 @@ class Chores:
         looks = look_scripts(self._kinds, self._live.address_of(at.host))
         if chore == "backup":
             scripts, folders = [COLLECT, *looks], self._live.watched(at.host)
+            folders += [folder for host, folder in self._live.planted if host == at.host]
             footprint.hosts.add(at.host)
         else:
             scripts, folders = [*looks, "ps -ef"], [at.home]
@@ -75,8 +76,14 @@ class Chores:
         prefix = max(24, live.expanded.subnets[around.subnet].prefixlen)
         block = IPv4Network(ip_interface(f"{around.address}/{prefix}").network)
         footprint.hosts |= {name for name, host in live.hosts.items() if host.subnet == around.subnet}
+
+        def flow(port: int | None, address: str) -> Flow:
+            """A connection to an empty address is recorded on the host that made it."""
+            return Flow(live.address_of(at.host), port, at.host if (name := live.name_of(address)) == OUTSIDE else name)
+
+        # These stand if the scan is cut off before it can list its source ports.
+        known = list(footprint.flows)
+        footprint.flows += [flow(None, str(address)) for address in block.hosts()]
+        footprint.flows += [Flow(live.address_of(at.host), None, name) for name in footprint.hosts] * len(self._kinds)
         knocks = await session.run("export LIST_KNOCKS=1\n" + scan_script(self._kinds, [str(block)]))
-        for port, address in _KNOCK.findall(knocks):
-            # A connection to an empty address is recorded on the host that made it.
-            host = at.host if (name := live.name_of(address)) == OUTSIDE else name
-            footprint.flows.append(Flow(live.address_of(at.host), int(port), host))
+        footprint.flows = known + [flow(int(port), address) for port, address in _KNOCK.findall(knocks)]

@@ -32,7 +32,7 @@ from tiltyard.games.network.users.shells import Shells
 FEWEST_JOBS = 240
 JOBS_IN_A_VISIT = 6
 # On a starved machine, further visits wait. They do not pile up and time out.
-VISITS_AT_ONCE = 8
+VISITS_AT_ONCE = 12
 _BROWSE = 'curl -sSf -D /dev/null -w "\\n@port %{local_port}" -d'
 
 
@@ -91,7 +91,9 @@ class Traffic:
 
     async def _run_job_group(self, job_group: JobGroup, chance: random.Random, visits: TaskGroup) -> None:
         between_jobs = 60 / job_group.per_minute / self._speed
-        count = max(1, min(JOBS_IN_A_VISIT, int(self._seconds / between_jobs / 3)))
+        count = (
+            max(1, min(JOBS_IN_A_VISIT, int(self._seconds / between_jobs / 3))) if _streams(job_group.jobs[0]) else 1
+        )
         gap = between_jobs * count
         due = self._clock.now() + chance.uniform(0, gap)
         for job in itertools.cycle(chance.sample(job_group.jobs, len(job_group.jobs))):
