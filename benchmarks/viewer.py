@@ -4,6 +4,10 @@ The bundles are simulated duels. Each figure is the median of three, and ends at
 "From the command" starts the clock before Python does. Its first paint is a heading, a progress bar and the first
 events or episodes; the whole replay and the leaderboard wait until every event's hash is checked and every bundle is
 scored. "Reloaded" is a new page from a server that has done that, and "exported" is the static pages, from disk.
+
+Then a conversation of 500 turns is set against one of 50. Its requests repeat the conversation, so they hold 100 times
+the text. The figures are CPU time: Python's to open the bundle and read the conversation, and that of the page's main
+thread to show its last turn.
 """
 
 import statistics
@@ -18,6 +22,9 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, viewing
 from benchmarks.bundles import write_season
+from benchmarks.conversations import write_conversation
+from tiltyard.viewer.site import Site
+from tiltyard.viewer.static import export_html
 
 REPEATS = 3
 _SETTLED = ".who .quiet span:not(:empty), .later .chart"
@@ -62,6 +69,36 @@ def _events(bundles: Sequence[Path]) -> int:
     return sum((bundle / "events.jsonl").read_bytes().count(b"\n") for bundle in bundles)
 
 
+def _reading(bundle: Path) -> float:
+    start = time.process_time()
+    site = Site(bundle, "strict")
+    site.document(f"{site.only}/conversations")
+    return time.process_time() - start
+
+
+def _showing(browser: Browser, address: str) -> float:
+    with browser.new_context() as context:
+        session = context.new_cdp_session(page := context.new_page())
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+        page.goto(address, wait_until="commit")
+        page.evaluate(_PAINTED, ".turn.addressed")
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return float(next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration"))
+
+
+def measure_conversations(browser: Browser, folder: Path) -> None:
+    costs = []
+    for turns in (50, 500):
+        bundle = write_conversation(folder / f"talk-{turns}", turns).rename(folder / f"turns-{turns}")
+        export_html(bundle, pages := folder / f"talk-{turns}")
+        address = f"{(pages / 'index.html').as_uri()}#/conversation/{bundle.name}?turn={turns}"
+        python = statistics.median(_reading(bundle) for _ in range(REPEATS))
+        page = statistics.median(_showing(browser, address) for _ in range(REPEATS))
+        print(f"A conversation of {turns} turns: Python {python:.3f} s, the page {page:.3f} s")
+        costs.append(python + page)
+    print(f"  ten times the turns take {costs[1] / costs[0]:.1f} times as long")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary, chromium() as browser:
         folder = Path(temporary)
@@ -74,3 +111,4 @@ def main() -> None:
         print(f"A season of {len(season):,} episodes and {_events(season):,} events")
         selectors = {"first paint": "tbody a", "leaderboard": ".ranking"}
         _measure(browser, folder / "season", folder / "season-pages", selectors)
+        measure_conversations(browser, folder)

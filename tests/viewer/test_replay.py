@@ -1,6 +1,5 @@
 """An episode's documents."""
 
-
 import pytest
 
 from tests.viewer.samples import DUEL, GAMES, documents, golden, rewritten
