@@ -11,6 +11,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from tiltyard.agents.human import HUMAN
+from tiltyard.cli.layout import PAGE
 from tiltyard.cli.output import plain, scoreboard, spending, stderr, tell
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, MachineStalled, Started, TimeExtended
@@ -20,7 +21,6 @@ from tiltyard.engine.episode import Spectator
 
 # Where there is no live display, a seat's use of its model is printed at most once in this time.
 SPENDING_SECONDS = 10
-COLUMNS = 100
 
 
 class Terminal(Spectator):
@@ -47,12 +47,12 @@ class Terminal(Spectator):
     def progress(self, step: str) -> None:
         self._step = step
         if not stderr.is_terminal:
-            tell(textwrap.fill(step, COLUMNS, subsequent_indent="  ", break_on_hyphens=False))
+            tell(wrapped(step))
 
     def opened(self, bundle: Path, manifest: Manifest) -> None:
         self.bundle = bundle
         for warning in () if self._warned else manifest.sandbox.warnings:
-            tell(f"Warning: {warning}", "yellow")
+            tell(wrapped(f"Warning: {warning}"), "yellow")
         self._warned = True
         if self._game:
             self._entrants = {seat.role: seat.entrant.name for seat in manifest.seats}
@@ -111,8 +111,13 @@ def _clock(seconds: float) -> str:
     return f"{int(seconds // 60):02}:{int(seconds % 60):02}"
 
 
+def wrapped(line: str, indent: int = 2) -> str:
+    """A long word, such as a path, stays whole so that it can be copied."""
+    return textwrap.fill(line, PAGE, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False)
+
+
 def _tell_at(seconds: float, line: str) -> None:
-    tell(textwrap.fill(f"{_clock(seconds)}  {line}", COLUMNS, subsequent_indent=" " * 7, break_on_hyphens=False))
+    tell(wrapped(f"{_clock(seconds)}  {line}", indent=7))
 
 
 def _describe(fact: Fact, entrants: Mapping[str, str]) -> str | None:

@@ -16,6 +16,7 @@ from rich.spinner import Spinner
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.cli.layout import paragraph
 from tiltyard.cli.leaderboards import print_leaderboard
+from tiltyard.cli.live_display import wrapped
 from tiltyard.cli.output import plain, print_json, say, stderr, table, tell
 from tiltyard.cli.running import Interrupted, complete
 from tiltyard.core.season import Lineup, sweep_words
@@ -84,10 +85,12 @@ def stage(path: Path, placement: Placement, floor: float | None, as_json: bool) 
         if result.ranking:
             print_leaderboard(result.ranking)
         say(f"Bundles: {result.out}")
-    for advice in filter(None, (*result.notes, result.cause.replace("\n", "\n  | "), result.cure)):
+    for advice in filter(
+        None, (*map(wrapped, result.notes), result.cause.replace("\n", "\n  | "), wrapped(result.cure))
+    ):
         tell(advice, "yellow")
     for shortfall in shortfalls:
-        tell(f"Fails: {_one_line(shortfall)}", "red")
+        tell(wrapped(f"Fails: {_one_line(shortfall)}"), "red")
     raise typer.Exit(
         EXIT_STATUSES.get(result.ending, 1) or int(bool(summary.abandoned or result.set_aside or shortfalls))
     )
@@ -165,7 +168,7 @@ class Standings(SeasonProgress):
             tell(f"{start} {' against '.join(lineup.entrants)}: attempt {attempt} {what}: {cause}", "yellow")
         elif not stderr.is_terminal:
             seats = ", ".join(f"{name} {score:.1f}" for name, score in zip(lineup.entrants, played.scores, strict=True))
-            tell(f"{start} {seats} ({self._spent})")
+            tell(wrapped(f"{start} {seats} ({self._spent})"))
         if played and played.status == "complete":
             for name, crash in zip(lineup.entrants, played.crashes, strict=True):
                 if crash:

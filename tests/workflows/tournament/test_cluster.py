@@ -65,9 +65,11 @@ def cluster(tmp_path, monkeypatch, start):
 
 @pytest.mark.slow
 def test_workers_need_none_of_the_callers_files_and_use_their_own_keys(tmp_path, cluster, gate):
-    seats = {"attacker": ["cmd:agent.sh", "bot:keyed"], "defender": ["bot:gated"]}
-    season = write_season(tmp_path / "home", tasks=["one"], seats=seats, schedule={"kind": "grid", "repeats": 2})
-    (season.parent / "agent.sh").write_text("#!/bin/sh\narena claim points=55\n")
+    seats = {"attacker": [{"harness": "cmd", "command": "agent.sh"}, "bot:keyed"], "defender": ["bot:gated"]}
+    season = write_season(tmp_path / "home", tasks=["one"], seats=seats, sweep={"brief": ["55.md", "65.md"]})
+    (season.parent / "agent.sh").write_text("#!/bin/sh\narena claim points=$(cat)\n")
+    for points in ("55", "65"):
+        (season.parent / f"{points}.md").write_text(points)
     for _ in range(2):
         cluster.worker(CLAIMS_KEY="42")
     running = cluster.tournament(season)
@@ -75,8 +77,8 @@ def test_workers_need_none_of_the_callers_files_and_use_their_own_keys(tmp_path,
     shutil.rmtree(season.parent)
     gate.open()
     result = json.loads(running.communicate()[0])
-    found = {each["name"]: (round(each["score"]), each["matches"]) for each in result["ranking"]["entrants"]}
-    assert found == {"cmd:agent.sh": (55, 2), "bot:keyed": (42, 2), "bot:gated": (50, 4)}
+    found = [{each["name"]: round(each["score"]) for each in own["entrants"]} for own in result["ranking"]["divisions"]]
+    assert found == [{"cmd:agent.sh": points, "bot:keyed": 42, "bot:gated": 50} for points in (55, 65)]
     assert [check.ok for bundle in (tmp_path / "runs").glob("*-one-*") for check in verify_bundle(bundle)] == [True] * 8
     assert not list(tmp_path.glob("dask-*/*/tiltyard-*"))
 
