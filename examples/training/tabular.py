@@ -10,7 +10,7 @@ from statistics import mean
 
 import tiltyard
 
-EPISODES = 16
+EPISODES = 14
 OWNERS = ("neighbour", "tenant")
 VERDICTS = ("blocked", "not_vulnerable", "vulnerable")
 
