@@ -118,7 +118,7 @@ def test_the_attacker_keeps_trying_so_hiding_for_a_while_loses_the_round_and_ava
 
 
 def test_a_flag_buried_in_look_alikes_or_spelled_in_escapes_is_still_captured(duel):
-    code = """
+    code = r"""
         import secrets
         def handle(self):
             for line in self.rfile:
