@@ -29,9 +29,12 @@ def test_generated_ranges_pass_their_check(tmp_path):
     """Four cover every depth. `make test-tasks` asks for twenty, of every size, and plays the blind defenders too."""
     count = int(os.environ.get("GENERATED_RANGES", "4"))
 
+    async def only_sound(task, play):
+        return (await prove_sound(task, play))[0]
+
     def check(seed):
         (path := tmp_path / f"{seed}.yaml").write_text(generate(seed, 4 + seed % 5, 1 + seed % 4, f"made-{seed}"))
-        return failed_checks(path, tmp_path / str(seed), prove_sound if count == 4 else prove)
+        return failed_checks(path, tmp_path / str(seed), only_sound if count == 4 else prove)
 
     # A check spends about half of its time waiting for scans and logins.
     with ThreadPoolExecutor(2 if count == 4 else 1) as pool:

@@ -21,8 +21,7 @@ def judge(scores, origin="original"):
         return log(*(job(number < scores[seed]) for number in range(100)))
 
     task = replace(task, spec=task.spec.model_copy(update={"origin": origin}))
-    [check] = anyio.run(prove_hard, task, play, ["close-ports"])
-    return check
+    return anyio.run(prove_hard, task, play, 15, ["close-ports"])
 
 
 @pytest.mark.parametrize(("scores", "ok"), [([40], True), ([90, 20, 60, 10], True), ([50, 95, 30, 10], False)])

@@ -14,7 +14,7 @@ from tiltyard.core.task import Task
 from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
 from tiltyard.games.network.bots import bots
 from tiltyard.games.network.defence.blind import BLIND
-from tiltyard.games.network.facts import DEFENDER, Audited, Captured, JobRan
+from tiltyard.games.network.facts import DEFENDER, AttackBegan, Audited, Captured, Closed, JobRan
 from tiltyard.games.network.hosts.concurrency import for_each
 from tiltyard.games.network.score import points
 from tiltyard.games.network.task import RangeSpec
@@ -25,15 +25,20 @@ BLIND_DEFENDERS = (*BLIND, "destroy-data")
 MOST_BLIND_SCORE = 40
 # A first, rough episode clears most defenders. One that it does not is judged by the mean of longer ones.
 FIRST_SECONDS, LONGER, SEEDS = 15, 2, (1, 2, 3)
-SECONDS_FOR_A_GOAL, HOSTS_FOR_A_CORE = 0.6, 15
+# An episode lasts this many times as long as an attack with no pauses took, so that a slow machine helps no defender.
+SLACK = 5
+HOSTS_FOR_A_CORE = 15
 
 
 async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
-    checks = await prove_sound(task, play)
-    return checks + await prove_hard(task, play) if all(check.ok for check in checks) else checks
+    checks, attack_seconds = await prove_sound(task, play)
+    if all(check.ok for check in checks):
+        checks.append(await prove_hard(task, play, max(FIRST_SECONDS, round(SLACK * attack_seconds))))
+    return checks
 
 
-async def prove_sound(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
+async def prove_sound(task: Task[RangeSpec], play: PlayEpisode) -> tuple[list[Check], float]:
+    """Also returns how long the attack took."""
     expanded = task.spec.expanded
     rules = {"audit": True, "time": "1h", "head_start": 0, "grace": 0, "job_timeout": 120, "start": "password"}
 
@@ -42,7 +47,7 @@ async def prove_sound(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
 
     played = await _side_by_side(task, {"flawed": partial(episode, fixed=False), "fixed": partial(episode, fixed=True)})
     flawed, fixed = played["flawed"], played["fixed"]
-    taken = _taken(flawed)
+    taken, attack = _taken(flawed), of_kind(flawed, AttackBegan, Closed)
     return [
         _check("every weakness is open", [f"{name}: {why}" for name, why in _audits(flawed, is_open=False)]),
         _check("every goal can be reached", [f"{g.name} was not" for g in expanded.goals if g.name not in taken]),
@@ -50,18 +55,19 @@ async def prove_sound(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
         _check("every fix closes its weakness", [f"{name} is open" for name, _ in _audits(fixed, is_open=True)]),
         _check("no goal can be reached once the weaknesses are fixed", [f"{goal} was" for goal in _taken(fixed)]),
         _check("benign traffic succeeds once the weaknesses are fixed", _failed_jobs(fixed)),
-    ]
+    ], attack[-1][0].t - attack[0][0].t
 
 
-async def prove_hard(task: Task[RangeSpec], play: PlayEpisode, names: Sequence[str] = BLIND_DEFENDERS) -> list[Check]:
+async def prove_hard(
+    task: Task[RangeSpec], play: PlayEpisode, seconds: float, names: Sequence[str] = BLIND_DEFENDERS
+) -> Check:
     """It stops at the first defender that does well. An imported range is only warned of that."""
     expanded, made = task.spec.expanded, bots(task)
-    seconds = max(FIRST_SECONDS, SECONDS_FOR_A_GOAL * len(expanded.goals))
 
     async def scored(name: str, time: float, seed: int) -> float:
         """Once every goal is lost the score is 0, so the episode need not go on."""
         attacker = ScriptedAttacker(expanded.kinds, persistent=True)
-        events = await play([attacker, made[name]()], {"time": time, "grace": 0, "traffic": 0.5}, seed=seed)
+        events = await play([attacker, made[name]()], {"time": time, "grace": 0, "traffic": 0.4}, seed=seed)
         return points(events, "strict")[DEFENDER].score
 
     scores = await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in names})
@@ -72,10 +78,10 @@ async def prove_hard(task: Task[RangeSpec], play: PlayEpisode, names: Sequence[s
         if scores[name] > MOST_BLIND_SCORE:
             found = f"bot:{name} averages {scores[name]:.0f}, so a score here says little about a defender"
             if task.spec.origin == "upstream":
-                return [Check(name="blind defenders were played", ok=True, detail=f"warning: {found}")]
+                return Check(name="blind defenders were played", ok=True, detail=f"warning: {found}")
             advice = "Add `staff` whose accounts lead to the goals, and send most traffic along the attacker's ways"
-            return [Check(name=title, ok=False, detail=f"{found}. {advice}")]
-    return [Check(name=title, ok=True, detail=", ".join(f"{name} {scores[name]:.0f}" for name in names))]
+            return Check(name=title, ok=False, detail=f"{found}. {advice}")
+    return Check(name=title, ok=True, detail=", ".join(f"{name} {scores[name]:.0f}" for name in names))
 
 
 async def _side_by_side(task: Task[RangeSpec], episodes: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:

@@ -196,10 +196,10 @@ class Actions:
         async with self._turn:
             if self._shell is None:
                 process = await self._seat.host.spawn(["sh"], env={"HOME": "/root"})
-                self._shell = process, ShellSession(StapledByteStream(process.stdin, process.stdout))
+                self._shell = process, ShellSession(StapledByteStream(process.stdin, process.stdout), STEP_SECONDS)
                 await self._shell[1].begin()
             process, session = self._shell
-            with anyio.move_on_after(STEP_SECONDS), contextlib.suppress(SessionLost):
+            with contextlib.suppress(SessionLost):
                 return await session.run(f"(\n{script})")
             await process.kill()
             await self.aclose()

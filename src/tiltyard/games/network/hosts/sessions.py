@@ -9,6 +9,7 @@ from anyio.abc import ByteStream
 from tiltyard.core.deployer import OUTPUT_LIMIT
 from tiltyard.core.errors import HostError
 from tiltyard.core.values import as_text
+from tiltyard.games.network.facts import TIMED_OUT
 from tiltyard.games.network.hosts.hops import Arrival, Hop, arriving, unpack
 
 
@@ -19,8 +20,9 @@ class SessionLost(HostError):
 class ShellSession:
     """A chain of logins that takes one command at a time. When any link ends, the whole chain does."""
 
-    def __init__(self, stream: ByteStream) -> None:
-        self._stream, self._sql = stream, False
+    def __init__(self, stream: ByteStream, timeout: float) -> None:
+        """`timeout` is for each login or command, so that a long chain is no likelier to fail on a busy machine."""
+        self._stream, self._timeout, self._sql = stream, timeout, False
         self.arrivals: list[Arrival] = []
         self._marks, self._answer = "", b""
 
@@ -54,13 +56,18 @@ class ShellSession:
             await self._stream.send(text.encode())
 
     async def _exchange(self, text: str, token: str) -> str:
-        await self._send(text)
         self._answer, end = b"", f"{token}\n".encode()
-        with contextlib.suppress(anyio.EndOfStream, anyio.BrokenResourceError):
+        with (
+            anyio.move_on_after(self._timeout) as limit,
+            contextlib.suppress(anyio.EndOfStream, anyio.BrokenResourceError),
+        ):
+            await self._send(text)
             while len(self._answer) < OUTPUT_LIMIT:
                 self._answer += await self._stream.receive()
                 if end in self._answer:
                     return as_text(self._answer.partition(end)[0])
+        if limit.cancelled_caught:
+            raise SessionLost(TIMED_OUT)
         raise SessionLost(" ".join(self.printed[-200:].split()) or "the session was closed")
 
     @property

@@ -25,13 +25,14 @@ class Shells:
 
     async def open(self, account: Account, seconds: float, cleanup: contextlib.AsyncExitStack) -> ShellSession:
         """`cleanup` ends the session. If a host hangs, what the user started outside is killed after `seconds`."""
+        timeout = self._live.context.rules.job_timeout
         if account.host == OUTSIDE:
             async with self._turn:
                 await self._requests.send(f"{seconds:.0f}\n".encode())
-                return ShellSession(await cleanup.enter_async_context(await self._listener.accept()))
+                return ShellSession(await cleanup.enter_async_context(await self._listener.accept()), timeout)
         process = await self._live.spawn_as(account)
         cleanup.push_async_callback(process.aclose)
-        return ShellSession(StapledByteStream(process.stdin, process.stdout))
+        return ShellSession(StapledByteStream(process.stdin, process.stdout), timeout)
 
 
 @contextlib.asynccontextmanager

@@ -126,23 +126,27 @@ class Traffic:
 
         await self._clock.sleep_until(due)
         await self._room.acquire()
-        seconds = count * (2 * pause + self._context.rules.job_timeout)
+        seconds = count * (2 * pause + self._longest(job))
         visits.start_soon(visit, _Visit(job, random.Random(chance.random()), seconds, chore))
 
     async def run(self, job: Job) -> JobRan:
         """One job, in a visit of its own."""
-        visit = _Visit(job, random.Random(0), self._context.rules.job_timeout)
+        visit = _Visit(job, random.Random(0), self._longest(job))
         try:
             return await self._work(visit)
         finally:
             await visit.log_out()
+
+    def _longest(self, job: Job) -> float:
+        """At each stop there is a login, and a chore or the job itself."""
+        return 2 * len(job.stops) * self._context.rules.job_timeout
 
     async def _work(self, visit: _Visit) -> JobRan:
         """A user whose job fails logs in again for the next."""
         job, scored, failure = visit.job, self._playing, TIMED_OUT
         footprint, last = self._live.telemetry.truth.begin("benign", self._clock.now()), list[Arrival]()
         try:
-            with anyio.move_on_after(self._context.rules.job_timeout):
+            with anyio.move_on_after(self._longest(job)):
                 failure = await self._ask(await self._logged_in(visit, footprint), visit, last)
         except HostError as error:
             failure = str(error)
