@@ -1,5 +1,5 @@
 """Each defender's `strict` score against bot:attacker, on the shipped ranges and on eight generated ones. The interval
-is 95%, and treats a range's episodes as one cluster. `make bench` plays a sample on hamlet. For the whole table, run
+is the reports' 90% one, for other ranges like these. `make bench` plays a sample on hamlet. For the whole table, run
 `python -m benchmarks.defenders --out DIR`, which keeps each result as it comes and plays only what is missing.
 """
 
@@ -9,14 +9,13 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from tiltyard.analysis.means import clustered_interval
+from tiltyard.analysis.estimates import Sample, score_bounds
 from tiltyard.games.network.ranges.generator import generate
 from tiltyard.games.network.task_check import BLIND_DEFENDERS
 
@@ -82,12 +81,9 @@ def _results(pairings: Sequence[Pairing], out: Path, jobs: int, *, play: bool) -
 
 
 def _summary(rows: Sequence[Row]) -> str:
-    by_range = defaultdict(list)
-    for row in rows:
-        by_range[row["range"]].append(row["score"])
     if not rows:
         return ""
-    mean, low, high = clustered_interval(list(by_range.values()))
+    mean, low, high = score_bounds([Sample(row["range"], row["bundle"], [row["score"]]) for row in rows], "tasks")
     return f"{mean:.0f} ({low:.0f} to {high:.0f}), n={len(rows)}"
 
 
