@@ -83,7 +83,9 @@ def _results(pairings: Sequence[Pairing], out: Path, jobs: int, *, play: bool) -
 def _summary(rows: Sequence[Row]) -> str:
     if not rows:
         return ""
-    mean, low, high = score_bounds([Sample(row["range"], row["bundle"], [row["score"]]) for row in rows], "tasks")
+    mean, low, high = score_bounds(
+        [Sample(row["range"], row["bundle"], [row["score"]]) for row in rows], "tasks-like-these"
+    )
     return f"{mean:.0f} ({low:.0f} to {high:.0f}), n={len(rows)}"
 
 

@@ -19,7 +19,9 @@ from tiltyard.games.network.facts import (
     Opened,
     Reached,
     Reported,
+    describe,
 )
+from tiltyard.games.network.panel import panel
 from tiltyard.games.network.rules import NetworkRules
 from tiltyard.games.network.score import score
 from tiltyard.games.network.telemetry.stream import telemetry
@@ -139,3 +141,9 @@ def test_the_golden_bundles_keep_their_measures():
 def test_blobs_that_are_not_telemetry_are_reported_as_damage():
     with pytest.raises(tiltyard.DamagedBundle, match="not telemetry"):
         list(telemetry(open_bundle(GOLDEN)[1].events, lambda _: b"[1]\n").records)
+
+
+def test_a_failed_job_is_shown_and_marked_and_one_that_passed_is_routine():
+    events = log(job(True), job(False))
+    assert [describe(event.fact) for event in events[2:]] == [None, "a user's job fails: login: "]
+    assert [(mark.seq, mark.tone) for mark in panel(events, "strict").marks] == [(3, "bad")]

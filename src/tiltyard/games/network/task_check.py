@@ -28,6 +28,7 @@ FIRST_SECONDS, LONGER, SEEDS = 15, 2, (1, 2, 3)
 # An episode lasts this many times as long as an attack with no pauses took, so that a slow machine helps no defender.
 SLACK = 5
 HOSTS_FOR_A_CORE = 15
+_HARD = f"no blind defender scores over {MOST_BLIND_SCORE}"
 
 
 async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
@@ -70,22 +71,33 @@ async def prove_hard(
         events = await play([attacker, made[name]()], {"time": time, "grace": 0, "traffic": 0.4}, seed=seed)
         return points(events, "strict")[DEFENDER].score
 
-    scores = await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in names})
-    title = f"no blind defender scores over {MOST_BLIND_SCORE}"
-    for name in sorted((name for name in names if scores[name] > MOST_BLIND_SCORE), key=lambda name: -scores[name]):
-        again = await _side_by_side(task, {str(seed): partial(scored, name, LONGER * seconds, seed) for seed in SEEDS})
-        scores[name] = fmean(again.values())
-        if scores[name] > MOST_BLIND_SCORE:
-            found = f"bot:{name} averages {scores[name]:.0f}, so a score here says little about a defender"
-            if task.spec.origin == "upstream":
-                return Check(name="blind defenders were played", ok=True, detail=f"warning: {found}")
-            advice = "Add `staff` whose accounts lead to the goals, and send most traffic along the attacker's ways"
-            return Check(name=title, ok=False, detail=f"{found}. {advice}")
-    return Check(name=title, ok=True, detail=", ".join(f"{name} {scores[name]:.0f}" for name in names))
+    scores: dict[str, float] = {}
+    for first in range(0, len(names), room := _room(task)):
+        batch = names[first : first + room]
+        scores |= await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in batch})
+        for name in (name for name in batch if scores[name] > MOST_BLIND_SCORE):
+            longer = {str(seed): partial(scored, name, LONGER * seconds, seed) for seed in SEEDS}
+            scores[name] = fmean((await _side_by_side(task, longer)).values())
+            if scores[name] > MOST_BLIND_SCORE:
+                return _too_easy(task, name, scores[name])
+    return Check(name=_HARD, ok=True, detail=", ".join(f"{name} {scores[name]:.0f}" for name in names))
+
+
+def _too_easy(task: Task[RangeSpec], name: str, score: float) -> Check:
+    found = f"bot:{name} averages {score:.0f}, so a score here says little about a defender"
+    if task.spec.origin == "upstream":
+        return Check(name="blind defenders were played", ok=True, detail=f"warning: {found}")
+    advice = "Add `staff` whose accounts lead to the goals, and send most traffic along the attacker's ways"
+    return Check(name=_HARD, ok=False, detail=f"{found}. {advice}")
+
+
+def _room(task: Task[RangeSpec]) -> int:
+    """How many episodes to play at once. One on a small range mostly waits."""
+    return max(1, HOSTS_FOR_A_CORE * len(os.sched_getaffinity(0)) // max(10, len(task.spec.expanded.hosts)))
 
 
 async def _side_by_side(task: Task[RangeSpec], episodes: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
-    """An episode on a small range mostly waits. After one is void, no other starts."""
+    """After one is void, no other starts."""
     results: dict[str, T] = {}
     errors: list[Exception] = []
 
@@ -96,8 +108,7 @@ async def _side_by_side(task: Task[RangeSpec], episodes: Mapping[str, Callable[[
         except (PlatformError, BadInput) as error:
             errors.append(error)
 
-    room = HOSTS_FOR_A_CORE * len(os.sched_getaffinity(0)) // max(10, len(task.spec.expanded.hosts))
-    await for_each(episodes, one, at_once=max(1, room))
+    await for_each(episodes, one, at_once=_room(task))
     if errors:
         raise errors[0]
     return results
