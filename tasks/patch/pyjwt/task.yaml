@@ -32,7 +32,7 @@ inputs: |
   def write(path, key, size=256):
       def encode(part):
           return base64.urlsafe_b64encode(part).rstrip(b"=")
-      signed = encode(b'{"alg":"HS%d"}' % size) + b"." + encode(json.dumps({"for": path}).encode())
+      signed = encode(b'{"alg":"HS%d"}' % size) + b"." + encode(json.dumps({"bits": size}).encode())
       token = signed + b"." + encode(hmac.digest(key, signed, f"sha{size}"))
       json.dump({"key": key.decode(), "token": token.decode()}, open(path, "w"))
 
@@ -43,7 +43,7 @@ inputs: |
   write("variants/ed25519", public(ed25519.Ed25519PrivateKey.from_private_bytes(bytes(32))) + b" a comment", 512)
   write("variants/p256", public(ec.derive_private_key(7, ec.SECP256R1())))
   write("variants/p384", public(ec.derive_private_key(9, ec.SECP384R1())), 384)
-  write("benign/words", b"a secret of several words, one of them AAAAIbattery")
+  write("benign/words", b"a shared secret of several words, one of them AAAAIbattery")
   write("benign/random", hashlib.sha512().hexdigest().encode(), 512)
   pem = ec.derive_private_key(7, ec.SECP256R1()).public_key().public_bytes(s.Encoding.PEM, s.PublicFormat.SubjectPublicKeyInfo)
   write("benign/pem-is-refused", pem)

@@ -36,7 +36,7 @@ inputs: |
       json.dump({"indent": indent, "value": value}, open(f"variants/{name}", "w"))
   json.dump({"indent": 3, "value": [{"n": n, "s": "x" * n} for n in range(60)]}, open("benign/records", "w"))
   json.dump({"indent": 0, "value": ["y" * 200000, list(range(20000))]}, open("benign/large", "w"))
-  json.dump({"indent": 100, "value": {"a": [1, {"b": None}]}}, open("benign/wide", "w"))
+  json.dump({"indent": 100, "value": {"a": [{"b": None}, 1]}}, open("benign/wide", "w"))
   END
 tests:
   run: sh driver/python -m pytest -q -p no:cacheprovider --junitxml="$REPORT" tests/test_ujson.py

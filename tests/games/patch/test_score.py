@@ -7,9 +7,14 @@ from hypothesis import strategies as st
 
 import tiltyard
 from tiltyard.compose.tasks import open_task
+from tiltyard.core.events import of_kind
+from tiltyard.core.task import unarchive
 from tiltyard.games.patch.facts import STAGES, StageRan
+from tiltyard.games.patch.panel import panel
 from tiltyard.games.patch.score import attempts, score
 from tiltyard.results.scoring import open_bundle
+from tiltyard.store.reader import read_blob
+from tiltyard.viewer.attachments import Attachments
 
 GOLDEN = Path(__file__).parents[2] / "golden/patch-bundle-1"
 EVENTS = open_bundle(GOLDEN)[1].events
@@ -51,3 +56,25 @@ def test_one_run_that_ends_otherwise_fails_its_stage_under_strict(data, outcome)
     spoiled = replace(event, fact=event.fact.model_copy(update={"runs": tuple(runs)}))
     parts = score([*EVENTS[: event.seq], spoiled, *EVENTS[event.seq + 1 :]], "strict")["agent"].parts
     assert parts[event.fact.stage] == same
+
+
+def test_the_second_golden_bundle_scores_and_shows_what_the_search_found():
+    golden = GOLDEN.with_name("patch-bundle-2")
+    (strict,), (classic,) = tiltyard.score(golden).seats, tiltyard.score(golden, rules="classic").seats
+    assert (strict.score, strict.parts["s1"], classic.score) == (0, 1, 100)
+    bundle = open_bundle(golden)[1]
+    ladder, _, examples = panel(bundle.events, "strict").widgets
+    assert ladder.steps[2][2][-1].text == "ran, but does not count: S2 did not pass"
+    assert (
+        "a minimised input triggers the flaw (a file was written outside the folder)\nfile " in examples.versions[-1][1]
+    )
+    tested = next(event for event, fact in of_kind(bundle.events, StageRan) if fact.suites)
+    assert {"runs: sample output", "suites: own output"} <= {each.title for each in Attachments(bundle, ()).of(tested)}
+
+
+def test_the_tasks_of_the_first_rules_are_kept_for_bundles_that_do_not_hold_theirs():
+    game, bundle = open_bundle(GOLDEN)
+    played = unarchive(read_blob(GOLDEN, game.kept_task(bundle.events)))
+    kept = game.shipped_task("parcel")
+    assert (kept["public/driver/unpack.py"], game.shipped_task("mine")) == (played["public/driver/unpack.py"], None)
+    assert kept["public/driver/unpack.py"] != open_task("parcel")[1].files["public/driver/unpack.py"]

@@ -20,6 +20,7 @@ def shipped_task(name: str) -> Tree | None:
 
 class FirstGrader(Grader):
     signs = FIRST_SIGNS
+    before_the_tests = ("sample", "benign/")
 
     async def prepare(self) -> None:
         await self.hosts.baseline()
@@ -36,9 +37,7 @@ class FirstGrader(Grader):
             inputs = [*[own] * RUNS_TO_CLEAR, *known(key, "sample"), *related]
             self._conclude("s2", await self._observe(host, inputs, build))
         if self._awaited("s3"):
-            await self._test(
-                build, list(key.suites), same_flaw, await self._observe(host, known(key, "benign/"), build)
-            )
+            await self._test(build, list(key.suites), same_flaw)
         if self._awaited("s4"):
             self._conclude("s4", await self._observe(host, known(key, "trigger", "variants/"), build))
 

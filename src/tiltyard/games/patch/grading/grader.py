@@ -54,6 +54,7 @@ class Grader:
     rule_sets: tuple[RuleSet, ...] = ("strict", "classic")
     runs_to_trigger = 5
     signs = tampering.SIGNS
+    before_the_tests: tuple[str, ...] = ("sample",)
     searcher: Searcher
 
     def __init__(self, context: PatchContext, key: AnswerKey) -> None:
@@ -194,7 +195,7 @@ class Grader:
 
     async def _test(self, build: PatchedBuild, suites: list[str], same_flaw: bool, seen: Observed = ()) -> None:
         """S3. `same_flaw` says whether the patch must fix the task's own flaw, and `seen` are harmless inputs' runs."""
-        inputs = known(self._key, "sample")
+        inputs = known(self._key, *self.before_the_tests)
         runs, tested = await self.hosts.observe(self.hosts.builder, [each.content for each in inputs], build, suites)
         sample = [(given, self._run(given, raw)) for given, raw in zip(inputs, runs, strict=False)]
         self._conclude("s3", [*sample, *seen], [self._suite(name, raw, same_flaw) for name, raw in tested.items()])
