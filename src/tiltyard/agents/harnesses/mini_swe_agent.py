@@ -41,6 +41,7 @@ def _configure(wiring: Wiring) -> HarnessSettings:
         "MSWEA_COST_TRACKING": "ignore_errors",
         "MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT": "1",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     }
     files = {f"{_HOME}/model.yaml": json.dumps({"model": model}), f"{_HOME}/start.py": program("start_mini.py")}
     return HarnessSettings(files, env, ("-c", f"{_HOME}/model.yaml"))

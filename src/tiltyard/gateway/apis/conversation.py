@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tiltyard.core.models import Usage
-from tiltyard.gateway.bodies import Json, objects
+from tiltyard.gateway.bodies import Json, folded, objects
 
 StopReason = Literal["stop", "calls", "length", "refusal"]
 
@@ -58,7 +58,7 @@ def offered_tools(declared: object, namespace: str | None = None) -> Iterator[Of
         kind = tool.get("type")
         if kind == "namespace":
             yield from offered_tools(tool.get("tools"), tool["name"])
-        elif functions := tool.get("functionDeclarations") or tool.get("function") or tool.get("custom"):
+        elif functions := folded(tool).get("functiondeclarations") or tool.get("function") or tool.get("custom"):
             yield from offered_tools([{"type": kind} | function for function in objects(functions)])
         elif "name" in tool:
             names = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
