@@ -83,10 +83,12 @@ def test_an_agent_and_its_task_each_keep_their_own_packages(duel, entrant_file, 
     assert any(each.startswith("debian:figlet=2.") for each in packages)
 
 
-def test_a_package_that_does_not_exist_is_named_with_the_cure(entrant_file, tmp_path):
+@pytest.mark.parametrize("in_season", [False, True])
+def test_a_package_that_does_not_exist_is_named_with_the_cure(entrant_file, tmp_path, in_season):
     entrant = entrant_file(name="mine", harness="cmd", command="/bin/true", packages={"pypi": ["six==999"]})
-    done = command("run", "parcel", entrant, cwd=tmp_path)
-    assert (done.returncode, list((tmp_path / "runs").iterdir())) == (2, [])
+    (tmp_path / "season.yaml").write_text(json.dumps({"tasks": ["parcel"], "entrants": [entrant]}))
+    done = command(*(["tournament", "season.yaml"] if in_season else ["run", "parcel", entrant]), cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.glob("runs/*"))) == (2, [])
     assert "mine cannot get its packages: installing six==999 failed" in done.stderr
     assert "Check the packages' names and versions" in done.stderr
 

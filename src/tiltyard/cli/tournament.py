@@ -143,6 +143,9 @@ class Standings(SeasonProgress):
         if self._done:
             tell(f"Resuming: {counted(self._done, 'episode')} finished, and at most {remaining} to go.")
 
+    def installing(self, step: str) -> None:
+        tell(step)
+
     def warn(self, text: str) -> None:
         tell(f"Warning: {text}", "yellow")
 

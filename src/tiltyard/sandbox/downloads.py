@@ -38,6 +38,7 @@ async def main():
     await rattler.install(found, "/opt/conda", show_progress=False)
     with open("/opt/conda/versions", "w") as listing:
         listing.writelines(f"{each.name.normalized}={each.version}\\n" for each in found)
+sys.tracebacklimit = 0
 asyncio.run(main())
 os._exit(0)
 """

@@ -46,6 +46,9 @@ class _SeasonStatus(SeasonProgress):
     def __init__(self, line: StatusLine) -> None:
         self._line = line
 
+    def installing(self, step: str) -> None:
+        self._line.show(step)
+
     def opened(self, ledger: SeasonLedger, remaining: int) -> None:
         self._ledger, self._total = ledger, ledger.statuses["complete"] + remaining
         self._show("playing")

@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from tiltyard.core.deployer import Progress
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import NotReady
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import MAX_EPISODES
 from tiltyard.workflows.tournament.capacity import Gauge, MachineLoad
-from tiltyard.workflows.tournament.job import Candidate, EpisodeJob, JobOutcome, check, check_ceiling, play, validate
+from tiltyard.workflows.tournament.job import (
+    Candidate,
+    EpisodeJob,
+    JobOutcome,
+    check,
+    check_ceiling,
+    install,
+    play,
+    validate,
+)
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,13 @@ class Executor(Protocol):
 class LocalExecutor:
     remote = False
 
-    def __init__(self) -> None:
-        self._gauge = Gauge()
+    def __init__(self, progress: Progress = lambda _: None) -> None:
+        self._gauge, self._progress = Gauge(), progress
 
     async def validate(self, candidate: Candidate) -> Entrant:
-        return validate(candidate)
+        if (entrant := validate(candidate)).packages:
+            await install(candidate, self._progress)
+        return entrant
 
     async def check_ceiling(self, candidate: Candidate) -> float:
         return check_ceiling(candidate)

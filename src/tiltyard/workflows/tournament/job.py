@@ -25,6 +25,7 @@ from tiltyard.compose import plugins
 from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.compose.entrants import admit, resolve
 from tiltyard.compose.episode import compose
+from tiltyard.core.deployer import Progress
 from tiltyard.core.episode import Entrant, Manifest
 from tiltyard.core.errors import BadInput, DiskFailure, Fault, NotReady, TiltyardError, explain, fault_of, leaves
 from tiltyard.core.models import ProviderChecked
@@ -32,7 +33,7 @@ from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
-from tiltyard.engine.player import Player, check_ceiling_usd, check_player
+from tiltyard.engine.player import Player, check_ceiling_usd, check_player, install_software
 from tiltyard.workflows.tournament.entrant_sources import EntrantSource
 
 # How long a process that was told to stop may take to seal its bundle.
@@ -155,6 +156,11 @@ def validate(candidate: Candidate) -> Entrant:
 def _admitted(candidate: Candidate, role: str) -> Player:
     with _temporary_copies([candidate.source]) as (given,):
         return admit(given, plugins.game(candidate.task.spec.game), candidate.task, role, candidate.budget)
+
+
+async def install(candidate: Candidate, progress: Progress) -> None:
+    """Builds the entrant's packages on this machine, so that a mistake in them stops a season before it begins."""
+    await install_software([_admitted(candidate, candidate.roles[0])], plugins.deployer(candidate.backend), progress)
 
 
 def check_ceiling(candidate: Candidate) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tiltyard.compose import extras, plugins
+from tiltyard.core.deployer import Progress
 from tiltyard.workflows.tournament import schedules
 from tiltyard.workflows.tournament.earlier_rules import finished_earlier
 from tiltyard.workflows.tournament.estimate import Estimate, estimate
@@ -26,10 +27,12 @@ class Placement:
 
 
 @contextlib.asynccontextmanager
-async def _executor(placement: Placement, warn: Callable[[str], None]) -> AsyncIterator[Executor]:
+async def _executor(
+    placement: Placement, warn: Progress, installing: Progress = lambda _: None
+) -> AsyncIterator[Executor]:
     if placement.cluster is None:
         plugins.deployer(placement.backend)
-        yield LocalExecutor()
+        yield LocalExecutor(installing)
         return
     extras.require("cluster", "--cluster", "distributed")
     from tiltyard.workflows.tournament.cluster import connect
@@ -43,7 +46,7 @@ async def play_season(season: Season, placement: Placement, progress: SeasonProg
     if earlier and not earlier.rest.parts:
         summary = SeasonSummary("finished", "", "", earlier.restored.ledger, 0, tuple(earlier.restored.damaged), ())
     else:
-        async with _executor(placement, progress.warn) as executor:
+        async with _executor(placement, progress.warn, progress.installing) as executor:
             resolved = await resolve_season(earlier.rest if earlier else season, executor, placement.backend)
             summary = await run_tournament(resolved, executor, placement.out, placement.jobs, progress)
     if not earlier:

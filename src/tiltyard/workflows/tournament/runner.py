@@ -41,6 +41,9 @@ POLL_SECONDS = 0.5
 class SeasonProgress:
     """Progress callbacks. The defaults do nothing."""
 
+    def installing(self, step: str) -> None:
+        """An entrant's packages are being built, before the season opens."""
+
     def opened(self, ledger: SeasonLedger, remaining: int) -> None:
         pass
 
