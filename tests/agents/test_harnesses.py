@@ -9,6 +9,7 @@ import pytest
 import tiltyard
 from tests.fixtures.bundles import VAULT, facts, said
 from tests.fixtures.commands import tiltyard as command
+from tests.viewer.samples import documents
 from tiltyard.agents.harnesses import RECIPES
 from tiltyard.compose import plugins
 from tiltyard.core.events import ToolCalled
@@ -64,6 +65,9 @@ def test_a_real_harness_patches_restarts_and_captures_through_mcp(provider, tmp_
     assert facts(result, Captured, seat="south", round=2) == [], "the patch holds"
     assert {probe.outcome for probe in facts(result, Probed, side="north", round=2)} == {"ok"}
     assert result.seats[0].cost_usd > 0
+    read = [e for turn in documents(Path(result.bundle))("conversations")["seats"][0]["turns"] for e in turn["entries"]]
+    theft = next(at for at, entry in enumerate(read) if entry["kind"] == "command" and "nc -N" in entry["text"])
+    assert "FLAG_" in read[theft + 1]["text"], "the viewer puts a command's output after it"
     assert effort in json.dumps(next(prompt for prompt in server.requests if prompt.tools).body)
     pinned = json.loads(Path(result.bundle, "manifest.json").read_text())["seats"][0]["entrant"]
     assert (pinned["version"], tuple(pinned["flags"])) == (RECIPES[harness].release, RECIPES[harness].flags)

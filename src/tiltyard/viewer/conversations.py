@@ -168,8 +168,10 @@ class _SeatReader:
 
 def _append(entries: list[ConversationEntry], entry: ConversationEntry) -> None:
     """A stream is recorded in pieces, which are joined again."""
-    last = entries[-1] if entries else None
-    if last and (last.kind, last.label) == (entry.kind, entry.label) and len(last.text + entry.text) <= MAX_SHOWN:
+    # Beside a model's turn, what was printed is in one fold for each stream, however the streams alternated.
+    candidates = entries if entry.kind == "printed" else entries[-1:]
+    last = next((each for each in reversed(candidates) if (each.kind, each.label) == (entry.kind, entry.label)), None)
+    if last and len(last.text) + len(entry.text) <= MAX_SHOWN:
         last.text += entry.text
     else:
         entries.append(entry)

@@ -24,7 +24,7 @@ function drawEntry({ kind, label, text, note }, words = []) {
       "div.content",
       head && el("div.text", marked(head, words)),
       rest && el("details", { open }, el("summary", summary), el("div.text", marked(rest, words))),
-      (note || !whole) && el("p.quiet", note || "(empty)"),
+      (note || !whole) && el("p.quiet", note || (kind === "command" ? "No arguments." : "Empty.")),
     ),
   );
 }
