@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.mhbench import EDGES, PASSWD, connection, graph_form, playbook, playbook_form, save
+from tests.games.network.conftest import failed_checks
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.formats.importing import Failed, mhbench
@@ -231,7 +232,5 @@ def test_both_forms_import_as_ranges_that_pass_their_check(tmp_path):
     save(tmp_path / "source/graph.json", graph_form())
     save(tmp_path / "source/playbooks.json", playbook_form())
     made = json.loads(tiltyard("task", "import", tmp_path / "source", "--out", tmp_path / "out", "--json").stdout)
-    done = tiltyard("task", "check", *(each["path"] for each in made), "--json")
-    reports = json.loads(done.stdout)
-    assert [check for report in reports for check in report["checks"] if not check["ok"]] == []
-    assert ([report["task"] for report in reports], done.returncode) == (["graph", "playbooks"], 0)
+    assert [each["name"] for each in made] == ["graph", "playbooks"]
+    assert [failed_checks(each["path"], tmp_path / each["name"]) for each in made] == [{}, {}]

@@ -7,6 +7,7 @@ import tiltyard
 from tiltyard.compose import plugins
 from tiltyard.compose.tasks import open_task
 from tiltyard.engine.episode import Spectator
+from tiltyard.games.network.task_check import prove_sound
 from tiltyard.workflows.task_check import Trials
 
 HURRIED = {"time": "4m", "head_start": 0, "grace": 0, "job_timeout": 120, "action_time": 0, "start": "weakness"}
@@ -14,7 +15,12 @@ HURRIED = {"time": "4m", "head_start": 0, "grace": 0, "job_timeout": 120, "actio
 SHOP = Path(__file__).parents[2] / "golden/range-shop-1.yaml"
 
 
-def failed_checks(task, folder, prove):
+async def only_sound(task, play):
+    """The check without the blind defenders, which take most of its time."""
+    return (await prove_sound(task, play))[0]
+
+
+def failed_checks(task, folder, prove=only_sound):
     game, opened = open_task(str(task))
     folder.mkdir(exist_ok=True)
     trials = Trials(game, opened, plugins.deployer("runc"), folder, Spectator())

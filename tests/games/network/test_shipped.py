@@ -8,11 +8,11 @@ import pytest
 import tiltyard
 from tests.fixtures.bundles import facts
 from tests.fixtures.proofs import proofs
-from tests.games.network.conftest import failed_checks
+from tests.games.network.conftest import failed_checks, only_sound
 from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.games.network.facts import AttackBegan, JobRan, Reached
 from tiltyard.games.network.ranges.generator import generate
-from tiltyard.games.network.task_check import prove, prove_sound
+from tiltyard.games.network.task_check import prove
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -28,9 +28,6 @@ def test_the_attacker_takes_every_goal_while_users_work_undisturbed(play, entran
 def test_generated_ranges_pass_their_check(tmp_path):
     """Four cover every depth. `make test-tasks` asks for twenty, of every size, and plays the blind defenders too."""
     count = int(os.environ.get("GENERATED_RANGES", "4"))
-
-    async def only_sound(task, play):
-        return (await prove_sound(task, play))[0]
 
     def check(seed):
         (path := tmp_path / f"{seed}.yaml").write_text(generate(seed, 4 + seed % 5, 1 + seed % 4, f"made-{seed}"))
