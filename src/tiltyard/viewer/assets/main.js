@@ -61,9 +61,10 @@ function arrive() {
   const target = main.querySelector(".addressed");
   (target ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
-  if (target?.matches("input")) return;
-  target?.scrollIntoView();
-  target?.querySelector("mark")?.scrollIntoView({ block: "center" });
+  if (!target || target.matches("input")) return;
+  layOutAround(target);
+  target.scrollIntoView();
+  target.querySelector("mark")?.scrollIntoView({ block: "center" });
 }
 
 // Shows the addressed page, at `place` if there is one. While `refreshing`, the old page stays until the new is whole.

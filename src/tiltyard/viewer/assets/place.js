@@ -6,6 +6,7 @@
 
 const main = document.querySelector("main");
 const scrolledBoxes = new Set();
+const NEIGHBOURS = 20;
 
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
@@ -49,6 +50,14 @@ function readPlace() {
   };
 }
 
+// An item that is laid out only once it nears the screen would push `node` aside just after a scroll to it.
+function layOutAround(node) {
+  const siblings = [...node.parentNode.children];
+  const at = siblings.indexOf(node);
+  for (const near of siblings.slice(Math.max(0, at - NEIGHBOURS), at + NEIGHBOURS))
+    near.style.contentVisibility = "visible";
+}
+
 // Whatever is no longer in the page is passed over.
 function restorePlace({ top, anchor, lists, folds, boxes, focus, caret, selection }) {
   for (const [path, count] of lists) nodeAt(path)?.show?.(count);
@@ -63,7 +72,9 @@ function restorePlace({ top, anchor, lists, folds, boxes, focus, caret, selectio
   if (ends.length && ends.every(exists)) getSelection().setBaseAndExtent(...ends.flat());
   scrollTo(0, top);
   const held = anchor && nodeAt(anchor[0]);
-  if (held) scrollBy(0, held.getBoundingClientRect().top - anchor[1]);
+  if (!held) return;
+  layOutAround(held);
+  scrollBy(0, held.getBoundingClientRect().top - anchor[1]);
 }
 
 // For a part of a page that draws itself again.
