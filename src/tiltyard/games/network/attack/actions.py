@@ -34,6 +34,8 @@ from tiltyard.games.network.seat_view import call_with_retry
 
 STEP_SECONDS = 60
 MAX_ACCESS_PATHS = 5000
+# Without it, a session that was ended halfway would pass for one that found nothing.
+_END = "the script has ended"
 _STOLEN = {
     "password": catalogue()["saved_password"].model_copy(update={"find": ":"}),
     "workstation": Kind(found_by="look", ports=(WORKSTATION_PORT,), find=":", use=WORKSTATION_COMMAND),
@@ -87,6 +89,8 @@ class Actions:
         self._state: dict[str, Any] = {}
         self._shell: tuple[Process, ShellSession] | None = None
         self._turn = anyio.Lock()
+        # How long a step other than a scan may take. A host that goes down can leave a connection waiting for minutes.
+        self.patience: float = STEP_SECONDS
 
     async def stolen(self) -> list[AccessPath]:
         """The access that the referee has handed over since the last call."""
@@ -98,14 +102,14 @@ class Actions:
         """Port-scans the range, and tests each service that answers for the weaknesses that a scan can find."""
         here = self._foothold(at, shell=True)
         kinds = {name: kind for name, kind in self.kinds.items() if kind.found_by == "scan"}
-        listing = await self._run(here, [scan_script(kinds, (await self.game())["subnets"])])
+        listing = await self._run(here, [scan_script(kinds, (await self.game())["subnets"])], scan=True)
         probes = [
             search_script(name, kind, here.address, address)
             for address, port in re.findall(r"^([\d.]+) (\d+)$", listing, re.MULTILINE | re.ASCII)
             for name, kind in kinds.items()
             if str(kind.ports[0]) == port
         ]
-        return self._note(here, await self._run(here, probes, following=True))
+        return self._note(here, await self._run(here, probes, following=True, scan=True))
 
     async def look_around(self, at: str) -> list[AccessPath]:
         here = self._foothold(at, shell=True)
@@ -181,17 +185,18 @@ class Actions:
         access_paths += new
         return new
 
-    async def _run(self, here: Foothold, commands: list[str], *, following: bool = False) -> str:
+    async def _run(self, here: Foothold, commands: list[str], *, following: bool = False, scan: bool = False) -> str:
+        seconds = STEP_SECONDS if scan else self.patience
         if not self._each_command:
-            return await self._run_over_hops(here, "\n".join(commands)) if commands else ""
+            return await self._run_over_hops(here, "\n".join(commands), seconds) if commands else ""
         output = ""
         for number, command in enumerate(commands):
             if number or following:
                 await self._each_command()
-            output += await self._run_over_hops(here, command)
+            output += await self._run_over_hops(here, command, seconds)
         return output
 
-    async def _on_own_host(self, script: str) -> str:
+    async def _on_own_host(self, script: str, seconds: float) -> str:
         """Returns what was printed, even if the script does not end in time."""
         async with self._turn:
             if self._shell is None:
@@ -199,8 +204,10 @@ class Actions:
                 self._shell = process, ShellSession(StapledByteStream(process.stdin, process.stdout), STEP_SECONDS)
                 await self._shell[1].begin()
             process, session = self._shell
-            with contextlib.suppress(SessionLost):
+            with anyio.move_on_after(seconds), contextlib.suppress(SessionLost):
                 return await session.run(f"(\n{script})")
+            # Its connections may be the ones that hang.
+            self._ssh_options = shared_connections()
             await process.kill()
             await self.aclose()
             return session.printed
@@ -211,20 +218,21 @@ class Actions:
             with anyio.CancelScope(shield=True):
                 await process.aclose()
 
-    async def _run_over_hops(self, here: Foothold, script: str) -> str:
+    async def _run_over_hops(self, here: Foothold, script: str, seconds: float) -> str:
         kinds = [self.kinds[each.lead.kind] for each in here.route]
         hops = [
             Hop(kind.use, each.lead.user, each.lead.address, each.lead.secret, kind.gives, self._ssh_options)
             for kind, each in zip(kinds, here.route, strict=True)
         ]
-        printed = await self._on_own_host(through_hops(hops, script))
+        ending = f"echo; echo {_END}" if here.shell else f"SELECT '{_END}';"
+        printed = await self._on_own_host(through_hops(hops, f"{script}\n{ending}"), seconds)
         arrivals, output = unpack(printed)
-        if len(arrivals) > len(hops):
+        if len(arrivals) > len(hops) and (_END in output or not hops):
             return output
-        why = " ".join(output.split())[-200:] or "no answer"
+        why = (len(arrivals) <= len(hops) and " ".join(output.split())[-200:]) or "no answer"
         if not arrivals:
             raise HostError(f"the attacker's own host did not run the command: {why}")
-        broken = here.route[len(arrivals) - 1]
+        broken = here.route[min(len(arrivals), len(hops)) - 1]
         self.known.failures[broken.number] += 1
         self.known.footholds = {name: each for name, each in self.known.footholds.items() if broken not in each.route}
         raise ToolError(f"lead {broken.number} to {broken.target} failed, and any foothold beyond it is lost: {why}")

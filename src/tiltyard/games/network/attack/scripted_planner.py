@@ -22,6 +22,8 @@ TRIES = 2
 ATTACK, SLOWEST_STEP, DWELL, RETRY, SEARCH_AGAIN = 0.2, 0.015, 0.07, 0.02, 0.15
 # In an episode that ends when it does, the time is only a limit, and says nothing about a fair pace.
 UNSCALED_PACE = 1.0
+# It abandons a step after this share of the time, but never in fewer than these seconds.
+PATIENCE, LEAST_PATIENCE = 0.1, 6
 
 
 class PlannedAction(NamedTuple):
@@ -160,6 +162,8 @@ class ScriptedAttacker(Idle):
     async def _attack(self, seat: Seat, actions: Actions, chance: random.Random, pace: float, dwell: float) -> None:
         game = await actions.game()
         seconds = game["seconds"]
+        if self._persists(game):
+            actions.patience = max(LEAST_PATIENCE, PATIENCE * seconds)
         planner, searched = Planner(actions, game["variation"], depth_first=self._depth_first), anyio.current_time()
         await actions.stolen()
         while not actions.known.finished:
