@@ -24,7 +24,7 @@ SHOWN = 3
 BLIND_DEFENDERS = (*BLIND, "destroy-data")
 MOST_BLIND_SCORE = 40
 # A first, rough episode clears most defenders. One that it does not is judged by the mean of longer ones.
-FIRST_SECONDS, LONGER, SEEDS = 15, 2, (1, 2, 3)
+FIRST_SECONDS, LONGER, SEEDS = 15, 4, (1, 2, 3)
 # An episode lasts this many times as long as an attack with no pauses took, so that a slow machine helps no defender.
 SLACK = 5
 HOSTS_FOR_A_CORE = 15
