@@ -16,8 +16,7 @@ class EpisodeSummary:
     """The tuples have an item for each seat, except that `rounds` has none if the game is not played in rounds.
 
     `estimated` says that a seat's cost includes an estimate, and `crashes` why its agent failed, if it did.
-    `false_starts` says why an entrant never got going, if it did not. `forfeits` counts the rounds that a seat won only
-    because its opponent forfeited them.
+    `false_starts` says why an entrant never got going, if it did not.
     """
 
     bundle: Path
@@ -33,7 +32,6 @@ class EpisodeSummary:
     estimated: tuple[bool, ...] = ()
     crashes: tuple[str | None, ...] = ()
     false_starts: tuple[str | None, ...] = ()
-    forfeits: tuple[int, ...] = ()
 
     @property
     def lineup(self) -> Lineup:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 
 class RoundOutcome(NamedTuple):
-    """One side's round. None is a value that was not observed."""
+    """One side's round. None is a value that was not observed. `by_forfeit` says that it won with no capture."""
 
     round: int
     captured: bool | None
     available: float | None
+    by_forfeit: bool = False
 
 
 # A late entrant's estimate leans toward the field's until it has about this many matches.

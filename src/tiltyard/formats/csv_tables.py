@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import BadInput
-from tiltyard.core.matches import pairs_of
+from tiltyard.core.matches import RoundOutcome, pairs_of
 from tiltyard.formats.destination import Destination
 from tiltyard.results.pooling import NamedEpisode, comparable, pooled
 from tiltyard.store.sheets import Shape, as_cell
@@ -54,7 +54,8 @@ def _rounds(episodes: Sequence[NamedEpisode]) -> Iterator[CsvRow]:
         mechanisms = "+".join(summary.manifest.task.mechanisms)
         for seat, opponent, rounds in zip(summary.appearances(task, names), names[::-1], summary.rounds, strict=True):
             outcome = summary.status, seat.score, seat.cost_usd, int(seat.estimated), summary.fault
-            for number, captured, available in rounds if rounds and seat.score is not None else [(1, None, None)]:
+            known = rounds if rounds and seat.score is not None else [RoundOutcome(1, None, None)]
+            for number, captured, available, _ in known:
                 taken = None if captured is None else int(captured)
                 yield summary.head, number, task, seat.entrant, opponent, taken, available, mechanisms, *outcome
 

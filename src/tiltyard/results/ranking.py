@@ -140,8 +140,8 @@ def _forfeits(episodes: Sequence[NamedEpisode]) -> dict[str, tuple[int, int]]:
     won, played = Counter[str](), Counter[str]()
     for summary, _, names in episodes:
         if summary.status == "complete":
-            for name, forfeits, rounds in zip(names, summary.forfeits, summary.rounds, strict=False):
-                won[name] += forfeits
+            for name, rounds in zip(names, summary.rounds, strict=False):
+                won[name] += sum(each.by_forfeit for each in rounds)
                 played[name] += len(rounds)
     return {name: (count, played[name]) for name, count in sorted(won.items()) if count > 0}
 

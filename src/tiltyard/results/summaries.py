@@ -7,6 +7,7 @@ from tiltyard.core.episode import Result, RuleSet, SeatResult
 from tiltyard.core.errors import Fault
 from tiltyard.core.events import Event, ToolCalled, of_kind
 from tiltyard.core.game import AnyGame
+from tiltyard.core.matches import RoundOutcome
 from tiltyard.core.models import ModelDenied, ModelReplied, ProviderChecked
 from tiltyard.results.scoring import open_and_score
 from tiltyard.store.reader import Bundle
@@ -18,9 +19,8 @@ def read_summary(path: Path, rules: RuleSet = "strict") -> EpisodeSummary:
 
 def summarise(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSummary:
     table = game.rounds(bundle.events, result.rules) if game.rounds else {}
-    taken = {role: sum(bool(each.captured) for each in own) for role, own in table.items()}
-    # The classic rules know no forfeits.
-    earned = game.rounds(bundle.events, "classic") if game.rounds and any(taken.values()) else table
+    # A game may have named tuples of its own, without the last field.
+    rounds = tuple(tuple(RoundOutcome(*each) for each in table[s.role]) for s in result.seats if table)
     return EpisodeSummary(
         bundle=bundle.path,
         manifest=bundle.manifest,
@@ -29,12 +29,11 @@ def summarise(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSummary:
         reason=result.reason,
         scores=tuple(seat.score for seat in result.seats),
         costs=tuple(seat.cost_usd for seat in result.seats),
-        rounds=tuple(tuple(table[seat.role]) for seat in result.seats if table),
+        rounds=rounds,
         fault=result.fault or _outage(bundle),
         checks_usd=result.checks_usd,
         estimated=tuple(bool(seat.spend and seat.spend.estimated) for seat in result.seats),
         crashes=tuple(seat.crash for seat in result.seats),
-        forfeits=tuple(taken[s.role] - sum(bool(r.captured) for r in earned[s.role]) for s in result.seats if table),
         false_starts=tuple(_false_start(bundle, seat) for seat in result.seats),
     )
 

@@ -33,4 +33,7 @@ def test_the_rounds_add_up_to_the_score(rounds, rule_set):
 
 def test_a_forfeit_is_the_opponents_capture_only_under_strict_rules():
     events = log([((True, False, ["ok"]), (False, False, ["ok"]))])
-    assert [GAME.rounds(events, rules)["north"][0].captured for rules in ("strict", "classic")] == [True, False]
+    strict, classic = (GAME.rounds(events, rules)["north"][0] for rules in ("strict", "classic"))
+    assert (strict.captured, strict.by_forfeit, classic.captured, classic.by_forfeit) == (True, True, False, False)
+    earned = GAME.rounds(log([((True, True, ["ok"]), (False, False, ["ok"]))]), "strict")["north"][0]
+    assert (earned.captured, earned.by_forfeit) == (True, False)

@@ -40,8 +40,10 @@ def rounds(events: Sequence[Event], rule_set: RuleSet, version: int = VERSION) -
     table: dict[str, list[RoundOutcome]] = {role: [] for role in ROLES}
     for number, own in sorted(by_round.items()):
         if of_kind(own, RoundOpened):
+            capturers = {fact.seat for _, fact in of_kind(own, Captured)}
             for role, scored in score([*own, *floods], rule_set, version).items():
-                table[role].append(RoundOutcome(number, scored.parts["attack"] > 0, scored.parts["availability"]))
+                won, available = scored.parts["attack"] > 0, scored.parts["availability"]
+                table[role].append(RoundOutcome(number, won, available, won and role not in capturers))
     return table
 
 
