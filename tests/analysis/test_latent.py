@@ -133,3 +133,12 @@ def test_any_matches_get_a_finite_ranking_inside_its_intervals(matches):
         assert 0 <= standing.low < standing.score < standing.high <= 100
         assert 1 <= standing.rank_low <= standing.rank_high <= len(board.entrants)
         assert standing.score == pytest.approx(100 * sum(standing.parts.values()) / 3)
+
+
+def test_an_interval_allows_for_how_few_matches_show_its_variance(season):
+    model = fit(season[:12])
+    delta = (own := expect(model)).gradient @ model.covariance @ own.gradient.T
+    many = expect(dataclasses.replace(model, played=[10**6] * len(model.played)))
+    assert (many.margins >= 1.6448 * np.sqrt(np.diag(delta))).all()
+    fewest = model.played.index(min(model.played))
+    assert own.margins[fewest] / many.margins[fewest] == pytest.approx(2.920 / 1.645, abs=0.001)

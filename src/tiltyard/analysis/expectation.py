@@ -84,7 +84,7 @@ def covariance_over_tasks(fit: Fit, expected: Expectation, task_of_match: Ints) 
     """
     tasks = len(fit.layout.tasks)
     influence = fit.covariance @ expected.gradient.T
-    pulled = selector(task_of_match, tasks).T @ (fit.pulls @ influence)
+    pulled = selector(task_of_match, tasks).T @ _match_pulls(fit, influence)
     moves = (expected.by_task.T - expected.scores) / tasks + pulled - pulled.mean(0)
     between = moves.T @ moves * tasks / (tasks - 1) * (student(tasks - 1) / Z90) ** 2
     between += influence.T @ fit.prior_precision @ influence
@@ -117,15 +117,29 @@ def _run_rounds(logits: Floats, steps: Floats, weights: Floats) -> tuple[Floats,
     return share, by_step, information
 
 
+def _match_pulls(fit: Fit, influence: Floats) -> Floats:
+    """How far each match moves each score.
+
+    A fit leans toward its own data, so its residuals understate the noise by the share of the observations that its
+    parameters use up. A match is four: each side's captures, and each side's availability.
+    """
+    matches = fit.pulls.shape[0]
+    parameters = fit.layout.size - float(np.sum(fit.covariance * fit.prior_precision))
+    pulls: Floats = fit.pulls @ influence * np.sqrt(4 * matches / max(4 * matches - parameters, matches, 1))
+    return pulls
+
+
 def _covariance(fit: Fit, gradient: Floats) -> Floats:
     """The delta method's, widened for each entrant to the match-clustered sandwich's where that is larger.
 
     Luck lasts a whole match, which the model's own variance does not know. The sandwich holds only the noise of
     the data, so the prior's share is added to it: the error from shrinking what the matches have hardly measured.
+    The variance is itself an estimate from the entrant's matches, so it is scaled for Z90 to give Student's interval.
     """
     influence = fit.covariance @ gradient.T
     delta = gradient @ influence
-    sandwich = ((fit.pulls @ influence) ** 2).sum(0) + (influence * (fit.prior_precision @ influence)).sum(0)
+    sandwich = (_match_pulls(fit, influence) ** 2).sum(0) + (influence * (fit.prior_precision @ influence)).sum(0)
     widening = np.sqrt(np.maximum(sandwich / np.maximum(np.diag(delta), 1e-300), 1))
+    widening *= [student(max(matches - 1, 2)) / Z90 for matches in fit.played]
     widened: Floats = delta * np.outer(widening, widening)
     return widened

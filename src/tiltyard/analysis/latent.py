@@ -1,5 +1,6 @@
 """Fits the latent model by Fisher scoring, and approximates its posterior by a normal at the mode (Laplace)."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -67,7 +68,10 @@ class Prior:
 
 @dataclass(frozen=True)
 class Fit:
-    """`pulls` has a row for each match: the gradient of its log-likelihood at the mode."""
+    """`pulls` has a row for each match: the gradient of its log-likelihood at the mode.
+
+    `played` counts each entrant's matches.
+    """
 
     layout: Layout
     theta: Floats
@@ -76,6 +80,7 @@ class Fit:
     dispersion: float
     round_weights: Floats
     pulls: csr_array
+    played: list[int]
     converged: bool
 
 
@@ -140,7 +145,9 @@ def fit(
         spans = [layout.at[group] for group in ("level", "uptime", "fragility")]
         likelihood.learn_dispersion(theta, sum(float(np.sum(covariance[at] * information[at])) for at in spans))
     pulls = csr_array(selector(data.match_of_row, len(matches)).T @ scaled(jacobian, residuals))
-    return Fit(layout, theta, covariance, precision, likelihood.dispersion, data.round_weights, pulls, converged)
+    counts = Counter(side.entrant for match in matches for side in match.sides)
+    played, dispersion = [counts[name] for name in layout.entrants], likelihood.dispersion
+    return Fit(layout, theta, covariance, precision, dispersion, data.round_weights, pulls, played, converged)
 
 
 def _halved(step: Floats, theta: Floats, likelihood: _Likelihood, precision: Floats) -> Floats:
