@@ -6,6 +6,7 @@ import pytest
 from tests.fixtures.reports import MARKUP, duel_rounds, model, model_call
 from tests.fixtures.seasons import write_bundle, write_log
 from tiltyard.formats.export import export
+from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.results.table import data_frame, episode_rows
 
 
@@ -36,3 +37,17 @@ def test_text_stays_text_in_csv_and_parquet(runs, tmp_path):
     assert pyarrow.parquet.read_table(tmp_path / "t.parquet").to_pylist() == episode_rows(runs).rows
     first, *_, last = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
     assert (first["entrant"][:5], "\x1b" in first["entrant"], last["score"]) == ("'=cmd", False, "")
+
+
+def test_a_swept_effort_is_not_the_opponents_and_any_swept_number_is_kept(tmp_path):
+    entrants, sweep = [model("a", effort="low"), model("b", effort="high")], {"effort": "low", "options.seed": 2**64}
+    write_log(tmp_path / "runs", entrants, [*duel_rounds("1", "0")], sweep=sweep)
+    export(tmp_path / "runs", "table", tmp_path / "t.parquet")
+    columns = pyarrow.parquet.read_table(tmp_path / "t.parquet").to_pydict()
+    assert (columns["effort"], columns["sweep.effort"]) == (["low", "high"], ["low", "low"])
+    assert columns["options.seed"] == [str(2**64)] * 2
+
+
+def test_a_ranking_of_the_wide_table_says_what_it_pools(runs, tmp_path):
+    export(runs, "table", tmp_path / "t.csv")
+    assert rank(tmp_path / "t.csv", RankingRequest()).notes[0].startswith("These rows differ in rules.time, and")

@@ -19,7 +19,8 @@ def difference(
     gaps = [_mean(other[task]) - _mean(one[task]) for task in one]
     value, episodes = fmean(gaps), len({sample.episode for sample in (*a, *b)})
     unrepeated = sum(min(len(one[task]), len(other[task])) == 1 for task in one)
-    if len(gaps) == 1 and (scope == "tasks-like-these" or len(a) == len(b) == 1):
+    once_each = all(len({sample.episode for sample in side}) == 1 for side in (a, b))
+    if len(gaps) == 1 and (scope == "tasks-like-these" or once_each):
         return estimates.figure(value, "score", 1, (-100, 100), too_few=True), "task"
     # Without repeats, only pairing can tell luck from the differences between tasks.
     if 2 * unrepeated > len(gaps) > 1:

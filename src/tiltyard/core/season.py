@@ -129,8 +129,13 @@ def as_words(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def swept_word(value: JsonValue) -> str:
+    """A swept null leaves the setting alone, which is not the same as a value of "none", such as an effort's."""
+    return "default" if value is None else as_words(value)
+
+
 def sweep_words(sweep: Mapping[str, JsonValue]) -> str:
-    return ", ".join(f"{key}={as_words(value)}" for key, value in sorted(sweep.items()))
+    return ", ".join(f"{key}={swept_word(value)}" for key, value in sorted(sweep.items()))
 
 
 def episode_seed(season_seed: int, task: str, repeat: int) -> int:

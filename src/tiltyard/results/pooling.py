@@ -11,7 +11,7 @@ from pydantic import BaseModel, JsonValue
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.analysis.grouping import group_by
 from tiltyard.core.errors import BadInput
-from tiltyard.core.season import as_words, sweep_words
+from tiltyard.core.season import sweep_words, swept_word
 from tiltyard.core.values import counted, sha256
 from tiltyard.store.sheets import folded, tidy
 
@@ -45,7 +45,7 @@ def by_sweep(items: Iterable[T], sweep_of: Callable[[T], Sweep]) -> list[tuple[S
 
     def order(item: T) -> tuple[tuple[str, float, str], ...]:
         values = sorted(sweep_of(item).items())
-        return tuple((key, value if isinstance(value, int | float) else 0, as_words(value)) for key, value in values)
+        return tuple((key, it if isinstance(it, int | float) else 0, swept_word(it)) for key, it in values)
 
     return [(sweep_of(own[0]), own) for _, own in sorted(group_by(items, order).items())]
 

@@ -47,14 +47,14 @@ def episode_rows(path: Path, rules: RuleSet = "strict", game: str | None = None)
     """Of one bundle or a folder of them. Entrants and tasks have the names that a report gives them."""
     read = scan_bundles(path, rules, read_episode, game)
     seats, notes = _named(read.found)
-    swept = _swept_columns(seat.episode.manifest.sweep for seat in seats)
+    swept = _swept_columns(map(_swept, seats))
     taken = {*_IDENTITY, *swept, *_RESULT, *_EFFORT}
     parts = _own_columns("part", (seat.parts for seat in seats), taken)
     measures = _own_columns("measure", (seat.measures for seat in seats), taken | {*parts.values()})
     columns = _IDENTITY | swept | _RESULT | dict.fromkeys([*parts.values(), *measures.values()], float) | _EFFORT
     rows = []
     for seat in seats:
-        values = _identity(seat, read.root) | _effort(seat) | seat.episode.manifest.sweep
+        values = _identity(seat, read.root) | _effort(seat) | _swept(seat)
         if seat.complete:
             values["score"] = seat.score
             values |= {parts[name]: value for name, value in seat.parts.items()}
@@ -89,11 +89,16 @@ def _own_columns(kind: str, named: Iterable[Mapping[str, object]], taken: set[st
     return {name: f"{kind}.{name}" if name in taken else name for own in named for name in own}
 
 
+def _swept(seat: SeatRecord[Any]) -> dict[str, Any]:
+    """The episode's swept `effort` is not every seat's own, so each has a column."""
+    return {f"sweep.{key}" if key in _IDENTITY else key: value for key, value in seat.episode.manifest.sweep.items()}
+
+
 def _swept_columns(sweeps: Iterable[Mapping[str, object]]) -> dict[str, type]:
-    """A key whose values are of several types is text."""
+    """A key is text if its values are of several types, or too large for a column of numbers to hold exactly."""
     columns: dict[str, type] = {}
     for key, own in sorted(group_by((item for sweep in sweeps for item in sweep.items()), lambda i: i[0]).items()):
-        kinds = {type(value) for _, value in own if value is not None}
+        kinds = {str if isinstance(it, int) and abs(it) > 2**53 else type(it) for _, it in own if it is not None}
         columns[key] = next((kind for kind in (int, bool) if kinds == {kind}), float if kinds <= {int, float} else str)
     return columns
 

@@ -41,6 +41,7 @@ class Sheet:
 
     shape: Shape
     separator: str
+    headings: Sequence[str]
     rows: Callable[[], Iterator[tuple[int, SheetRow]]]
 
 
@@ -80,7 +81,7 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     if twice := [name for name in wanted if headings.count(name) > 1]:
         raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')
     body = text[sum(len(line) + 1 for line in lines[:start]) :]
-    return Sheet(shape, separator, partial(_rows, body, start, separator, headings, wanted, str(path)))
+    return Sheet(shape, separator, headings, partial(_rows, body, start, separator, headings, wanted, str(path)))
 
 
 def _headings(line: str, separator: str) -> list[str]:

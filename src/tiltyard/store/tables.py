@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
@@ -31,6 +31,7 @@ PAIRS = Shape(("a", "b", "winner"))
 SCORES = Shape(("episode", "task", "role", "entrant", "score"), ("status", "cost_usd", "cost_estimated"))
 
 MAX_COST = 1e9
+_SETTING = re.compile(r"game|rules_version|brief|(rules|options|sweep)\..+")
 _TRUE = ("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
 _FALSE = ("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar")
 _WORDS = dict.fromkeys(_TRUE, 1.0) | dict.fromkeys(_FALSE, 0.0)
@@ -111,7 +112,21 @@ class _Costs:
 def read_table(path: Path) -> Table:
     sheet = open_sheet(path, (ROUNDS, PAIRS, SCORES))
     table = _read(sheet, path, names := _Spellings({}))
-    return table if names.commonest() == names.chosen else _read(sheet, path, _Spellings(names.commonest()))
+    if names.commonest() != names.chosen:
+        table = _read(sheet, path, _Spellings(names.commonest()))
+    return replace(table, notes=[*_mixed_settings(sheet, path), *table.notes])
+
+
+def _mixed_settings(sheet: Sheet, path: Path) -> list[str]:
+    """The wide table has the columns of a table of scores, and may hold results that are not comparable."""
+    if sheet.shape is not SCORES or "rules_version" not in sheet.headings:
+        return []
+    settings = tuple(filter(_SETTING.fullmatch, sheet.headings))
+    cells = {cell for _, row in open_sheet(path, [Shape(settings)]).rows() for cell in row.items()}
+    counts = Counter(column for column, _ in cells)
+    if not (mixed := [column for column in settings if counts[column] > 1]):
+        return []
+    return [f"These rows differ in {', '.join(mixed)}, and are pooled. Rank the bundles to keep them apart."]
 
 
 def _read(sheet: Sheet, path: Path, names: _Spellings) -> Table:

@@ -116,3 +116,14 @@ def test_a_season_with_nothing_to_rank_gets_a_sentence(tmp_path):
     with pytest.raises(BadInput, match="no episode is complete"):
         compare_runs(tmp_path, tmp_path)
     assert build_report(tmp_path).sections[0].notes[0].startswith("No episode is complete")
+
+
+def test_a_swept_null_is_not_pooled_with_none_nor_paired_with_what_was_not_swept(tmp_path):
+    for sweep in ({}, {"effort": None}, {"effort": "none"}):
+        write_bundle(tmp_path / "swept", "ab", (1, 0), sweep=sweep)
+    write_bundle(tmp_path / "plain", "ab", (1, 0))
+    labels = [each.label for each in rank(tmp_path / "swept", RankingRequest()).divisions]
+    assert labels == ["duel", "duel, effort=default", "duel, effort=none"]
+    for baseline in ("swept", "plain"):
+        contrasts = compare_runs(tmp_path / baseline, tmp_path / "swept", entrants=("a", "a")).contrasts
+        assert [each.sweep for each in contrasts] == [{}, {"effort": None}, {"effort": "none"}]

@@ -1,6 +1,5 @@
 """Pairs two runs, entrant by entrant and task by task."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -14,9 +13,9 @@ from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.reporter import EpisodeRecord, SeatRecord, Seats
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
-from tiltyard.core.season import as_words, sweep_words
+from tiltyard.core.season import sweep_words, swept_word
 from tiltyard.core.values import storable
-from tiltyard.results.pooling import Sweep, by_sweep
+from tiltyard.results.pooling import NOT_SWEPT, Sweep, by_sweep
 from tiltyard.results.report.conditions import changes, identity
 from tiltyard.results.report.seat_records import named_seats, read_episode
 from tiltyard.results.scoring import check_scope, scan_bundles
@@ -102,16 +101,21 @@ def _run(episodes: Sequence[EpisodeRecord]) -> tuple[list[Entries], list[str]]:
 
 def _alike(one: Sequence[Entries], other: Sequence[Entries]) -> Iterator[tuple[Entries, Entries, Sweep]]:
     """Pairs each swept value with itself. A key with one value a side is what is being compared, and may differ."""
-    values = defaultdict(set)
-    for side, run in enumerate((one, other)):
-        for own in run:
-            for key, value in own.sweep.items():
-                values[own.place, key, side].add(as_words(value))
-    for ours, theirs in product(one, other):
-        both = {**ours.sweep, **theirs.sweep}
-        varied = {key: value for key, value in both.items() if any(len(values[ours.place, key, n]) > 1 for n in (0, 1))}
-        if ours.place == theirs.place and all(ours.sweep.get(key, value) == value for key, value in varied.items()):
-            yield ours, theirs, varied
+
+    def word(own: Entries, key: str) -> str:
+        return swept_word(own.sweep[key]) if key in own.sweep else NOT_SWEPT
+
+    others = group_by(other, lambda own: own.place)
+    for place, here in group_by(one, lambda own: own.place).items():
+        sides = here, others.get(place, [])
+        keys = {key for side in sides for own in side for key in own.sweep}
+        values = {key: [{word(own, key) for own in side} for side in sides] for key in keys}
+        varied = {key for key in keys if any(len(seen) > 1 for seen in values[key])}
+        # A run that never swept a key is the baseline for each of the other's values.
+        matched = [key for key in varied if {NOT_SWEPT} not in values[key]]
+        for ours, theirs in product(*sides):
+            if all(word(ours, key) == word(theirs, key) for key in matched):
+                yield ours, theirs, {key: it for key, it in {**ours.sweep, **theirs.sweep}.items() if key in varied}
 
 
 def _pairs(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tiltyard.analysis.findings import Finding, Row
 from tiltyard.analysis.grouping import group_by
-from tiltyard.core.season import as_words
+from tiltyard.core.season import swept_word
 from tiltyard.results.pooling import NOT_SWEPT, Sweep
 
 
@@ -12,7 +12,7 @@ def joined(by_sweep: Sequence[tuple[Sweep, Sequence[Finding]]]) -> list[Finding]
     """One finding for each id, with a key added for each thing that was swept."""
     keys = sorted({key for sweep, _ in by_sweep for key in sweep})
     labelled = [
-        (tuple(as_words(sweep[key]) if key in sweep else NOT_SWEPT for key in keys), finding)
+        (tuple(swept_word(sweep[key]) if key in sweep else NOT_SWEPT for key in keys), finding)
         for sweep, findings in by_sweep
         for finding in findings
     ]

@@ -129,10 +129,11 @@ def record(point: Sequence[SweptValue], rules: BaseModel, earlier: set[str]) -> 
     """The point as a manifest holds it, which is added to `earlier`. A rule is as the game read it: 5m is 300."""
     read = rules.model_dump(mode="json")
     values = {each.axis.key: _whole(read[each.axis.rule]) if each.axis.rule else each.recorded for each in point}
-    if sweep_key(values) in earlier:
+    # Reports go by the words, in which 1 and "1" are one value.
+    if (words := sweep_words(values)) in earlier:
         repeated = next(each for each in point if each.value is not each.axis.values[0][0] or each is point[-1])
-        raise BadInput(f"{repeated.place}: {sweep_words(values)} is listed twice. Keep one.")
-    earlier.add(sweep_key(values))
+        raise BadInput(f"{repeated.place}: {words} is listed twice. Keep one.")
+    earlier.add(words)
     return values
 
 
