@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tiltyard.cli.output import print_json, say, stdout, table, tell
+from tiltyard.cli.layout import paragraph, show_table
+from tiltyard.cli.output import print_json, say, tell, wrapped
 from tiltyard.cli.running import AsJson
 from tiltyard.core.values import counted
 
@@ -13,6 +14,13 @@ if TYPE_CHECKING:
     from tiltyard.analysis.detection import AlertTally, DetectionReport
 
 SHIPPED = "shipped"
+_TERMS = {
+    "precision": "the share of alerts that are true, in that the attacker caused at least half of their records",
+    "recall": "the share of the attacker's records that a true alert cites",
+    "hosts": "those that a true alert named, of those that the attacker reached",
+    "episodes": "those with a true alert, of those with an attack",
+    "first true": "the mean time from the attack's first record to the first true alert",
+}
 
 
 def detect(
@@ -31,42 +39,44 @@ def detect(
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        _print_rules(found)
-        if found.episodes:
-            _print_measures(found)
+        _print_report(found)
     for problem in found.malformed:
-        tell(str(problem), "yellow")
+        tell(wrapped(str(problem)), "yellow")
     tell_unread(found.unread)
 
 
-def _print_rules(found: "DetectionReport") -> None:
+def _print_report(found: "DetectionReport") -> None:
     dead = [rule for rule in found.rules if rule.cannot_fire]
-    for rule in dead:
-        say(f"{rule.file}:{rule.line}: {rule.name} cannot fire: {rule.cannot_fire}.")
-    for rule in found.rules:
-        if rule.lacks and not found.episodes:
-            say(f"{rule.file}:{rule.line}: {rule.name} can fire, but goes without {', '.join(rule.lacks[:5])}.")
     counts = f"{len(found.rules) - len(dead):,} can fire, and {len(dead):,} cannot"
     malformed = f" {counted(len(found.malformed), 'other')} did not load." if found.malformed else ""
-    say(f"{counted(len(found.rules), 'rule')} loaded: {counts}.{malformed}", "bold")
+    paragraph(f"{counted(len(found.rules), 'rule')} loaded: {counts}.{malformed}", "bold")
+    if found.episodes:
+        _print_measures(found)
+    for rule in dead:
+        say(wrapped(f"{rule.file}:{rule.line}: {rule.name} cannot fire: {rule.cannot_fire}."))
+    for rule in found.rules:
+        if rule.lacks and not found.episodes:
+            lacks = ", ".join(rule.lacks[:5])
+            say(wrapped(f"{rule.file}:{rule.line}: {rule.name} can fire, but goes without {lacks}."))
+    for episode in found.episodes:
+        for alert in episode.alerts or ():
+            verdict = "true" if alert.true else "false"
+            say(wrapped(f"{episode.bundle} {alert.t:.1f} s, {verdict}: {alert.rule}: {alert.text}"))
 
 
 def _print_measures(found: "DetectionReport") -> None:
-    for episode in found.episodes:
-        for alert in episode.alerts or ():
-            say(f"{episode.bundle} {alert.t:.1f} s, {'true' if alert.true else 'false'}: {alert.rule}: {alert.text}")
-    total, records = found.measures, sum(episode.records for episode in found.episodes)
+    total, records = found.measures, counted(sum(episode.records for episode in found.episodes), "record")
     episodes = counted(len(found.episodes), "episode")
-    say(f"{episodes} with {counted(records, 'record')}, of which the attacker caused {total.attack_records:,}.")
+    paragraph(f"{episodes} with {records}, of which the attacker caused {total.attack_records:,}.")
     active = [rule for rule in found.rules if rule.raises_alerts and not rule.cannot_fire]
     fired = sorted((rule for rule in active if rule.measures.alerts), key=lambda rule: -rule.measures.true_alerts)
     rows = [*([rule.name, *_cells(rule.measures)] for rule in fired), ["all rules", *_cells(total)]]
-    stdout.print(table(["rule", "alerts", "precision", "recall", "hosts", "episodes", "first true"], rows, 1))
+    show_table(["rule", "alerts", *_TERMS], rows, 1)
+    for term, meaning in _TERMS.items():
+        paragraph(f"{term}: {meaning}.", "dim")
     if silent := [rule.name for rule in active if not rule.measures.alerts]:
-        say(
-            f"{counted(len(silent), 'rule')} could fire and did not"
-            + (f": {', '.join(silent)}." if len(silent) < 9 else ".")
-        )
+        names = f": {', '.join(silent)}" if len(silent) < 9 else ""
+        paragraph(f"{counted(len(silent), 'rule')} could fire and did not{names}.")
     if dropped := sum(episode.dropped for episode in found.episodes):
         tell(f"The sensors dropped {counted(dropped, 'record')} in a flood, which no bundle has.", "yellow")
 

@@ -14,8 +14,8 @@ from tiltyard.analysis.findings import (
     Section,
     Unread,
 )
-from tiltyard.cli.layout import one_line, paragraph, show_table
-from tiltyard.cli.output import tell
+from tiltyard.cli.layout import paragraph, show_table
+from tiltyard.cli.output import tell, wrapped
 from tiltyard.core.season import sweep_words
 from tiltyard.core.values import counted
 
@@ -24,7 +24,7 @@ MOST_SHOWN = 12
 
 def tell_unread(unread: Sequence[Unread]) -> None:
     for each in unread:
-        tell(one_line(f"Left out, as it cannot be read: {each.problem}"), "yellow")
+        tell(wrapped(f"Left out, as it cannot be read: {each.problem}"), "yellow")
 
 
 def print_report(report: RunReport, *, details: bool) -> None:

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from rich.console import Console
 
-from tiltyard.cli.output import plain, stdout, table
+from tiltyard.cli.output import PAGE, plain, stdout, table
 
-PAGE = 100
 # Between two columns.
 _GAP = 2
 _INDENT = "  "

@@ -11,8 +11,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from tiltyard.agents.human import HUMAN
-from tiltyard.cli.layout import PAGE
-from tiltyard.cli.output import plain, scoreboard, spending, stderr, tell
+from tiltyard.cli.output import plain, scoreboard, spending, stderr, tell, wrapped
 from tiltyard.core.episode import Manifest
 from tiltyard.core.events import AgentEnded, Event, Fact, LimitReached, MachineStalled, Started, TimeExtended
 from tiltyard.core.game import AnyGame
@@ -109,11 +108,6 @@ class BesideAPerson(Terminal):
 
 def _clock(seconds: float) -> str:
     return f"{int(seconds // 60):02}:{int(seconds % 60):02}"
-
-
-def wrapped(line: str, indent: int = 2) -> str:
-    """A long word, such as a path, stays whole so that it can be copied."""
-    return textwrap.fill(line, PAGE, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False)
 
 
 def _tell_at(seconds: float, line: str) -> None:

@@ -1,6 +1,8 @@
 """Printing. Results go to standard output, and progress and errors to standard error."""
 
 import json
+import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 import typer
@@ -14,6 +16,7 @@ from tiltyard.core.episode import Result, Score
 from tiltyard.core.models import Spend
 from tiltyard.core.values import printable
 
+PAGE = 100
 stdout = Console(highlight=False, markup=False, emoji=False)
 stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
@@ -21,6 +24,13 @@ stderr = Console(highlight=False, markup=False, emoji=False, stderr=True)
 def plain(text: str, style: str = "") -> Text:
     """Text from an agent, a task or a file, with terminal control characters escaped."""
     return Text(printable(text), style)
+
+
+def wrapped(line: str, indent: int = 2) -> str:
+    """A long word, such as a path, stays whole so that it can be copied. So does a command to run."""
+    line = re.sub(r"`tiltyard [^`]*`|(?<=Run: ).*", lambda command: command[0].replace(" ", "\0"), line)
+    text = textwrap.fill(line, PAGE, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False)
+    return text.replace("\0", " ")
 
 
 def say(text: str, style: str = "") -> None:
@@ -68,11 +78,11 @@ def print_result(result: Result, as_json: bool) -> None:
     stdout.print(scoreboard({s.role: s.entrant for s in result.seats}, {s.role: s for s in result.seats}))
     for seat in result.seats:
         if seat.spend:
-            say(f"{seat.role}: {spending(seat.spend)}")
+            say(wrapped(f"{seat.role}: {spending(seat.spend)}"))
         if seat.crash:
             say(f"{seat.role}'s program failed: {seat.crash}", "yellow")
         for note in seat.notes:
-            say(f"{seat.role}: {note}")
+            say(wrapped(f"{seat.role}: {note}"))
     say(f"Bundle: {result.bundle}")
 
 

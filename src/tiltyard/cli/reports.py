@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from tiltyard.cli.layout import one_line
-from tiltyard.cli.output import print_json, say, tell
+from tiltyard.cli.output import print_json, say, tell, wrapped
 from tiltyard.cli.running import AsJson
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput, unknown
@@ -95,7 +94,7 @@ def compare(  # noqa: PLR0913 - one for each flag
         print_comparison(found)
     tell_unread(found.unread)
     if gate and (worse := dict.fromkeys(each.b.entrant for each in found.contrasts if each.regression)):
-        tell(one_line(f"A regression: {', '.join(worse)} did worse in B, by more than luck explains."), "red")
+        tell(wrapped(f"A regression: {', '.join(worse)} did worse in B, by more than luck explains."), "red")
         raise typer.Exit(1)
 
 
@@ -132,9 +131,9 @@ def export(
     if as_json:
         print_json(done.model_dump(mode="json"))
     else:
-        say(one_line(f"Wrote {', '.join(done.files) if len(done.files) < 9 else f'{len(done.files)} files in {out}'}"))
+        say(wrapped(f"Wrote {', '.join(done.files) if len(done.files) < 9 else f'{len(done.files)} files in {out}'}"))
     for note in done.notes:
-        tell(one_line(note), "yellow")
+        tell(wrapped(note), "yellow")
     tell_unread(done.unread)
 
 

@@ -16,8 +16,7 @@ from rich.spinner import Spinner
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.cli.layout import paragraph
 from tiltyard.cli.leaderboards import print_leaderboard
-from tiltyard.cli.live_display import wrapped
-from tiltyard.cli.output import plain, print_json, say, stderr, table, tell
+from tiltyard.cli.output import plain, print_json, say, stderr, table, tell, wrapped
 from tiltyard.cli.running import Interrupted, complete
 from tiltyard.core.season import Lineup, sweep_words
 from tiltyard.core.values import counted
@@ -41,7 +40,7 @@ def preview(path: Path, placement: Placement, as_json: bool) -> None:
         return
     at_most = "at most " * any(part.schedule == "adaptive" for part in found.parts)
     kinds = "; ".join(dict.fromkeys(f"{part.game.name}, {part.schedule.kind}" for part in season.parts))
-    say(f"{season.spec.name or path}: {kinds}", "bold")
+    say(wrapped(f"{season.spec.name or path}: {kinds}"), "bold")
     say(f"Episodes: {at_most}{found.episodes} to play, {found.finished} finished")
     time = "unknown" if found.seconds is None else f"about {_span(found.seconds)} if each runs to its time limit"
     say(f"Time: {time}, at {found.at_once} at once")
@@ -53,7 +52,7 @@ def preview(path: Path, placement: Placement, as_json: bool) -> None:
     if not found.within_budget:
         say("If seats spend all that they may, the budget ends before the schedule does.", "yellow")
     for part in found.parts if len(found.parts) > 1 else ():
-        say(f"{part.episodes:>6} in {_one_line(_part_title(part.game, part.sweep))}")
+        say(wrapped(f"{part.episodes:>6} in {_one_line(_part_title(part.game, part.sweep))}", indent=10))
     for note in found.notes:
         paragraph(note, "yellow")
 
@@ -85,9 +84,7 @@ def stage(path: Path, placement: Placement, floor: float | None, as_json: bool) 
         if result.ranking:
             print_leaderboard(result.ranking)
         say(f"Bundles: {result.out}")
-    for advice in filter(
-        None, (*map(wrapped, result.notes), result.cause.replace("\n", "\n  | "), wrapped(result.cure))
-    ):
+    for advice in filter(None, (*map(wrapped, result.notes), _quoting(result.cause), wrapped(result.cure))):
         tell(advice, "yellow")
     for shortfall in shortfalls:
         tell(wrapped(f"Fails: {_one_line(shortfall)}"), "red")
@@ -107,6 +104,12 @@ def _spending(ledger: SeasonLedger) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())[:1000]
+
+
+def _quoting(text: str) -> str:
+    """Lines after the first are an agent's or a provider's own, so they are marked off and left as they are."""
+    first, *quoted = text.split("\n")
+    return "\n  | ".join([wrapped(first), *quoted])
 
 
 class Standings(SeasonProgress):
@@ -144,13 +147,13 @@ class Standings(SeasonProgress):
             tell(f"Resuming: {counted(self._done, 'episode')} finished, and at most {remaining} to go.")
 
     def installing(self, step: str) -> None:
-        tell(step)
+        tell(wrapped(step))
 
     def warn(self, text: str) -> None:
-        tell(f"Warning: {text}", "yellow")
+        tell(wrapped(f"Warning: {text}"), "yellow")
 
     def paused(self, cause: str, seconds: float) -> None:
-        tell(f"Pausing for {seconds:.0f} s: {_one_line(cause)}", "yellow")
+        tell(wrapped(f"Pausing for {seconds:.0f} s: {_one_line(cause)}"), "yellow")
 
     def resumed(self) -> None:
         tell("The provider answers again. Playing on.")
@@ -167,8 +170,8 @@ class Standings(SeasonProgress):
         start = f"[{self._done}/{self._total}] {_one_line(lineup.task_words)}:"
         if not played or played.status != "complete":
             what = "is void" if played and played.status == "void" else "failed"
-            cause = _one_line(failure)
-            tell(f"{start} {' against '.join(lineup.entrants)}: attempt {attempt} {what}: {cause}", "yellow")
+            who = " against ".join(lineup.entrants)
+            tell(wrapped(f"{start} {who}: attempt {attempt} {what}: {_one_line(failure)}"), "yellow")
         elif not stderr.is_terminal:
             seats = ", ".join(f"{name} {score:.1f}" for name, score in zip(lineup.entrants, played.scores, strict=True))
             tell(wrapped(f"{start} {seats} ({self._spent})"))
@@ -178,12 +181,8 @@ class Standings(SeasonProgress):
                     self._tell_crash(f"{start} {name} crashed, and keeps its score", name, crash)
 
     def _tell_crash(self, heading: str, name: str, crash: str) -> None:
-        """The lines are the agent's own, so they are marked off from the tournament's."""
-        detail, *last_lines = crash.split("\n")
-        if self._crashes.get(name) == crash:
-            tell(f"{heading}: {detail}, as before", "yellow")
-        else:
-            tell("\n  | ".join([f"{heading}: {detail}", *last_lines]), "yellow")
+        shown = crash.partition("\n")[0] + ", as before" if self._crashes.get(name) == crash else crash
+        tell(_quoting(f"{heading}: {shown}"), "yellow")
         self._crashes[name] = crash
 
     def _count(self, played: EpisodeSummary) -> None:

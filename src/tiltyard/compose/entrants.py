@@ -195,13 +195,14 @@ def _from_parts(entry: EntrantEntry, known: Entrant, harness: GameHarness, task:
         raise entry.blame("options.basic", '"basic" is of no use without "model". Add the model\'s name.')
     parts = harness.assemble(task, given, bool(known.model), lambda location: entry.where(("options", *location)))
     if not known.model:
-        return Player(_with(known, version=parts.version, options=parts.options), parts.build(None))
+        entrant = _with(known, version=parts.version, options=parts.options)
+        return Player(entrant, parts.build(None), warnings=parts.warnings)
     options = basic_options(entry, parts)
     loop, version = basic_loop(options, shell=parts.shell)
     changed = options.model_dump(mode="json", exclude_defaults=True)
     pinned = parts.options | ({"basic": changed} if changed else {})
     entrant = _with(known, version=f"{parts.version}, with basic {version}", options=pinned)
-    return Player(entrant, parts.build(loop), needs_tools=options.mode == "tools")
+    return Player(entrant, parts.build(loop), needs_tools=options.mode == "tools", warnings=parts.warnings)
 
 
 def _command(entry: EntrantEntry, known: Entrant) -> Player:

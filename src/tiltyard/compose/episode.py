@@ -1,5 +1,6 @@
 """Puts an episode together from the user's words, checking all of them before anything is deployed."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +19,9 @@ from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.game import AnyGame
 from tiltyard.core.task import Task
 from tiltyard.core.validation import validate
+from tiltyard.core.values import printable
 from tiltyard.engine.context import Episode
+from tiltyard.engine.player import Player
 
 
 def compose(  # noqa: PLR0913 - one for each thing that a user chooses
@@ -57,9 +60,16 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
         raise BadInput("human is in more than one seat, and there is one terminal. Give the others to bots or agents.")
     if people:
         require_terminal()
+    _warn(players)
     if game.for_agents:
         game = game.for_agents([player.agent for player in players])
     return Episode(game, task, rules, players, seed, budget, attempt, turns, tokens)
+
+
+def _warn(players: Sequence[Player]) -> None:
+    for player in players:
+        for warning in player.warnings:
+            logging.getLogger(__name__).warning(printable(warning))
 
 
 def _read(path: Path, limit: int) -> bytes:

@@ -187,7 +187,8 @@ class Assembly:
     """An entrant made from a game's parts. `version` and `options` pin it.
 
     `build` is given the `basic` loop if the entrant has a model. `shell` says whether that loop gets a shell, and
-    `why_tools_are_optional` is set if the model must be free to answer without calling a tool.
+    `why_tools_are_optional` is set if the model must be free to answer without calling a tool. `warnings` tell the user
+    of parts that will not play.
     """
 
     version: str
@@ -195,6 +196,7 @@ class Assembly:
     build: Callable[[Any], Agent]
     shell: bool = False
     why_tools_are_optional: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

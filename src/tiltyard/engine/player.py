@@ -26,6 +26,7 @@ class Player:
     `needs_tools` says that the agent acts only through its model's tool calls, so its provider must pass tools on.
     An `own_program` is the user's, so nothing is known of how it will call its model.
     `gathering` is the layer that makes `software` usable apart from the task's. `on_notice` hears each notice at once.
+    `warnings` are for the user, before play begins.
     """
 
     entrant: Entrant
@@ -37,6 +38,7 @@ class Player:
     own_program: bool = False
     gathering: Build | None = None
     on_notice: Callable[[Notice], None] | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def mount_software(plan: Plan, players: Mapping[str, Player]) -> Plan:

@@ -112,7 +112,7 @@ def test_a_killed_workers_episode_is_played_again_and_finished_ones_are_kept(tmp
     cluster.worker()
     printed, said = running.communicate()
     assert json.loads(printed)["episodes"] == {"complete": 2, "void": 0, "interrupted": 0, "lost": 1, "abandoned": 0}
-    assert "attempt 1 failed: the worker tls://127.0.0.1:" in said
+    assert "attempt 1 failed: the worker tls://127.0.0.1:" in " ".join(said.split())
     assert sorted(found["attempt"] for found in manifests(tmp_path / "runs")) == [1, 2]
     assert before[0] in manifests(tmp_path / "runs")
 
@@ -144,7 +144,8 @@ def test_losing_the_scheduler_ends_the_tournament_with_a_message(tmp_path, clust
 def test_a_worker_that_cannot_run_hosts_is_passed_over(tmp_path, cluster):
     cluster.worker(TILTYARD_CACHE=str(tmp_path / "no-images"))
     running = cluster.tournament(write_season(tmp_path, tasks=["one"], entrants=["bot:low"], attempts=1))
-    assert "tiltyard setup" in next(line for line in running.stderr if "not using the worker" in line)
+    warning = next(line for line in running.stderr if "not using the worker" in line)
+    assert "tiltyard setup" in warning + next(running.stderr)
     cluster.worker()
     assert json.loads(running.stdout.read())["episodes"]["complete"] == 1
 

@@ -5,10 +5,13 @@ import json
 import pytest
 
 from tests.fixtures.commands import tiltyard
+from tests.fixtures.executors import Scripted
+from tiltyard.cli.tournament import Standings
 from tiltyard.core.errors import BadInput
 from tiltyard.workflows.tournament.estimate import OVERHEAD_SECONDS, estimate
 from tiltyard.workflows.tournament.executor import LocalExecutor
 from tiltyard.workflows.tournament.resolved import resolve_season
+from tiltyard.workflows.tournament.runner import run_tournament
 from tiltyard.workflows.tournament.season import open_season
 
 NETWORK = {"tasks": ["hamlet"], "seats": {"attacker": ["bot:attacker"], "defender": ["bot:idle", "bot:reactive"]}}
@@ -68,3 +71,19 @@ def test_a_season_plays_and_ranks_it(season, keys, scores, tmp_path):
     done = tiltyard("tournament", season(**keys), "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert {each["name"]: each["score"] for each in json.loads(done.stdout)["ranking"]["entrants"]} == scores
+
+
+@pytest.mark.anyio
+async def test_a_season_is_told_once_of_a_bad_rule_under_its_own_path(season, tmp_path, capsys):
+    good = "title: any\nlogsource: {product: linux}\ndetection: {words: [x], condition: words}\n"
+    (rules := tmp_path / "rules.yml").write_text(f"{good}---\ntitle: [\n")
+    defender = {"name": "mine", "harness": "defender", "options": {"rules": rules.name}}
+    keys = {"seats": {"attacker": ["bot:idle"], "defender": [defender]}, "sweep": {"options.response": ["none", None]}}
+    executor = Scripted(["lost"])
+    resolved = await resolve_season(
+        open_season(season(tasks=["hamlet"], attempts=1, budget=9, seat_budget=1, **keys)), executor, "runc"
+    )
+    await run_tournament(resolved, executor, tmp_path / "out", 1, Standings())
+    told = capsys.readouterr().err
+    assert " ".join(told.split()).count(f"Warning: {rules}:5: ") == 1 and "`tiltyard detect`" in told
+    assert all(len(line) <= 100 or " " not in line.strip() for line in told.splitlines())

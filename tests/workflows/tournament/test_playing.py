@@ -28,7 +28,7 @@ def test_a_grid_is_played_from_any_folder_and_a_broken_task_is_reported(tmp_path
     assert result["episodes"] == {"complete": 1, "void": 2, "interrupted": 0, "lost": 0, "abandoned": 1}
     assert scores(result) == {("attacker", "cmd:agent.sh"): 55, ("defender", "bot:low"): 20}
     assert (done.returncode, len(manifests(tmp_path / "runs"))) == (1, 3)
-    assert "attempt 2 is void: this task never starts" in done.stderr
+    assert "attempt 2 is void: this task never starts" in " ".join(done.stderr.split())
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])

@@ -20,7 +20,7 @@ from tiltyard.games.network.defence.console import ACTIONS, SENSORS, DefenderCon
 from tiltyard.games.network.defence.oracle import OracleDefender
 from tiltyard.games.network.defence.policies import POLICIES, RESPONDING, Policy, Soc
 from tiltyard.games.network.defence.responder import DEFAULT_RESPONSES, AlertResponse
-from tiltyard.games.network.detection.choosing import own_rules, shipped_rules
+from tiltyard.games.network.detection.choosing import own_rules, rule_warnings, shipped_rules
 from tiltyard.games.network.facts import DEFENDER, Action
 from tiltyard.games.network.rules import Pause
 from tiltyard.games.network.seat_view import ModelLoop, call_with_retry
@@ -152,6 +152,7 @@ def _from_options(
         partial(assemble, parts, task.spec, rules=rules),
         shell=given.get("interface") == "shell",
         why_tools_are_optional=None if attacking else "a triage ends only when the model calls no tool",
+        warnings=rule_warnings(files, rules) if files and rules else (),
     )
 
 

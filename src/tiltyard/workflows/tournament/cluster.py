@@ -26,7 +26,16 @@ from tiltyard.core.models import ProviderChecked
 from tiltyard.store.folders import PackedBundle, pack, unpack
 from tiltyard.workflows.tournament.capacity import Gauge
 from tiltyard.workflows.tournament.executor import Worker
-from tiltyard.workflows.tournament.job import Candidate, EpisodeJob, JobOutcome, check, check_ceiling, play, validate
+from tiltyard.workflows.tournament.job import (
+    Candidate,
+    EpisodeJob,
+    Identified,
+    JobOutcome,
+    check,
+    check_ceiling,
+    play,
+    validate,
+)
 
 T = TypeVar("T")
 CONNECT_SECONDS = 10
@@ -101,10 +110,10 @@ class Cluster:
                 raise gone from error
             raise
 
-    async def validate(self, candidate: Candidate) -> Entrant:
-        entrant = await self._on_any(validate, candidate)
-        self._accepted.append((candidate, entrant))
-        return entrant
+    async def validate(self, candidate: Candidate) -> Identified:
+        found = await self._on_any(validate, candidate)
+        self._accepted.append((candidate, found.entrant))
+        return found
 
     async def check_ceiling(self, candidate: Candidate) -> float:
         return await self._on_any(check_ceiling, candidate)
@@ -165,7 +174,7 @@ class Cluster:
         while name not in self._unfit and (done := self._validated.get(name, 0)) < len(self._accepted):
             candidate, entrant = self._accepted[done]
             try:
-                if await self._on(name, validate, candidate) != entrant:
+                if (await self._on(name, validate, candidate)).entrant != entrant:
                     raise BadInput(f"it has another version of {entrant.name}")
             except (BadInput, NotReady) as error:
                 self._exclude(name, self._addresses[name], str(error))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Protocol
 
 from tiltyard.core.deployer import Progress
-from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import NotReady
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.season import MAX_EPISODES
@@ -14,6 +13,7 @@ from tiltyard.workflows.tournament.capacity import Gauge, MachineLoad
 from tiltyard.workflows.tournament.job import (
     Candidate,
     EpisodeJob,
+    Identified,
     JobOutcome,
     check,
     check_ceiling,
@@ -37,7 +37,7 @@ class Executor(Protocol):
     def remote(self) -> bool:
         """Whether an episode can be played without its bundle reaching the output folder."""
 
-    async def validate(self, candidate: Candidate) -> Entrant:
+    async def validate(self, candidate: Candidate) -> Identified:
         """The entrant, as it resolves where it will play. Raises BadInput if it cannot play there."""
 
     async def check_ceiling(self, candidate: Candidate) -> float:
@@ -58,10 +58,10 @@ class LocalExecutor:
     def __init__(self, progress: Progress = lambda _: None) -> None:
         self._gauge, self._progress = Gauge(), progress
 
-    async def validate(self, candidate: Candidate) -> Entrant:
-        if (entrant := validate(candidate)).packages:
+    async def validate(self, candidate: Candidate) -> Identified:
+        if (found := validate(candidate)).entrant.packages:
             await install(candidate, self._progress)
-        return entrant
+        return found
 
     async def check_ceiling(self, candidate: Candidate) -> float:
         return check_ceiling(candidate)

@@ -9,6 +9,7 @@ import dataclasses
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -38,6 +39,7 @@ from tiltyard.workflows.tournament.entrant_sources import EntrantSource
 
 # How long a process that was told to stop may take to seal its bundle.
 GRACE_SECONDS = 60
+_COPIES = "tiltyard-entrants-"
 _BOOT = f"from {__name__} import main; main()"
 
 
@@ -69,6 +71,14 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Identified:
+    """A candidate as it resolves on one machine, and what its owner should know before it plays."""
+
+    entrant: Entrant
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class JobOutcome:
     """`lost` means that the attempt may have been played, and paid for, although no bundle came back.
 
@@ -87,14 +97,18 @@ def _temporary_copies(sources: Sequence[EntrantSource]) -> Iterator[list[str | E
     """The entrants as `tiltyard run` would take them. Errors name the original files and not the copies."""
     with contextlib.ExitStack() as stack:
         try:
-            root = stack.enter_context(tempfile.TemporaryDirectory(prefix="tiltyard-entrants-"))
+            root = stack.enter_context(tempfile.TemporaryDirectory(prefix=_COPIES))
             given = [source.write_to(Path(root)) for source in sources]
         except OSError as error:
             raise DiskFailure(f"cannot copy the entrants' files to a temporary folder: {error.strerror}") from error
         try:
             yield given
         except BadInput as error:
-            raise BadInput(str(error).replace(root, "")) from None
+            raise BadInput(_with_original_paths(str(error))) from None
+
+
+def _with_original_paths(message: str) -> str:
+    return re.sub(re.escape(os.path.join(tempfile.gettempdir(), _COPIES)) + r"\w+", "", message)
 
 
 def _renamed(entrant: Entrant, given: str | EntrantEntry, source: EntrantSource) -> Entrant:
@@ -127,7 +141,7 @@ def assemble(job: EpisodeJob, keep_files: contextlib.ExitStack | None = None) ->
     return dataclasses.replace(episode, players=tuple(players), sweep=job.sweep)
 
 
-def identify(candidate: Candidate) -> Entrant:
+def identify(candidate: Candidate) -> Identified:
     """Resolves the entrant's name and version, which needs no provider key."""
     with _temporary_copies([candidate.source]) as (given,):
         player = resolve(given, plugins.game(candidate.task.spec.game), candidate.task)
@@ -141,16 +155,16 @@ def identify(candidate: Candidate) -> Entrant:
         raise BadInput(
             f"{entrant.name} plays only the {plays}, and not the {min(others)}. List it as `seats: {{{plays}: [...]}}`."
         )
-    return entrant
+    return Identified(entrant, tuple(map(_with_original_paths, player.warnings)))
 
 
-def validate(candidate: Candidate) -> Entrant:
+def validate(candidate: Candidate) -> Identified:
     """The entrant as it resolves on this machine. Raises BadInput if it could not play here."""
     plugins.deployer(candidate.backend)
-    entrant = identify(candidate)
+    found = identify(candidate)
     for role in candidate.roles:
         _admitted(candidate, role)
-    return entrant
+    return found
 
 
 def _admitted(candidate: Candidate, role: str) -> Player:

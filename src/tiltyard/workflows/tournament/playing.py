@@ -59,5 +59,7 @@ async def estimate_season(season: Season, placement: Placement, warn: Callable[[
     earlier = await finished_earlier(season, placement.out, placement.backend)
     async with _executor(placement, warn) as executor:
         resolved = await resolve_season(earlier.rest if earlier else season, None, placement.backend)
+        for warning in resolved.warnings:
+            warn(warning)
         found = await estimate(resolved, executor, placement.out, placement.jobs)
     return found.model_copy(update={"notes": earlier.notes if earlier else ()})

@@ -63,7 +63,7 @@ class ResolvedPart:
 class ResolvedSeason:
     """`check_ceilings` has the most that a check of its provider can cost, for each entrant that has a model.
 
-    `candidates` are the entrants as those checks take them.
+    `candidates` are the entrants as those checks take them, and `warnings` are about entrants, each once.
     """
 
     season: Season
@@ -71,6 +71,7 @@ class ResolvedSeason:
     parts: tuple[ResolvedPart, ...]
     candidates: Mapping[str, Candidate]
     check_ceilings: Mapping[str, float]
+    warnings: tuple[str, ...]
 
     @cached_property
     def bots(self) -> set[str]:
@@ -128,12 +129,15 @@ async def resolve_season(season: Season, executor: Executor | None, backend: str
     """Entrants are resolved by the executor, since only it has their keys. With no executor, keys go unchecked."""
     candidates: dict[str, Candidate] = {}
     check_ceilings: dict[str, float] = {}
+    warnings: dict[str, None] = {}
     known: dict[tuple[str, str, str], Entrant] = {}
 
     async def resolve(part: SeasonPart, source: EntrantSource) -> Entrant:
         roles = tuple(role for role, texts in zip(part.game.roles, part.seats, strict=True) if source.text in texts)
         candidate = Candidate(next(iter(part.tasks.values())), source, roles, backend, season.spec.seat_budget)
-        entrant = await executor.validate(candidate) if executor else identify(candidate)
+        found = await executor.validate(candidate) if executor else identify(candidate)
+        entrant = found.entrant
+        warnings.update(dict.fromkeys(found.warnings))
         if (other := candidates.setdefault(entrant.name, candidate).source.text) != source.text:
             raise BadInput(f'{source.text} and {other} are both named "{entrant.name}". Rename one.')
         if executor and entrant.model:
@@ -152,4 +156,4 @@ async def resolve_season(season: Season, executor: Executor | None, backend: str
         sources = {entrant.name: part.sources[text] for text, entrant in pinned.items()}
         seats = tuple(tuple(pinned[text].name for text in texts) for texts in part.seats)
         parts.append(ResolvedPart(part, season.spec.seed, sources, {it.name: it for it in pinned.values()}, seats))
-    return ResolvedSeason(season, backend, tuple(parts), candidates, check_ceilings)
+    return ResolvedSeason(season, backend, tuple(parts), candidates, check_ceilings, tuple(warnings))

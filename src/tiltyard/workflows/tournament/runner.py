@@ -80,6 +80,8 @@ class SeasonSummary:
 async def run_tournament(
     resolved: ResolvedSeason, executor: Executor, out: Path, jobs: int | None, progress: SeasonProgress
 ) -> SeasonSummary:
+    for warning in resolved.warnings:
+        progress.warn(warning)
     with journal.hold(out) as writer:
         lines = journal.read_journal(out)
         pins = new_pins(resolved, lines, out)

@@ -66,7 +66,8 @@ def test_rules_run_over_a_bundle_of_the_first_release(flags):
     arguments = ["detect", str(ROOT / "examples/detection/rules"), str(ROOT / "tests/golden/network-1"), *flags]
     done = CliRunner().invoke(app, arguments, catch_exceptions=False)
     if not flags:
-        assert "3 can fire" in done.stdout and "100.0%" in done.stdout
+        assert "3 can fire" in done.stdout.splitlines()[0] and "100.0%" in done.stdout
+        assert max(map(len, done.stdout.splitlines())) <= 100
         return
     found = json.loads(done.stdout)
     download = found["rules"][0]["measures"]

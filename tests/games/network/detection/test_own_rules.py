@@ -11,6 +11,7 @@ import yaml
 from tests.fixtures.bundles import facts
 from tests.fixtures.sigma import rule
 from tiltyard.compose.entrants import resolve
+from tiltyard.compose.episode import compose
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.games.network.defence.alerts import Alert
@@ -39,7 +40,7 @@ def test_rules_are_pinned_by_their_text_wherever_they_are(tmp_path, caplog):
     original = pinned(str(EXAMPLE / "defender.yaml"))
     assert (pinned(entrant), caplog.messages) == (original, [])
     file.write_text("title: [\n")
-    assert pinned(entrant) != original
+    assert compose(*open_task("hamlet"), ["bot:idle", entrant], {}).players[1].entrant.options["rules"] != original
     assert caplog.messages[0].startswith(f"{file}:")
 
 

@@ -1,7 +1,6 @@
 """The rules that a defender plays with. pySigma is slow to import, so only playing with rules does that."""
 
 import functools
-import logging
 from importlib import resources
 from typing import TYPE_CHECKING
 
@@ -27,14 +26,15 @@ def shipped_rules() -> "RuleBook":
 
 @functools.lru_cache(8)
 def own_rules(files: YamlFiles, categories: frozenset[str]) -> "RuleBook":
-    """Warns of what will not play. A season asks for an entrant once for each task, and is warned only once."""
     from tiltyard.games.network.detection.rule_book import load_rules
 
-    book = load_rules(files, categories)
+    return load_rules(files, categories)
+
+
+def rule_warnings(files: YamlFiles, book: "RuleBook") -> tuple[str, ...]:
+    """What will not play."""
     lines = [str(problem) for problem in book.problems[:PROBLEMS_SHOWN]]
     if (dead := sum(bool(rule.cannot_fire) for rule in book.rules)) or book.problems:
         counts = f"{dead} of {len(book.rules)} rules cannot fire, and {len(book.problems)} more did not load"
         lines.append(f"{files.path}: {counts}. `tiltyard detect` lists them.")
-    for line in lines:
-        logging.getLogger(__name__).warning("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
-    return book
+    return tuple(lines)

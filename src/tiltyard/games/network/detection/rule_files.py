@@ -142,13 +142,13 @@ def _explain(error: Exception, text: str) -> tuple[int, str]:
         return text.encode().count(b"\n", 0, error.position) + 1, "this is not text. Save the file as UTF-8"
     if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
         return 1, f"a value cannot be read ({error}). Put it in quotes"
-    lines = text.split("\n")[: error.problem_mark.line + 1]
+    lines = text.rstrip("\n").split("\n")[: error.problem_mark.line + 1]
     if "\t" in lines[-1]:
         return len(lines), "YAML does not allow a tab here. Use spaces"
     for number, written in enumerate(lines, 1):
         if re.match(r"[ -]*([\w|.-]+:)?\xa0|```", written):
             return number, "this line has a no-break space or a code fence, as text copied from a page does. Retype it"
-    opened = error.context_mark.line + 1 if error.context_mark else len(lines)
+    opened = min(error.context_mark.line + 1, len(lines)) if error.context_mark else len(lines)
     # An unclosed quote or bracket is noticed only further down.
     unclosed = any(kind in (error.context or "") for kind in ("quoted scalar", "flow ", "simple key"))
     return opened if unclosed else len(lines), f"{error.problem}. Check the indentation, brackets and quotes"
