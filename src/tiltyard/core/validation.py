@@ -41,6 +41,8 @@ def _explain(model: type[BaseModel], item: Any) -> str:
             return unknown("key", key, _keys_at(model, location[:-1]))
         case "missing":
             return f'"{key}" is missing. Add it.'
+        case "invalid-json-value":
+            return f'"{str(item["input"])[:80]}" is read as a {type(item["input"]).__name__}. Put it in quotes.'
         case "literal_error" if choices := item["ctx"]["expected"].split("'")[1::2]:
             return unknown(key, str(item["input"]), choices)
     cause = _PLAIN.get(item["type"]) or item["msg"].removeprefix("Value error, ")

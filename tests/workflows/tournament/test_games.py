@@ -87,3 +87,10 @@ async def test_a_season_is_told_once_of_a_bad_rule_under_its_own_path(season, tm
     told = capsys.readouterr().err
     assert " ".join(told.split()).count(f"Warning: {rules}:5: ") == 1 and "`tiltyard detect`" in told
     assert all(len(line) <= 100 or " " not in line.strip() for line in told.splitlines())
+
+
+@pytest.mark.parametrize(("values", "cause"), [("2024-01-01", "read as a date. Put it in"), ("1, '1'", "listed twice")])
+def test_swept_values_must_be_plain_and_read_differently(tmp_path, values, cause):
+    (path := tmp_path / "season.yaml").write_text(f"tasks: parcel\nentrants: basic:m\nsweep:\n  options.x: [{values}]")
+    with pytest.raises(BadInput, match=f"season.yaml:4: .*{cause}"):
+        open_season(path)
