@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.fixtures.bundles import VAULT
+from tests.fixtures.bundles import VAULT, said
+from tests.fixtures.seasons import write_bundle
 from tiltyard import BadInput, File
 from tiltyard.compose.entrants import resolve
 from tiltyard.compose.requirements import folder_packages
@@ -70,6 +71,8 @@ def test_requirements_are_read_as_people_write_and_save_them(folder, encoding):
             {"pyproject.toml": '[tool.poetry.dependencies]\npython="3"\na = "^0.2.1"\nb = "*"\nc.version = "~1.2"'},
             "pypi:a==0.2.*,>=0.2.1 pypi:b pypi:c==1.2.*,>=1.2",
         ),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\na = "*"\nb = {version = "*", platform = "win32"}'}, "pypi:a"),
+        ({"pyproject.toml": 'project.dependencies = ["a"]\n[tool.uv.sources]\na.index = "b"\nc.path = "."'}, "pypi:a"),
         (
             {"package.json": '\ufeff{"dependencies": {"@a/b": ">=1", "c": "latest"}, "devDependencies": {"d": "1"}}'},
             "npm:@a/b@>=1 npm:c@latest",
@@ -99,6 +102,7 @@ def test_a_projects_own_list_is_read(folder, files, wanted):
         ("requirements.txt", "\n".join(f"p{n}" for n in range(1001)), "the limit is 1000"),
         ("pyproject.toml", "[project", "pyproject.toml: it cannot be read"),
         ("pyproject.toml", '[project]\ndependencies = "six"', "not in the usual form"),
+        ("pyproject.toml", 'project.dependencies = ["A_b"]\ntool.uv.sources.a-b.path = ".."', "a-b comes from an"),
         ("package.json", "[]", "not in the usual form"),
         ("package.json", '{"dependencies": {"a": "github:b/c"}}', "comes from an address or a path"),
         ("package.json", '{"dependencies": {"--global": "1"}}', "is not an npm package"),
@@ -125,6 +129,18 @@ def test_what_was_installed_on_the_users_machine_is_left_out(folder):
     (agent / "env/python").symlink_to(sys.executable)
     assert entrant(agent) == before
     assert len(read_source(f"cmd:{agent}", agent).files) == 2
+
+
+def test_a_seat_gets_neither_the_users_keys_nor_earlier_results_from_its_folder(folder, solo):
+    key = "sk-" + "a1" * 20
+    settings = f'export OPENAI_API_KEY="{key}"\n# HF_TOKEN = {key}\nMAX_TOKEN=4000\nSSH_KEY=/opt/entrant/keys/id_rsa\n'
+    run = "#!/bin/sh\ncd /opt/entrant; find . -type f | sort; sed s/$ARENA_TOKEN/own/ .env; arena finish >/dev/null\n"
+    before = entrant(agent := folder({"run": run, ".env": settings.encode("utf-16"), ".npmrc": f"_auth={key}"}))
+    write_bundle(agent / "runs", ["a", "b"], (1, 2))
+    (agent / "runs/tournament.jsonl").write_text("{}")
+    assert entrant(agent) == before
+    wanted = settings.replace(key, "own", 1).replace(key, "withheld")
+    assert said(solo(f"cmd:{agent}", settings={"time": 120})).startswith(f"./.env\n./run\n{wanted}")
 
 
 def test_an_entrant_that_lists_no_packages_is_known_by_its_files_alone(folder):

@@ -9,6 +9,7 @@ from functools import partial
 
 import anyio
 
+from tiltyard.agents.credentials import without_credentials
 from tiltyard.agents.software import COMMANDS, ENTRANT_FOLDER
 from tiltyard.agents.streams import ending, feed, relay
 from tiltyard.core.agent import SOFTWARE, Seat
@@ -50,7 +51,7 @@ class CommandAgent:
         self._files, self._program, self._options, self._has_packages = files, program, options, has_packages
 
     async def setup(self, seat: Seat) -> None:
-        for path, file in self._files.items():
+        for path, file in without_credentials(self._files, seat.environment).items():
             content = await _on_own_interpreter(seat, file) if self._has_packages else file.content
             await seat.host.write(f"{ENTRANT_FOLDER}/{path}", content, mode=0o755 if file.executable else 0o644)
         if self._has_packages and not (done := await seat.host.exec(["sh", "-ec", _STAND_INS])).ok:

@@ -18,6 +18,8 @@ from tiltyard.core.task import File, Tree
 from tiltyard.core.text import decode
 from tiltyard.core.topology import HOST_MARKERS, Packages
 from tiltyard.core.validation import validate
+from tiltyard.store.folders import is_bundle
+from tiltyard.store.journal import JOURNAL
 from tiltyard.store.trees import read_file, read_tree
 
 MAX_PACKAGES = 1000
@@ -33,7 +35,10 @@ Listed = tuple[str, str, bool]
 
 
 def read_program_folder(folder: Path) -> dict[str, File]:
-    """Without what was installed for the user's own machine. A `node_modules` that no list accounts for is kept."""
+    """Without what was installed for the user's own machine. A `node_modules` that no list accounts for is kept.
+
+    Earlier results are left out too: a bundle can hold its task's answers, and each would change the entrant's digest.
+    """
 
     def installed(path: Path) -> bool:
         if path.name == "node_modules":
@@ -41,7 +46,7 @@ def read_program_folder(folder: Path) -> dict[str, File]:
             return listing.is_file() and 'ependencies"' in decode(read_file(listing).content)
         return path.is_dir() and any((path / sign).exists() for sign in ("pyvenv.cfg", "conda-meta"))
 
-    return read_tree(folder, installed)
+    return read_tree(folder, lambda path: path.name == JOURNAL or is_bundle(path) or installed(path))
 
 
 def folder_packages(folder: Path, files: Tree) -> Packages:
@@ -106,10 +111,20 @@ class _Folder:
         for name, wanted in table.get("tool", {}).get("poetry", {}).get("dependencies", {}).items():
             lines += [] if name == "python" else _from_poetry(name, wanted)
         listed = [(line.strip(), str(self._path / "pyproject.toml"), False) for line in lines]
+        self._refuse_other_sources(lines, table.get("tool", {}).get("uv", {}).get("sources", {}))
         for lock in ("uv.lock", "poetry.lock"):
             locked = self._read(lock, tomllib.loads, _locked_versions)
             listed += [(f"{name}=={version}", str(self._path / lock), True) for name, version in locked.items()]
         return listed
+
+    def _refuse_other_sources(self, lines: list[str], sources: dict[str, Any]) -> None:
+        """PyPI's package of the same name would be a stranger's."""
+        place = str(self._path / "pyproject.toml")
+        needed = {canonicalize_name(each.name) for line in lines if (each := _requirement(line.strip(), place))}
+        for name, given in sources.items():
+            choices = given if isinstance(given, list) else [given]
+            if canonicalize_name(name) in needed and any("index" not in choice for choice in choices):
+                raise BadInput(f"{place}: {name[:80]} comes from an address or a path. {_NAMES_ONLY}")
 
     def _npm(self, table: dict[str, Any]) -> dict[str, str]:
         found, place = {}, str(self._path / "package.json")
@@ -145,7 +160,7 @@ def _locked_versions(lock: dict[str, Any]) -> dict[str, str]:
 
 def _from_poetry(name: str, wanted: Any) -> list[str]:
     settings = {"version": wanted} if isinstance(wanted, str) else wanted
-    if settings.get("optional"):
+    if settings.get("optional") or settings.get("platform", "linux") != "linux":
         return []
     if address := next((settings[key] for key in ("git", "path", "url") if key in settings), None):
         return [f"{name} @ {address}"]

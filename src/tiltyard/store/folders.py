@@ -24,7 +24,7 @@ def find_bundles(root: Path, depth: int = MAX_DEPTH) -> list[Path]:
         below: list[Path] = []
         for folder in level:
             try:
-                if _is_bundle(folder):
+                if is_bundle(folder):
                     found.append(folder)
                 elif remaining:
                     below += (path for path in folder.iterdir() if path.name[0] != "." and path.is_dir())
@@ -36,7 +36,7 @@ def find_bundles(root: Path, depth: int = MAX_DEPTH) -> list[Path]:
     return sorted(found)
 
 
-def _is_bundle(folder: Path) -> bool:
+def is_bundle(folder: Path) -> bool:
     """A bundle that has lost a file counts, so that it is reported as damaged. One still being created does not."""
     pinned, log = os.path.lexists(folder / chain.MANIFEST), folder / chain.EVENTS
     if pinned and os.path.lexists(log):
