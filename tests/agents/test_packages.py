@@ -51,6 +51,11 @@ python3 -m probe
 cd /opt/entrant
 ./probe.py
 .venv/bin/python probe.py
+export PYTHONPATH=/tmp/task
+python3 -c 'import markupsafe; print(markupsafe.__version__)'
+# As if the task's image had set it.
+/usr/bin/python3 -IS /opt/harness/link.py /opt/harness /opt/harness/own /opt/harness/bin debian
+python3 -c 'import markupsafe, os; print(markupsafe.__version__, os.environ["PYTHONPATH"])'
 node index.js
 figlet -f term drawn
 arena end_round >/dev/null
@@ -77,7 +82,8 @@ def test_an_agent_and_its_task_each_keep_their_own_packages(duel, entrant_file, 
         path.write_text(text)
         path.chmod(0o755)
     result = duel(entrant_file(harness="cmd", command="agent", packages={"debian": ["figlet"]}), "bot:idle", "billfold")
-    assert said(result).splitlines() == [*["2.1.5 None 3.0.2"] * 3, "true", "drawn"], said(result, stream="stderr")
+    wanted = [*["2.1.5 None 3.0.2"] * 3, "from the working folder", "2.1.5 /tmp/task", "true", "drawn"]
+    assert said(result).splitlines() == wanted, said(result, stream="stderr")
     packages = pinned(result)["packages"]
     assert {"pypi:markupsafe==2.1.5", "npm:is-number@7.0.0", "conda:nodejs=22.22.3"} <= set(packages)
     assert any(each.startswith("debian:figlet=2.") for each in packages)

@@ -23,6 +23,10 @@ PROGRAM_FOLDERS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 SAFE_PATH = f"""case $PWD in {ORDER["importable"][0]}*) ;; *)
   case "$1 $2" in " " | "- "* | -[mc]* | -?" -"[mc]*) set -- -P "$@";; esac
 esac"""
+# The paths that a task's image sets are for its own Python. link.py notes them. Those that the agent sets are obeyed.
+NOT_THE_IMAGES = f"""[ -z "$PYTHONPATH$PYTHONHOME" ] ||
+  [ "$PYTHONPATH:$PYTHONHOME" != "$(cat {SOFTWARE}/image-paths)" ] || set -- -E "$@"
+"""
 # What a wheel may expect of any system.
 FOR_WHEELS = ("python3", "libstdc++6", "zlib1g")
 
@@ -92,7 +96,7 @@ def add_python() -> None:
     Path(f"{OWN}{PIP_FOLDER}/entrant.pth").write_text("\n".join(more) + "\n")
     start = shlex.join([*loader(), "--argv0", PYTHON, f"{OWN}/usr/bin/{VERSION}"])
     os.unlink(PYTHON)
-    Path(PYTHON).write_text(f'#!/bin/sh\n{SAFE_PATH}\nexec {start} "$@"\n')
+    Path(PYTHON).write_text(f'#!/bin/sh\n{SAFE_PATH}\n{NOT_THE_IMAGES}exec {start} "$@"\n')
     os.chmod(PYTHON, 0o755)
     for script in (path for folder in ("bin", "sbin", "local/bin") for path in Path(OWN, "usr", folder).glob("*")):
         if script.is_file() and not script.is_symlink() and re.match(rb"#!.*[/ ]python3", first_line(script)):

@@ -32,6 +32,7 @@ def link_debian() -> None:
 
 
 def main() -> None:
+    Path(SOFTWARE, "image-paths").write_text(":".join(os.getenv(name, "") for name in ("PYTHONPATH", "PYTHONHOME")))
     if SYSTEM == "debian":
         link_debian()
     if os.path.exists(f"{SOFTWARE}/conda") and not os.path.lexists("/opt/conda"):
