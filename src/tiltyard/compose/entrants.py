@@ -1,6 +1,7 @@
 """Turns what the user typed for a seat into an entrant, its agent and its way to a model."""
 
 import difflib
+import inspect
 import os
 import re
 from collections.abc import Sequence
@@ -81,7 +82,10 @@ def admit(
 def _resolve(entrant: str | EntrantEntry | Agent, game: AnyGame, task: Task[Any]) -> tuple[Player, EntrantEntry | None]:
     if isinstance(entrant, EntrantEntry):
         return _player(entrant, game, task), entrant
+    if isinstance(entrant, os.PathLike):
+        entrant = os.fspath(entrant)
     if not isinstance(entrant, str):
+        _check_agent(entrant)
         name = f"python:{type(entrant).__qualname__}"
         return Player(Entrant(name=name, harness="python", version=type(entrant).__module__), entrant), None
     bots = game.bots(task)
@@ -97,6 +101,17 @@ def _resolve(entrant: str | EntrantEntry | Agent, game: AnyGame, task: Task[Any]
             raise BadInput(f"{unknown('entrant', entrant, known)} {forms}")
     entry = read_entry(entrant)
     return _player(entry, game, task), entry
+
+
+def _check_agent(given: object) -> None:
+    """Otherwise the mistake would show only in the seat, as a void episode."""
+    if isinstance(given, type) and inspect.isfunction(inspect.getattr_static(given, "run", None)):
+        raise BadInput(f"the entrant {given.__name__} is a class. Give an instance of it: {given.__name__}().")
+    if not (hasattr(given, "setup") and hasattr(given, "run")):
+        raise BadInput(
+            f"an object of the class {type(given).__name__} is not an entrant. Give a string such as bot:idle, an "
+            "entrant file's path, or an agent that has the methods setup and run."
+        )
 
 
 def _player(entry: EntrantEntry, game: AnyGame, task: Task[Any]) -> Player:

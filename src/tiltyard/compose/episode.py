@@ -4,7 +4,9 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -43,13 +45,11 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
             f"a {game.name} has the seats {' and '.join(game.roles)}, and got {len(entrants)} entrant(s). "
             "Name one for each seat, such as bot:idle."
         )
-    if budget is not None and not 0 <= budget < math.inf:
-        raise BadInput(f"the budget must be a number of US dollars, zero or more, not {budget}.")
-    for name, most in (("turns", turns), ("tokens", tokens)):
-        if most is not None and (type(most) is not int or not 1 <= most < 2**53):
-            raise BadInput(f"{name} must be a whole number, one or more, not {most}.")
-    if not 0 <= seed < 2**53:
-        raise BadInput(f"the seed must be from 0 to {2**53 - 1}.")
+    if budget is not None and not (_is_number(budget) and 0 <= budget < math.inf):
+        raise BadInput(f"the budget must be a number of US dollars, zero or more, not {budget!r}.")
+    seed = _whole("the seed", seed, 0)
+    turns = None if turns is None else _whole("turns", turns, 1)
+    tokens = None if tokens is None else _whole("tokens", tokens, 1)
     rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
     briefs = briefs or {}
     if unknown_names := set(briefs) - set(game.roles):
@@ -70,6 +70,17 @@ def _warn(players: Sequence[Player]) -> None:
     for player in players:
         for warning in player.warnings:
             logging.getLogger(__name__).warning(printable(warning))
+
+
+def _is_number(given: object) -> bool:
+    return isinstance(given, Real | Decimal)
+
+
+def _whole(name: str, given: float, least: int) -> int:
+    """NumPy and pandas give their own kinds of number, which games and bundles do not take."""
+    if not (_is_number(given) and least <= given < 2**53 and given == int(given)):
+        raise BadInput(f"{name} must be a whole number from {least} to {2**53 - 1}, not {given!r}.")
+    return int(given)
 
 
 def _read(path: Path, limit: int) -> bytes:

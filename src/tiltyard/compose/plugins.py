@@ -4,6 +4,7 @@ import importlib
 import inspect
 import pkgutil
 import sys
+import threading
 from collections.abc import Mapping
 from importlib import metadata
 from importlib.machinery import PathFinder
@@ -28,6 +29,8 @@ BUILT_IN = {
 DEFAULT_BACKEND = "runc"
 # The entrant's folder that was last added to the import path.
 _added_folder: list[str] = []
+# Episodes are composed in several threads at once, and there is one import path.
+_importing = threading.RLock()
 
 
 def _find(kind: str, name: str) -> str:
@@ -108,15 +111,17 @@ def agent(name: str, options: Mapping[str, object], folder: Path | None = None) 
     points = metadata.entry_points(group="tiltyard.agents", name=name)
     point = next(iter(points), None)
     reference = point.value if point else name
-    if folder and not point:
-        _look_in(str(folder.absolute()), name)
-    factory = _import("agent", reference)
-    try:
-        made = factory(**options)
-    except Exception as error:  # a plug-in may refuse its options in any way
-        raise BadInput(f"{reference} cannot be made with these options: {error}. Correct them.") from error
+    with _importing:
+        if folder and not point:
+            _look_in(str(folder.absolute()), name)
+        factory = _import("agent", reference)
+        try:
+            made = factory(**options)
+        except Exception as error:  # a plug-in may refuse its options in any way
+            raise BadInput(f"{reference} cannot be made with these options: {error}. Correct them.") from error
+        digest = _source_digest(factory)
     release = [f"{point.dist.name} {point.dist.version}"] if point and point.dist else []
-    return _conforming(made, "agent", reference, Agent), " ".join([*release, *_source_digest(factory)]) or reference
+    return _conforming(made, "agent", reference, Agent), " ".join([*release, *digest]) or reference
 
 
 def is_in(folder: str, reference: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from typer.testing import CliRunner
@@ -10,6 +11,8 @@ from typer.testing import CliRunner
 import tiltyard
 from tests.fixtures.seasons import install_claims, write_bundle
 from tiltyard.cli.main import app
+from tiltyard.compose.episode import compose
+from tiltyard.compose.tasks import open_task
 
 NAME = '<img src=x onerror="a()">$x$ &amp;\x1b'
 
@@ -76,6 +79,11 @@ def test_a_name_stays_text_in_everything_that_a_notebook_shows(runs):
         }
 
 
+def test_numpys_numbers_become_plain_ones():
+    episode = compose(*open_task("parcel"), ["bot:idle"], {}, seed=np.int64(3), turns=np.float64(4), tokens=1e6)
+    assert json.dumps([episode.seed, episode.turns, episode.tokens]) == "[3, 4, 1000000]"
+
+
 def test_the_shipped_tasks_are_listed_by_game():
     listed = tiltyard.tasks("duel")
     assert ({task.game for task in listed}, "lockers" in listed._repr_html_()) == ({"duel"}, True)
@@ -93,6 +101,14 @@ def test_the_shipped_tasks_are_listed_by_game():
         (lambda runs: tiltyard.tournament({"tasks": ["lockers", "lokers"]}), '^season:tasks.1: unknown task "lokers"'),
         (lambda runs: tiltyard.tournament({"entrants": [object()]}), "^season: it holds an object of the class object"),
         (lambda runs: tiltyard.run("lockers", "bot:idle"), "got 1 entrant"),
+        (lambda runs: tiltyard.run("lockers", tiltyard.Idle()), "got 1 entrant"),
+        (lambda runs: tiltyard.run("parcel", {"agent": "bot:idle"}), "must be a list"),
+        (lambda runs: tiltyard.run("parcel", [tiltyard.Idle]), r"Give an instance of it: Idle\(\)"),
+        (lambda runs: tiltyard.run("parcel", [{"harness": "basic"}]), "the class dict is not an entrant"),
+        (lambda runs: tiltyard.run("parcel", [runs / "absent.yaml"]), "no such entrant file"),
+        (lambda runs: tiltyard.run("parcel", ["bot:idle"], seed=None), "the seed must be a whole number"),
+        (lambda runs: tiltyard.run("parcel", ["bot:idle"], seed=1.5), "the seed must be a whole number"),
+        (lambda runs: tiltyard.run("parcel", ["bot:idle"], budget="1"), "US dollars, zero or more, not '1'"),
     ],
 )
 def test_a_bad_argument_is_refused_with_its_cause(runs, call, message):

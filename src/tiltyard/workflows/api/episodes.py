@@ -1,8 +1,7 @@
 """Plays, scores and verifies one episode."""
 
 import os
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.core.agent import Agent
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.episode import Manifest, Result, RuleSet
+from tiltyard.core.errors import BadInput
 from tiltyard.core.events import Event, Started
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
@@ -24,9 +24,6 @@ from tiltyard.workflows import regrading
 from tiltyard.workflows.api.event_loops import cancellable, wait_for
 from tiltyard.workflows.api.paths import PathLike, as_path
 from tiltyard.workflows.api.status_line import StatusLine
-
-# Finding a plug-in beside its entrant file changes the import path.
-_composing = threading.Lock()
 
 
 def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
@@ -93,11 +90,11 @@ def _compose(
     briefs: Mapping[str, PathLike] | None,
     **limits: Any,
 ) -> Episode:
-    listed = [entrants] if isinstance(entrants, str | os.PathLike) else entrants
-    named = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed]
+    if isinstance(entrants, Mapping):
+        raise BadInput("entrants must be a list, with one for each seat in the game's order, and not a dict.")
+    listed: list[Any] = [entrants] if isinstance(entrants, str) or not isinstance(entrants, Iterable) else [*entrants]
     templates = {role: as_path(path) for role, path in (briefs or {}).items()}
-    with _composing:
-        return compose(*open_task(os.fspath(task)), named, settings or {}, briefs=templates, **limits)
+    return compose(*open_task(os.fspath(task)), listed, settings or {}, briefs=templates, **limits)
 
 
 class _EpisodeStatus(Spectator):
