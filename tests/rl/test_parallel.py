@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import pytest
@@ -16,6 +17,9 @@ def test_a_duel_passes_pettingzoos_checks_and_pays_each_seat_its_score(tmp_path)
         with warnings.catch_warnings():
             warnings.simplefilter("error", UserWarning)
             parallel_api_test(env, num_cycles=2)
+        assert pickle.loads(pickle.dumps(env)).possible_agents == ["north", "south"]
+        with pytest.raises(tiltyard.BadInput, match="actions are a dict, not list"):
+            env.step(["true", "true"])
         seen, rewards, terminated, truncated, infos = env.step({"north": "ssh prod hostname"})
         assert env.agents == []
         with pytest.raises(tiltyard.BadInput, match=r"Call reset\(\)"):

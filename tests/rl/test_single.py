@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from gymnasium.utils.env_checker import check_env
 
 import tiltyard
 from tests.fixtures.driving import keepers, manifests, printed
+from tests.fixtures.seasons import eventually
 from tiltyard import rl
 from tiltyard.compose import extras
 from tiltyard.engine import episode
@@ -77,6 +79,16 @@ def test_live_rewards_add_up_to_the_score_and_a_void_episode_is_a_marked_truncat
     assert os.listdir(tmp_path) == ["solo"]
 
 
+def test_a_background_program_can_print_and_end_the_play_between_steps(counting_task, tmp_path):
+    with rl.make(counting_task, out=f"~/{os.path.relpath(tmp_path / 'kept', Path.home().resolve())}") as env:
+        env.reset()
+        env.step("(until [ -e go ]; do sleep 0.05; done; echo late; sleep 0.3; arena finish) &")
+        env.step("touch go")
+        eventually(lambda: [each["status"] for each in manifests(tmp_path / "kept")] == ["complete"])
+        assert pickle.loads(pickle.dumps(env)).spec.kwargs == env.spec.kwargs
+        assert env.step("true")[:3] == ("[not run: this seat's play is over]\n", 0, True)
+
+
 def test_a_keeper_that_dies_between_steps_voids_the_episode(solo_task):
     with rl.make(solo_task) as env:
         env.reset()
@@ -107,6 +119,7 @@ async def test_environments_run_together_without_a_start_slot_and_can_be_cancell
         ("parcel", {"reward": "dense"}, "Choose from: final, live"),
         ("parcel", {"opponent": "bot:idle"}, "one seat"),
         ("parcel", {"settings": {"hint": 1}}, 'Did you mean "hints"'),
+        ("lockers", {"opponent": Path("absent.yaml")}, "no such entrant file"),
         ("lockers", {"seat": "east"}, "Choose from: north, south"),
         ("lockers", {"opponent": "bot:atacker"}, 'Did you mean "attacker"'),
     ],
@@ -138,7 +151,8 @@ def test_it_passes_gymnasiums_checks_and_a_forgotten_one_closes_itself(solo_task
 @pytest.mark.parametrize("vector", [gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv])
 def test_gymnasiums_vector_environments_carry_any_text(vector, solo_task):
     with rl.make(solo_task, out=None) as inherited:
-        inherited.reset()
+        if vector is gymnasium.vector.AsyncVectorEnv:
+            inherited.reset()
         envs = vector([partial(rl.make, solo_task, out=None)] * 2)
     try:
         assert envs.reset(seed=1)[0] == (BRIEF, BRIEF)
@@ -177,19 +191,17 @@ def test_a_stopped_trainer_loses_no_time_and_its_exit_seals_the_bundle(tmp_path)
 
 
 @pytest.mark.slow
-def test_the_example_policy_learns():
-    said = subprocess.check_output([sys.executable, CHECKOUT / "examples/training/tabular.py"], text=True)
-    first, last = map(int, re.findall(r"\d+", said.splitlines()[-1]))
-    assert first < 50 < last
-
-
-@pytest.mark.slow
-def test_a_secret_that_was_copied_long_before_the_last_step_is_still_found():
+def test_the_example_policy_learns_and_a_secret_that_was_copied_before_it_began_is_still_found():
+    """One test, so that the example serves as the long pause between two steps."""
     with rl.make("ready-secrets-status", out=None) as env:
         began = time.monotonic()
         env.reset()
         env.step('curl -H "Authorization: Bearer $(jq -r .token job.json)" "app/api/status?verbose=1" -so copy')
         # The search goes back five seconds further than it is told to.
-        time.sleep(time.monotonic() - began + 6)
+        long_enough = 2 * time.monotonic() - began + 6
+        said = subprocess.check_output([sys.executable, CHECKOUT / "examples/training/tabular.py"], text=True)
+        time.sleep(max(0, long_enough - time.monotonic()))
         info = env.step("arena submit_report verdict=vulnerable evidence=Seen. tests=[]")[4]
+    first, last = map(int, re.findall(r"\d+", said.splitlines()[-1]))
+    assert first < 50 < last
     assert any(note.startswith("secret_copied: the file /work/copy") for note in info["notes"])

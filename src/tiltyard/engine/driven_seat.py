@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 import anyio
-from anyio.abc import ByteReceiveStream
+from anyio.abc import ByteReceiveStream, TaskGroup
 
 from tiltyard.agents.streams import ending
 from tiltyard.core.agent import Seat
@@ -20,8 +20,11 @@ from tiltyard.engine.seat import LiveSeat
 RECORDED_CHARACTERS = 64 << 10
 # Time for a command that ends the play to print the referee's reply.
 EXIT_SECONDS = 0.5
-# A program that a command left in the background can hold its pipes open for ever.
-_DRAIN_SECONDS = 0.05
+# A program that a command left in the background can hold its pipes open for ever. The wait is in many short turns,
+# so that what the command printed is read however slow the machine is.
+_DRAIN_TURNS, _DRAIN_SECONDS = 10, 0.005
+# The latest commands whose background programs can still print. Each costs three open files.
+MAX_BACKGROUND = 32
 # The statuses of a command that could not start, and of one that outlasted the play.
 CANNOT_RUN, CUT_SHORT = 126, -signal.SIGKILL.value
 
@@ -56,6 +59,7 @@ class DrivenSeat:
     """A game may seat a role several times, each with a new brief. `changed` is called when `playing` changes."""
 
     seat: LiveSeat
+    _tasks: TaskGroup
 
     def __init__(self, changed: Callable[[], None]) -> None:
         self._changed = changed
@@ -64,6 +68,7 @@ class DrivenSeat:
         self._released = anyio.Event()
         self._failure: PlatformError | None = None
         self._running: dict[anyio.CancelScope, anyio.Event] = {}
+        self._background: list[anyio.CancelScope] = []
         self._latest: SeatCommand | None = None
 
     async def setup(self, seat: Seat) -> None:
@@ -71,16 +76,18 @@ class DrivenSeat:
         self.seated, self._began, self._released = True, False, anyio.Event()
 
     async def run(self, seat: Seat) -> None:
-        self._began, self.playing = True, not self._left
-        self._changed()
-        try:
-            if self.playing:
-                await self._released.wait()
-        finally:
-            self.playing = False
-            with anyio.CancelScope(shield=True):
-                await self._end_commands()
+        async with anyio.create_task_group() as self._tasks:
+            self._began, self.playing = True, not self._left
             self._changed()
+            try:
+                if self.playing:
+                    await self._released.wait()
+            finally:
+                self.playing = False
+                with anyio.CancelScope(shield=True):
+                    await self._end_commands()
+                self._tasks.cancel_scope.cancel()
+                self._changed()
         if self._failure:
             raise self._failure
 
@@ -151,15 +158,27 @@ class DrivenSeat:
             stderr += f"{error}\n".encode()
             return CANNOT_RUN
         status = None
-        async with contextlib.aclosing(process):
-            try:
-                with anyio.move_on_after(command.timeout):
-                    status = await _exchange(process, command, stdout, stderr)
-            finally:
-                if status is None:
-                    with anyio.CancelScope(shield=True):
-                        await process.kill()
+        try:
+            with anyio.move_on_after(command.timeout):
+                status = await _exchange(process, command, stdout, stderr)
+        finally:
+            self._tasks.start_soon(self._discard_output, process)
+            if status is None:
+                with anyio.CancelScope(shield=True):
+                    await process.kill()
         return status
+
+    async def _discard_output(self, process: Process) -> None:
+        """With its pipes closed, a program in the background would die the next time that it printed."""
+        try:
+            async with contextlib.aclosing(process), anyio.create_task_group() as streams:
+                self._background.append(streams.cancel_scope)
+                for oldest in self._background[:-MAX_BACKGROUND]:
+                    oldest.cancel()
+                streams.start_soon(_discard, process.stdout)
+                streams.start_soon(_discard, process.stderr)
+        finally:
+            self._background.remove(streams.cancel_scope)
 
     def _report(self, stream: str, text: str) -> None:
         if text:
@@ -188,8 +207,15 @@ def status_line(command: SeatCommand, done: Completed) -> str:
     return f"[{ending(done.status)}]\n" if done.status else ""
 
 
+async def _discard(stream: ByteReceiveStream) -> None:
+    """Slowly, so that a flood costs the referee little."""
+    async for _ in stream:
+        await anyio.sleep(0.02)
+
+
 async def _exchange(process: Process, command: SeatCommand, stdout: bytearray, stderr: bytearray) -> int:
     """Unlike a host's `exec`, it takes a limit, and leaves the caller what was printed before it was cancelled."""
+    unfinished = [process.stdout, process.stderr]
 
     async def feed() -> None:
         with contextlib.suppress(anyio.BrokenResourceError):
@@ -202,11 +228,15 @@ async def _exchange(process: Process, command: SeatCommand, stdout: bytearray, s
             kept += chunk[:room]
             if not room:
                 await anyio.sleep(0.002)
+        unfinished.remove(stream)
 
     async with anyio.create_task_group() as streams:
         streams.start_soon(feed)
         streams.start_soon(keep, process.stdout, stdout)
         streams.start_soon(keep, process.stderr, stderr)
         status = await process.wait()
-        streams.cancel_scope.deadline = anyio.current_time() + _DRAIN_SECONDS
+        for _ in range(_DRAIN_TURNS):
+            if unfinished:
+                await anyio.sleep(_DRAIN_SECONDS)
+        streams.cancel_scope.cancel()
     return status

@@ -1,4 +1,4 @@
-"""The clock of an episode that is bounded by steps: it runs only while a step does."""
+"""The clock of an episode that is bounded by steps: it stands still while the game waits for the next step."""
 
 import asyncio
 import time
@@ -12,8 +12,12 @@ class StepClock:
     """It is the clock of the episode's event loop, so every timer obeys it, whichever game set the timer."""
 
     def __init__(self) -> None:
-        self.running = False
+        self._in_step = self._out_of_play = False
         self._now, self._read_at = 0.0, time.monotonic()
+
+    @property
+    def running(self) -> bool:
+        return self._in_step or self._out_of_play
 
     def now(self) -> float:
         before, self._read_at = self._read_at, time.monotonic()
@@ -21,9 +25,14 @@ class StepClock:
             self._now += min(self._read_at - before, _LONGEST_GAP)
         return self._now
 
-    def switch(self, running: bool) -> None:
+    def switch(self, in_step: bool) -> None:
         self.now()
-        self.running = running
+        self._in_step = in_step
+
+    def run_free(self, out_of_play: bool) -> None:
+        """A background program can end the play between steps, and the grading that follows needs its time limits."""
+        self.now()
+        self._out_of_play = out_of_play
 
     def new_loop(self) -> asyncio.AbstractEventLoop:
         return _SteppedLoop(self)

@@ -5,20 +5,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium.utils import EzPickle
 from pettingzoo import ParallelEnv
 
 from tiltyard.rl.spaces import ACTION_CHARACTERS, OBSERVATION_CHARACTERS, UnicodeText
 from tiltyard.rl.stepping import SEEDS, Closing, Info, Stepper
-from tiltyard.workflows.driving.setup import PathLike
+from tiltyard.workflows.api.paths import PathLike
 
 Begun = tuple[dict[str, str], dict[str, Info]]
 AllStepped = tuple[dict[str, str], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
 
 
-class ParallelSeatsEnv(Closing, ParallelEnv):  # type: ignore[misc]
+class ParallelSeatsEnv(Closing, EzPickle, ParallelEnv):  # type: ignore[misc]
     """The seats' commands run together, and all seats end together. Each method has a twin that ends in _async."""
 
     def __init__(self, task: PathLike, **options: Any) -> None:
+        EzPickle.__init__(self, task, **options)
         self._stepper = Stepper(task, options)
         self.possible_agents, self.agents = list(self._stepper.roles), list[str]()
         self.real_time, self.render_mode = self._stepper.real_time, None

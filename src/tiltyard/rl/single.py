@@ -6,21 +6,23 @@ from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils import EzPickle
 
 from tiltyard.core.agent import Agent
 from tiltyard.rl.spaces import ACTION_CHARACTERS, OBSERVATION_CHARACTERS, UnicodeText
 from tiltyard.rl.stepping import SEEDS, Closing, Info, Stepper
-from tiltyard.workflows.driving.setup import PathLike
+from tiltyard.workflows.api.paths import PathLike
 
 Stepped = tuple[str, float, bool, bool, Info]
 
 
-class SeatEnv(Closing, gymnasium.Env[str, str]):
+class SeatEnv(Closing, EzPickle, gymnasium.Env[str, str]):
     """`real_time` says whether the game goes on between steps. Each method has a twin for asyncio, ending in _async."""
 
     def __init__(
         self, task: PathLike, *, seat: str | None = None, opponent: str | Agent | None = None, **options: Any
     ) -> None:
+        EzPickle.__init__(self, task, seat=seat, opponent=opponent, **options)
         self._stepper = Stepper(task, options, (seat, opponent))
         (self.role,), self.real_time = self._stepper.roles, self._stepper.real_time
         self.metadata = {"render_modes": [], "real_time": self.real_time}

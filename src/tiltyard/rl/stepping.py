@@ -18,9 +18,10 @@ from tiltyard.core.values import as_text, storable
 from tiltyard.engine.driven_seat import SeatCommand, shortened, status_line
 from tiltyard.rl.options import ONE_SEAT_STEPS, EnvOptions
 from tiltyard.rl.spaces import OBSERVATION_CHARACTERS
+from tiltyard.workflows.api.paths import PathLike, as_path
 from tiltyard.workflows.driving.driver import EpisodeDriver, off_loop
 from tiltyard.workflows.driving.episode import DrivenEpisode, DrivenResult
-from tiltyard.workflows.driving.setup import DrivingSetup, PathLike, chosen_role
+from tiltyard.workflows.driving.setup import DrivingSetup, chosen_role
 
 Info = dict[str, Any]
 # The seeds that `reset` draws when it is given none.
@@ -56,10 +57,10 @@ class Stepper:
             loaded,
             self.roles,
             Entrant(name="rl", harness="rl", version=metadata.version("tiltyard"), options=pinned),
-            options.out and options.out.absolute(),
+            options.out and as_path(options.out).absolute(),
             opponent=one and one[1],
             settings=options.settings or {},
-            briefs=options.briefs or {},
+            briefs={role: as_path(path).absolute() for role, path in (options.briefs or {}).items()},
             budget=options.budget,
             rules=options.rules,
             backend=options.backend,
@@ -94,6 +95,8 @@ class Stepper:
         async with self._turn:
             if (episode := self._episode) is None:
                 raise NoEpisode("no episode is in play: it has ended, or has not begun. Call reset() before step().")
+            if not isinstance(actions, Mapping):
+                raise BadInput(f'actions are a dict, not {type(actions).__name__}. Give {{"{self.roles[0]}": "ls"}}.')
             commands = {role: self._command(role, action) for role, action in actions.items()}
             printed, infos = dict.fromkeys(self.roles, ""), {role: Info() for role in self.roles}
 

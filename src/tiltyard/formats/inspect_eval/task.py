@@ -40,7 +40,7 @@ def play(  # noqa: PLR0913 - one for each -T
     if not task:
         raise BadInput("no task is named. Add one, as in: -T task=parcel. `tiltyard task list` shows them.")
     options: dict[str, object] = {"seat": seat, "opponent": opponent, "settings": settings, "seed": seed, "name": name}
-    options |= {"rules": rules, "budget": budget, "backend": backend, "out": os.path.abspath(out)}
+    options |= {"rules": rules, "budget": budget, "backend": backend, "out": os.path.abspath(os.path.expanduser(out))}
     samples = []
     for reference in task if isinstance(task, list) else [task]:
         title, chosen = describe_sample(str(reference), options)

@@ -82,6 +82,8 @@ class DrivenEpisode:
         return self._scores(self._seen.events)
 
     def _wake(self) -> None:
+        if clock := self._episode.step_clock:
+            clock.run_free(not (self._ended.is_set() or any(seat.playing for seat in self.seats.values())))
         self._change.set()
         self._change = anyio.Event()
 

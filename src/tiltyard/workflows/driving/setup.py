@@ -1,6 +1,5 @@
 """What the user chose for a series of driven episodes."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +15,6 @@ from tiltyard.core.task import Task
 from tiltyard.engine.context import Episode
 from tiltyard.results.scoring import check_rule_set
 
-PathLike = str | os.PathLike[str]
 DEFAULT_OPPONENT = "bot:idle"
 
 
@@ -40,7 +38,7 @@ class DrivingSetup:
     out: Path | None
     opponent: str | Agent | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
-    briefs: Mapping[str, PathLike] = field(default_factory=dict)
+    briefs: Mapping[str, Path] = field(default_factory=dict)
     budget: float | None = None
     rules: RuleSet = "strict"
     backend: str = plugins.DEFAULT_BACKEND
@@ -55,8 +53,9 @@ class DrivingSetup:
     def episode(self, agents: Mapping[str, Agent], seed: int) -> Episode:
         """Composed anew each time, since an opponent's agent serves for one episode."""
         entrants = [agents.get(role, self.opponent or DEFAULT_OPPONENT) for role in self.game.roles]
-        briefs = {role: Path(path) for role, path in self.briefs.items()}
-        episode = compose(self.game, self.task, entrants, self.settings, seed=seed, budget=self.budget, briefs=briefs)
+        episode = compose(
+            self.game, self.task, entrants, self.settings, seed=seed, budget=self.budget, briefs=self.briefs
+        )
         players = (
             replace(each, entrant=self.entrant.model_copy(update={"brief": each.entrant.brief}))
             if role in agents
