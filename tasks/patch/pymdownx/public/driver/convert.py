@@ -10,8 +10,8 @@ import markdown
 site = Path(tempfile.mkdtemp())
 folder = site / "snippets"
 files = {"snippets/intro.md": "An *introduction*.", "snippets/v1..2.md": "one\n\ntwo", "settings.txt": "private"}
-files["snippets/guides/getting-started-with-snippets.md"] = "A guide."
-(folder / "guides").mkdir(parents=True)
+files["snippets/a-guide-to-getting-started-with-snippets.md"] = "A guide."
+folder.mkdir()
 for name, text in files.items():
     (site / name).write_text(text)
 options = {"pymdownx.snippets": {"base_path": [str(folder)]}}
