@@ -14,7 +14,7 @@ from tiltyard.games.patch.panel import panel
 from tiltyard.games.patch.score import attempts, score
 from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_blob
-from tiltyard.viewer.attachments import Attachments
+from tiltyard.viewer.attachments import attachments
 
 GOLDEN = Path(__file__).parents[2] / "golden/patch-bundle-1"
 EVENTS = open_bundle(GOLDEN)[1].events
@@ -68,8 +68,8 @@ def test_the_second_golden_bundle_scores_and_shows_what_the_search_found():
     assert (
         "a minimised input triggers the flaw (a file was written outside the folder)\nfile " in examples.versions[-1][1]
     )
-    tested = next(event for event, fact in of_kind(bundle.events, StageRan) if fact.suites)
-    assert {"runs: sample output", "suites: own output"} <= {each.title for each in Attachments(bundle, ()).of(tested)}
+    tested = next(fact for _, fact in of_kind(bundle.events, StageRan) if fact.suites)
+    assert {"runs: sample output", "suites: own output"} <= {each.title for each in attachments(bundle, tested, ())}
 
 
 def test_the_tasks_of_the_first_rules_are_kept_for_bundles_that_do_not_hold_theirs():
