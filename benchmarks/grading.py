@@ -13,6 +13,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import anyio
 
@@ -88,7 +89,7 @@ def _cpu_seconds(game: AnyGame, task: Task[PatchSpec], entrant: str | Agent, dep
 
 def search_cost(task: Task[PatchSpec], deployer: Deployer, entrant: str | Agent = "bot:oracle") -> str:
     files = first_rules.shipped_task(task.spec.name)
-    first = from_files(files, Path(task.path), lambda _: PatchSpec) if files else task
+    first: Task[Any] = from_files(files, Path(task.path), lambda _: PatchSpec) if files else task
     times = []
     for game, its_task in ((GAME.earlier[1], first), (GAME, task)):
         for image in game.plan(its_task, PatchRules()).images.values():
