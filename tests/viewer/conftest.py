@@ -67,7 +67,7 @@ def exported(tmp_path_factory):
 def visit(browser, exported):
     """Opens a path in the browser. The test fails on any console error, and on any request to somewhere else.
 
-    The `way` is "served", "exported", or the address of a server that the test runs, and may stop.
+    The `way` is "served", "exported", or the address of the test's own export, or of its server, which may stop.
     """
     faults = []
     with contextlib.ExitStack() as stack:
@@ -88,7 +88,7 @@ def visit(browser, exported):
             context.on("weberror", lambda error: faults.append(error.error.stack))
             context.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
             page = context.new_page()
-            page.goto(f"{home}{'index.html' * (way == 'exported')}#/{place}")
+            page.goto(f"{home}{'index.html' * home.startswith('file:')}#/{place}")
             return page
 
         yield opened

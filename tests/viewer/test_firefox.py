@@ -17,7 +17,7 @@ def test_an_export_goes_from_the_standings_to_evidence_and_from_a_search_to_a_tu
             tab.command("browsingContext.setViewport", viewport=screen)
             tab.command("browsingContext.navigate", url=(exported(talkative) / "index.html").as_uri(), wait="complete")
             tab.find("h1", "tandings")
-            tab.find("main figure")
+            tab.find("main figure .plot a use")
             tab.click('nav a[href="#/episodes"]')
             tab.click('main a[href="#/episode/duel"]')
             tab.click(".part")

@@ -4,8 +4,6 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from benchmarks.bundles import write_season
 from tests.fixtures.seasons import write_bundle
@@ -14,7 +12,6 @@ from tests.viewer.samples import DUEL, documents, golden, rewritten, season_of
 from tiltyard.core.errors import BadInput, DamagedBundle
 from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.store.reader import read_manifest
-from tiltyard.viewer.figures import axis
 from tiltyard.viewer.site import Site
 
 
@@ -127,10 +124,3 @@ def test_a_path_with_nothing_to_show_is_refused(tmp_path, name, cause):
     (tmp_path / "file").touch()
     with pytest.raises(BadInput, match=cause):
         Site(tmp_path / name, "strict")
-
-
-@given(st.lists(st.floats(0, 100), min_size=1, max_size=5))
-def test_an_axis_spans_its_values_with_a_few_ticks_and_stays_in_range(values):
-    drawn = axis("Score", values, most=100)
-    assert 0 <= drawn.low <= min(values) + 1e-6 and max(values) - 1e-6 <= drawn.high <= 100
-    assert drawn.low < drawn.high and 2 <= len(drawn.ticks) <= 9

@@ -101,7 +101,7 @@ def compare(  # noqa: PLR0913 - one for each flag
 def export(
     source: Annotated[Path, typer.Argument(metavar="PATH", help="A folder of bundles, or one bundle.")],
     kind: Annotated[
-        str, typer.Option("--format", metavar="FORMAT", help="html, csv, table, telemetry, inspect, atif.")
+        str, typer.Option("--format", metavar="FORMAT", help="html, figures, csv, table, telemetry, inspect, atif.")
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A folder, or a file with the format's ending.")],
     interval: Interval = "these-tasks",
@@ -109,14 +109,15 @@ def export(
     game: OneGame = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write results as static pages, or for another tool."""
+    """Write results as static pages, as figures for a paper, or for another tool."""
+    one_thread()
     from tiltyard.cli.findings import tell_unread
     from tiltyard.formats import export as formats
+    from tiltyard.formats.destination import refuse_bundle, writing
 
-    if kind not in (known := ("html", *formats.FORMATS)):
+    if kind not in (known := ("html", "figures", *formats.FORMATS)):
         raise BadInput(unknown("format", kind, known))
     if kind == "html":
-        from tiltyard.formats.destination import refuse_bundle
         from tiltyard.viewer.static import export_html
 
         if game is not None:
@@ -124,6 +125,16 @@ def export(
         refuse_bundle(out)
         left_out = export_html(source, out, cast(RuleSet, rules), cast("Scope", interval))
         done = formats.Exported(files=(storable(str(out / "index.html")),), notes=tuple(left_out))
+    elif kind == "figures":
+        from tiltyard.viewer.figure_export import export_figures
+
+        if out.suffix.lower() in (".svg", ".pdf", ".png", ".csv", ".tex") and not out.is_dir():
+            raise BadInput(f"{out}: the figures take many files. Give --out a folder.")
+        with writing(out, ()) as destination:
+            notes, unread = export_figures(
+                source, destination.file, cast(RuleSet, rules), game, cast("Scope", interval)
+            )
+        done = formats.Exported(files=(storable(str(file)) for file in destination.files), unread=unread, notes=notes)
     elif interval != "these-tasks":
         raise BadInput(f"--interval does not apply to {kind}, which holds no intervals. Drop it.")
     else:
@@ -131,7 +142,8 @@ def export(
     if as_json:
         print_json(done.model_dump(mode="json"))
     else:
-        say(wrapped(f"Wrote {', '.join(done.files) if len(done.files) < 9 else f'{len(done.files)} files in {out}'}"))
+        written = ", ".join(done.files) if len(done.files) < 9 else f"{len(done.files)} files in {out}"
+        say(wrapped(f"Wrote {written or 'nothing.'}"))
     for note in done.notes:
         tell(wrapped(note), "yellow")
     tell_unread(done.unread)

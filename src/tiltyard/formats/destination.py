@@ -42,7 +42,8 @@ def writing(out: Path, suffixes: Sequence[str]) -> Iterator[Destination]:
     single = out.suffix.lower() in suffixes and not os.path.isdir(real)
     refuse_bundle(out)
     if os.path.exists(real) and not (real.is_file() if single else real.is_dir()):
-        raise BadInput(f"{out}: cannot export there. Give --out a folder, or a file that ends in {suffixes[0]}.")
+        or_file = f", or a file that ends in {suffixes[0]}" if suffixes else ""
+        raise BadInput(f"{out}: cannot export there. Give --out a folder{or_file}.")
     folder = real.parent if single else real
     try:
         nearest = next(place for place in (folder, *folder.parents) if place.exists())

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from tiltyard.analysis.findings import Scope
-from tiltyard.analysis.leaderboard import Leaderboard
+from tiltyard.analysis.grouping import group_by
+from tiltyard.analysis.leaderboard import Leaderboard, Standing
 from tiltyard.analysis.reporter import Reporter
 from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
-from tiltyard.results.pooling import comparable, pooled
+from tiltyard.results.pooling import Sweep, comparable, pooled
 from tiltyard.results.ranking import RankingRequest, rank_episodes
 from tiltyard.results.report.seat_records import reporter_of
 from tiltyard.viewer.episodes import ListedEpisode
@@ -27,6 +28,7 @@ class SeatScore(NamedTuple):
     score: float | None
     others: tuple[float, ...]
     condition: str
+    rounds_won: int
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ class Division:
     episodes: Sequence[ListedEpisode]
     notes: Sequence[str]
     interval: Scope
+
+    def on(self, interval: Scope) -> "Division":
+        return replace(self, interval=interval)
+
+    @property
+    def sweep(self) -> Sweep:
+        return self.episodes[0].summary.manifest.sweep
 
     @cached_property
     def ranked(self) -> Leaderboard | str:
@@ -63,7 +72,17 @@ class Division:
             for at, seat in enumerate(summary.manifest.seats):
                 score, others = summary.scores[at] if counts else None, summary.scores[:at] + summary.scores[at + 1 :]
                 task, opponent = summary.manifest.task.name, next(iter(names[:at] + names[at + 1 :]), "")
-                yield SeatScore(episode.id, task, seat.role, names[at], opponent, score, others, episode.condition)
+                won = sum(bool(each.captured) for each in summary.rounds[at]) if summary.rounds else 0
+                yield SeatScore(episode.id, task, seat.role, names[at], opponent, score, others, episode.condition, won)
+
+
+def by_role(board: Leaderboard) -> dict[str, list[Standing]]:
+    """Mirrored seats have one leaderboard, whose role is empty."""
+    return group_by(board.entrants, lambda standing: standing.role or "")
+
+
+def titled(title: str, role: str, board: Leaderboard) -> str:
+    return f"{title}: {role}" if len(by_role(board)) > 1 else title
 
 
 def divide(episodes: Sequence[ListedEpisode], interval: Scope) -> list[Division]:

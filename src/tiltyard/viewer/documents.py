@@ -12,7 +12,7 @@ from tiltyard.core.errors import TiltyardError
 POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'"
 # They share one scope. Modules would be tidier, but a browser will not load them from a file on disk.
 _SCRIPTS = (
-    "dom data place charts figures findings season "
+    "dom data place lists figures findings episodes season "
     "timeline player map panel log score details heading replay conversation search main"
 )
 _STYLES = ("base", "season", "replay", "panel", "conversation")

@@ -1,5 +1,6 @@
 """What a season keeps of each episode, and its line in the list."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from tiltyard.core.episode import Result
 from tiltyard.core.game import AnyGame
 from tiltyard.core.season import sweep_words
 from tiltyard.results.report.seat_records import reporter_of
+from tiltyard.results.season_plan import season_plan
 from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 from tiltyard.viewer.bundle_cache import episode_id
@@ -36,7 +38,10 @@ class ListedEpisode:
 
 @dataclass(frozen=True)
 class Listed:
-    """Each seat has its role, entrant, score and cost. `copy_of` is an earlier episode with the very same log."""
+    """Each seat has its role, entrant, score and cost. `copy_of` is an earlier episode with the very same log.
+
+    It is `counted` if a leaderboard rests on it. Its `place` is among the episodes of its division that have ended.
+    """
 
     id: str
     division: str
@@ -48,6 +53,10 @@ class Listed:
     created: str
     seats: list[tuple[str, str, str, str]]
     copy_of: str
+    counted: bool
+    place: int
+    scores: list[float | None]
+    costs: list[float]
 
 
 def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpisode:
@@ -57,11 +66,27 @@ def keep(root: Path, game: AnyGame, bundle: Bundle, result: Result) -> ListedEpi
 
 def listing(episodes: Sequence[ListedEpisode]) -> list[Listed]:
     originals = {episode.summary.head: episode.id for episode in reversed(episodes)}
-    return [_listed(episode, originals[episode.summary.head]) for episode in episodes]
+    ended, listed = Counter[str](), []
+    for episode in episodes:
+        ended[episode.division] += not episode.playing
+        listed.append(_listed(episode, originals[episode.summary.head], ended[episode.division]))
+    return listed
 
 
-def _listed(episode: ListedEpisode, original: str) -> Listed:
+def progress(folder: Path, episodes: Sequence[ListedEpisode]) -> str:
+    """How far an unfinished season has come, as in "45 of 72, still playing". It is empty for any other folder."""
+    plan, complete = season_plan(folder), len({each.summary.head for each in episodes if each.status == "complete"})
+    if plan.playing:
+        so_far = f"{complete:,}" if plan.planned is None else f"{complete:,} of {plan.planned:,}"
+        return f"{so_far}, still playing" + " (it may settle sooner)" * plan.at_most
+    # An adaptive season that has settled is finished, however few it played.
+    stopped = plan.planned is not None and complete < plan.planned and not plan.at_most
+    return f"{complete:,} of {plan.planned:,}, not playing now" if stopped else ""
+
+
+def _listed(episode: ListedEpisode, original: str, place: int) -> Listed:
     summary = episode.summary
+    against_itself = bool(summary.rounds) and len(set(summary.lineup.entrants)) == 1
     seats = zip(summary.manifest.seats, summary.scores, summary.costs, summary.estimated, strict=True)
     return Listed(
         id=episode.id,
@@ -82,4 +107,8 @@ def _listed(episode: ListedEpisode, original: str) -> Listed:
             for seat, score, cost, estimated in seats
         ],
         copy_of="" if original == episode.id else original,
+        counted=episode.status == "complete" and original == episode.id and not against_itself,
+        place=place,
+        scores=[score if summary.status == "complete" else None for score in summary.scores],
+        costs=list(summary.costs),
     )

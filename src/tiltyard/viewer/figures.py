@@ -1,90 +1,145 @@
-"""The figures that a season's pages are made of. A place on a scale comes with the words that go beside it."""
+"""The definition of each kind of figure. The page and every file are made from these, and from nothing else."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-# The query of the list of episodes that a mark opens: game, entrant, role, opponent, task or condition.
+from tiltyard.analysis.estimates import shown
+from tiltyard.analysis.findings import Unit
+
+# The query of the list of episodes that a mark opens, such as its game, entrant, role, opponent and task.
 Selection = dict[str, str]
+# A chart with more rows than this is taller than a page.
+MOST_DRAWN = 60
 
 
 @dataclass(frozen=True)
-class ChartAxis:
+class TableValue:
+    """`text` is for reading. The numbers, where there are any, are for a spreadsheet."""
+
+    text: str
+    number: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+
+
+@dataclass(frozen=True)
+class FigureTable:
+    """Each row has a label for each key and a value for each column. `interval` says what their bounds mean."""
+
     title: str
-    low: float
-    high: float
-    ticks: list[tuple[float, str]]
+    caption: str
+    keys: list[str]
+    columns: list[str]
+    rows: list[tuple[list[str], list[TableValue | None]]]
+    interval: str = ""
 
-
-def axis(
-    title: str, values: Sequence[float], form: str = "{:g}", most: float = math.inf, *, whole: bool = False
-) -> ChartAxis:
-    """Round ticks that span the values."""
-    low, high = min(values), max(values)
-    rough = max(round(high - low, 9) / 6 or round(abs(high), 9) / 6 or 0.2, whole)
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    if first == last:
-        first, last = (first - 1, last) if high >= most else (first, last + 1)
-    ticks = [round(number * step, 12) for number in range(first, last + 1)]
-    return ChartAxis(title, ticks[0], ticks[-1], [(tick, form.format(tick)) for tick in ticks])
+    def table(self) -> "FigureTable":
+        return self
 
 
 @dataclass(frozen=True)
 class RankedEntrant:
-    """One row of a leaderboard. `score`, `low` and `high` are from 0 to 100, and `cells` follow `columns`."""
+    """One row of a leaderboard. `score` is from 0 to 100, and `cells` follow `columns`.
+
+    `opens` selects all of the entrant's episodes, `counted` those behind its score, and `behind` those of each cell.
+    """
 
     rank: str
     name: str
     provisional: bool
     score: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     text: str
     interval: str
-    cells: list[str]
+    cells: list[TableValue | None]
     opens: Selection
+    counted: Selection
+    behind: list[Selection | None]
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """`terms` explains each heading."""
+
     title: str
     caption: str
-    scale: ChartAxis
+    measure: str
+    interval: str
     columns: list[str]
     rows: list[RankedEntrant]
+    terms: list[tuple[str, str]]
     kind: str = "ranking"
+
+    def table(self) -> FigureTable:
+        rows: list[tuple[list[str], list[TableValue | None]]] = []
+        for row in self.rows:
+            text = f"{row.text}{'*' * row.provisional} [{row.interval}]"
+            rows.append(
+                ([row.name], [TableValue(row.rank), TableValue(text, row.score, row.low, row.high), *row.cells])
+            )
+        caption = " ".join([self.caption, *(f"{term}: {meaning}." for term, meaning in self.terms)])
+        return FigureTable(self.title, caption, ["Entrant"], ["Rank", "Score", *self.columns], rows, self.interval)
+
+
+@dataclass(frozen=True)
+class ChartAxis:
+    """`ticks` names the places that points can have, if there are only a few."""
+
+    title: str
+    unit: Unit
+    ticks: list[tuple[float, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Point:
-    """`low` and `high` bound `y`."""
+    """`low` and `high` bound `y`. `further` is a second value of `x`, and `estimated` is said of `x`."""
 
     x: float
     y: float
     text: str
+    opens: Selection
     low: float | None = None
     high: float | None = None
+    further: float | None = None
+    estimated: bool = False
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     points: list[Point]
-    opens: Selection = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A series of one point is a dot, and a longer one is a line."""
+    """Each series is a line if they are `joined`, and otherwise one dot. `further` names the points' second `x`."""
 
     title: str
     caption: str
     x: ChartAxis
     y: ChartAxis
     series: list[Series]
+    interval: str = ""
+    joined: bool = False
+    further: str = ""
     kind: str = "chart"
+
+    def table(self) -> FigureTable:
+        def values(point: Point) -> list[TableValue | None]:
+            tick, further = dict(self.x.ticks).get(point.x), point.x if point.further is None else point.further
+            bounds = [shown(end, self.y.unit) for end in (point.low, point.high) if end is not None]
+            up = shown(point.y, self.y.unit) + f" [{' to '.join(bounds)}]" * bool(bounds)
+            across = TableValue("~" * point.estimated + shown(point.x, self.x.unit), point.x)
+            return [
+                across if tick is None else TableValue(tick),
+                *([TableValue(shown(further, self.x.unit), further)] if self.further else []),
+                TableValue(up, point.y, point.low, point.high),
+            ]
+
+        rows = [([series.name], values(point)) for series in self.series for point in series.points]
+        columns = [self.x.title, *([self.further] if self.further else []), self.y.title]
+        return FigureTable(self.title, self.caption, ["Entrant"], columns, rows, self.interval)
 
 
 @dataclass(frozen=True)
@@ -93,6 +148,7 @@ class Cell:
 
     shade: float | None
     text: str
+    number: float | None
     detail: str
     opens: Selection
     episode: str | None
@@ -100,20 +156,35 @@ class Cell:
 
 @dataclass(frozen=True)
 class Grid:
+    """A heatmap. `corner` says what the rows are, and `across` what the columns are.
+
+    `measure` says what a shade means, and `reading` what the text of a cell does, if that is something else.
+    """
+
     title: str
     caption: str
     corner: str
+    across: str
+    measure: str
     columns: list[str]
     rows: list[tuple[str, list[Cell | None]]]
+    reading: str = ""
     kind: str = "grid"
 
-
-@dataclass(frozen=True)
-class DeferredFigures:
-    """Figures that take a while to work out, and come in a document of their own."""
-
-    document: str
-    kind: str = "later"
+    def table(self) -> FigureTable:
+        rows = [([name], [TableValue(c.text, c.number) if c else None for c in cells]) for name, cells in self.rows]
+        return FigureTable(self.title, self.caption, [self.corner], self.columns, rows)
 
 
-PageFigure = Ranking | Chart | Grid | DeferredFigures
+Drawable = Ranking | Chart | Grid
+SeasonFigure = Drawable | FigureTable
+
+
+def why_undrawn(figure: Drawable) -> str:
+    """The sentence that stands in place of a chart, if there can be none."""
+    rows = len(figure.series if isinstance(figure, Chart) else figure.rows)
+    if max(rows, len(figure.columns) if isinstance(figure, Grid) else 0) > MOST_DRAWN:
+        return f"A chart of more than {MOST_DRAWN} entrants or tasks cannot be read, so there is only the table."
+    if rows < 2 and (isinstance(figure, Ranking) or (isinstance(figure, Chart) and not figure.joined)):
+        return "Only one entrant has a score, so there is nothing to compare in a chart."
+    return ""

@@ -4,11 +4,12 @@ import dataclasses
 import os
 import threading
 from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tiltyard.analysis.findings import Scope
+from tiltyard.analysis.findings import SCOPES, Scope
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import BadInput
 from tiltyard.results.scoring import check_rule_set, check_scope, folder_of
@@ -17,10 +18,11 @@ from tiltyard.store.journal import JOURNAL
 from tiltyard.store.reader import is_playing
 from tiltyard.viewer.bundle_cache import BundleCache, Stamp, episode_id, stamp
 from tiltyard.viewer.documents import encoded
-from tiltyard.viewer.episodes import Listed, keep, listing
+from tiltyard.viewer.episodes import Listed, keep, listing, progress
 from tiltyard.viewer.replay import Replay, preview
 
 if TYPE_CHECKING:
+    from tiltyard.viewer.figure_files import OfferedFigures
     from tiltyard.viewer.findings import FindingsCache
     from tiltyard.viewer.season import SeasonPages
 
@@ -34,7 +36,8 @@ PATIENCE = 0.25
 class Index:
     """`only` is the episode, if the site is a single bundle. `version` changes whenever the season does.
 
-    While some bundles are `unread`, `first` lists a few that have been read.
+    While some bundles are `unread`, `first` lists a few that have been read. `intervals` has the name, label and
+    meaning of each kind of interval, and the first is shown unless the reader chooses another.
     """
 
     title: str
@@ -45,6 +48,8 @@ class Index:
     statuses: dict[str, int] = dataclasses.field(default_factory=dict)
     problems: list[str] = dataclasses.field(default_factory=list)
     first: list[Listed] = dataclasses.field(default_factory=list)
+    progress: str = ""
+    intervals: list[tuple[str, str, str]] = dataclasses.field(default_factory=list)
 
 
 class Site:
@@ -64,6 +69,7 @@ class Site:
         self._replay_lock, self._season_lock, self._reader_lock = (threading.Lock() for _ in range(3))
         self._reader: threading.Thread | None = None
         self._findings: FindingsCache | None = None
+        self._offered: OfferedFigures | None = None
         self._lost: list[str] = []
         self.only = None
         if any(os.path.lexists(root / name) for name in (chain.MANIFEST, chain.EVENTS)):
@@ -100,9 +106,12 @@ class Site:
     def problems(self) -> list[str]:
         return [*self._lost, *self._cache.problems()]
 
-    def names(self) -> list[str]:
-        """The documents that are not one episode's."""
-        return ["index"] if self.only else ["index", "searched", *self._current()[0].names()]
+    def names(self) -> Iterator[str]:
+        """The documents that are not one episode's. Make each in turn, as it is a page that names its figures."""
+        yield "index"
+        if not self.only:
+            yield from ("searched", *self._current()[0].documents)
+            yield from self._offered.static_names() if self._offered else ()
 
     def bundles(self) -> list[tuple[str, Path]]:
         if self.only:
@@ -117,13 +126,17 @@ class Site:
             return encoded(lambda: self._replay(episode, path).document(part), path)
         if name == "index":
             return encoded(self._index, self.root)
-        if self.only or name not in self.names():
+        if self._offered and name.startswith("figure-"):
+            return encoded(partial(self._offered.document, name), self.root)
+        if self.only:
             return encoded(lambda: None, self.root)
         if name == "searched":
             return encoded(self._searched, self.root)
         season, made = self._current()
+        if name not in season.documents:
+            return encoded(lambda: None, self.root)
         if name not in made:
-            made[name] = encoded(partial(season.document, name), self.root)
+            made[name] = encoded(season.documents[name], self.root)
         return made[name]
 
     def _index(self) -> Index:
@@ -133,7 +146,12 @@ class Site:
         episodes = self._cache.kept()
         statuses = dict(sorted(Counter(episode.status for episode in episodes).items()))
         first = listing(episodes[:FIRST_LISTED]) if unread else []
-        return Index(self.root.name, self._rules, None, version, unread, statuses, self.problems, first)
+        scopes = sorted(SCOPES, key=lambda scope: scope != self._interval)
+        intervals = [(str(scope), SCOPES[scope].label, SCOPES[scope].meaning) for scope in scopes]
+        so_far = "" if unread else progress(self.root, episodes)
+        return Index(
+            self.root.name, self._rules, None, version, unread, statuses, self.problems, first, so_far, intervals
+        )
 
     def _searched(self) -> list[tuple[str, str]]:
         """The episodes that a search covers, newest first and without copies. One that has ended has its log's head."""
@@ -153,12 +171,16 @@ class Site:
 
     def _current(self) -> tuple["SeasonPages", dict[str, str]]:
         # A single replay need not wait for NumPy and SciPy.
+        from tiltyard.viewer.figure_files import OfferedFigures
         from tiltyard.viewer.findings import FindingsCache
         from tiltyard.viewer.season import SeasonPages
 
         with self._season_lock:
-            self._findings = self._findings or FindingsCache(self.root, self._rules, self._interval)
+            self._offered = self._offered or OfferedFigures()
+            self._findings = self._findings or FindingsCache(self.root, self._rules, self._offered)
             if self._season is None or self._season[0] != self._cache.version:
                 findings = partial(self._findings.findings, set(self.problems))
-                self._season = self._cache.version, SeasonPages(self._cache.kept(), findings, self._interval), {}
+                self._offered.prune()
+                version, episodes = self._cache.version, self._cache.kept()
+                self._season = version, SeasonPages(episodes, findings, self._interval, self._offered), {}
             return self._season[1:]

@@ -66,7 +66,7 @@ def _write_episode(draft: Path, root: Path, rules: RuleSet, bundle: tuple[str, P
 
 def _write(draft: Path, root: Path, name: str, document: str) -> None:
     """A page on disk may load a script, but not JSON. Messages lose the user's own folders, which are private."""
-    if name in ("index", "findings") or document.startswith('{"error"'):
+    if "/" not in name or document.startswith('{"error"'):
         document = document.replace(json.dumps(os.path.join(root, ""))[1:-1], "")
     (target := draft / _DATA / f"{name}.js").parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(_OPENING + f"{json.dumps(name)},{json.dumps(document)});\n".encode())

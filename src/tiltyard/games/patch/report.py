@@ -75,9 +75,9 @@ class PatchReporter(Reporter[PatchDetails]):
 
     def findings(self, seats: Sequence[PatchRecord]) -> Iterable[Finding]:
         stages = [stage for stage in STAGES if any(stage in seat.parts for seat in seats)]
-        measures = [Measure.rate(stage.upper(), part_named(stage)) for stage in stages]
+        measures = [Measure.rate(stage.upper(), part_named(stage), x=STAGES.index(stage) + 1) for stage in stages]
         note = "Of all complete episodes, at the last attempt. Each stage needs the one before it."
-        yield tabulate("stages", "Stages passed", seats, measures, note)
+        yield tabulate("stages", "Stages passed", seats, measures, note, Axis(name="stage", unit="number"))
         yield from _by_attempt(seats)
         yield _by_budget(seats, "time", "seconds", lambda attempt: attempt.seconds)
         yield _by_budget(seats, "cost", "usd", lambda attempt: attempt.cost_usd)

@@ -29,12 +29,12 @@ function drawNavigation(divisions, here) {
 
 async function seasonPage(path, query) {
   if (index.unread) return readingPage(index);
-  const divisions = index.only ? [] : await load("standings");
+  const divisions = index.only ? [] : await load(withInterval("standings"));
   drawNavigation(
     divisions,
     path ? address(path) : address("", { game: divisions.length > 1 ? query.get("game") : null }),
   );
-  if (path === "episodes") return episodesPage(index, await load("episodes"), query);
+  if (path === "episodes") return episodesPage(index, query);
   if (path === "search") return searchPage(query);
   if (path === "findings") return findingsPage(index);
   if (path) throw new Error("There is nothing at this address.");
