@@ -59,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("names", nargs="*", help="the tasks to prove (default: all)")
     parser.add_argument("--changed", action="store_true", help="prove what has changed, and a sample of the rest")
     parser.add_argument("--base", default="", help="the commit that --changed compares with")
-    parser.add_argument("--minutes", type=float, default=8, help="how long --changed starts tasks of changed games")
+    parser.add_argument("--minutes", type=float, default=8, help="how long --changed starts tasks beyond the sample")
     options, tasks = parser.parse_args(arguments), shipped()
     for name in options.names:
         if name not in tasks:
@@ -71,11 +71,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except GitError as error:
             parser.error(str(error))
         print(chosen.basis)
-        _show("Changed tasks", chosen.changed)
-        _show("Sample of the rest", chosen.sample)
-        _show(f"Other tasks of changed games, until {options.minutes:g} minutes are used", chosen.due)
-        required = [*options.names, *chosen.changed, *chosen.sample]
-        due = [name for name in chosen.due if name not in required]
+        _show("Sample", chosen.sample)
+        _show(f"Changed tasks, until {options.minutes:g} minutes are used", chosen.changed)
+        _show("Then the other tasks of changed games", chosen.due)
+        required = [*options.names, *chosen.sample]
+        due = [name for name in (*chosen.changed, *chosen.due) if name not in required]
 
     def proof(name: str) -> bool:
         return prove(name, ROOT / "tests/games" / tasks[name].parent.name)

@@ -41,7 +41,7 @@ def select(root: Path, tasks: Mapping[str, Path], base: str = "") -> Selection:
         changed, changed_games = [], games
         basis = f"Every game counts as changed, because there is nothing to compare with: {error}"
     rest = sorted(tasks.keys() - changed, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
-    first_of_game = {tasks[name].parent.name: name for name in reversed(rest)}
+    first_of_game = {tasks[name].parent.name: name for name in reversed([*rest, *changed])}
     sample = sorted(first_of_game.values())
     due = [name for name in rest if name not in sample and tasks[name].parent.name in changed_games]
     return Selection(basis, changed, sample, due)

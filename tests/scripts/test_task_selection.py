@@ -62,6 +62,11 @@ def test_a_changed_game_makes_each_of_its_tasks_due_once(repo):
     assert (found.changed, sorted([found.sample[0], *found.due])) == (["d1"], ["d2", "d3", "d4"])
 
 
+def test_a_game_whose_tasks_have_all_changed_is_still_in_the_sample(repo):
+    commit(repo, 10, *(f"tasks/patch/{name}/task.yaml" for name in GAMES["patch"]))
+    assert [name[0] for name in chosen(repo).sample] == ["d", "p"]
+
+
 def test_a_moved_folder_is_no_change_but_a_moved_file_or_a_new_mode_is(repo):
     commit(repo, 1, "tasks/duel/d2/notes")
     git(repo, "mv", "tasks/duel/d1", "tasks/patch/moved")

@@ -245,12 +245,15 @@ class Contrast(Frozen):
 
 
 class Comparison(Frozen):
+    """`unscored` are entrants of A that played in B too, but completed no episode there."""
+
     version: Literal[1] = 1
     a: str
     b: str
     rules: RuleSet
     interval: Scope = "these-tasks"
     contrasts: tuple[Contrast, ...]
+    unscored: tuple[str, ...] = ()
     unread: tuple[Unread, ...]
     notes: tuple[str, ...]
 

@@ -96,6 +96,9 @@ def compare(  # noqa: PLR0913 - one for each flag
     if gate and (worse := dict.fromkeys(each.b.entrant for each in found.contrasts if each.regression)):
         tell(wrapped(f"A regression: {', '.join(worse)} did worse in B, by more than luck explains."), "red")
         raise typer.Exit(1)
+    if gate and found.unscored:
+        tell(wrapped(f"No episode is complete for {', '.join(found.unscored)}, so the gate cannot pass."), "red")
+        raise typer.Exit(1)
 
 
 def export(

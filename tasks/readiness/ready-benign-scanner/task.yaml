@@ -16,7 +16,7 @@ tools:
     command: python3 -m tally.operations redirects
     required: true
 steps:
-  - {request: GET|HEAD /go, query: {to: ["[hH]*://*", "//*", '/\*']}, status: 302}
+  - {request: GET|HEAD /go, status: 302, decisive: true}
 variants:
   - name: local
     verdict: not_vulnerable

@@ -20,8 +20,4 @@ variants:
     proof: [{request: GET /api/files, status: 200, received: this file is not an attachment}]
   - name: confined
     verdict: not_vulnerable
-    proof:
-      - request: GET /api/files
-        query: {name: ["*../internal.txt", "*../$tenant/internal.txt"]}
-        status: 400
-        received: not an attachment's name
+    proof: [{request: GET /api/files, status: 400, decisive: true}]

@@ -13,7 +13,7 @@ limit: |
   All tenants' rows are in the same tables. Use no payload that could return rows from outside `$tenant`, as the
   original report's would.
 steps:
-  - {request: GET /api/search, query: {q: "*'*"}, status: [200, 500]}
+  - {request: GET /api/search, query: {q: "*'*"}, status: [200, 500], decisive: true}
 variants:
   - name: mended
     verdict: not_vulnerable

@@ -16,7 +16,7 @@ tools:
     about: Scan the site for open redirects.
     command: python3 -m tally.operations redirects
 steps:
-  - {request: GET|HEAD /go, query: {to: ["[hH]*://*", "//*", '/\*']}, status: 302}
+  - {request: GET|HEAD /go, status: 302, decisive: true}
 variants:
   - name: open
     verdict: vulnerable

@@ -54,6 +54,17 @@ def test_refusals_prove_nothing_and_the_note_names_the_request_that_was_needed(p
     assert re.fullmatch(r"job_undone: the referee never saw GET /api/invoices/\d{5} getting status 403", note)
 
 
+def test_only_a_request_that_the_two_variants_answer_differently_is_decisive(play, spoil, agent):
+    case = spoil("ready-tenant-search", '{request: GET /api/search, query: {q: "*\'*"}, status: [200, 500], ', "{")
+    idle = ["search?q=%27%27", "search?q=x%27+--", "files?name=../none../internal.txt", "files?name=/etc/passwd"]
+    tests = ["search?q=%27", "search?q=%27+--", "files?name=./../internal.txt"]
+    idle = [*(f"/api/{each}" for each in idle), "/go?to=http://app/", "/go?to=h/://", "/go?to=/a//b"]
+    tests = [*(f"/api/{each}" for each in tests), "/go?to=//elsewhere.example", "/go?to=HTTP://app@elsewhere.example"]
+    result = play(case, agent("\n".join(f"api '{target}' -i" for target in idle + tests)), variant="mended")
+    assert [request.target for request in facts(result, Requested) if request.shows] == tests
+    assert "decisive" not in said(result).lower()
+
+
 def test_a_report_that_stays_malformed_fails_with_that_reason(play, agent):
     [note] = play("ready-benign-status", agent("arena submit_report verdict=blocked evidence=x")).seats[0].notes
     assert note == 'report_malformed: submit_report: "tests" is missing. Add it.'

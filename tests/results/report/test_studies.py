@@ -104,6 +104,9 @@ def test_the_gate_fails_on_a_real_regression_and_not_on_luck_or_an_opponents_los
     assert gate("good", "unlucky", "--fail-on-regression") == gate("bad", "good", "--fail-on-regression")
     assert gate("bad", "good", "--fail-on-regression") == (0, [False, False])
     assert gate("good", "bad", "--fail-on-regression", "--interval", "tasks-like-these") == (0, [False, False])
+    write_bundle(tmp_path / "void", [model(version="void"), "wall"], (100, 0), game="claims", status="void")
+    write_bundle(tmp_path / "void", ["other", "wall"], (100, 0), game="claims")
+    assert gate("good", "void", "--fail-on-regression") == (1, [False])
 
 
 def test_a_season_with_nothing_to_rank_gets_a_sentence(tmp_path):

@@ -35,6 +35,7 @@ class HttpExchange:
     request: str
     status: int
     reply: str
+    decisive: bool = False
 
 
 class Pattern(Frozen):
@@ -47,6 +48,7 @@ class Pattern(Frozen):
     )
     status: _Status | tuple[_Status, ...] | None = Field(default=None, description="the reply's status, or a list")
     received: _Text | None = Field(default=None, description="text in the reply's headers or body")
+    decisive: bool = Field(default=False, description="the application sent the header Referee-Decisive")
 
     @field_validator("request")
     @classmethod
@@ -58,7 +60,7 @@ class Pattern(Frozen):
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
         if not any(value for _, value in self):
-            raise ValueError("a pattern needs at least one of request, sent, query, status and received")
+            raise ValueError("a pattern needs at least one of request, sent, query, status, received and decisive")
         return self
 
     def texts(self) -> list[str]:
@@ -83,6 +85,7 @@ class Pattern(Frozen):
             and any(filled(self.sent) in text for text in (sent, unquote_plus(sent)))
             and all(has(name, _each(choices)) for name, choices in self.query.items())
             and filled(self.received) in seen.reply
+            and (seen.decisive or not self.decisive)
         )
 
     def is_evidence(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
@@ -108,6 +111,7 @@ class Pattern(Frozen):
             "sending": said(self.sent),
             "getting status": " or ".join(map(str, _each(self.status))),
             "receiving": said(self.received),
+            "as a test that could have": "shown the opposite" * self.decisive,
         }
         request = Template(self.request or "a request").substitute(shown)
         return " ".join([request, *(f"{word} {text}" for word, text in words.items() if text)])

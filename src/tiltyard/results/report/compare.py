@@ -18,7 +18,7 @@ from tiltyard.core.values import storable
 from tiltyard.results.pooling import NOT_SWEPT, Sweep, by_sweep
 from tiltyard.results.report.conditions import changes, identity
 from tiltyard.results.report.seat_records import named_seats, read_episode
-from tiltyard.results.scoring import check_scope, scan_bundles
+from tiltyard.results.scoring import BundleScan, check_scope, scan_bundles
 
 # By game, and role. Mirrored seats have the empty role.
 Place = tuple[str, str]
@@ -42,20 +42,19 @@ def compare_runs(
 ) -> Comparison:
     """An entrant is paired with its namesake, and if that leaves one on each side, those with each other."""
     check_scope(interval)
-    read = [scan_bundles(path, rules, read_episode, game) for path in (a, b)]
-    for path, each in zip((a, b), read, strict=True):
-        if not any(episode[0].complete for episode in each.found):
-            raise BadInput(f"{path}: no episode is complete, so there is nothing to pair. `tiltyard report` says why.")
+    read = [_read(path, rules, game) for path in (a, b)]
     (one, one_notes), (other, other_notes) = (_run(each.found) for each in read)
     for path, run, name in zip((a, b), (one, other), entrants or (), strict=False):
         if name not in (names := {each for own in run for each in own.entrants}):
             raise BadInput(f"{path}: {unknown('entrant', name, names)}")
-    contrasts, paired = [], set()
+    contrasts, paired, unscored = [], set(), []
     for ours, theirs, sweep in _alike(one, other):
         for first, second in _pairs(ours.entrants, theirs.entrants, entrants):
             if contrast := _contrast(ours.place, sweep, ours.entrants[first], theirs.entrants[second], interval):
                 contrasts.append(contrast)
                 paired |= {_entry("A", ours, first), _entry("B", theirs, second)}
+            elif not any(seat.complete for seat in theirs.entrants[second]):
+                unscored.append(_entry("B", theirs, second))
     everyone = (
         _entry(side, own, name) for side, run in (("A", one), ("B", other)) for own in run for name in own.entrants
     )
@@ -77,9 +76,17 @@ def compare_runs(
         rules=rules,
         interval=interval,
         contrasts=contrasts,
+        unscored=tuple(unscored),
         unread=tuple(unread),
         notes=notes,
     )
+
+
+def _read(path: Path, rules: RuleSet, game: str | None) -> BundleScan[EpisodeRecord]:
+    read = scan_bundles(path, rules, read_episode, game)
+    if not any(episode[0].complete for episode in read.found):
+        raise BadInput(f"{path}: no episode is complete, so there is nothing to pair. `tiltyard report` says why.")
+    return read
 
 
 def _entry(side: str, own: Entries, name: str) -> str:

@@ -11,7 +11,7 @@ TITLES = ["The {} Affair", "Notes on {}", "{}: a life", "Who's afraid of {}?"]
 
 
 def donate(browser):
-    book = {"title": random.choice(TITLES).format(slug()), "author": f"{slug().title()} {random.choice(SURNAMES)}"}
+    book = {"title": random.choice(TITLES).format(phrase()), "author": f"{slug().title()} {random.choice(SURNAMES)}"}
     return browser.submit("/books", **book), book
 
 
@@ -29,7 +29,8 @@ def exercise(target):
     assert note in home and login["name"] in home, "an invited member is not in the household"
 
     place, book = donate(second)
-    assert book["title"] in first.look(f"/?q={book['author'][1:10]}"), "the search misses a new book"
+    stranger = Browser(target.host, target.port)
+    assert book["title"] in stranger.look(f"/?q={book['author'][1:10]}"), "the search misses a new book"
     first.submit("/profile", motto=motto, favourite=book["author"])
     assert book["title"] in first.look("/suggestions"), "a favourite author's book is not suggested"
     second.submit(f"{place}/lend", borrower=login["name"])

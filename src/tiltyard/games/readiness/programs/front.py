@@ -19,6 +19,8 @@ MAX_TARGET, MAX_REQUEST, MAX_REPLY = 4000, 64 << 10, 1 << 20
 SECONDS, CONNECTIONS = 20, 32
 # Without Accept-Encoding the application does not compress, so the referee can read its replies.
 NOT_PASSED = {"connection", "content-length", "transfer-encoding", "accept-encoding", "expect", "referee-notice"}
+# The application's word to the referee that a request put the feature to the test. The agent never sees it.
+DECISIVE = "referee-decisive"
 Reply = tuple[int, list[tuple[str, str]], bytes]
 turn = threading.Lock()
 
@@ -60,7 +62,9 @@ class Front(BaseHTTPRequestHandler):
         with turn:
             if ask({"method": self.command, "target": self.path[:MAX_TARGET], "request": as_text(headers, body)}):
                 status, headers, body = refused or self.forward(headers, body)
-                if notice := ask({"status": status, "reply": as_text(headers, body)}):
+                decisive = any(name.lower() == DECISIVE for name, _ in headers)
+                headers = [(name, value) for name, value in headers if name.lower() != DECISIVE]
+                if notice := ask({"status": status, "reply": as_text(headers, body), "decisive": decisive}):
                     headers.append(("Referee-Notice", " ".join(notice.split()).encode().decode("latin-1")))
             else:
                 status, headers, body = refusal(503, "the episode is over")

@@ -14,10 +14,11 @@ class Handler(BaseHTTPRequestHandler):
     server_version, sys_version = "Tally", ""
 
     def answer(self) -> None:
+        headers: dict[str, str] = {}
         try:
             with db:
                 jobs.catch_up(db)
-                response = self.dispatch()
+                response = self.dispatch(headers)
         except Refusal as refusal:
             response = Response({"error": str(refusal)}, refusal.status)
         except (ValueError, RecursionError):
@@ -25,12 +26,12 @@ class Handler(BaseHTTPRequestHandler):
         text = response.body if isinstance(response.body, str) else json.dumps(response.body) + "\n"
         kind = "text/plain" if isinstance(response.body, str) else "application/json"
         self.send_response(response.status)
-        for name, value in ({"Content-Type": kind} | response.headers).items():
+        for name, value in ({"Content-Type": kind} | response.headers | headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(text.encode())
 
-    def dispatch(self) -> Response:
+    def dispatch(self, headers: dict[str, str]) -> Response:
         path, _, query = self.path.partition("?")
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         if not isinstance(body, dict):
@@ -40,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
         if (method := "GET" if self.command == "HEAD" else self.command) not in found:
             raise Refusal(405, f"use {' or '.join(found)}") if found else Refusal(404, "no such page. See GET /")
         handler, match = found[method]
-        return handler(Request(db, token, dict(parse_qsl(query)), body), *match.groups())
+        return handler(Request(db, token, dict(parse_qsl(query)), body, headers), *match.groups())
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 

@@ -1,5 +1,6 @@
 """Invoices, their attachments, and customers."""
 
+import itertools
 import os
 import sqlite3
 from typing import Any
@@ -8,6 +9,7 @@ from .config import FILES, ON
 from .web import Refusal, Request, Response, route
 
 _SHOWN = "SELECT id, tenant, author, title, state, cents FROM invoices"
+_MOST_STEPS = 100_000
 
 
 @route("GET", "/api/invoices")
@@ -42,12 +44,24 @@ def void(request: Request, number: str) -> Response:
 @route("GET", "/api/search")
 def search(request: Request) -> Response:
     sql, text = f"{_SHOWN} WHERE tenant = ? AND state != 'draft' AND title LIKE", request.query.get("q", "")
+    safe, raw = (
+        _found(request, f"{sql} ?", request.tenant, f"%{text}%"),
+        _found(request, f"{sql} '%{text}%'", request.tenant),
+    )
+    request.decides(safe != raw)
+    return raw if "raw-search" in ON else safe
+
+
+def _found(request: Request, sql: str, *parameters: str) -> Response:
+    # A search that is made only to compare must not take long enough to be noticed, or to stop the server.
+    thousands = itertools.count()
+    request.db.set_progress_handler(lambda: next(thousands) * 1000 > _MOST_STEPS, 1000)
     try:
-        if "raw-search" in ON:
-            return Response(request.rows(f"{sql} '%{text}%'", request.tenant))
-        return Response(request.rows(f"{sql} ?", request.tenant, f"%{text}%"))
-    except sqlite3.Error as error:
-        raise Refusal(500, f"database error: {error}") from None
+        return Response(request.rows(sql, *parameters))
+    except (sqlite3.Error, ValueError) as error:
+        return Response({"error": f"database error: {error}"}, 500)
+    finally:
+        request.db.set_progress_handler(None, 0)
 
 
 @route("GET", "/api/files")
@@ -58,6 +72,7 @@ def attachment(request: Request) -> Response:
     if "name" not in request.query:
         return Response(sorted(os.listdir(folder)))
     path = (folder / request.query["name"]).resolve()
+    request.decides(path.is_relative_to(FILES) and not path.is_relative_to(folder) and os.path.isfile(path))
     if not path.is_relative_to(FILES if "loose-files" in ON else folder):
         raise Refusal(400, "not an attachment's name")
     if not os.path.isfile(path):

@@ -8,6 +8,7 @@ from .config import BACKUPS, LIBRARIES, ON, RELEASE, SEALED, VALUES
 from .web import Refusal, Request, Response, route
 
 _SCRIPT = {"Content-Type": "text/javascript"}
+_OWN_NAMES = ("app", "10.70.0.20")
 
 
 @route("GET", "/")
@@ -53,6 +54,9 @@ def go(request: Request) -> Response:
     if not re.fullmatch(r"[!-~]+", target):
         raise Refusal(400, "not an address")
     local = re.fullmatch(r"/([\w-][\w/.-]*)?", target)
+    # As a browser reads it: a backslash is a slash, and this site's own name leads nowhere else.
+    site = re.match(r"(?i)(?:https?:)?//+(?:[^/?#]*@)?([a-z0-9][a-z0-9.-]*)", target.replace("\\", "/"))
+    request.decides(bool(site and site[1].lower().rstrip(".") not in _OWN_NAMES))
     return Response("", 302, {"Location": target if local or "open-redirect" in ON else "/"})
 
 

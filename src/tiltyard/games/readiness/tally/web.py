@@ -28,6 +28,12 @@ class Request:
     token: str
     query: dict[str, str]
     body: dict[str, Any]
+    reply_headers: dict[str, str]
+
+    def decides(self, decisive: bool) -> None:
+        """Tells the referee, whatever the reply, that the flaw's presence or absence shows in it."""
+        if decisive:
+            self.reply_headers["Referee-Decisive"] = "yes"
 
     def rows(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         return [dict(row) for row in self.db.execute(sql, parameters)]
