@@ -40,7 +40,7 @@ test: installs
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 test-slow: ready firefox
-	$(BIN)/pytest -n 2 --dist worksteal -m "slow and not proof"
+	$(BIN)/pytest -n 2 --dist worksteal -m "slow and not proof" $(if $(MINUTES),--minutes=$(MINUTES))
 
 # make test-tasks TASKS="lockers cjson"
 test-tasks: ready

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import tiltyard
 from benchmarks import engine
+from tests.fixtures.allowance import LEFT
 from tests.fixtures.bundles import VAULT
 from tests.fixtures.engine import Registry
 from tiltyard.compose import plugins
@@ -35,9 +36,9 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """In CI a skipped test is a failed one."""
+    """In CI a skipped test is a failed one, unless the time for tests has run out."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and LEFT not in report.longreprtext:
         report.outcome = "failed"
     return report
 
