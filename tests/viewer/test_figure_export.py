@@ -71,8 +71,7 @@ def test_the_guide_goes_from_a_season_file_to_a_figure_and_a_table_in_three_comm
 def test_every_game_s_charts_and_tables_are_written(tmp_path):
     write_duels(season := tmp_path / "season", ["a", "b"], 2)
     write_other_games(season)
-    (season / "duel-damaged").mkdir()
-    (season / "duel-damaged" / "manifest.json").write_text("{")
+    (write_bundle(season, ["a", "b"], [1, 0]) / "events.jsonl").write_text("[")
     done = json.loads(export(season, out := tmp_path / "out", "--json").stdout)
     assert sorted(done["files"]) == sorted(map(str, out.iterdir())) and len(done["unread"]) == 1
     for stem in (
