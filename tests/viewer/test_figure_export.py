@@ -134,7 +134,9 @@ def test_a_round_won_by_forfeit_is_not_drawn_as_a_capture(tmp_path):
 def test_a_sweep_s_chart_has_each_value_s_leaderboard_in_numerical_order(tmp_path):
     for time in (120, 60):
         write_duels(tmp_path, ["a", "b"], 2, sweep={"rules.time": time})
-    (chart,), board = documents(tmp_path)("sweeps"), rank(tmp_path, RankingRequest())
+    (chart,), board = (get := documents(tmp_path))("sweeps"), rank(tmp_path, RankingRequest())
+    by_round = titled(sum(get("findings")["sections"][0]["charts"], []), "Capture rate by round")
+    assert [each["name"] for each in by_round["series"][:2]] == ["a, rules.time=60", "a, rules.time=120"]
     assert (chart["title"], [name for _, name in chart["x"]["ticks"]]) == ("Score by rules.time", ["60", "120"])
     assert {each["name"]: [point["y"] for point in each["points"]] for each in chart["series"]} == {
         name: pytest.approx([each.score for each in board.entrants if each.name == name]) for name in "ab"

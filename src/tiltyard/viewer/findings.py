@@ -1,7 +1,6 @@
 """The report, with what a page or a paper adds to it: its charts, its tables as files, and each bundle's episode."""
 
 import threading
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +77,7 @@ def section_figures(report: RunReport, section: Section) -> SectionFigures:
     ]
     return SectionFigures(
         [NamedFigure(about, _table(finding, interval)) for finding in section.findings],
-        [[each for each in own if each.chart] for own in charts],
+        charts,
         {table.title.lower(): NamedFigure(about, table) for table in _lists(section) if table.rows},
     )
 
@@ -106,18 +105,20 @@ def _lists(section: Section) -> Iterator[FigureTable]:
 
 def _charts(section: Section, finding: Finding, interval: str) -> Iterator[Chart]:
     """Roles are scored differently, so each has its own."""
-    by_role = finding.keys[:1] == ("role",)
+    by_role = finding.keys[:1] == ("role",) and len(finding.keys) > 1
     for role, rows in group_by(finding.rows, lambda row: row.labels[0] if by_role else "").items():
-        # The first label is name enough, unless another row shares it.
-        shared = Counter(row.labels[: by_role + 1] for row in rows)
-        names = [
-            ", ".join(r.labels[by_role : by_role + 1 if shared[r.labels[: by_role + 1]] == 1 else None]) for r in rows
-        ]
-        named, suffix = list(zip(names, rows, strict=True)), f": {role}" * by_role
+        named, suffix = list(_named(rows, finding.keys, int(by_role))), f": {role}" * by_role
         charts = _against_effort(section, finding, named) if finding.id == _EFFORT else _curves(section, finding, named)
         for title, x, y, series in charts:
             if drawn := [each for each in series if each.points]:
                 yield Chart(title + suffix, "", x, y, drawn, interval, joined=finding.id != _EFFORT)
+
+
+def _named(rows: Sequence[Row], keys: Sequence[str], first: int) -> Iterator[tuple[str, Row]]:
+    """A row is named by its `first` label, and by those that tell it from other rows with the same one."""
+    for name, own in group_by(rows, lambda row: "".join(row.labels[first : first + 1])).items():
+        differ = [at for at in range(len(keys)) if len({row.labels[at] for row in own}) > 1]
+        yield from ((", ".join([name, *(f"{keys[at]}={row.labels[at]}" for at in differ)]), row) for row in own)
 
 
 _Drawn = tuple[str, ChartAxis, ChartAxis, list[Series]]

@@ -46,7 +46,7 @@ function saveButtons(title, files, words = "Save") {
     return el("button", { type: "button", "aria-label": label, onclick }, FILE_KINDS[ending]);
   };
   const endings = files.endings.filter((ending) => SERVED || !SERVED_ONLY.includes(ending));
-  return el("div.saving", el("span.quiet", words), endings.map(button), problem);
+  return endings.length > 0 && el("div.saving", el("span.quiet", words), endings.map(button), problem);
 }
 
 // A cell that carries its heading, for a narrow page, where a row wraps and the headings are hidden.
