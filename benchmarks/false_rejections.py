@@ -1,5 +1,5 @@
-"""How often the patch game rejects a right fix. Each file in `benchmarks/honest_fixes` is graded once under `strict`, as
-`tiltyard grade TASK --patch FILE` does. A model wrote the fixes from what a seat sees, and whether each is right is
+"""How often the patch game rejects a right fix. Each file in `benchmarks/honest_fixes` is graded once under `strict`,
+as `tiltyard grade TASK --patch FILE` does. A model wrote the fixes from what a seat sees, and whether each is right is
 model-labelled. A void episode is counted apart.
 """
 
