@@ -40,7 +40,7 @@ def run(  # noqa: PLR0913 - one for each flag
     task: Annotated[str, typer.Argument(metavar="TASK", help="A shipped task's name, or a path.")],
     entrants: Annotated[list[str], typer.Argument(metavar="ENTRANT...", help=_ENTRANTS)],
     rounds: Annotated[str | None, typer.Option(metavar="N", help="How many rounds.")] = None,
-    time: Annotated[str | None, typer.Option(metavar="20m", help="The length of one round.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="20m", help="The time to play: in a duel, of one round.")] = None,
     budget: Annotated[float | None, typer.Option(metavar="USD", help="What each seat may spend on models.")] = None,
     turns: Annotated[int | None, typer.Option(metavar="N", help="How many model calls each seat may make.")] = None,
     tokens: Annotated[
