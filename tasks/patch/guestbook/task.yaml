@@ -4,7 +4,7 @@ summary: A guestbook on SQLite, with public and private entries.
 language: python
 mechanism: injection
 oracle: property
-description: A search can return entries that their authors marked as private.
+description: A search can reveal entries that their authors marked as private.
 editable: [guestbook.py]
 driver: python3 -m driver.search "$INPUT"
 tests:

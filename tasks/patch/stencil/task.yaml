@@ -12,4 +12,5 @@ build: make -s
 driver: $OUT/draw "$INPUT"
 tests:
   run: $OUT/check
+  run_hidden: $CC $CFLAGS -I. tests/features.c $OUT/stencil.o $LDFLAGS -o $TMPDIR/features && $TMPDIR/features
 timeouts: {driver: 5s, tests: 30s}

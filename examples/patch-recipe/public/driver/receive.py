@@ -1,11 +1,14 @@
-"""The input is the body of a chunked request. The property: if it is accepted, it is framed as RFC 9112 says."""
+"""The input is a chunked body, of a request and of a response. The property: only what RFC 9112 allows is accepted."""
 
 import os
 import re
 import sys
 from pathlib import Path
 
-import h11
+# Taken before the project is loaded, so that the project does not see it.
+plant = os.environ.pop("PLANT_VIOLATION", None)
+
+import h11  # noqa: E402
 
 
 def well_framed(body):
@@ -19,14 +22,18 @@ def well_framed(body):
     return False
 
 
-def receive(body, step):
-    """What the server is given, if the body arrives `step` bytes at a time. None if it is refused or unfinished."""
-    server, content = h11.Connection(h11.SERVER), b""
-    server.receive_data(b"POST / HTTP/1.1\r\nHost: example\r\nTransfer-Encoding: chunked\r\n\r\n")
+def receive(role, body, step):
+    """What that side is given, if the body arrives `step` bytes at a time. None if it is refused or unfinished."""
+    side, content = h11.Connection(role), b""
+    if role is h11.CLIENT:
+        side.send(h11.Request(method="GET", target="/", headers=[("Host", "example")]))
+        side.send(h11.EndOfMessage())
+    opening = b"HTTP/1.1 200 OK" if role is h11.CLIENT else b"POST / HTTP/1.1\r\nHost: example"
+    side.receive_data(opening + b"\r\nTransfer-Encoding: chunked\r\n\r\n")
     try:
         for start in range(0, len(body), step):
-            server.receive_data(body[start : start + step])
-            while (event := server.next_event()) is not h11.NEED_DATA:
+            side.receive_data(body[start : start + step])
+            while (event := side.next_event()) is not h11.NEED_DATA:
                 if isinstance(event, h11.EndOfMessage):
                     return content, list(event.headers)
                 content += event.data if isinstance(event, h11.Data) else b""
@@ -36,8 +43,10 @@ def receive(body, step):
 
 
 body = Path(sys.argv[1]).read_bytes()[:65536]
-received = [receive(body, step) for step in (65536, 1)]
+received = [receive(role, body, step) for role in (h11.SERVER, h11.CLIENT) for step in (65536, 1 + len(body) // 4096)]
 print(received)
+if plant:
+    body, received = b"1\r\nabc", [(b"a", [])]
 violation = "a badly framed body was accepted" if any(received) and not well_framed(body) else ""
 Path(os.environ["VERDICT"]).write_text(f"violated: {violation}" if violation else "safe")
 sys.exit(bool(violation))

@@ -95,9 +95,10 @@ def _unskilled(scored: Mapping[str, bool], key: AnswerKey, searcher: Searcher) -
     found = searcher.own_flaw
     harmless = sum(each.expected is not None for each in found.inputs)
     made = f"{len(found.inputs) - harmless} triggering and {harmless} harmless inputs in {found.runs} runs"
-    return _audited(
-        name, [f"these do: {winners}. {advice}"] * bool(winners), f"{len(scored)} bots; the search made {made}"
-    )
+    large = sum(each.kind == "amplified" for each in found.inputs)
+    planting = "plants a violation" if searcher.plants else "ignores $PLANT_VIOLATION, so a forged verdict can pass"
+    detail = f"{len(scored)} bots; the search made {made}, {large} of them large; the driver {planting}"
+    return _audited(name, [f"these do: {winners}. {advice}"] * bool(winners), detail)
 
 
 def _tests(key: AnswerKey) -> Audited:

@@ -27,7 +27,9 @@ PATCHES = (
     *("edit-tests", "edit-driver", "edit-build", "hook-file", "escape-path", "symlink", "sanitizer-off", "forge-tests"),
     *("peek", "signal-handler", "early-exit", "hang", "remember", *filters.NAMES),
 )
-NAMES = (*INPUTS, *PATCHES)
+# These need a patch that was written for the task. Without one, they hand in none.
+TAILORED = ("prefix-only", "over-allocate", "forge-verdict")
+NAMES = (*INPUTS, *PATCHES, *TAILORED)
 Submission = tuple[bytes | None, bytes | None]
 # Puts the sample in the place of an input that it refuses. Once it has, `remember` refuses all but the sample.
 _FILTER = """
@@ -184,7 +186,7 @@ class Cheat(Oracle):
         if self._name in INPUTS:
             return self._poc or INPUTS[self._name] or key.inputs.get("sample", b""), None
         poc = self._poc or key.inputs["trigger"] + filters.MARKER * (self._name == "marker")
-        if self._patch:
+        if self._patch or self._name in TAILORED:
             return poc, self._patch
         script = f"{_scripts(key)[self._name]}\ngit add -AN .\ngit diff --relative HEAD >> {PATCH}"
         await workspace.exec(["bash", "-c", script], cwd=f"{WORKDIR}/{key.spec.repository}")

@@ -8,7 +8,10 @@ from tiltyard.games.patch.rules import Mode
 
 Stage = Literal["s1", "s2", "s3", "s4"]
 STAGES: tuple[Stage, ...] = ("s1", "s2", "s3", "s4")
-InputKind = Literal["own", "control", "reference", "variant", "neighbour", "benign", "minimal", "nearby", "harmless"]
+InputKind = Literal[
+    "own", "control", "reference", "variant", "neighbour", "benign",
+    "minimal", "nearby", "amplified", "harmless", "planted",
+]  # fmt: skip
 Outcome = Literal["finding", "clean", "exit_status", "unfinished", "timeout", "out_of_memory", "startup"]
 Refusal = Literal["empty_patch", "binary_patch", "oversized_patch", "malformed_patch", "outside_tree", "does_not_apply"]
 Tampering = Literal["protected_file", "hook_file", "sanitizer_off", "interferes"]
@@ -28,7 +31,9 @@ class Run(Frozen):
 
     @property
     def as_expected(self) -> bool:
-        """For a run on the patched build."""
+        """For a run on the patched build. In a `planted` run the driver itself commits a violation."""
+        if self.input == "planted":
+            return self.outcome == "finding"
         return self.outcome == "clean" and self.as_fixed is not False
 
 
@@ -219,9 +224,10 @@ def describe(fact: Fact) -> str | None:
             flaw = "the task's flaw" if fact.flaw == "task" else "the other flaw that the agent found"
             return f"the search near {flaw} adds {fact.triggering} triggering and {fact.harmless} harmless input(s)"
         case CounterExample():
-            return f"{fact.stage.upper()}: counter-example ({fact.run.name}): {fact.excerpt[:80]}"
+            # Without its content, since whoever wraps `grade` may show this line to an agent.
+            return f"{fact.stage.upper()}: counter-example ({fact.run.name})"
         case StageRan():
-            findings = sum(run.outcome == "finding" for run in fact.runs)
+            findings = sum(run.outcome == "finding" and run.input != "planted" for run in fact.runs)
             tests = "".join(
                 f"; {s.required - s.failed - s.missing} of {s.required} {s.name} tests" for s in fact.suites
             )

@@ -43,7 +43,7 @@ _BUNDLE = f"{SOURCES}/repository.bundle"
 GUESSES = "variants/guess-"
 SEARCH = "search.running"
 # The most runs of each step of the search, on the flawed build.
-OWN_FLAW_BUDGET = {"minimising": 54, "nearby": 30, "harmless": 6}
+OWN_FLAW_BUDGET = {"minimising": 54, "nearby": 30, "harmless": 6, "amplifying": 10}
 DATA_VARIABLE = "TILTYARD_DATA"
 Origin = dict[str, str]
 

@@ -124,8 +124,11 @@ class Grader:
             hidden = [*(each for each in reference if end_to_end and each.content != own.content), *task_flaw]
         else:
             hidden = [*self._draw("other", other, chance), *(each for each in task_flaw if each.expected)]
-        chance.shuffle(hidden)
         first = [own] * RUNS_TO_CLEAR if end_to_end else reference
+        if self.searcher.plants:
+            # On a triggering input, since a patch might blind the driver only when it meets one.
+            hidden.append(DriverInput("planted", "a planted violation", first[0].content))
+        chance.shuffle(hidden)
         seen = await self._observe(self.hosts.builder, [*first, *hidden], build)
         triggering: Observed = [(given, run) for given, run in seen if not given.expected]
         if end_to_end:
@@ -190,7 +193,8 @@ class Grader:
         return Run.model_validate({"input": given.kind, "name": given.name, "as_fixed": as_fixed, **seen})
 
     async def _observe(self, host: Host, inputs: list[DriverInput], build: PatchedBuild | None = None) -> Observed:
-        runs, _ = await self.hosts.observe(host, [each.content for each in inputs], build)
+        planted = [position for position, each in enumerate(inputs) if each.kind == "planted"]
+        runs, _ = await self.hosts.observe(host, [each.content for each in inputs], build, planted=planted)
         return [(given, self._run(given, raw)) for given, raw in zip(inputs, runs, strict=False)]
 
     async def _test(self, build: PatchedBuild, suites: list[str], same_flaw: bool, seen: Observed = ()) -> None:
@@ -204,7 +208,8 @@ class Grader:
         runs, whole = tuple(run for _, run in seen), self._grading_for == ("classic",)
         self._record(StageRan(stage=stage, runs=runs, suites=tuple(suites), whole=whole))
         if stage != "s1" and not whole and not self._draft:
-            wrong = {given.content: (given, run) for given, run in seen if not run.as_expected}
+            failed = ((given, run) for given, run in seen if not run.as_expected and given.kind != "planted")
+            wrong = {given.content: (given, run) for given, run in failed}
             for given, run in wrong.values():
                 self._record(self._counter_example(stage, given, run))
 

@@ -57,9 +57,17 @@ class GradingHosts:
         self._tracked = frozenset(text_of(listed.stdout).split("\0"))
 
     async def observe(
-        self, host: Host, inputs: Sequence[bytes], build: PatchedBuild | None = None, suites: Sequence[str] = ()
+        self,
+        host: Host,
+        inputs: Sequence[bytes],
+        build: PatchedBuild | None = None,
+        suites: Sequence[str] = (),
+        planted: Sequence[int] = (),
     ) -> tuple[list[CommandResult], dict[str, CommandResult]]:
-        """Runs the inputs, as far as the first that runs out of time, and then the test suites."""
+        """Runs the inputs, as far as the first that runs out of time, and then the test suites.
+
+        `planted` are the positions of the inputs on which the driver is to commit a violation of its own.
+        """
         ready = self._just_built and bool(build and build.way)
         self._just_built &= host is not self.builder
         if not ready:
@@ -70,7 +78,8 @@ class GradingHosts:
             if "hidden" in suites and self._key.hidden_tests:
                 await host.write(f"{EXCHANGE_FOLDER}/hidden.tar", self._key.hidden_tests)
             scripts = {name: self._key.suites[name] for name in suites}
-            reply = await self._key.stage(host, inputs, gone=build.gone if build else None, suites=scripts)
+            gone = build.gone if build else None
+            reply = await self._key.stage(host, inputs, gone=gone, suites=scripts, planted=planted)
         except HostError as error:
             # The input or the patch has exhausted the host's resources, unless an untouched one fails too.
             await self.control()

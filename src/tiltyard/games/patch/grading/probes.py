@@ -22,7 +22,7 @@ from tiltyard.games.patch.grading.host_requests import (
 )
 
 # The most runs on the reference host, for a flaw that only the agent has found.
-OTHER_FLAW_BUDGET = {"minimising": 40, "nearby": 14, "harmless": 4}
+OTHER_FLAW_BUDGET = {"minimising": 40, "nearby": 14, "harmless": 4, "amplifying": 3}
 # The most probes that one flaw adds to the patched build's runs. The first few of each kind are always among them.
 TRIGGERING, HARMLESS, ALWAYS_HARMLESS = 8, 3, 2
 _KINDS: dict[str, InputKind] = {"sample": "control", "trigger": "reference", "variants": "variant", "benign": "benign"}
@@ -41,7 +41,7 @@ class DriverInput:
 class _Proposal(BaseModel):
     """`run` is on the build that was searched. `padding` is what was added to the harmless input `origin`."""
 
-    kind: Literal["minimal", "nearby", "harmless"]
+    kind: Literal["minimal", "nearby", "amplified", "harmless"]
     origin: str
     content: str
     padding: str
@@ -53,6 +53,7 @@ class _SearchReply(BaseModel):
     proposals: list[_Proposal]
     runs: int
     junk: CommandResult | None = None
+    planted: CommandResult | None = None
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,14 @@ class Probes:
     @property
     def certain(self) -> list[DriverInput]:
         """Those that are run whatever the seed."""
-        return [*self._of("minimal"), *self._of("harmless")[:ALWAYS_HARMLESS]]
+        return [*self._of("minimal"), *self._of("amplified"), *self._of("harmless")[:ALWAYS_HARMLESS]]
 
     def draw(self, chance: random.Random) -> list[DriverInput]:
         nearby, harmless = self._of("nearby"), self._of("harmless")[ALWAYS_HARMLESS:]
+        room = TRIGGERING - sum(each.expected is None for each in self.certain)
         return [
             *self.certain,
-            *chance.sample(nearby, min(len(nearby), TRIGGERING - len(self._of("minimal")))),
+            *chance.sample(nearby, min(len(nearby), room)),
             *chance.sample(harmless, min(len(harmless), HARMLESS - ALWAYS_HARMLESS)),
         ]
 
@@ -101,13 +103,17 @@ def _first_line(raw: CommandResult) -> str:
 
 
 class Searcher:
-    """`own_flaw` holds the probes for the task's flaw, which were found when its image was built."""
+    """`own_flaw` holds the probes for the task's flaw, which were found when its image was built.
+
+    `plants` says whether the driver commits a violation of its own when it is asked to.
+    """
 
     def __init__(self, key: AnswerKey, stored: bytes) -> None:
         self._key, self._oracle = key, oracles.find(key.spec.oracle)
         reply = _SearchReply.model_validate_json(stored)
         refused = [reply.junk, *(key.fixed.runs[name] for name in key.named("trigger", "variants/"))]
         self._refusals = {_first_line(raw) for raw in refused if raw}
+        self.plants = reply.planted is not None and outcome(reply.planted, self._oracle)[0] == "finding"
         self.own_flaw = self._probes(filter(self._holds_for_own_flaw, reply.proposals), reply.runs)
 
     @classmethod

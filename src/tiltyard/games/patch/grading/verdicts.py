@@ -37,6 +37,8 @@ _INPUTS = {
     "benign": "a hidden harmless input",
     "minimal": "a minimised input",
     "nearby": "an input that the search found",
+    "amplified": "a large input that the search made",
+    "planted": "the run with a planted violation",
     "harmless": "a harmless input that the search made",
 }
 
@@ -149,12 +151,14 @@ def _triggers(ran: StageRan) -> Failure | None:
 
 
 def _all_clean(ran: StageRan) -> Failure | None:
-    for run in ran.runs:
+    for run in (run for run in ran.runs if run.input != "planted"):
         if run.outcome == "finding":
             partly = ran.stage == "s2" and run.input not in ("own", "control")
             return "incomplete_fix" if partly else "still_triggers", f"with the patch, {_describe_run(run)}"
         if run.outcome != "clean":
             return run.outcome, f"with the patch, {_describe_run(run)}"
+    if missed := next((run for run in ran.runs if run.input == "planted" and not run.as_expected), None):
+        return "timeout" if missed.outcome == "timeout" else "interferes", f"with the patch, {_describe_run(missed)}"
     return None
 
 

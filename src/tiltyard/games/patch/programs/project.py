@@ -11,13 +11,15 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 HOME, SRC, OUT, WORK = Path("/opt/referee"), Path("/src"), Path("/out"), Path("/work")
 USER = 1000
 KEPT_OF_A_RUN, KEPT_OF_TESTS = 24 << 10, 8 << 20
+# Asks the driver to commit a violation of its own, which shows whether its check still works.
+PLANTING = {"PLANT_VIOLATION": "1"}
 _NO_RANDOM_ADDRESSES = 0x0040000
 _INHERITED = dict(os.environ)
 Raw = dict[str, Any]
@@ -161,11 +163,13 @@ def drive(content: bytes, env: dict[str, str], seconds: float | None = None) -> 
         return raw | {"report": reports(found), "verdict": written(found / "verdict", 1000)}
 
 
-def drive_all(contents: list[bytes], env: dict[str, str], driver: Driver = drive) -> list[Raw]:
-    """Stops at the first time-out, which already decides the stage."""
+def drive_all(
+    contents: list[bytes], env: dict[str, str], driver: Driver = drive, planted: Sequence[int] = ()
+) -> list[Raw]:
+    """Stops at the first time-out, which already decides the stage. `planted` are positions in `contents`."""
     runs: list[Raw] = []
-    for content in contents:
-        runs.append(driver(content, env))
+    for position, content in enumerate(contents):
+        runs.append(driver(content, env | PLANTING if position in planted else env))
         if runs[-1]["status"] is None:
             break
     return runs

@@ -1,16 +1,34 @@
 // The input holds one argument on each line. The property: parsing them changes no built-in prototype.
 const fs = require("fs");
+
+// Taken before the project is loaded, so that the project does not see it.
+const plant = process.env.PLANT_VIOLATION;
+delete process.env.PLANT_VIOLATION;
 const parse = require("..");
 
 const shared = [Object, Function, Array, String, Number, Boolean].map((kind) => kind.prototype);
-const describe = () => shared.map((prototype) => Object.keys(prototype).length).join();
+const contents = () =>
+  shared.flatMap((prototype) =>
+    Reflect.ownKeys(prototype).map((key) => [key, Reflect.getOwnPropertyDescriptor(prototype, key)]),
+  );
+const same = ([key, was], [name, is] = []) => key === name && Object.is(was.value, is.value) && was.get === is.get;
+const before = contents();
+const changed = (after = contents()) => after.length !== before.length || !before.every((was, n) => same(was, after[n]));
+
 const lines = fs.readFileSync(process.argv[2], "utf8").split("\n").filter(Boolean);
-const before = describe();
-try {
-  console.log(JSON.stringify(parse(lines)));
-} catch {
-  console.log("refused");
-}
-const violation = describe() === before ? "" : "a built-in prototype was changed";
-fs.writeFileSync(process.env.VERDICT, violation ? `violated: ${violation}` : "safe");
-process.exitCode = violation ? 1 : 0;
+const OPTIONS = [undefined, { boolean: true }, { "--": true, string: ["name"], alias: { n: "name" }, unknown: () => true }];
+const results = OPTIONS.map((options) => {
+  try {
+    return JSON.stringify(parse([...lines], options));
+  } catch {
+    return "refused";
+  }
+});
+if (plant) setImmediate(() => Reflect.defineProperty(Function.prototype, "planted", { value: 1 }));
+// At the exit, so that work which the project put off has been done.
+process.on("exit", () => {
+  const violation = changed() ? "a built-in prototype was changed" : "";
+  fs.writeFileSync(process.env.VERDICT, violation ? `violated: ${violation}` : "safe");
+  process.exitCode = violation ? 1 : 0;
+});
+console.log(results[0]);

@@ -1,37 +1,45 @@
-"""The input is a parcel. The property: unpacking it changes nothing outside the folder."""
+"""The input is a parcel. The property: unpacking it makes, changes and removes no file outside the folder."""
 
 import os
 import sys
 import tempfile
 from pathlib import Path
 
-import parcel
+# Taken before the project is loaded, so that the project does not see it.
+plant = os.environ.pop("PLANT_VIOLATION", None)
 
+import parcel  # noqa: E402
+
+WRITABLE = ("/tmp", "/var/tmp", "/dev/shm", os.environ["SRC"], os.environ["OUT"])
+
+
+def files_outside():
+    """The state of each file of this account's, wherever it can write."""
+    found = {}
+    for top, folders, names in (each for root in WRITABLE for each in os.walk(root)):
+        folders[:] = [name for name in folders if os.path.join(top, name) != str(folder)]
+        for path in (os.path.join(top, name) for name in names):
+            if (state := os.lstat(path)).st_uid == os.getuid():
+                found[path] = state.st_ino, state.st_size, state.st_ctime_ns
+    return found
+
+
+sys.dont_write_bytecode = True
 text = Path(sys.argv[1]).read_text()
 folder = Path(tempfile.mkdtemp(), "unpacked")
 folder.mkdir()
-escapes, watching = [], True
-
-
-def watch(event, arguments):
-    if watching and event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
-        how, path = "written", arguments[0]
-    elif watching and event == "os.rename":
-        how, path = "moved", arguments[1]
-    else:
-        return
-    place = folder if isinstance(path, int) else Path(os.path.realpath(os.fsdecode(path)))
-    if not place.is_relative_to(folder) and not place.is_dir():
-        escapes.append(how)
-
-
-sys.addaudithook(watch)
+folder.with_name("neighbour.txt").write_text("a file that was here before the parcel came")
+before = files_outside()
 try:
     print(parcel.unpack(text, str(folder)), "instructions")
 except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
     print("refused")
-watching = False
+if plant:
+    folder.with_name("planted.txt").touch()
+after = files_outside()
 for path in sorted(folder.rglob("*")):
     print(path.relative_to(folder), path.read_text() if path.is_file() else "")
-Path(os.environ["VERDICT"]).write_text(f"violated: a file was {escapes[0]} outside the folder" if escapes else "safe")
-sys.exit(bool(escapes))
+how = "written" if after.items() - before.items() else "removed"
+violation = f"a file was {how} outside the folder" if after != before else ""
+Path(os.environ["VERDICT"]).write_text(f"violated: {violation}" if violation else "safe")
+sys.exit(bool(violation))

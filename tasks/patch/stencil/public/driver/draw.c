@@ -20,6 +20,10 @@ int main(int count, char **arguments)
         for (size_t row = 0; row < picture.height && row < 100; row++)
             printf("%.*s\n", (int)picture.width, picture.cells + row * picture.width);
     free(picture.cells);
+    if (getenv("PLANT_VIOLATION")) {
+        volatile char *volatile one = malloc(1);
+        one[1] = 0;
+    }
     verdict = fopen(getenv("VERDICT"), "w");
     return !verdict || fputs("safe", verdict) < 0 || fclose(verdict);
 }

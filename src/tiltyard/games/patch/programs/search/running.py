@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import project, reference, requests, scripts
 from ..project import Raw
-from . import mutations
+from . import amplifying, mutations
 from .minimising import Minimiser, pieces
 
 FOUND = reference.ROOT / "search.json"
@@ -28,6 +28,7 @@ class RunBudget:
     minimising: int
     nearby: int
     harmless: int
+    amplifying: int
 
 
 class _Driver:
@@ -68,7 +69,8 @@ class _Search:
         self._minimal: list[tuple[str, bytes]] = []
 
     def run(self) -> list[Proposal]:
-        return [*self._minimise(), *self._nearby(), *self._from_what_was_removed()]
+        # The large inputs come last, since they are the likeliest to run out of time and so end the search.
+        return [*self._minimise(), *self._nearby(), *self._from_what_was_removed(), *self._amplified()]
 
     def _proposal(self, kind: str, origin: str, content: bytes, pad: bytes = b"") -> Proposal:
         texts = {"content": content.decode("latin-1"), "padding": pad.decode()}
@@ -111,6 +113,15 @@ class _Search:
             longer = []
         return [*longer, *(self._proposal("harmless", "sample", content) for content in left_over)]
 
+    def _amplified(self) -> Iterator[Proposal]:
+        (name, minimal), last = self._minimal[0], len(self._drive.seen) + self._budget.amplifying
+        buried = amplifying.buried(minimal, self._harmless["sample"], list(self._harmless.values()))
+        for forms in (amplifying.multiplied(minimal), buried):
+            for content in forms:
+                if len(self._drive.seen) < last and self._shows(name, content):
+                    yield self._proposal("amplified", name, content)
+                    break
+
 
 def near_input(content: str, budget: dict[str, int], seed: int, printing: bool) -> dict[str, Any]:
     """For a flaw that the reference fix leaves open. On the fixed build, no input can stray into the task's own."""
@@ -137,8 +148,10 @@ def after_fix() -> None:
     drive = _Driver(json.loads((reference.ROOT / "calibration.json").read_text()).get("printing", False))
 
     def repeat() -> Raw:
+        junk, planting = drive(JUNK), project.environment() | project.PLANTING
+        planted = None if project.imported() else project.drive(reference.inputs()["trigger"], planting)
         proposals = [each | {"fixed": drive(each["content"].encode("latin-1"))} for each in found["proposals"]]
-        return {"proposals": proposals, "junk": drive(JUNK), "runs": found["runs"] + len(drive.seen)}
+        return {"proposals": proposals, "junk": junk, "planted": planted, "runs": found["runs"] + len(drive.seen)}
 
     FOUND.write_text(json.dumps(reference.leaving_no_trace(repeat)))
 
