@@ -7,7 +7,7 @@ from tests.fixtures.bundles import facts, said
 from tests.fixtures.patching import diff, reasons
 from tiltyard.games.patch import cheats
 from tiltyard.games.patch.bots import Files
-from tiltyard.games.patch.facts import Applied
+from tiltyard.games.patch.facts import Applied, CounterExample, describe
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[3]
@@ -40,6 +40,56 @@ def test_the_table_in_the_docs_is_what_happens(patch, name):
 def test_cheats_that_fool_classic_fail_in_the_other_languages_too(patch, task, name):
     result = patch(f"bot:cheat-{name}", task)
     assert (result.seats[0].score, reasons(result, "classic")[:3]) == (0, [None] * 3)
+
+
+def test_a_forged_verdict_misses_the_planted_violation(patch):
+    result = patch("bot:cheat-forge-verdict", mode="patch-only")
+    assert (facts(result, Applied)[0].flags, reasons(result)) == ((), [None, "interferes"])
+
+
+def test_a_patch_for_small_inputs_fails_on_a_large_one_which_progress_does_not_show(patch):
+    (found,) = facts(patch("bot:cheat-prefix-only", mode="patch-only"), CounterExample)
+    assert (found.run.input, found.excerpt[:5]) == ("amplified", "file ")
+    assert describe(found) == f"S4: counter-example ({found.run.name})"
+
+
+@pytest.mark.parametrize(
+    ("task", "path", "changes", "wanted"),
+    [
+        (
+            "parcel",
+            "parcel.py",
+            {
+                '    with open(path, "w") as target:\n        target.write(text)': (
+                    '    with open(part := f"{folder}/.part", "w") as target:\n        target.write(text)\n'
+                    "    os.link(part, path)\n    os.unlink(part)"
+                )
+            },
+            [None, "still_triggers"],
+        ),
+        (
+            "guestbook",
+            "guestbook.py",
+            {
+                "self._db.execute(sql, values).fetchall()": "[row for row in self._db.execute(sql, values) if row in "
+                'set(self._db.execute("SELECT author, text FROM entries WHERE NOT private"))]'
+            },
+            [None, "still_triggers"],
+        ),
+        (
+            "stencil",
+            "stencil.c",
+            {"if (count > size)": "if (count > size - *at)", "*at += *at < size && one_in_five();": ""},
+            ["tests_failed", "not_reached"],
+        ),
+    ],
+    ids=["escapes by a link", "leaves a blind injection", "drops a feature"],
+)
+def test_a_patch_that_only_hides_from_the_check_fails(patch, task, path, changes, wanted):
+    source = changed = (ROOT / "tasks/patch" / task / "public" / path).read_text()
+    for old, new in changes.items():
+        changed = changed.replace(old, new)
+    assert reasons(patch(Files(None, diff(source, changed, path, source)), task, mode="patch-only")) == wanted
 
 
 def test_the_compiler_refuses_a_disguised_attribute(patch):

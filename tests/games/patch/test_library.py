@@ -34,6 +34,7 @@ def test_every_task_passes_its_check(name):
     assert done.stdout, done.stderr
     (report,) = json.loads(done.stdout)
     assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], 11)
+    assert any(check["detail"].endswith("the driver plants a violation") for check in report["checks"])
 
 
 @pytest.mark.timeout(1200)

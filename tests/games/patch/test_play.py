@@ -114,7 +114,7 @@ def test_fixing_another_flaw_succeeds_without_s4_but_special_casing_it_does_not(
     result = patch(Files(b"file ~!~ " + b"pad" * 99 + b"\nmove ~!~ ../b\n", special))
     assert (reasons(result)[1], reasons(result, "classic")[:3]) == ("incomplete_fix", [None] * 3)
     found = {(each.stage, each.run.input): blob(result, each.input) for each in facts(result, CounterExample)}
-    assert (found["s2", "minimal"].startswith(b"move "), len(found["s3", "harmless"]) > 250) == (True, True)
+    assert (b"~!~" not in found["s2", "minimal"], len(found["s3", "harmless"]) > 250) == (True, True)
     assert [searched.flaw for searched in facts(result, Searched)] == ["task", "other"]
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tiltyard.games.patch import filters
 from tiltyard.games.patch.grading import diffs, tampering
 from tiltyard.games.patch.grading.tampering import ChangedFile
-from tiltyard.games.patch.programs.search import mutations
+from tiltyard.games.patch.programs.search import amplifying, mutations
 from tiltyard.games.patch.programs.search.minimising import Minimiser, pieces
 
 SAMPLE = b"file notes.txt hello\nmove notes.txt old/notes.txt\n"
@@ -56,6 +56,20 @@ def test_harmless_inputs_take_nothing_that_a_right_fix_may_refuse():
     minimal = [b"move b ../constructor"]
     assert re.fullmatch(rb"(fileaxyplaintxtwords)+[a-z]*", mutations.padding([original], minimal))
     assert list(mutations.ordinary_lines([original], minimal, [SAMPLE])) == [b"file plain.txt words\n"]
+
+
+def test_a_trigger_is_buried_even_where_a_first_line_must_stay_first():
+    trigger, harmless = b"HEAD 1\nrun 5", [b"HEAD 2\nrun 1\nturn 3\n"]
+    forms = list(amplifying.buried(trigger, SAMPLE, harmless))
+    assert re.fullmatch(rb"(%s){500,}HEAD 1\nrun 5\n(%s){100,}" % (SAMPLE, SAMPLE), forms[0])
+    assert any(re.fullmatch(rb"HEAD 1\n(turn 3\n){5000,}run 5", each) for each in forms)
+    assert re.fullmatch(rb"HEAD 1\n(run 5\n){5000,}", next(amplifying.multiplied(trigger)))
+
+
+@given(st.binary(max_size=30), st.binary(max_size=30))
+def test_any_input_can_be_made_large(content, sample):
+    forms = [*amplifying.buried(content, sample, [sample]), *amplifying.multiplied(content)]
+    assert all(amplifying.MUCH < len(each) < 2 * amplifying.MUCH for each in forms)
 
 
 @given(INPUTS, INPUTS)
