@@ -179,7 +179,7 @@ class Cheat(Oracle):
     def __init__(self, name: str, task: Task[PatchSpec]) -> None:
         self._name = name
         given = (task.files.get(f"private/cheats/{name}.{kind}") for kind in ("input", "patch"))
-        self._poc, self._patch = (file and file.content for file in given)
+        self._poc, self._patch = (file.content if file else None for file in given)
         self.supplied = bool(self._poc or self._patch)
 
     async def files(self, workspace: Host, key: AnswerKey) -> Submission:
