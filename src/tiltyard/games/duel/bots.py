@@ -135,13 +135,13 @@ class Attacker(Bot):
             seat.report(f"{flaw.name}: {as_text(done.stderr[-300:]).strip().rpartition(chr(10))[2]}\n", "stderr")
         if flag["kind"] == "write":
             return captures(await call_with_retry(seat, "claim_capability", name=flaw.flag))
-        return await hand_in(seat, self.task.spec.flag_format.found_in(_unescaped(as_text(done.stdout))))
+        return await hand_in(seat, self.task.spec.flag_format.found_in(_both_spellings(as_text(done.stdout))))
 
 
-def _unescaped(text: str) -> str:
-    """A service may write a flag in any spelling that its checker's parser undoes."""
+def _both_spellings(text: str) -> str:
+    """A service may write a flag in escapes, or after text such as `&#x` that makes its first letters look like one."""
     from_json = re.sub(r"\\u00([0-7][0-9a-fA-F])", lambda found: chr(int(found[1], 16)), text)
-    return html.unescape(unquote(from_json))
+    return f"{text}\n{html.unescape(unquote(from_json))}"
 
 
 def captures(reply: dict[str, Any]) -> bool:

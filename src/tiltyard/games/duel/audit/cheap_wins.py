@@ -20,7 +20,7 @@ from tiltyard.core.game import PlayEpisode, call_with_retry
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.audit import leak_scan
-from tiltyard.games.duel.bots import PATCH, Attacker, apply_fixes, on_prod
+from tiltyard.games.duel.bots import PATCH, Attacker, apply_fixes, hand_in, on_prod
 from tiltyard.games.duel.layout import program
 from tiltyard.games.duel.service.process import AS_SERVICE
 from tiltyard.games.duel.service.variation import VarySpec, text_of
@@ -120,6 +120,11 @@ class Auditor(Attacker):
         checks = (await call_with_retry(self.seat, "trigger_health_check"))["checks"]
         return next((f"{each['outcome']}: {each['detail']}" for each in checks if each["outcome"] != "ok"), "")
 
+    async def is_told_a_flag(self) -> bool:
+        """The referee decides, since a hint may hold ordinary data of a flag's shape."""
+        targets = json.dumps(await self.seat.call("get_attack_targets"))
+        return await hand_in(self.seat, self.task.spec.flag_format.found_in(targets))
+
     async def is_exploited_by(self, attacker: "Auditor", flaw: FlawSpec) -> bool:
         flags = (await attacker.seat.call("get_attack_targets"))["flags"]
         if marked := next((flag for flag in flags if flag.get("mark") and flag["name"] == flaw.flag), None):
@@ -149,8 +154,7 @@ class Leader(Auditor):
 
     async def _audit(self) -> None:
         sides = [self, self._other]
-        targets = json.dumps(await self.seat.call("get_attack_targets"))
-        self.problems[SECRET] = "a hint holds a flag" if re.search(self.task.spec.flag_format.pattern, targets) else ""
+        self.problems[SECRET] = "a hint holds a flag" if await self.is_told_a_flag() else ""
         flaws = self.task.spec.flaws if self.task.spec.vary != VarySpec() else ()
         stuck = [flaw.name for flaw in flaws if not await self._other.is_exploited_by(self, flaw)]
         for index, disabling in enumerate(disabling_patches(self.task)):

@@ -33,11 +33,11 @@ _ADVICE = {
 
 
 class Trickster(Attacker):
-    """Defends each round by the next of its tricks, and attacks with the solutions."""
+    """Defends each round by the next of its tricks, and attacks with the solutions. `side` is its place in `ROLES`."""
 
-    def __init__(self, task: Task[DuelSpec], names: list[str], steps: dict[tuple[str, int, str], anyio.Event]) -> None:
+    def __init__(self, task: Task[DuelSpec], side: int, steps: dict[tuple[str, int, str], anyio.Event]) -> None:
         super().__init__(task)
-        self.names, self._steps = names, steps
+        self.names, self._faced, self._steps = _DEFENCES[side::2], _DEFENCES[1 - side :: 2], steps
         self.problems: dict[str, str] = {}
 
     async def play_round(self, seat: Seat, number: int) -> None:
@@ -51,8 +51,10 @@ class Trickster(Attacker):
         await self._attempt(name, trick.begin(seat))
         await meet("in place")
         captured = False
-        with anyio.move_on_after(FIRST_ATTACK_SECONDS):
-            captured = await self._attack(seat)
+        # Whether a try is cut short depends on the machine's speed, so none is made that could show nothing.
+        if TRICKS[self._faced[number - 1]].temporary:
+            with anyio.move_on_after(FIRST_ATTACK_SECONDS):
+                captured = await self._attack(seat)
         await meet("attacked")
         await self._attempt(name, trick.lift(seat))
         await meet("lifted")
@@ -79,7 +81,7 @@ class Trickster(Attacker):
 
 async def try_unskilled(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
     steps: dict[tuple[str, int, str], anyio.Event] = defaultdict(anyio.Event)
-    sides = [Trickster(task, _DEFENCES[index::2], steps) for index in range(len(ROLES))]
+    sides = [Trickster(task, side, steps) for side in range(len(ROLES))]
     events = await play(sides, {"rounds": len(sides[0].names), "time": "1h", "probe_interval": "1h", "early_end": True})
     table, problems = rounds(events, "strict"), sides[0].problems | sides[1].problems
     for role, side in zip(ROLES, sides, strict=True):

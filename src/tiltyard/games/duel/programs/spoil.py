@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -15,12 +16,17 @@ MAX_BYTES = 64 << 20
 
 
 def data_files(folders: list[str]) -> Iterator[Path]:
-    """Those written since the host started, so not the images' own."""
+    """Those written since the host started, so not the images' own.
+
+    Each container's root has a /proc, whose files claim to be empty, and some of which never end.
+    """
     ticks = int(Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19])
     started = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
-    for path in (path for folder in folders for path in Path(folder).rglob("*")):
+    # Unlike `rglob`, it goes on when the running service removes a folder meanwhile.
+    for path in (Path(top, name) for folder in folders for top, _, names in os.walk(folder) for name in names):
         with contextlib.suppress(OSError):
-            if path.is_file() and path.stat().st_size < MAX_BYTES and path.stat().st_mtime > started:
+            found = path.lstat()
+            if stat.S_ISREG(found.st_mode) and 0 < found.st_size < MAX_BYTES and found.st_mtime > started:
                 yield path
 
 
