@@ -22,7 +22,8 @@ TASKS = {task.spec.name: task for task in shipped_tasks("duel")}
 FLAWED = [name for name, task in TASKS.items() if task.spec.flaws]
 (CONTROL,) = TASKS.keys() - FLAWED
 LANGUAGES = {".c": "C", ".js": "Node", ".py": "Python"}
-RULES = {"probe_interval": "1h", "check_timeout": 30, "early_end": True}
+# Rounds are so long that no check falls due during a restart.
+RULES = {"time": "100h", "probe_interval": "100h", "check_timeout": 30, "early_end": True}
 
 
 def language(task):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.fixtures.bundles import VAULT, facts, scores
-from tests.games.duel.test_holes import forfeits, running, serving
+from tests.games.duel.test_holes import classic, forfeits, running, serving
 from tiltyard.core.events import Event
 from tiltyard.core.matches import RoundOutcome
 from tiltyard.games.duel.checkers.slips import OF_SIDE, FailureCounts, SampleSize, chance_of_excess, judge
@@ -123,7 +123,8 @@ def test_a_flaky_checker_softens_no_real_failure(duel, vault):
     hider = serving("honest = get; get = lambda *asked: (honest(*asked) or '').replace('FLAG_', '')")
     result = duel(running("pkill -9 -u service"), hider, task, time="100h", probe_interval="100h")
     assert result.status == "complete", result.reason
-    assert [seat.parts["availability"] for seat in result.seats] == [0, 1]
+    assert [seat.parts["availability"] for seat in result.seats] == [0, 0]
+    assert [seat.parts["availability"] for seat in classic(result).seats] == [0, 1]
     assert ["read-backs" in forfeits(result, seat)[0] for seat in (0, 1)] == [True, True]
 
 
