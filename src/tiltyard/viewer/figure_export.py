@@ -1,6 +1,6 @@
 """Every chart and table of a folder, as files for a paper."""
 
-from collections import Counter
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from tiltyard.results.scoring import check_scope, scan_bundles
 from tiltyard.store.reader import Bundle
 from tiltyard.viewer.divisions import Division, divide
 from tiltyard.viewer.episodes import ListedEpisode, keep, progress
-from tiltyard.viewer.figure_files import TABLE_ENDINGS
+from tiltyard.viewer.figure_files import TABLE_ENDINGS, NamedFigure
 from tiltyard.viewer.findings import section_figures
 from tiltyard.viewer.standings import by_batch, by_swept_value, details, headline
 
@@ -38,19 +38,18 @@ def export_figures(
     figures += [named for section in report.sections for named in section_figures(report, section).named()]
     so_far = "" if game else progress(read.root, episodes)
     notes = [f"Episodes: {so_far}."] * bool(so_far) + [note for each in divisions for note in _left_out(each)]
-    stems, missing = Counter[tuple[str, str]](), set[str]()
+    taken, missing = set[tuple[str, str]](), set[str]()
     for named in figures:
         if so_far:
             named = replace(named, figure=replace(named.figure, caption=f"{named.figure.caption} Episodes: {so_far}."))
         if named.undrawn:
             notes.append(f"{named.about}, {named.figure.title}: {named.undrawn}")
+        stem = _free_stem(named, taken)
         for ending in named.endings:
-            # Titles that differ only in signs or in another script have the same stem.
-            stems[named.stem, ending] += 1
-            count = stems[named.stem, ending]
-            target = file(named.stem + f"-{count}" * (count > 1), f".{ending}")
+            taken.add((stem, ending))
+            target = file(stem, f".{ending}")
             if ending in TABLE_ENDINGS:
-                target.write_bytes(named.written(ending).encode())
+                target.write_bytes(named.written(ending, stem).encode())
             else:
                 target.write_bytes((drawn := named.drawn(ending)).content)
                 missing.update(drawn.missing)
@@ -60,6 +59,12 @@ def export_figures(
             "codes. Install a font that has them, such as Noto, and export again."
         )
     return notes, read.unread
+
+
+def _free_stem(named: NamedFigure, taken: set[tuple[str, str]]) -> str:
+    """Titles that differ only in signs or in another script have the same stem, so the later ones get a number."""
+    stems = (named.stem + f"-{number}" * (number > 1) for number in itertools.count(1))
+    return next(stem for stem in stems if taken.isdisjoint((stem, ending) for ending in named.endings))
 
 
 def _left_out(division: Division) -> Iterator[str]:

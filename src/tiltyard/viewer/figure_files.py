@@ -2,6 +2,7 @@
 
 import base64
 import re
+import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +19,11 @@ if TYPE_CHECKING:
 CHART_ENDINGS, TABLE_ENDINGS = ("svg", "pdf", "png"), ("csv", "tex")
 # Static pages hold every file that they offer, and these are slow to draw.
 SERVED_ONLY = ("pdf", "png")
-MOST_OFFERED, MOST_DRAWINGS = 500, 200
+MOST_DRAWINGS = 200
+# In characters of their definitions, since one table may have a row for every seat of a season.
+MOST_OFFERED = 20_000_000
+# For each of the two halves of a file's name.
+LONGEST_SLUG = 70
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +36,9 @@ class NamedFigure:
 
     @property
     def stem(self) -> str:
-        words = f"{self.about} {self.figure.title.removeprefix(self.about)}".lower()
-        words = re.sub(r"pass([@^])k: [^:]*", lambda found: f"pass {'at' if found[1] == '@' else 'all'} k", words)
-        return re.sub(r"[^a-z0-9]+", "-", words)[:140].strip("-")
+        title = self.figure.title.removeprefix(self.about).lower()
+        title = re.sub(r"pass([@^])k: [^:]*", lambda found: f"pass {'at' if found[1] == '@' else 'all'} k", title)
+        return f"{_slug(self.about)}-{_slug(title)}".strip("-")
 
     @property
     def undrawn(self) -> str:
@@ -53,8 +58,14 @@ class NamedFigure:
         assert self.chart
         return draw(self.chart, ending)
 
-    def written(self, ending: str) -> str:
-        return as_csv(self.figure.table()) if ending == "csv" else as_latex(self.figure.table(), self.stem)
+    def written(self, ending: str, label: str) -> str:
+        return as_csv(self.figure.table()) if ending == "csv" else as_latex(self.figure.table(), label)
+
+
+def _slug(words: str) -> str:
+    """A long one, as from a swept brief, ends in a digest of the whole."""
+    slug = re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
+    return slug if len(slug) <= LONGEST_SLUG else f"{slug[: LONGEST_SLUG - 7].strip('-')}-{sha256(slug.encode())[-6:]}"
 
 
 class OfferedFigures:
@@ -64,18 +75,29 @@ class OfferedFigures:
     """
 
     def __init__(self) -> None:
-        self._figures: OrderedDict[str, NamedFigure] = OrderedDict()
+        self._figures: dict[str, NamedFigure] = {}
+        # In the order in which they were last offered.
+        self._sizes: OrderedDict[str, int] = OrderedDict()
+        self._lock = threading.Lock()
         self._svg = lru_cache(MOST_DRAWINGS)(lambda named: named.drawn("svg"))
 
     def prune(self) -> None:
         """Forgets the figures that were offered longest ago. Call it when the season has changed."""
-        while len(self._figures) > MOST_OFFERED:
-            self._figures.popitem(last=False)
+        with self._lock:
+            total = sum(self._sizes.values())
+            while total > MOST_OFFERED:
+                name, size = self._sizes.popitem(last=False)
+                del self._figures[name]
+                total -= size
 
     def offer(self, named: NamedFigure) -> dict[str, object]:
         """What the page needs in order to ask for the figure's drawing and files."""
-        name = f"figure-{sha256(ascii(named).encode())[-16:]}"
-        self._figures[name] = self._figures.pop(name, named)
+        definition = ascii(named).encode()
+        name = f"figure-{sha256(definition)[-16:]}"
+        with self._lock:
+            self._figures.setdefault(name, named)
+            self._sizes[name] = len(definition)
+            self._sizes.move_to_end(name)
         return {"name": name, "stem": named.stem, "endings": named.endings, "undrawn": named.undrawn}
 
     def shown(self, named: NamedFigure) -> dict[str, object]:
@@ -97,7 +119,7 @@ class OfferedFigures:
         if part not in named.endings:
             return None
         if part in TABLE_ENDINGS:
-            return {"text": named.written(part)}
+            return {"text": named.written(part, named.stem)}
         if part == "svg":
             return {"text": self._svg(named).content.decode()}
         return {"base64": base64.b64encode(named.drawn(part).content).decode()}

@@ -17,7 +17,7 @@ function drawBoard({ title, columns, rows }, link, updates) {
     updates.push(following(cell, track, link));
     return cell;
   };
-  const body = rows.map(([name, tracks]) => el("tr", el("th", { scope: "row" }, name), tracks.map(drawCell)));
+  const body = rows.map(([name, tracks]) => el("tr", el("th", { scope: "row" }, el("div", name)), tracks.map(drawCell)));
   const table = el("table.board", el("thead", el("tr", el("td"), headings(columns))), el("tbody", body));
   return figure("half", title, "", rows.length ? scrolling(title, table) : el("p.quiet", "Nothing yet."));
 }
