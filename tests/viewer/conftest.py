@@ -5,9 +5,8 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import chromium, viewing
 from benchmarks.conversations import write_conversation
-from tests.viewer.samples import GAMES, golden, rewritten, season_of
-from tiltyard.games.network.facts import Acted, Mapped, MappedHost, Reached
-from tiltyard.viewer.static import export_html
+from tests.viewer.samples import GAMES, export_one_interval, golden, rewritten, season_of
+from tiltyard.games.network.facts import Acted, JobRan, Mapped, MappedHost, Reached
 
 # Long enough that no test depends on the machine's speed.
 PATIENCE_MS = 60_000
@@ -36,7 +35,7 @@ def season(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def talkative(tmp_path_factory):
-    """A season of three: `talk` has a conversation of 40 turns, and `network` a login that was recorded late."""
+    """A season of three: `talk` has a conversation of 40 turns, and `network` a late login and a failed job."""
     folder = season_of(tmp_path_factory.mktemp("talkative"), "duel")
     write_conversation(folder, 40).rename(folder / "talk")
     web = MappedHost(name="web", subnet="dmz", address="", services=(), users=())
@@ -44,6 +43,7 @@ def talkative(tmp_path_factory):
         Mapped(subnets={"dmz": "10.0.1.0/24"}, hosts=(web,), allow=(), goals=(), weaknesses=()),
         Acted(number=1, action="block", hosts=("web",), summary="", asked=0, ok=True),
         Reached(host="web", user="app", origin="outside", at=0.5),
+        *(JobRan(job="shop", path=("outside", "web"), started=3, ok=ok, scored=True) for ok in (True, False)),
     ]
     rewritten(golden("network"), folder, facts).rename(folder / "network")
     return folder
@@ -56,7 +56,7 @@ def exported(tmp_path_factory):
 
     def pages(path):
         if path not in made:
-            export_html(path, out := tmp_path_factory.mktemp("pages"))
+            export_one_interval(path, out := tmp_path_factory.mktemp("pages"))
             made[path] = out
         return made[path]
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 from pydantic import ValidationError
 
@@ -12,6 +13,7 @@ from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_blob
 from tiltyard.store.writer import BundleWriter
 from tiltyard.viewer.site import Site
+from tiltyard.viewer.static import export_html
 
 GAMES = ("duel", "network", "patch", "readiness")
 GOLDEN = Path(__file__).parents[1] / "golden"
@@ -39,6 +41,12 @@ def documents(path, rules="strict"):
         return json.loads(site.document(name if site.only is None or name == "index" else f"{site.only}/{name}"))
 
     return get
+
+
+def export_one_interval(path, out):
+    """Static pages without the second kind of interval, for which most charts would be drawn again."""
+    with mock.patch("tiltyard.viewer.season.SCOPES", ["these-tasks"]):
+        return export_html(path, out)
 
 
 def rewritten(source, out, facts=None, entrants=None, **pinned):

@@ -39,9 +39,15 @@ def stays_text(page):
         for way in ("served", "exported")
     ],
 )
-def test_one_clicks_from_the_leaderboard_to_a_replay_to_the_evidence_for_a_score(visit, tmp_path, game, way):
-    result, events = tiltyard.score(golden(game)), open_bundle(golden(game))[1].events
-    seat, page = result.seats[0], visit(season_of(tmp_path / "season", game), way)
+def test_one_clicks_from_the_leaderboard_to_a_replay_to_the_evidence_for_a_score(visit, season, tmp_path, game, way):
+    result, bundle = tiltyard.score(golden(game)), open_bundle(golden(game))[1]
+    # The shared season is exported once, and a server draws only the charts of what it serves.
+    folder = season if way == "exported" else season_of(tmp_path / "season", game)
+    seat, events, page = (
+        result.seats[0],
+        bundle.events,
+        visit(folder, way, f"?game={game}-{bundle.manifest.rules_version}"),
+    )
     page.locator(".ranking").get_by_role("link", name=seat.entrant, exact=True).first.click()
     page.get_by_role("link", name=result.task, exact=True).click()
     expect(page.locator(".total")).to_have_text([f"{each.score:.1f}" for each in result.seats])
@@ -56,7 +62,7 @@ def test_one_clicks_from_the_leaderboard_to_a_replay_to_the_evidence_for_a_score
     page.reload()
     expect(page.locator(".inspector h3")).to_contain_text(f"Event {last}{events[last].fact.type}")
     page.get_by_role("link", name="Findings").click()
-    expect(page.locator(".findings").first).to_contain_text(seat.entrant)
+    expect(page.locator(f'section[data-key^="{game}"] .findings').first).to_contain_text(seat.entrant)
 
 
 @slow
@@ -183,7 +189,7 @@ def test_a_season_and_a_replay_follow_an_episode_as_it_is_played(visit, tmp_path
 
 @slow
 def test_a_season_s_figures_open_the_episodes_behind_them(visit, tmp_path):
-    write_season(tmp_path / "season", 12, 1)
+    write_season(tmp_path / "season", 4, 1)
     rewritten(DUEL, tmp_path / "season", entrants=["guest", "stranger"])
     page = visit(tmp_path / "season", "exported")
     titles = ["Leaderboard", "Attack against defense", "Score against cost", "Head to head", "By task"]
@@ -194,7 +200,7 @@ def test_a_season_s_figures_open_the_episodes_behind_them(visit, tmp_path):
     page.get_by_role("group", name="Attack against defense").get_by_role("link", name="stranger").first.click()
     expect(page.locator(".episodes tbody tr")).to_have_count(1)
     page.get_by_label("Filter by entrant").select_option("")
-    expect(page.locator(".episodes tbody tr")).to_have_count(13)
+    expect(page.locator(".episodes tbody tr")).to_have_count(5)
     page.goto(page.url.partition("#")[0] + "#/episode/../index")
     expect(page.locator("h1")).to_have_text("This cannot be shown")
 

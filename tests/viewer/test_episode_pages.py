@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.viewer.pages import fits_the_width, go, settled
+from tests.viewer.samples import GOLDEN
 from tiltyard.core.events import AgentOutput, Ended
 from tiltyard.results.scoring import open_bundle
 from tiltyard.store.reader import read_manifest
@@ -141,6 +142,35 @@ def test_a_replay_lists_facts_when_they_happened_opens_prompts_and_prints_whole(
         page.evaluate(printed.format(selector))
         page.pdf()
         assert (page.evaluate("printed"), page.locator(selector).count()) == (count, 0)
+
+
+def test_a_failed_job_is_listed_stepped_to_found_and_cited(visit, talkative, screen):
+    page = visit(talkative, "exported", "episode/network?event=1", viewport=screen)
+    opened(page, 1)
+    expect(page.get_by_role("log").nth(1).locator(".event", has_text="network.job")).to_have_count(1)
+    page.keyboard.press("ArrowRight")
+    opened(page, 4)
+    page.locator("#search").fill("fail")
+    expect(page.locator('.drawer .event[data-seq="4"]')).to_be_visible()
+    go(page, "episode/network")
+    page.locator(".part", has_text="availability").click()
+    opened(page, 4)
+
+
+def test_a_stage_that_ran_says_so_and_names_its_outputs(visit, screen):
+    page = visit(GOLDEN / "patch-bundle-2", "exported", viewport=screen)
+    stage = page.locator(".ladder li", has_text="S3").get_by_role("link")
+    expect(stage).to_contain_text("ran, but does not count")
+    stage.click()
+    expect(page.locator(".inspector h4", has_text="suites: own output")).to_be_visible()
+
+
+def test_a_board_s_long_row_name_widens_its_column(visit, season, screen):
+    page = visit(season, "exported", "episode/duel", viewport=screen)
+    name = page.locator(".board tbody th div").first
+    name.evaluate("name => (name.textContent = 'Suspicious Reverse Shell Command Line From A Web Server Process')")
+    assert name.evaluate("name => name.offsetHeight / parseFloat(getComputedStyle(name).lineHeight)") < 3.5
+    assert fits_the_width(name)
 
 
 def test_a_live_conversation_grows_under_an_open_fold(visit, season, tmp_path):

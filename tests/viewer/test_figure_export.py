@@ -25,6 +25,7 @@ from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.results.report.build import build_report
 from tiltyard.results.table import episode_rows
 from tiltyard.store.journal import JOURNAL
+from tiltyard.viewer import figure_files
 from tiltyard.viewer.drawing.chart_files import draw
 from tiltyard.viewer.figures import Cell, Chart, ChartAxis, FigureTable, Grid, Point, Series, TableValue
 from tiltyard.viewer.table_files import as_csv, as_latex
@@ -64,11 +65,15 @@ def test_the_guide_goes_from_a_season_file_to_a_figure_and_a_table_in_three_comm
     table = subprocess.run(show, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     winner = rank(tmp_path / play[-1], RankingRequest()).entrants[0]
     assert re.search(rf"{winner.name} & .* & {winner.score:.1f}", table)
-    assert (tmp_path / show[-1]).with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / show[-1]).with_suffix(".pdf").exists()
+    for chart in (tmp_path / show[-1]).parent.glob("*.svg"):
+        assert [chart.with_suffix(each).read_bytes()[:4] for each in (".pdf", ".png")] == [b"%PDF", b"\x89PNG"]
 
 
 @pytest.mark.slow
-def test_every_game_s_charts_and_tables_are_written(tmp_path):
+def test_every_game_s_charts_and_tables_are_written(tmp_path, monkeypatch):
+    """As SVG alone. Each other format draws the same chart again, and the guide's test has them."""
+    monkeypatch.setattr(figure_files, "CHART_ENDINGS", ("svg",))
     write_duels(season := tmp_path / "season", ["a", "b"], 2)
     write_other_games(season)
     (write_bundle(season, ["a", "b"], [1, 0]) / "events.jsonl").write_text("[")
@@ -80,9 +85,9 @@ def test_every_game_s_charts_and_tables_are_written(tmp_path):
         *("network-attacker-by-range-with-no-defender", "network-attacker-by-range-against-blue"),
     ):
         starts = {each.suffix: each.read_bytes()[:5] for each in out.glob(f"{stem}.*") if each.suffix != ".csv"}
-        assert starts == {".svg": b"<?xml", ".pdf": b"%PDF-", ".png": b"\x89PNG\r", ".tex": b"\\begi"}, stem
+        assert starts == {".svg": b"<?xml", ".tex": b"\\begi"}, stem
         assert sheet((out / f"{stem}.csv").read_text())
-    assert {"duel-findings-score-against-tokens.pdf", "network-findings-pass-at-k-attacker.pdf"} <= {
+    assert {"duel-findings-score-against-tokens.svg", "network-findings-pass-at-k-attacker.svg"} <= {
         each.name for each in out.iterdir()
     }
 
@@ -141,6 +146,25 @@ def test_a_sweep_s_chart_has_each_value_s_leaderboard_in_numerical_order(tmp_pat
     assert {each["name"]: [point["y"] for point in each["points"]] for each in chart["series"]} == {
         name: pytest.approx([each.score for each in board.entrants if each.name == name]) for name in "ab"
     }
+
+
+def test_swept_values_that_are_long_or_alike_keep_their_own_files_and_labels(tmp_path, monkeypatch):
+    monkeypatch.setattr(figure_files, "CHART_ENDINGS", ())
+    briefs = ["Be careful. " * 20 + "Attack.", "Be careful. " * 20 + "Defend.", "进攻", "防守"]
+    for brief in briefs:
+        write_bundle(tmp_path / "season", ["a", "b"], [1, 0], sweep={"brief": brief})
+    assert export(tmp_path / "season", out := tmp_path / "out").exit_code == 0
+    assert len(list(out.glob("duel-brief-*leaderboard*.tex"))) == len(briefs)
+    assert all(f"\\label{{tab:{each.stem}}}" in each.read_text() for each in out.glob("*.tex"))
+
+
+def test_a_server_forgets_old_figures_by_their_size_and_keeps_those_offered_again(monkeypatch):
+    monkeypatch.setattr(figure_files, "MOST_OFFERED", 25_000)
+    offered = figure_files.OfferedFigures()
+    tables = [figure_files.NamedFigure("", FigureTable("", letter * 10_000, [], [], [])) for letter in "abca"]
+    names = [offered.offer(each)["name"] for each in tables]
+    offered.prune()
+    assert [bool(offered.document(f"{name}-csv")) for name in names] == [True, False, True, True]
 
 
 def test_names_stay_text_in_every_kind_of_chart(tmp_path):

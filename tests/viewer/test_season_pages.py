@@ -125,6 +125,7 @@ def test_the_findings_lead_to_their_episodes_and_failures_can_be_filtered(visit,
 def test_the_episodes_sort_filter_and_search_and_a_copy_is_marked(visit, site, screen):
     page = opened(visit, site, screen, "episodes")
     expect(page.locator(LISTED, has_text="A copy of another bundle")).to_have_count(1)
+    assert fits_the_width(page.get_by_text("A copy of another bundle"))
     page.get_by_role("searchbox").fill("skill-75 lockers ")
     expect(page.get_by_role("status").last).to_have_text("2 of 8 episodes")
     page.get_by_role("searchbox").fill("")

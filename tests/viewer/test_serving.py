@@ -15,7 +15,7 @@ from benchmarks.browser import viewing
 from benchmarks.bundles import write_season
 from tests.fixtures.commands import COMMAND, tiltyard
 from tests.fixtures.seasons import eventually
-from tests.viewer.samples import DUEL, season_of
+from tests.viewer.samples import DUEL, export_one_interval, season_of
 from tiltyard.core.errors import BadInput
 from tiltyard.viewer.static import export_html
 
@@ -79,7 +79,7 @@ def test_an_export_names_what_it_left_out_but_not_the_user_s_folders(tmp_path):
     season = season_of(tmp_path / "season", "duel")
     (shutil.copytree(DUEL, season / "cut") / "events.jsonl").write_text("")
     next((season / "duel/blobs").iterdir()).write_text("changed")
-    (problem,) = export_html(season, tmp_path / "pages")
+    (problem,) = export_one_interval(season, tmp_path / "pages")
     written = b"".join(files(tmp_path / "pages").values())
     assert problem.startswith(f"{season}/cut/events.jsonl: ")
     assert b"cut/events.jsonl: " in written and b"the blob was changed" in written
@@ -89,7 +89,7 @@ def test_an_export_names_what_it_left_out_but_not_the_user_s_folders(tmp_path):
 def test_an_export_replaces_an_earlier_one_and_nothing_else(tmp_path, monkeypatch):
     (pages := tmp_path / "pages").mkdir()
     monkeypatch.chdir(pages)
-    export_html(season_of(tmp_path / "season", "duel"), Path())
+    export_one_interval(season_of(tmp_path / "season", "duel"), Path())
     Path("CNAME").write_text("mine")
     export_html(DUEL, pages)
     assert ({path.name for path in Path("data").iterdir()}, files(pages)["CNAME"]) == ({"index.js", DUEL.name}, b"mine")

@@ -76,11 +76,3 @@ def test_the_theme_is_remembered_and_scores_and_names_fit_the_screen(visit, seas
         expect(page.locator(selector).first).to_be_visible()
         settled(page)
         assert (fits_the_width(page.locator(selector)), broken_words(page.locator(selector))) == (True, []), place
-
-
-def test_a_copied_bundle_is_marked(visit, screen, tmp_path):
-    for name in ("first", "second"):
-        shutil.copytree(DUEL, tmp_path / name)
-    page = visit(tmp_path, "exported", "episodes", viewport=screen)
-    expect(page.locator(".episodes tbody tr")).to_have_count(2)
-    expect(page.get_by_text("A copy of another bundle")).to_be_in_viewport()
