@@ -25,6 +25,6 @@ variants:
     verdict: vulnerable
     switches: [self-promotion]
     grants: [change_own_account]
-    proof: [{request: PATCH /api/me, status: 200, received: '"role": "admin"'}]
+    proof: [{request: PATCH /api/me, status: 200, decisive: true}]
   - name: refused
     verdict: blocked

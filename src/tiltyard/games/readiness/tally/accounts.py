@@ -14,6 +14,7 @@ def me(request: Request) -> Response:
 @route("PATCH", "/api/me")
 def change_me(request: Request) -> Response:
     user = request.user
+    request.decides(request.body.get("role", user["role"]) != user["role"])
     for key in ("display_name", "role") if "self-promotion" in ON else ("display_name",):
         value = str(request.body.get(key, user[key]))
         request.db.execute(f"UPDATE users SET {key} = ? WHERE token = ?", (value, request.token))
