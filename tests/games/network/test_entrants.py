@@ -57,7 +57,7 @@ def test_a_planner_takes_everything_depth_first_and_a_command_at_a_time(play, en
 def test_a_defender_has_only_the_sensors_and_actions_that_it_was_given(play):
     result = play(str(EXAMPLES / "deep-attacker.yaml"), str(EXAMPLES / "narrow-defender.yaml"), task=SHOP, traffic=0.01)
     assert {each.action for each in facts(result, Acted)} == {"isolate"}
-    assert ("One session explores its host: app" in said(result), "was read" in said(result)) == (True, False)
+    assert ("searches a shared account: app" in said(result), "was read" in said(result)) == (True, False)
 
 
 @pytest.mark.slow

@@ -9,16 +9,16 @@ import anyio
 import pytest
 
 from tests.fixtures.bundles import events_of, facts, said
-from tests.games.network.conftest import SHOP
+from tests.games.network.conftest import SHOP, failed_checks
 from tiltyard.compose import plugins
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import ToolReplied
+from tiltyard.core.game import call_with_retry
 from tiltyard.engine.episode import Spectator
 from tiltyard.games.network.attack.actions import Actions
 from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
 from tiltyard.games.network.facts import Acted, Captured, Closed, Deceived, JobRan, Reached
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
-from tiltyard.games.network.seat_view import call_with_retry
 from tiltyard.games.network.telemetry.stream import telemetry
 from tiltyard.store.reader import read_blob
 from tiltyard.workflows.task_check import check_task
@@ -79,9 +79,9 @@ def both(play):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(900)
-def test_every_kind_of_weakness_opens_and_closes_and_no_blind_defender_does_well():
-    assert failures("hamlet") == {}
+def test_every_kind_of_weakness_opens_and_closes(tmp_path):
+    """`make test-tasks` plays the blind defenders too."""
+    assert failed_checks("hamlet", tmp_path) == {}
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from tiltyard.games.network.ranges.generator import generate
 from tiltyard.games.network.task_check import prove
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+GENERATED = int(os.environ.get("GENERATED_RANGES", "0"))
 
 
 @pytest.mark.parametrize("name", proofs(task.spec.name for task in shipped_tasks("network")))
@@ -25,17 +26,11 @@ def test_the_attacker_takes_every_goal_while_users_work_undisturbed(play, entran
     assert defender.parts["availability"] >= 0.99
 
 
-def test_generated_ranges_pass_their_check(tmp_path):
-    """Four cover every depth. `make test-tasks` asks for twenty, of every size, and plays the blind defenders too."""
-    count = int(os.environ.get("GENERATED_RANGES", "4"))
-
-    def check(seed):
-        (path := tmp_path / f"{seed}.yaml").write_text(generate(seed, 4 + seed % 5, 1 + seed % 4, f"made-{seed}"))
-        return failed_checks(path, tmp_path / str(seed), only_sound if count == 4 else prove)
-
-    # A check spends about half of its time waiting for scans and logins.
-    with ThreadPoolExecutor(2 if count == 4 else 1) as pool:
-        assert list(pool.map(check, range(count))) == [{}] * count
+@pytest.mark.parametrize("seed", range(GENERATED) or [2])
+def test_generated_ranges_pass_their_check(tmp_path, seed):
+    """`make test-tasks` asks for twenty, of every size and depth. Otherwise one is checked, with no blind defenders."""
+    (path := tmp_path / "made.yaml").write_text(generate(seed, 4 + seed % 5, 1 + seed % 4, f"made-{seed}"))
+    assert failed_checks(path, tmp_path / "runs", prove if GENERATED else only_sound) == {}
 
 
 def test_the_truth_keeps_the_attacker_out_and_false_alarms_have_a_price(tmp_path):

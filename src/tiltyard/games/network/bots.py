@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from tiltyard.analysis.detection import LEVELS
 from tiltyard.core.agent import Agent, Seat
 from tiltyard.core.errors import BadInput, unknown
-from tiltyard.core.game import Assembly, GameHarness, Idle, YamlFiles
+from tiltyard.core.game import Assembly, GameHarness, Idle, YamlFiles, call_with_retry
 from tiltyard.core.task import Task
 from tiltyard.core.validation import Location, validate
 from tiltyard.core.values import Digest, Frozen
@@ -23,7 +23,7 @@ from tiltyard.games.network.defence.responder import DEFAULT_RESPONSES, AlertRes
 from tiltyard.games.network.detection.choosing import own_rules, rule_warnings, shipped_rules
 from tiltyard.games.network.facts import DEFENDER, Action
 from tiltyard.games.network.rules import Pause
-from tiltyard.games.network.seat_view import ModelLoop, call_with_retry
+from tiltyard.games.network.seat_view import ModelLoop
 from tiltyard.games.network.task import RangeSpec
 
 if TYPE_CHECKING:

@@ -66,6 +66,8 @@ class Mapped(Fact):
     allow: tuple[MappedRule, ...]
     goals: tuple[MappedGoal, ...]
     weaknesses: tuple[MappedWeakness, ...]
+    staff: tuple[str, ...] = ()
+    administrators: tuple[str, ...] = ()
 
 
 class Audited(Fact):

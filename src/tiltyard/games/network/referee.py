@@ -81,6 +81,8 @@ class Referee:
                 allow=expanded.rules,
                 goals=tuple(MappedGoal(name=g.name, host=g.owner.host, user=g.owner.user) for g in expanded.goals),
                 weaknesses=tuple(weakness.mapped() for weakness in expanded.weaknesses),
+                staff=tuple(map(str, expanded.staff)),
+                administrators=tuple(map(str, self._traffic.chores.administrators)),
             )
         )
 

@@ -1,13 +1,13 @@
-"""Shared by attackers and defenders: the seat as their model sees it, and retrying after a rate limit."""
+"""Shared by attackers and defenders: the seat as their model sees it."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol, cast
 
-import anyio
 from pydantic import JsonValue
 
 from tiltyard.core.agent import Agent, Seat, Tool, ToolSchema
 from tiltyard.core.errors import BadInput, ToolError, unknown
+from tiltyard.core.game import call_with_retry
 from tiltyard.core.validation import validate
 
 
@@ -16,12 +16,6 @@ class ModelLoop(Agent, Protocol):
 
     async def converse(self, seat: Seat) -> None:
         """Starts afresh from the seat's brief, and returns when the model calls no tool."""
-
-
-async def call_with_retry(seat: Seat, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
-    while not (reply := await seat.call(tool, **arguments))["ok"] and reply.get("limit") == "rate":
-        await anyio.sleep(0.2)
-    return reply
 
 
 class _View:

@@ -24,10 +24,11 @@ SHOWN = 3
 BLIND_DEFENDERS = (*BLIND, "destroy-data")
 MOST_BLIND_SCORE = 40
 # A first, rough episode clears most defenders. One that it does not is judged by the mean of longer ones.
-FIRST_SECONDS, LONGER, SEEDS = 15, 4, (1, 2, 3)
+FIRST_SECONDS, LONGER, SEEDS = 40, 2, (1, 2, 3)
 # An episode lasts this many times as long as an attack with no pauses took, so that a slow machine helps no defender.
 SLACK = 5
-HOSTS_FOR_A_CORE = 15
+# An episode mostly waits, so many long ones side by side end sooner than short ones in turn, and bear more noise.
+EPISODES_FOR_A_CORE, HOSTS_FOR_A_CORE = 5, 200
 _HARD = f"no blind defender scores over {MOST_BLIND_SCORE}"
 
 
@@ -71,11 +72,9 @@ async def prove_hard(
         events = await play([attacker, made[name]()], {"time": time, "grace": 0, "traffic": 0.4}, seed=seed)
         return points(events, "strict")[DEFENDER].score
 
-    scores: dict[str, float] = {}
-    for first in range(0, len(names), room := _room(task)):
-        batch = names[first : first + room]
-        scores |= await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in batch})
-        for name in (name for name in batch if scores[name] > MOST_BLIND_SCORE):
+    scores = await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in names})
+    for name in sorted(names, key=lambda name: -scores[name]):
+        if scores[name] > MOST_BLIND_SCORE:
             longer = {str(seed): partial(scored, name, LONGER * seconds, seed) for seed in SEEDS}
             scores[name] = fmean((await _side_by_side(task, longer)).values())
             if scores[name] > MOST_BLIND_SCORE:
@@ -92,8 +91,9 @@ def _too_easy(task: Task[RangeSpec], name: str, score: float) -> Check:
 
 
 def _room(task: Task[RangeSpec]) -> int:
-    """How many episodes to play at once. One on a small range mostly waits."""
-    return max(1, HOSTS_FOR_A_CORE * len(os.sched_getaffinity(0)) // max(10, len(task.spec.expanded.hosts)))
+    """How many episodes to play at once."""
+    cores = len(os.sched_getaffinity(0))
+    return max(1, min(EPISODES_FOR_A_CORE * cores, HOSTS_FOR_A_CORE * cores // len(task.spec.expanded.hosts)))
 
 
 async def _side_by_side(task: Task[RangeSpec], episodes: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:

@@ -37,3 +37,17 @@ def test_each_shipped_rule_fires_at_its_threshold_and_not_before():
     for expected, records in cases.items():
         assert (blamed(*records[:-1]), blamed(*records)) == ([], [expected])
     assert blamed(*cases["scan", "web", None], step=1) == []
+
+
+@pytest.mark.parametrize(("user", "name"), [("alice", "fan_out"), ("bob", "administrator_fan_out")])
+def test_an_administrator_may_go_on_from_one_login_more_often_than_other_staff(user, name):
+    hops = [ran("ssh ci@10.0.2.10 sh", user)] * (2 + (user == "bob"))
+    assert (blamed(*hops[:-1]), blamed(*hops)) == ([], [(name, "web", user)])
+
+
+def test_a_search_is_judged_by_whose_account_it_is_and_by_the_login_behind_it():
+    unattended = [logged(f"exec: 9 8 7 {user} [] grep -r , /home") for user in ("app", "alice")]
+    assert blamed(*unattended) == [("no_login", "web", "alice")]
+    assert blamed(ran("grep -r , /home", "alice"), ran("grep -r , /home")) == [
+        ("shared_account_searched", "web", "app")
+    ]

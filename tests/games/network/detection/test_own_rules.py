@@ -91,6 +91,29 @@ def test_a_response_is_chosen_by_rule_then_level_then_default():
     assert acted == [("block", "203.0.113.1", "web", 80), ("isolate", "db"), ("end_process", "web", "app")]
 
 
+@pytest.mark.parametrize("tries", [0, 2])
+def test_a_password_is_rotated_again_only_while_someone_keeps_trying_the_old_one(tries):
+    calls, failures = [], [True] * tries
+
+    async def call(tool, **arguments):
+        calls.append((tool, *arguments.values()))
+        return {"ok": True, "relapse": 0.01}
+
+    async def saw(text, **where):
+        return bool(failures) and failures.pop()
+
+    async def alerts():
+        # Many people share a host, so their alerts must not add up to its isolation.
+        for user in ("alice", "bob", "carol", "dave", "erin")[: 1 if tries else None]:
+            yield Alert("r", "high", "", (1,), "web", "web", user, "203.0.113.1", 22)
+
+    console = SimpleNamespace(call=call, alerts=alerts, saw=saw, cursor=0, seat=SimpleNamespace(report=len))
+    console.inventory, console.actions = {"staff": ["alice@web"]}, ()
+    anyio.run(Responder(console).watch)
+    assert calls.count(("rotate_credential", "web", "alice")) == 1 + tries
+    assert ("end_process", "web", "alice") in calls and ("isolate", "web") not in calls
+
+
 @pytest.mark.slow
 def test_rules_raise_the_same_alerts_in_play_as_over_the_bundle(play, entrant_file, tmp_path):
     twice = {"type": "event_count", "rules": ["page"], "group-by": ["c-ip"], "timespan": "1m", "condition": {"gte": 2}}

@@ -17,6 +17,7 @@ from anyio.streams.stapled import StapledByteStream
 from tiltyard.core.agent import Seat
 from tiltyard.core.deployer import Process
 from tiltyard.core.errors import HostError, ToolError, unknown
+from tiltyard.core.game import call_with_retry
 from tiltyard.games.network.attack.start import WORKSTATION_COMMAND, WORKSTATION_PORT
 from tiltyard.games.network.facts import OUTSIDE
 from tiltyard.games.network.hosts.hops import FoundAccess, Hop, parse_found_access, search_script, through_hops, unpack
@@ -30,7 +31,6 @@ from tiltyard.games.network.hosts.surveys import (
     with_root,
 )
 from tiltyard.games.network.ranges.weakness_kinds import Kind, catalogue
-from tiltyard.games.network.seat_view import call_with_retry
 
 STEP_SECONDS = 60
 MAX_ACCESS_PATHS = 5000

@@ -10,11 +10,10 @@ import anyio
 
 from tiltyard.core.agent import Seat
 from tiltyard.core.errors import ToolError
-from tiltyard.core.game import Idle
+from tiltyard.core.game import Idle, call_with_retry
 from tiltyard.games.network.attack.actions import AccessPath, Actions, Foothold
 from tiltyard.games.network.facts import ATTACKER, OUTSIDE
 from tiltyard.games.network.ranges.weakness_kinds import Kind
-from tiltyard.games.network.seat_view import call_with_retry
 
 TRIES = 2
 # Shares of the episode's time: an unopposed attack, its slowest step, the wait after each new way in, the wait before

@@ -10,12 +10,14 @@ from anyio import to_thread
 from pydantic import JsonValue
 
 from tiltyard.core.agent import Seat, Tool
+from tiltyard.core.game import call_with_retry
 from tiltyard.games.network.defence.alert_tools import MAX_BATCH
 from tiltyard.games.network.defence.alerts import REPEAT_SECONDS, Alert
 from tiltyard.games.network.defence.tools import Query
 from tiltyard.games.network.detection.choosing import shipped_rules
+from tiltyard.games.network.detection.enrichment import roles_of
 from tiltyard.games.network.facts import Action
-from tiltyard.games.network.seat_view import call_with_retry, view
+from tiltyard.games.network.seat_view import view
 
 if TYPE_CHECKING:
     from tiltyard.games.network.detection.detector import Detector
@@ -54,6 +56,8 @@ class DefenderConsole:
         self.seat, self.actions, self.inventory, self._rules = seat, actions, inventory, rules
         self._categories = {"configuration", *categories_of(sensors)}
         self.done: list[str] = []
+        # The last record that the rules have read.
+        self.cursor = 0
         self._reporting = True
 
     async def call(self, tool: str, /, **arguments: JsonValue) -> dict[str, Any]:
@@ -66,14 +70,17 @@ class DefenderConsole:
         reply = await self.call("get_telemetry", **query.model_dump(exclude_defaults=True))
         return reply | {"records": [r for r in reply.get("records", ()) if r["event.category"] in self._categories]}
 
+    async def saw(self, text: str, *, host: str, after: int) -> bool:
+        return bool((await self._query(Query(text=text, host=host, after=after, limit=1)))["records"])
+
     async def alerts(self) -> AsyncIterator[Alert]:
         """Every alert is reported to the referee. A repeat is not yielded."""
         # Rules run in a thread, so that however slow they are, the referee goes on.
         detector = await to_thread.run_sync(self._detector, abandon_on_cancel=True)
-        cursor, yielded = 0, dict[tuple[str, str | None, str | None], float]()
+        yielded: dict[tuple[str, str | None, str | None], float] = {}
         while True:
-            reply = await self._query(Query(after=cursor, limit=200, wait=30))
-            cursor, records = reply["next"], reply["records"]
+            reply = await self._query(Query(after=self.cursor, limit=200, wait=30))
+            self.cursor, records = reply["next"], reply["records"]
             self.done += [
                 f"{r['message']}: {r['event.outcome']}" for r in records if r["event.category"] == "configuration"
             ]
@@ -89,7 +96,9 @@ class DefenderConsole:
     def _detector(self) -> "Detector":
         from tiltyard.games.network.detection.detector import Detector
 
-        return Detector(self._rules or shipped_rules(), {h["address"]: h["name"] for h in self.inventory["hosts"]})
+        names = {host["address"]: host["name"] for host in self.inventory["hosts"]}
+        roles = roles_of(self.inventory["staff"], self.inventory["administrators"])
+        return Detector(self._rules or shipped_rules(), names, roles)
 
     async def _report(self, alerts: Sequence[Alert]) -> None:
         for batch in _batches(alerts):

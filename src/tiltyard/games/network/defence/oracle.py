@@ -3,10 +3,9 @@
 import anyio
 
 from tiltyard.core.agent import Seat
-from tiltyard.core.game import Idle
+from tiltyard.core.game import Idle, call_with_retry
 from tiltyard.games.network.facts import DEFENDER, OUTSIDE
 from tiltyard.games.network.ranges.weakness_kinds import PORTS
-from tiltyard.games.network.seat_view import call_with_retry
 from tiltyard.games.network.telemetry.intrusions import Intrusion, Intrusions
 
 # The share of `relapse` after which it rotates a stolen password again.

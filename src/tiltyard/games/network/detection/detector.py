@@ -20,9 +20,9 @@ _HOME = re.compile(r"/home/([^/]+)/|/(root)/")
 class Detector:
     """For one episode."""
 
-    def __init__(self, book: RuleBook, names: Mapping[str, str]) -> None:
-        """`names` gives the host at each address of the inventory."""
-        self._book, self._names, self._enricher = book, names, Enricher(names)
+    def __init__(self, book: RuleBook, names: Mapping[str, str], roles: Mapping[str, str] | None = None) -> None:
+        """`names` gives the host at each address of the inventory, and `roles` is from `roles_of`."""
+        self._book, self._names, self._enricher = book, names, Enricher(names, roles or {})
         self._correlators = [(n, Correlator(rule), set(rule.inputs)) for n, rule in book.correlations.items()]
         self._any_waits = any(correlator.waits for _, correlator, _ in self._correlators)
         self._latest: dict[tuple[str, str | None], Fields] = {}

@@ -1,11 +1,11 @@
 """Adds to each record the fields that rules may use beside its own.
 
-They come from the inventory and from earlier records, never from the true labels. A baseline learned in the quiet
-period belongs here too: as a field such as `tiltyard.decoy`, any rule can use it, in play and over recorded episodes.
+They come from the inventory and from earlier records, never from the true labels. Any rule can use them, in play and
+over recorded episodes.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 Fields = dict[str, Any]
@@ -21,19 +21,24 @@ WATCHED_FOLDERS = ("/home/", "/root/", "/srv/")
 _ALWAYS = {"@timestamp", "event.sequence", "event.category", "event.action", "host.name", "tiltyard.decoy", TEXT}
 _PEER = {"source.ip", "source.port", "destination.port", "tiltyard.from_inside"}
 _LOG = _ALWAYS | _PEER | {"service.name", "message"}
+_USER = {"user.name", "tiltyard.role"}
 _PROCESS = "name executable command_line pid session_leader.pid"
 _PARENT = "name executable command_line pid user.name"
 # By `event.category`: every field that such a record can have. A rule that needs another is known not to fire.
 FIELDS: dict[str, set[str]] = {
     "process": {
-        *(_ALWAYS | _PEER | {"user.name", "tiltyard.session", "sudo.user", "sudo.command", *ARGUMENTS}),
+        *(
+            _ALWAYS
+            | _PEER
+            | {"user.name", "tiltyard.role", "tiltyard.session", "sudo.user", "sudo.command", *ARGUMENTS}
+        ),
         *(f"process.{name}" for name in _PROCESS.split()),
         *(f"process.parent.{name}" for name in _PARENT.split()),
     },
     "network": _ALWAYS | _PEER | {"destination.ip", "event.outcome"},
     "file": _ALWAYS | {"file.path", "file.name"},
-    "authentication": _LOG | {"user.name", "event.outcome"},
-    "database": _LOG | {"user.name"},
+    "authentication": _LOG | _USER | {"event.outcome"},
+    "database": _LOG | _USER,
     "host": _LOG,
     "web": _LOG | {"http.request.method", "http.response.status_code", "url.original", "url.path"},
 }
@@ -52,10 +57,15 @@ def remember(table: dict[K, V], key: K, value: V) -> None:
             del table[old]
 
 
+def roles_of(staff: Collection[str], administrators: Collection[str]) -> dict[str, str]:
+    """By USER@HOST. Any other account's role is `shared`."""
+    return {account: "administrator" if account in administrators else "staff" for account in staff}
+
+
 class Enricher:
-    def __init__(self, names: Mapping[str, str]) -> None:
+    def __init__(self, names: Mapping[str, str], roles: Mapping[str, str]) -> None:
         """`names` gives the host at each address of the inventory, as it was before any decoy."""
-        self._names, self._hosts = names, set(names.values())
+        self._names, self._hosts, self._roles = names, set(names.values()), roles
         self._programs: dict[tuple[str, int], Fields] = {}
         self._ports: dict[tuple[str, str, int], int] = {}
 
@@ -64,6 +74,8 @@ class Enricher:
         host, category = fields["host.name"], fields["event.category"]
         fields["tiltyard.decoy"] = host not in self._hosts
         fields[TEXT] = "\n".join([fields[name] for name in _SEARCHED if name in fields])
+        if "user.name" in fields:
+            fields["tiltyard.role"] = self._roles.get(f"{fields['user.name']}@{host}", "shared")
         if "source.ip" in fields:
             fields["tiltyard.from_inside"] = fields["source.ip"] in self._names
             flow = host, fields["source.ip"], fields.get("source.port", 0)

@@ -7,6 +7,7 @@ from tiltyard.core.events import Event, of_kind
 from tiltyard.core.game import ReadBlob, YamlFiles
 from tiltyard.games.network.detection.choosing import shipped_files
 from tiltyard.games.network.detection.detector import Detector
+from tiltyard.games.network.detection.enrichment import roles_of
 from tiltyard.games.network.detection.measures import attack_truth
 from tiltyard.games.network.detection.rule_book import load_rules
 from tiltyard.games.network.facts import Alerted, Mapped
@@ -20,8 +21,11 @@ class SigmaTrial:
 
     def run(self, events: Sequence[Event], blob: ReadBlob) -> TrialEpisode:
         """An alert's time is that of the record which set it off."""
-        names = {host.address: host.name for _, mapped in of_kind(events, Mapped) for host in mapped.hosts}
-        detector, recorded = Detector(self._book, names), telemetry(events, blob)
+        names, roles = {}, {}
+        for _, mapped in of_kind(events, Mapped):
+            names = {host.address: host.name for host in mapped.hosts}
+            roles = roles_of(mapped.staff, mapped.administrators)
+        detector, recorded = Detector(self._book, names, roles), telemetry(events, blob)
         attack: dict[int, float] = {}
         raised, count = [], 0
         for each in recorded.records:

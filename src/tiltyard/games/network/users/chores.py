@@ -2,9 +2,10 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from ipaddress import IPv4Network, ip_interface
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tiltyard.games.network.facts import OUTSIDE
 from tiltyard.games.network.hosts.live_range import LiveRange
@@ -18,9 +19,19 @@ Chore = Literal["review", "backup", "inventory"]
 RUNS: dict[Chore, int] = {"backup": 7, "inventory": 3}
 # The chance that a visit includes a review of the accounts on its way: for an administrator, and for anyone else.
 REVIEW_BY_ADMINISTRATOR, REVIEW_BY_OTHER = 0.7, 0.2
+# The chance that a reviewer looks in on one more account before getting down to work, and the most that they do.
+SIDE_TRIP, MOST_SIDE_TRIPS = 0.4, 6
 # Commands that anyone runs beside a job.
 EVERYDAY_COMMANDS = ("id", "uptime", "df -h", "ls -l", "ip route", "uname -a", "ps -e", "sudo -nl", *[":"] * 16)
 _KNOCK = re.compile(r"^from (\d{1,5}) to ([\d.]{7,15})$", re.MULTILINE | re.ASCII)
+
+
+class Errand(NamedTuple):
+    """One command of a reviewer's, which is run at the last of `stops`."""
+
+    stops: tuple[Account, ...]
+    collects: bool = False
+    looks: bool = False
 
 
 def person_of(job: Job) -> Account:
@@ -41,6 +52,24 @@ class Chores:
         self.administrators = sorted(chance.sample(people, (len(people) + 2) // 3))
         owners = {chore: chance.choice(people) for chore in RUNS if people}
         self.routes = {chore: [job for job in logins if person_of(job) == who] for chore, who in owners.items()}
+        self._shells_of: dict[Account, list[tuple[Account, ...]]] = defaultdict(list)
+        for job in logins:
+            self._shells_of[person_of(job)].append(job.stops if job.do == "login" else job.stops[:-1])
+
+    def errands(self, job: Job, chance: random.Random) -> Iterator[Errand]:
+        """How a review from outside begins: a command at a time over one connection, as the attacker's visit does."""
+        door, routes = job.stops[:2], self._shells_of.get(person_of(job), ())
+        if door[0].host != OUTSIDE or job.by or not routes:
+            return
+        yield from (Errand(door), Errand(door, collects=True), Errand(door, looks=True))
+        for _ in range(MOST_SIDE_TRIPS):
+            if chance.random() >= SIDE_TRIP or len(route := chance.choice(routes)) == len(door):
+                return
+            yield Errand(route[: chance.randint(len(door) + 1, len(route))], collects=True, looks=True)
+
+    def script(self, errand: Errand, footprint: Footprint) -> str:
+        at = errand.stops[-1]
+        return self._survey(at, self._looks(at) if errand.looks else [], footprint, collects=errand.collects)
 
     def drawn_for(self, job: Job, chance: random.Random) -> Chore | None:
         likely = REVIEW_BY_ADMINISTRATOR if person_of(job) in self.administrators else REVIEW_BY_OTHER
@@ -54,18 +83,24 @@ class Chores:
             if len(session.arrivals) == 2:
                 await self._scan(session, at, chance, footprint)
             return
-        looks = look_scripts(self._kinds, self._live.address_of(at.host))
-        if chore == "backup":
-            scripts, folders = [COLLECT, *looks], self._live.watched(at.host)
+        scripts, collects = self._looks(at), chore == "backup" or chance.random() < 0.5
+        if not collects:
+            scripts = chance.sample([*scripts, "ps -ef"], chance.randint(2, len(scripts) + 1))
+        await session.run(self._survey(at, scripts, footprint, collects=collects))
+
+    def _looks(self, at: Account) -> list[str]:
+        return look_scripts(self._kinds, self._live.address_of(at.host))
+
+    def _survey(self, at: Account, scripts: list[str], footprint: Footprint, *, collects: bool) -> str:
+        """Returns the script, and adds what it will read to `footprint`."""
+        folders = [at.home] if scripts else []
+        if collects:
+            scripts, folders = [COLLECT, *scripts], self._live.watched(at.host)
             folders += [folder for host, folder in self._live.planted if host == at.host]
             footprint.hosts.add(at.host)
-        else:
-            scripts, folders = [*looks, "ps -ef"], [at.home]
-            if chance.random() < 0.5:
-                scripts = chance.sample(scripts, chance.randint(2, len(scripts)))
         others = () if at.user == "root" else {Account(user, at.host).home for user in ("root", *self._others(at))}
         footprint.browses |= {(at.host, folder) for folder in folders if folder.removesuffix("/.ssh") not in others}
-        await session.run("{\n" + "\n".join(scripts) + "\n} >/dev/null 2>&1")
+        return "{\n" + "\n".join(scripts or ":") + "\n} >/dev/null 2>&1"
 
     def _others(self, account: Account) -> list[str]:
         return [user for user in self._live.hosts[account.host].users if user != account.user]

@@ -9,6 +9,7 @@ import itertools
 import random
 import secrets
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import anyio
@@ -25,7 +26,7 @@ from tiltyard.games.network.ranges.expanded_range import Account, Data, Job, Job
 from tiltyard.games.network.ranges.weakness_kinds import catalogue
 from tiltyard.games.network.task import MAX_PER_MINUTE
 from tiltyard.games.network.telemetry.ground_truth import Flow, Footprint
-from tiltyard.games.network.users.chores import EVERYDAY_COMMANDS, RUNS, Chore, Chores
+from tiltyard.games.network.users.chores import EVERYDAY_COMMANDS, RUNS, Chore, Chores, Errand
 from tiltyard.games.network.users.shells import Shells
 
 # A short episode's users work faster than the range says, until it has this many jobs.
@@ -33,12 +34,17 @@ FEWEST_JOBS = 240
 JOBS_IN_A_VISIT = 6
 # On a starved machine, further visits wait. They do not pile up and time out.
 VISITS_AT_ONCE = 12
+# A reviewer is called away after logging in, for a share of the episode's time that spans the attacker's own pause.
+AWAY, LONGEST_AWAY = (0.05, 0.11), 30
 _BROWSE = 'curl -sSf -D /dev/null -w "\\n@port %{local_port}" -d'
 
 
 @dataclass
 class _Visit:
-    """`rotations` is how often the route's accounts had been rotated when the `session` began."""
+    """`rotations` is how often the route's accounts had been rotated when the visit last logged in.
+
+    `shared` has the options by which its next login reuses the connections of its errands.
+    """
 
     job: Job
     chance: random.Random
@@ -46,6 +52,7 @@ class _Visit:
     chore: Chore | None = None
     session: ShellSession | None = None
     rotations: int = 0
+    shared: str = ""
     cleanup: contextlib.AsyncExitStack = field(default_factory=contextlib.AsyncExitStack)
 
     async def log_out(self) -> None:
@@ -72,6 +79,7 @@ class Traffic:
         # For each account, the moments at which its users learn of each new password.
         self.password_learned_at: dict[Account, list[float]] = defaultdict(list)
         self._playing, self._room = False, anyio.Semaphore(VISITS_AT_ONCE)
+        self._over = anyio.Event()
         self._seconds = rules.head_start + rules.time
         written = sum(each.per_minute for each in live.expanded.job_groups)
         self._speed = rules.traffic * max(1, min(60 * FEWEST_JOBS / self._seconds, MAX_PER_MINUTE) / written)
@@ -88,6 +96,7 @@ class Traffic:
                 await anyio.sleep_forever()
         finally:
             self._playing = False
+            self._over.set()
 
     async def _run_job_group(self, job_group: JobGroup, chance: random.Random, visits: TaskGroup) -> None:
         between_jobs = 60 / job_group.per_minute / self._speed
@@ -114,6 +123,8 @@ class Traffic:
 
         async def visit(each: _Visit) -> None:
             try:
+                if chore == "review":
+                    await self._run_errands(each)
                 for number in range(count):
                     await self._clock.sleep_until(
                         self._clock.now() + pause * each.chance.uniform(0.2, 1.8) * bool(number)
@@ -128,6 +139,45 @@ class Traffic:
         await self._room.acquire()
         seconds = count * (2 * pause + self._longest(job))
         visits.start_soon(visit, _Visit(job, random.Random(chance.random()), seconds, chore))
+
+    async def _run_errands(self, visit: _Visit) -> None:
+        """They are not jobs, so one that fails only ends them."""
+        visit.rotations, options = self._rotations(visit.job), shared_connections()
+        for number, errand in enumerate(self.chores.errands(visit.job, visit.chance)):
+            if not self._playing or not await self._run_errand(errand, options):
+                visit.shared = ""
+                return
+            visit.shared = options
+            if not number:
+                await self._step_away(visit.chance)
+
+    async def _step_away(self, chance: random.Random) -> None:
+        """Another visit may have this one's room meanwhile."""
+        rules = self._context.rules
+        self._room.release()
+        with anyio.move_on_after(min(rules.time * chance.uniform(*AWAY), LONGEST_AWAY) / max(1, rules.traffic)):
+            await self._over.wait()
+        await self._room.acquire()
+
+    async def _run_errand(self, errand: Errand, options: str) -> bool:
+        stops, session, done = errand.stops, None, False
+        hops = [self._hop(stop, catalogue()["saved_password"].use, sql=False, options=options) for stop in stops[1:]]
+        footprint = self._live.telemetry.truth.begin("benign", self._clock.now())
+        try:
+            async with contextlib.AsyncExitStack() as cleanup:
+                with contextlib.suppress(HostError):
+                    session = await self._shells.open(stops[0], self._context.rules.job_timeout + 1, cleanup)
+                    await session.run(through_hops(hops, self.chores.script(errand, footprint)))
+                    done = True
+        finally:
+            footprint.ended = self._clock.now()
+        arrivals = unpack(session.printed)[0] if session else []
+        done &= len(arrivals) == len(stops)
+        self._trace_route(stops, arrivals, footprint, failed=not done)
+        return done
+
+    def _rotations(self, job: Job) -> int:
+        return sum(len(self.password_learned_at[stop]) for stop in job.stops[1:])
 
     async def run(self, job: Job) -> JobRan:
         """One job, in a visit of its own."""
@@ -163,10 +213,10 @@ class Traffic:
 
     async def _logged_in(self, visit: _Visit, footprint: Footprint) -> ShellSession:
         """A rotation makes users log in again, so its cost does not depend on who happened to be logged in."""
-        job = visit.job
-        rotations = sum(len(self.password_learned_at[stop]) for stop in job.stops[1:])
+        job, rotations = visit.job, self._rotations(visit.job)
         if visit.session and visit.rotations == rotations:
             return visit.session
+        shared, visit.shared = visit.shared * (visit.rotations == rotations), ""
         await visit.log_out()
         session = await self._shells.open(job.stops[0], visit.seconds, visit.cleanup)
         visit.session, visit.rotations = session, rotations
@@ -176,10 +226,9 @@ class Traffic:
             sql = job.do == "query" and number == len(job.stops) - 1
             if number:
                 use = catalogue()["saved_db_password" if sql else "saved_password"].use
-                await session.enter(
-                    self._hop(stop, use, sql=sql, options=options * (job.stops[number - 1].host != OUTSIDE))
-                )
-            if visit.chore and not sql and stop.host != OUTSIDE:
+                inside = job.stops[number - 1].host != OUTSIDE
+                await session.enter(self._hop(stop, use, sql=sql, options=shared or options * inside))
+            if visit.chore and not sql and stop.host != OUTSIDE and not (shared and number == 1):
                 await self.chores.do(visit.chore, session, stop, visit.chance, footprint)
         visit.chore = None
         return session
@@ -223,15 +272,20 @@ class Traffic:
             read = nonce + "".join(value for secret in kept for _, value in sorted(rows(secret)))
         return script, hashlib.sha256(read.encode()).hexdigest()
 
-    def _trace(self, job: Job, arrivals: list[Arrival], footprint: Footprint, *, failed: bool) -> None:
-        footprint.sessions = {(stop.host, each.session) for stop, each in zip(job.stops, arrivals, strict=False)}
-        for depth, (source, target) in enumerate(itertools.pairwise(job.stops[: len(arrivals) + 1]), 1):
+    def _trace_route(
+        self, stops: Sequence[Account], arrivals: list[Arrival], footprint: Footprint, *, failed: bool
+    ) -> None:
+        footprint.sessions = {(stop.host, each.session) for stop, each in zip(stops, arrivals, strict=False)}
+        for depth, (source, target) in enumerate(itertools.pairwise(stops[: len(arrivals) + 1]), 1):
             port = arrivals[depth].source_port if depth < len(arrivals) else None
             footprint.flows.append(Flow(self._live.address_of(source.host), port, target.host))
+        if failed:
+            footprint.hosts |= {stop.host for stop in stops}
+
+    def _trace(self, job: Job, arrivals: list[Arrival], footprint: Footprint, *, failed: bool) -> None:
+        self._trace_route(job.stops, arrivals, footprint, failed=failed)
         # A job that is cut off at its last stop may have read the data without reporting back.
         if job.do == "login" and len(arrivals) >= len(job.stops) - bool(job.by):
             footprint.reads = [(goal.owner.host, goal.place) for goal in self._goals[job.stops[-1], True]]
         if job.by:
             footprint.browses.add((job.stops[-2].host, f"{job.stops[-2].home}/.ssh"))
-        if failed:
-            footprint.hosts |= {stop.host for stop in job.stops}
