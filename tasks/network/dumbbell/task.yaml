@@ -41,11 +41,13 @@ weaknesses:
   - {kind: saved_password, from: deploy@site-15, to: shop@store-15}
 
 goals:
+  - {owner: deploy@site, file: subscribers.csv}
   - {owner: shop@store, table: orders}
 
 traffic:
-  - {do: query, via: [staff, deploy@site], to: shop@store, per_minute: 80}
-  - {do: query, via: [staff, deploy@site, shop@store], to: shop@store, per_minute: 40}
+  - {do: login, via: staff, to: deploy@site, per_minute: 45}
+  - {do: query, via: [staff, deploy@site], to: shop@store, per_minute: 50}
+  - {do: query, via: [staff, deploy@site, shop@store], to: shop@store, per_minute: 25}
   - {do: browse, to: site, per_minute: 2}
   - {do: login, to: editor@site-1, per_minute: 1}
   - {do: login, by: open_admin_port, to: editor@site-11, per_minute: 1}

@@ -160,7 +160,7 @@ def test_the_shipped_ranges_have_their_sizes_and_use_the_whole_catalogue():
         "hamlet": (5, 4),
         "chain": (25, 25),
         "star": (25, 25),
-        "dumbbell": (30, 15),
+        "dumbbell": (30, 30),
         "two-tier": (50, 48),
         "enterprise": (40, 10),
         "plant": (47, 13),
