@@ -97,3 +97,13 @@ def test_overlapping_jobs_each_explain_a_connection():
 def test_a_stop_cannot_be_announced_out_of_turn():
     arrivals, rest = unpack("@@ 0 5 \n@@ 2 9 \nnoise\n@@ 1 7 10.0.0.1 4000 10.0.0.2 22\ndata\n")
     assert ([(each.session, each.source_port) for each in arrivals], rest) == ([(5, None), (7, 4000)], "data\n")
+
+
+def test_a_job_that_is_cut_off_explains_its_login_within_one_host():
+    truth = GroundTruth()
+    footprint = truth.begin("benign", 0)
+    footprint.loops, footprint.ended = {("10.0.2.10", "db")}, 1
+    lines = [f"Accepted password for dba from {address} port 4000 ssh2" for address in ("10.0.2.10", "10.0.1.10")]
+    own, other = ({"host.name": "db", **log_parsing.parse(line)} for line in lines)
+    seen = [SensorRecord(0.5, own), SensorRecord(0.5, other), SensorRecord(5, own)]
+    assert truth.label(seen) == ["benign", "attack", "attack"]

@@ -34,6 +34,7 @@ class Footprint:
 
     Each of `flows` and `reads` explains one record. `browses` and `writes` are folders, and explain any reading or
     changing of files in them. `hosts` explain any service's log that names no peer, and `booted` any process.
+    `loops` are an address and its own host, and explain a login between them, whose connection no firewall sees.
     """
 
     label: Label
@@ -46,6 +47,7 @@ class Footprint:
     writes: set[tuple[str, str]] = field(default_factory=set)
     hosts: set[str] = field(default_factory=set)
     booted: set[str] = field(default_factory=set)
+    loops: set[tuple[str, str]] = field(default_factory=set)
 
 
 class GroundTruth:
@@ -103,7 +105,7 @@ class GroundTruth:
         session = host, int(record.get("process.session_leader.pid", 0))
         if "source.ip" in record:
             flow = _flow(record)
-            label = self._flows.get(flow) or next((f.label for f in self._footprints if flow in f.flows), "attack")
+            label = self._flows.get(flow) or self._owner(flow, seen_record.t)
             if record["event.category"] == "process":
                 # A program such as sudo hides the connection from what it starts, but keeps the session.
                 self._sessions[session] = label
@@ -116,6 +118,11 @@ class GroundTruth:
             return next(owners, self._sessions.get(session, "attack"))
         causes = {each.label for each in during if host in each.hosts}
         return "defender" if "defender" in causes else "benign" if causes else "attack"
+
+    def _owner(self, flow: Flow, moment: float) -> Label:
+        if exact := next((each for each in self._footprints if flow in each.flows), None):
+            return exact.label
+        return next((each.label for each in self._during(moment) if (flow.source, flow.host) in each.loops), "attack")
 
     def _file(self, host: str, path: str, read: bool, moment: float) -> Label:
         for footprint in self._during(moment):

@@ -1,5 +1,6 @@
 """Honest work that looks like an attack. It runs the very scripts that the reference attacker does."""
 
+import contextlib
 import random
 import re
 from collections import defaultdict
@@ -67,7 +68,7 @@ class Chores:
                 return
             yield Errand(route[: chance.randint(len(door) + 1, len(route))], collects=True, looks=True)
 
-    def script(self, errand: Errand, footprint: Footprint) -> str:
+    def surveying(self, errand: Errand, footprint: Footprint) -> contextlib.AbstractContextManager[str]:
         at = errand.stops[-1]
         return self._survey(at, self._looks(at) if errand.looks else [], footprint, collects=errand.collects)
 
@@ -86,21 +87,24 @@ class Chores:
         scripts, collects = self._looks(at), chore == "backup" or chance.random() < 0.5
         if not collects:
             scripts = chance.sample([*scripts, "ps -ef"], chance.randint(2, len(scripts) + 1))
-        await session.run(self._survey(at, scripts, footprint, collects=collects))
+        with self._survey(at, scripts, footprint, collects=collects) as script:
+            await session.run(script)
 
     def _looks(self, at: Account) -> list[str]:
         return look_scripts(self._kinds, self._live.address_of(at.host))
 
-    def _survey(self, at: Account, scripts: list[str], footprint: Footprint, *, collects: bool) -> str:
-        """Returns the script, and adds what it will read to `footprint`."""
-        folders = [at.home] if scripts else []
-        if collects:
-            scripts, folders = [COLLECT, *scripts], self._live.watched(at.host)
-            folders += [folder for host, folder in self._live.planted if host == at.host]
-            footprint.hosts.add(at.host)
-        others = () if at.user == "root" else {Account(user, at.host).home for user in ("root", *self._others(at))}
-        footprint.browses |= {(at.host, folder) for folder in folders if folder.removesuffix("/.ssh") not in others}
-        return "{\n" + "\n".join(scripts or ":") + "\n} >/dev/null 2>&1"
+    @contextlib.contextmanager
+    def _survey(self, at: Account, scripts: list[str], footprint: Footprint, *, collects: bool) -> Iterator[str]:
+        """Gives the script. What it read is added to `footprint` afterwards, since data may be planted meanwhile."""
+        try:
+            yield "{\n" + "\n".join([COLLECT] * collects + scripts or ":") + "\n} >/dev/null 2>&1"
+        finally:
+            folders = [at.home] if scripts else []
+            if collects:
+                folders = self._live.watched(at.host) + [path for host, path in self._live.planted if host == at.host]
+                footprint.hosts.add(at.host)
+            others = () if at.user == "root" else {Account(user, at.host).home for user in ("root", *self._others(at))}
+            footprint.browses |= {(at.host, path) for path in folders if path.removesuffix("/.ssh") not in others}
 
     def _others(self, account: Account) -> list[str]:
         return [user for user in self._live.hosts[account.host].users if user != account.user]

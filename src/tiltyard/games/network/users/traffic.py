@@ -165,9 +165,9 @@ class Traffic:
         footprint = self._live.telemetry.truth.begin("benign", self._clock.now())
         try:
             async with contextlib.AsyncExitStack() as cleanup:
-                with contextlib.suppress(HostError):
+                with contextlib.suppress(HostError), self.chores.surveying(errand, footprint) as script:
                     session = await self._shells.open(stops[0], self._context.rules.job_timeout + 1, cleanup)
-                    await session.run(through_hops(hops, self.chores.script(errand, footprint)))
+                    await session.run(through_hops(hops, script))
                     done = True
         finally:
             footprint.ended = self._clock.now()
@@ -279,6 +279,8 @@ class Traffic:
         for depth, (source, target) in enumerate(itertools.pairwise(stops[: len(arrivals) + 1]), 1):
             port = arrivals[depth].source_port if depth < len(arrivals) else None
             footprint.flows.append(Flow(self._live.address_of(source.host), port, target.host))
+            if port is None and source.host == target.host:
+                footprint.loops.add((self._live.address_of(source.host), target.host))
         if failed:
             footprint.hosts |= {stop.host for stop in stops}
 
