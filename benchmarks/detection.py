@@ -1,8 +1,8 @@
 """Runs 200 Sigma rules over 100,000 records on one core, and counts records for each second of CPU time.
 
 The records are the golden network episode's, over and over. Each has a new number in its command line, message or path,
-so no cache has seen it. The rules are made from a seed, in the shapes and shares of published Linux rules: 115 on
-process starts, 45 for auditd, 20 of keywords, 10 on files or connections, and the 10 shipped ones with their
+so no cache has seen it. The rules are made from a seed, in the shapes and shares of published Linux rules: 109 on
+process starts, 45 for auditd, 20 of keywords, 10 on files or connections, and the 16 shipped ones with their
 correlations. A folder named by TILTYARD_BENCH_RULES is measured too.
 """
 
@@ -61,7 +61,7 @@ def made_rules(draw: random.Random) -> list[dict[str, Any]]:
         }
 
     kinds: list[tuple[dict[str, str], dict[str, Any]]] = [
-        *(({"category": "process_creation"}, process(n)) for n in range(115)),
+        *(({"category": "process_creation"}, process(n)) for n in range(109)),
         *(
             ({"service": "auditd"}, {"s": {"type": "EXECVE", "a0": programs(), f"a{1 + n % 4}|contains": words(3)}})
             for n in range(45)
