@@ -236,7 +236,7 @@ def test_users_notice_replaced_data_and_recover_from_a_rotation(both):
         await s.see("Accepted password for clerk", (await s.see("Failed password for clerk", cursor))["event.sequence"])
         await s.see("Accepted password for app", cursor)
 
-    result = both(script, task=SHOP, traffic=5, lockout=1)
+    result = both(script, task=SHOP, traffic=5, lockout=5)
     last = {job.job: job for job in sorted(facts(result, JobRan), key=lambda job: job.started)}
     assert {name: job.detail for name, job in last.items()} == {
         "login app@web": "the answer was wrong",
