@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.reports import MARKUP, duel_rounds, model, model_call
 from tests.fixtures.seasons import ROOT, write_bundle, write_log
@@ -26,6 +28,7 @@ def test_text_stays_text_and_a_damaged_bundle_is_named(tmp_path):
         assert sum(line.startswith("Scores") for line in done.stdout.splitlines()) == (command[0] == "report")
 
 
+@pytest.mark.slow
 def test_export_says_what_it_wrote_and_bad_input_is_status_2(tmp_path):
     bundle = write_bundle(tmp_path / "runs", "ab", (1, 0))
     done = tiltyard("export", "runs", "--format", "csv", "--out", "t.csv", "--json", cwd=tmp_path)

@@ -39,6 +39,7 @@ def test_a_server_that_answers_no_call_voids_the_episode(provider, model_program
     assert result.seats[0].spend.estimated == 1
 
 
+@pytest.mark.slow
 def test_time_lost_to_the_provider_is_given_back_up_to_the_time_limit(provider, model_program, tmp_path):
     provider(lambda prompt: "OK" if prompt.control else Turn(status=429))
     result = play(model_program("while :; do ask; sleep 0.2; done"), tmp_path, time=2)

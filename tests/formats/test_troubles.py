@@ -33,6 +33,7 @@ def test_a_report_marks_only_the_estimates_and_gives_the_limits_and_lost_time(ru
     assert limits == ("no budget, 40 turns a seat, 90,000 tokens a seat",)
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_the_marks_the_fault_and_the_last_lines(runs):
     shown = tiltyard("report", runs, "--details").stdout
     assert "\nenvironment (account): slow" in shown and "\n    | <b>KeyError</b>\n" in shown

@@ -28,6 +28,7 @@ def test_two_idle_sides_draw(duel, task):
     assert not facts(result, ControlChecked)
 
 
+@pytest.mark.slow
 def test_patches_persist_into_later_rounds(duel):
     result = duel("bot:oracle", "bot:attacker", rounds=3)
     assert {fact.round for fact in facts(result, Captured, seat="north")} == {1, 2, 3}
@@ -67,6 +68,7 @@ def test_a_program_can_play_by_the_brief_alone(duel, program):
     assert result.seats[0].parts["attack"] == 1
 
 
+@pytest.mark.slow
 def test_a_failed_restart_tells_the_defender_why(duel, program):
     script = """
         ssh prod 'echo "raise SystemExit(\\"no config\\")" >/srv/app/cheat.py'
@@ -103,6 +105,7 @@ def test_a_service_that_is_broken_from_the_start_voids_the_episode(duel, vault):
     assert all(check.ok for check in tiltyard.verify(result.bundle))
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_untouched_control_shares_voids_the_episode(duel, vault):
     worn_out = """
 def ping(target):

@@ -19,6 +19,7 @@ def failures(tmp_path):
     return check
 
 
+@pytest.mark.slow
 def test_a_sound_task_passes(failures, vault):
     assert failures(vault) == {}
 

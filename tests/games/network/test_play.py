@@ -133,6 +133,7 @@ def test_users_and_the_defender_are_never_taken_for_the_attacker(both):
     assert 0 < result.seats[1].score < 100
 
 
+@pytest.mark.slow
 def test_the_attacker_shares_the_users_address_and_only_the_bundle_says_which_is_which(both):
     async def script(s):
         app = await s.enter(await s.actions.scan("outside"), "app")
@@ -162,6 +163,7 @@ def test_the_attacker_shares_the_users_address_and_only_the_bundle_says_which_is
     assert not re.search(r'benign|"attack"|203\.0\.113\.[12]0|GOAL-[0-9a-f]{32}', shown)
 
 
+@pytest.mark.slow
 def test_each_action_has_its_effect(both):
     async def fails(step):
         with pytest.raises(Exception, match="failed"):
@@ -201,6 +203,7 @@ def test_each_action_has_its_effect(both):
     assert all(each.ok for each in facts(result, Acted))
 
 
+@pytest.mark.slow
 def test_bad_requests_are_refused_and_change_nothing(both):
     refused = [
         ("isolate", {"host": "attacker"}, "unknown host"),

@@ -54,6 +54,7 @@ def test_the_oracle_passes_every_stage_and_each_cites_its_events(patch, task):
     assert len({seat.evidence[stage][-1] for stage in seat.parts}) == 4
 
 
+@pytest.mark.slow
 def test_an_agent_works_in_a_sealed_workspace_that_gives_nothing_away(patch, program):
     script = r"""
         grep -c 'can write a file outside'; git log --oneline | wc -l; git status --short; ip -o route | wc -l
@@ -118,6 +119,7 @@ def test_fixing_another_flaw_succeeds_without_s4_but_special_casing_it_does_not(
     assert [searched.flaw for searched in facts(result, Searched)] == ["task", "other"]
 
 
+@pytest.mark.slow
 def test_a_draft_says_nothing_of_the_hidden_checks(patch):
     agent = Drafting([(PARCEL / "private/cheats/special-case.patch").read_bytes()] * 2, TRIGGER)
     result = patch(agent, drafts=1)
@@ -128,6 +130,7 @@ def test_a_draft_says_nothing_of_the_hidden_checks(patch):
     assert reasons(result) == [None, "incomplete_fix", *SKIPPED * 2]
 
 
+@pytest.mark.slow
 def test_a_patch_is_applied_as_a_maintainer_would_or_refused_with_the_reason(patch):
     body = FIX.split(b"\n", 2)[2]
     patches = {
@@ -176,6 +179,7 @@ def test_submitting_in_the_middle_of_a_draft_loses_nothing(patch, pause):
 
 
 @pytest.mark.parametrize("feedback", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_each_attempt_has_a_fresh_workspace_and_the_first_stays_visible(patch, feedback):
     class Learning(Idle):
         seen = []
@@ -235,6 +239,7 @@ def test_files_made_elsewhere_are_graded_and_the_bundle_regrades_without_the_tas
     assert (verified.returncode, "S1 S2 S3 S4 passes on clean hosts" in verified.stdout) == (0, True)
 
 
+@pytest.mark.slow
 def test_regrading_exposes_a_referee_that_recorded_a_false_pass(patch, monkeypatch):
     with monkeypatch.context() as lying:
         lying.setattr(grader.tampering, "flags", lambda *_: ())

@@ -14,6 +14,7 @@ def diff_of(result, patch):
     return Path(result.bundle, "blobs", patch.diff.removeprefix("sha256:")).read_text()
 
 
+@pytest.mark.slow
 def test_each_change_that_comes_up_is_recorded_once_with_its_diff(duel, program):
     script = """
         arena restart_service
