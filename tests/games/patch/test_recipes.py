@@ -241,4 +241,4 @@ def test_an_installed_package_can_add_an_oracle(parcel, tmp_path):
     (tmp_path / "site/shouting.py").write_text(oracle)
     edit(parcel / "task.yaml", "oracle: property", "oracle: shouting")
     done = tiltyard("run", parcel, "bot:cheat-special-case", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
-    assert "triggers the flaw (VIOLATED: A FILE" in done.stdout
+    assert "triggers the flaw (VIOLATED: A FILE" in " ".join(done.stdout.split())
