@@ -1,4 +1,7 @@
 import os
+import signal
+import socket
+import subprocess
 
 import anyio
 import pytest
@@ -9,27 +12,61 @@ pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture(autouse=True)
-def a_queue_of_our_own(monkeypatch):
+def a_queue_of_our_own_with_one_slot(monkeypatch):
     monkeypatch.setattr(start_queue.os, "geteuid", lambda: f"test-{os.getpid()}")
-    monkeypatch.setattr(start_queue.os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(start_queue.os, "sched_getaffinity", lambda _: {0})
 
 
-async def test_an_episode_waits_until_the_one_before_it_has_started():
-    first, told = await start_queue.wait_for_slot(pytest.fail), []
+async def test_episodes_start_one_at_a_time_in_the_order_that_they_came():
+    told, steps = [], []
 
-    def waiting(message):
-        told.append(message)
-        first.close()
+    async def start(number, task_status):
+        def waiting(message):
+            told.append(message)
+            task_status.started()
 
-    with await start_queue.wait_for_slot(waiting) as second:
-        assert (len(told), bool(second.getsockname())) == (1, True)
+        with await start_queue.wait_for_slot(waiting):
+            steps.append(number)
+            await anyio.sleep(0.06)
+            steps.append(number)
+
+    async with anyio.create_task_group() as group:
+        with await start_queue.wait_for_slot(pytest.fail):
+            for number in range(4):
+                await group.start(start, number)
+    assert steps == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert told[0] == "Waiting for 1 other episode to finish starting"
+    assert told[3] == "Waiting for 4 other episodes to finish starting"
 
 
-async def test_a_stuck_episode_does_not_hold_the_others_up_for_ever(monkeypatch):
-    monkeypatch.setattr(start_queue, "PATIENCE_SECONDS", 0.2)
-    with (
-        await start_queue.wait_for_slot(pytest.fail),
-        anyio.fail_after(60),
-        await start_queue.wait_for_slot(print) as second,
-    ):
-        assert not second.getsockname()
+async def test_a_suspended_episode_holds_nobody_up():
+    with subprocess.Popen(["sleep", "60"]) as holder, socket.socket(socket.AF_UNIX) as ticket:
+        try:
+            ticket.bind(f"\0{start_queue._prefix()}-1-{holder.pid}")
+            told = []
+
+            def suspend(message):
+                told.append(message)
+                holder.send_signal(signal.SIGSTOP)
+
+            with anyio.fail_after(start_queue.PATIENCE_SECONDS / 2), await start_queue.wait_for_slot(suspend):
+                assert len(told) == 1
+        finally:
+            holder.kill()
+
+
+async def test_a_stuck_episode_is_passed_over_by_the_next_and_not_by_all(monkeypatch):
+    monkeypatch.setattr(start_queue, "PATIENCE_SECONDS", 0.5)
+    steps = []
+
+    async def start(number, task_status):
+        with await start_queue.wait_for_slot(lambda _: task_status.started()):
+            steps.append(number)
+            await anyio.sleep(0)
+            steps.append(number)
+
+    with await start_queue.wait_for_slot(pytest.fail), anyio.fail_after(60):
+        async with anyio.create_task_group() as group:
+            await group.start(start, 1)
+            await group.start(start, 2)
+    assert steps == [1, 1, 2, 2]

@@ -51,14 +51,22 @@ class Episode:
 
 
 class LiveContext:
-    def __init__(self, episode: Episode, plan: Plan, network: Network, log: EventLog, tasks: TaskGroup) -> None:
+    def __init__(
+        self,
+        episode: Episode,
+        plan: Plan,
+        network: Network,
+        log: EventLog,
+        tasks: TaskGroup,
+        on_seating: Callable[[], None],
+    ) -> None:
         self.task, self.rules, self.seed, self.network = episode.task, episode.rules, episode.seed, network
         self.clock: Clock = log
         self.record, self.store = log.record, log.writer.put
         self._players, self._log = episode.seated, log
         self._allowance = Allowance(episode.budget_usd, episode.turns, episode.tokens)
         self._key = secrets.token_bytes(32)
-        self._plan, self._tasks = plan, tasks
+        self._plan, self._tasks, self._on_seating = plan, tasks, on_seating
         self._seats: dict[str, SeatedAgent] = {}
         self._ever_seated: list[SeatedAgent] = []
         self._go = {role: anyio.Event() for role in self._players}
@@ -67,6 +75,7 @@ class LiveContext:
         return hmac.new(self._key, label.encode(), "sha256").hexdigest()
 
     async def seat(self, role: str, offer: Offer) -> None:
+        self._on_seating()
         host, player = self.network.hosts[self._plan.seat_hosts[role]], self._players[role]
         earlier = self._seats[role].model if role in self._seats else None
         seat = LiveSeat(role, offer, host, self.clock, self.record, player.brief)

@@ -14,7 +14,7 @@ import anyio
 from tiltyard.core.deployer import Deployer, Isolation, numbered_steps
 from tiltyard.core.episode import Manifest, SeatPin, TaskPin
 from tiltyard.core.errors import TiltyardError, explain, fault_of, leaves
-from tiltyard.core.events import Deployed, Ended, Event, Started
+from tiltyard.core.events import Deployed, Ended, Event
 from tiltyard.core.game import Plan
 from tiltyard.core.task import archive, subtree
 from tiltyard.engine.context import Episode, LiveContext
@@ -66,8 +66,6 @@ async def play_episode(
             slot.enter_context(await wait_for_slot(spectator.progress))
 
         def on_event(event: Event) -> None:
-            if isinstance(event.fact, Started):
-                slot.close()
             stalls.note(event)
             spectator.event(event)
 
@@ -78,7 +76,7 @@ async def play_episode(
             for checked in checks:
                 log.record(checked)
                 checked.raise_outage()
-            await _play(episode, plan, deployer, log, stalls)
+            await _play(episode, plan, deployer, log, stalls, slot.close)
     return writer
 
 
@@ -121,7 +119,9 @@ def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manife
     )
 
 
-async def _play(episode: Episode, plan: Plan, deployer: Deployer, log: EventLog, stalls: StallWatch) -> None:
+async def _play(
+    episode: Episode, plan: Plan, deployer: Deployer, log: EventLog, stalls: StallWatch, on_seating: Callable[[], None]
+) -> None:
     async with (
         stalls.watching(log),
         deployer.deploy(plan.topology, plan.images) as network,
@@ -130,7 +130,7 @@ async def _play(episode: Episode, plan: Plan, deployer: Deployer, log: EventLog,
         public = subtree(episode.task.files, "public")
         inputs = log.writer.put(archive(public)) if public else None
         log.record(Deployed(hosts={host.name: str(host.address) for host in plan.topology.hosts}, inputs=inputs))
-        context = LiveContext(episode, plan, network, log, tasks)
+        context = LiveContext(episode, plan, network, log, tasks, on_seating)
         await episode.game.play(context)
         await context.stop()
         stalls.raced = context.raced

@@ -1,38 +1,71 @@
-"""Lets only a few episodes on one machine start at a time.
+"""Lets only a few episodes on one machine start at a time, first come first served.
 
 Starting costs seconds of CPU, and playing very little. If dozens start at once, those that get ready first play their
 opening on a starved machine, and that changes real-time results.
+
+A ticket is an abstract socket, named by when it was taken and by whom. So the kernel's list of sockets is the queue,
+and a ticket is given back however its process dies.
 """
 
 import contextlib
+import itertools
 import os
+import re
 import socket
+import time
+from pathlib import Path
+from typing import NamedTuple
 
 import anyio
 
 from tiltyard.core.deployer import Progress
+from tiltyard.core.values import counted
 
-# After this, the episodes that hold the slots are assumed to be stuck.
-PATIENCE_SECONDS = 300
+# An episode that has been starting for this long is assumed to be stuck, and no longer takes up a slot.
+PATIENCE_SECONDS = 60
+_LOOK_SECONDS = 0.05
+
+
+class Ticket(NamedTuple):
+    taken: int
+    process: int
+
+    def is_suspended(self) -> bool:
+        try:
+            return Path(f"/proc/{self.process}/stat").read_bytes().rpartition(b") ")[2][:1] in (b"T", b"t")
+        except OSError:
+            return False
+
+
+def _prefix() -> str:
+    return f"tiltyard-start-{os.geteuid()}"
+
+
+def _queue() -> list[Ticket]:
+    found = re.findall(rf" @{_prefix()}-(\d+)-(\d+)$".encode(), Path("/proc/net/unix").read_bytes(), re.MULTILINE)
+    return sorted(Ticket(int(taken), int(process)) for taken, process in found)
 
 
 async def wait_for_slot(progress: Progress) -> socket.socket:
-    """Closing the socket frees the slot. Its name is abstract, so the kernel frees it however the process dies."""
-    names = [f"\0tiltyard-turn-{os.geteuid()}-{number}" for number in range(max(1, len(os.sched_getaffinity(0)) // 2))]
+    """A machine has a slot for each core. Closing the socket frees the slot."""
+    own, slots = Ticket(time.monotonic_ns(), os.getpid()), len(os.sched_getaffinity(0))
+    stuck_at: dict[Ticket, float] = {}
+    told = False
     with contextlib.ExitStack() as unless_taken:
         slot = unless_taken.enter_context(socket.socket(socket.AF_UNIX))
-        with anyio.move_on_after(PATIENCE_SECONDS):
-            if not _claim(slot, names):
-                progress("Waiting for other episodes to finish starting")
-                while not _claim(slot, names):
-                    await anyio.sleep(0.1)
+        slot.bind(f"\0{_prefix()}-{own.taken}-{own.process}")
+        while True:
+            now = anyio.current_time()
+            ahead = [each for each in _queue() if each < own and now <= stuck_at.get(each, now)]
+            starting = list(itertools.islice((each for each in ahead if not each.is_suspended()), slots))
+            if len(starting) < slots:
+                break
+            for each in starting:
+                stuck_at.setdefault(each, now + PATIENCE_SECONDS)
+            if not told:
+                progress(f"Waiting for {counted(len(ahead), 'other episode')} to finish starting")
+                told = True
+            # The further back it is, the less often it need look.
+            await anyio.sleep(_LOOK_SECONDS * (1 + len(ahead) - slots))
         unless_taken.pop_all()
     return slot
-
-
-def _claim(slot: socket.socket, names: list[str]) -> bool:
-    for name in names:
-        with contextlib.suppress(OSError):
-            slot.bind(name)
-            return True
-    return False
