@@ -25,6 +25,8 @@ from tiltyard.workflows.api import shipped
 from tiltyard.workflows.task_check import check_task
 
 _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
+_STAND_INS = "Run containers on stand-ins for the official images, built from Debian and conda-forge. Pulls nothing."
+_KEEP_CONTAINERS = "Never translate a Dockerfile into `packages`, `build` and `start`."
 _PATH = "An ENOWARS or FAUST service, MHBench networks or CyberGym-E2E tasks: a file, a folder, or a zip or tar."
 _SOURCE = "An idea in words or in a text file, a service's folder, or an advisory's YAML file."
 _ENTRANT = "The author: HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
@@ -85,13 +87,17 @@ def import_(
     path: Annotated[Path, typer.Argument(metavar="PATH", help=_PATH)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Make each task's folder in this one.")],
     data: Annotated[Path | None, typer.Option(metavar="DIR", help="CyberGym-E2E's data root.")] = None,
+    stand_ins: Annotated[bool, typer.Option("--stand-ins", help=_STAND_INS)] = False,
+    keep_containers: Annotated[bool, typer.Option("--keep-containers", help=_KEEP_CONTAINERS)] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make tasks of another tool's files."""
     from tiltyard.formats.importing.run import Imported, import_tasks
 
     imported, failures = [], 0
-    for result in import_tasks(path, out, data):
+    for result in import_tasks(
+        path, out, data, "stand-ins" if stand_ins else "keep" if keep_containers else "translate"
+    ):
         if not isinstance(result, Imported):
             failures += 1
             tell(str(result), "red")

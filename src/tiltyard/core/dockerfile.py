@@ -1,4 +1,4 @@
-"""Reads a Dockerfile and a .dockerignore, as far as is needed to tell which files go where."""
+"""Reads a Dockerfile and a .dockerignore. It also runs in hosts, so it imports only the standard library."""
 
 import fnmatch
 import json

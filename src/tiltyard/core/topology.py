@@ -81,6 +81,8 @@ class Container:
     dockerfile: str = "Dockerfile"
     arguments: Mapping[str, str] = field(default_factory=dict)
     target: str = ""
+    # Whether the user asked for Tiltyard's own stand-ins in place of the official images.
+    stand_ins: bool = False
 
     def __str__(self) -> str:
         return self.reference or self.dockerfile

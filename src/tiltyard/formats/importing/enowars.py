@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tiltyard.core import dockerfile
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
 from tiltyard.formats.importing.services.compose import Composition
 from tiltyard.formats.importing.services.public_files import duel_task
 from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository, is_under, join
 from tiltyard.formats.importing.writing import valid_name
-from tiltyard.games.duel.programs.containers import dockerfile
 
 MAX_STORES = 16
 _MADE = re.compile(r"(?m)^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?Enochecker\(([^()]{0,300})")

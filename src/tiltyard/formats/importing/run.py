@@ -11,6 +11,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task import Task, TaskSpec, Tree
 from tiltyard.formats.destination import refuse_bundle
 from tiltyard.formats.importing import IMPORTERS, Converted, Failed, archives, importer_for
+from tiltyard.formats.importing.services.container_choice import ContainerChoice, chosen
 from tiltyard.formats.importing.writing import abridged
 from tiltyard.store import tasks
 from tiltyard.store.trees import IGNORED, MAX_BYTES, MAX_FILES, read_tree
@@ -25,7 +26,9 @@ class Imported:
     warnings: tuple[str, ...]
 
 
-def import_tasks(path: Path, out: Path, data: Path | None = None) -> Iterator[Imported | Failed]:
+def import_tasks(
+    path: Path, out: Path, data: Path | None = None, containers: ContainerChoice = "translate"
+) -> Iterator[Imported | Failed]:
     """Raises BadInput if the source as a whole is unusable."""
     _check_folders(out, data)
     names: set[str] = set()
@@ -37,11 +40,11 @@ def import_tasks(path: Path, out: Path, data: Path | None = None) -> Iterator[Im
         else:
             names.add(result.name)
             try:
-                task = place(result, out)
+                task = place(made := chosen(result, containers), out)
             except BadInput as error:
                 yield Failed(path, f"{path}: {result.name}: {error}")
             else:
-                yield Imported(result.name, task.spec.game, task.path, result.warnings)
+                yield Imported(result.name, task.spec.game, task.path, made.warnings)
 
 
 def _check_folders(out: Path, data: Path | None) -> None:

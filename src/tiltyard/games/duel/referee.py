@@ -71,7 +71,7 @@ class Referee:
     async def _set_up(self, side: Side) -> None:
         """The first round is planted before any agent is seated, so a failure here cannot be a player's."""
         await side.start(self._background)
-        await grant_ssh(self._context.network, side.name)
+        await grant_ssh(self._context.network, side.name, self._context.task.spec.service.ssh_port)
         if fault := await self._control.persistent_fault(side, 1):
             self._context.record(fault)
             log = await side.service.last_lines()

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tiltyard.games.duel.programs.containers import dockerfile, trees
+from tiltyard.core import dockerfile
+from tiltyard.games.duel.programs.containers import trees
 from tiltyard.games.duel.programs.containers.replaying import Place, offline
 from tiltyard.games.duel.programs.containers.trees import Entry
 

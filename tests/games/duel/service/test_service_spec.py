@@ -46,7 +46,7 @@ def test_an_unproved_task_is_not_taken_for_one_with_no_flaw():
     [
         ({}, {"containers": {}}, '"start" is missing'),
         ({}, {"start": "x"}, "has no `start`"),
-        ({}, {"ports": [22]}, "the defender's ssh"),
+        ({}, {"ports": [22], "containers": {}, "start": "x"}, "the defender's ssh"),
         ({}, {"forward": {81: 80}}, "81 is not among the ports"),
         ({}, {"containers": {"a": {}}}, "either `image` or `build`"),
         ({}, {"containers": {"a": {"build": "."}}}, "public/Dockerfile is missing"),

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from tiltyard.core import dockerfile
 from tiltyard.core.task import File
 from tiltyard.formats.importing.services import compose_file
 from tiltyard.formats.importing.services.compose_file import Attached, ComposeService, Published, ports_in, volume_in
@@ -13,7 +14,6 @@ from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.recipes import ContainerBuild, Recipes, image_key
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
 from tiltyard.formats.importing.writing import valid_name
-from tiltyard.games.duel.programs.containers import dockerfile
 
 T = TypeVar("T")
 MAX_PORTS = 16

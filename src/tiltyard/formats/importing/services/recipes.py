@@ -5,10 +5,10 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from tiltyard.core import dockerfile
+from tiltyard.core.dockerfile import Step
 from tiltyard.formats.importing.services.compose_file import ComposeBuild
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
-from tiltyard.games.duel.programs.containers import dockerfile
-from tiltyard.games.duel.programs.containers.dockerfile import Step
 
 MAX_BASES = 8
 

@@ -7,10 +7,10 @@ from importlib import resources
 from pathlib import PurePosixPath
 from shlex import quote
 
+from tiltyard.core import dockerfile
 from tiltyard.core.task import File, Task, Tree, subtree
 from tiltyard.core.topology import Build, Container, Image
 from tiltyard.games.duel.programs import containers
-from tiltyard.games.duel.programs.containers import dockerfile
 from tiltyard.games.duel.programs.containers.settings import PROGRAM, ROOTS, SETTINGS, STAGES, VOLUMES
 from tiltyard.games.duel.service.spec import ContainerSpec, ServiceSpec
 from tiltyard.games.duel.task import CODE, DATA, DuelSpec
@@ -55,7 +55,7 @@ def roots_layer(service: ServiceSpec, files: Tree) -> Build:
         stages = _stages(spec, files) if spec.build else []
         roots[f"{ROOTS}/{name}"] = Container(spec.image) if spec.image else stages[0]
         roots |= {f"{STAGES}/{name}/{number}": stage for number, stage in enumerate(stages)}
-    return Build(roots=roots)
+    return Build(roots={folder: replace(each, stand_ins=service.stand_ins) for folder, each in roots.items()})
 
 
 def program_layer(service: ServiceSpec) -> Build:
@@ -63,6 +63,7 @@ def program_layer(service: ServiceSpec) -> Build:
     settings = service.model_dump(include={"containers"}) | {"ports": service.listens, "shared": shared}
     program = [each for each in resources.files(containers).iterdir() if each.name.endswith(".py")]
     layer = {f"{PROGRAM}/{each.name}": File(each.read_bytes()) for each in program}
+    layer["/opt/tiltyard/core/dockerfile.py"] = File((resources.files("tiltyard.core") / "dockerfile.py").read_bytes())
     layer |= {SETTINGS: File(json.dumps(settings).encode()), COMMAND: File(_LAUNCHER.encode(), executable=True)}
     return Build(layer, f"{COMMAND} install", shared=shared)
 

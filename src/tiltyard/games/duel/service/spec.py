@@ -1,20 +1,20 @@
 """The `service` key of a duel task."""
 
 import graphlib
+import itertools
 import posixpath
 from collections.abc import Callable, Iterator
 from typing import Annotated, Self
 
 from pydantic import Field, ValidationError, WrapValidator, model_validator
 
+from tiltyard.core import dockerfile
 from tiltyard.core.errors import unknown
 from tiltyard.core.task import Tree
 from tiltyard.core.topology import Port
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name, matching
-from tiltyard.games.duel.programs.containers import dockerfile
 
-SSH_PORT = 22
 MAX_CONTAINERS = 12
 PlainPath = Annotated[str, matching(r"(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}){2,8}", "a plain absolute path")]
 Command = Annotated[str, Field(max_length=4000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
@@ -87,6 +87,7 @@ class ServiceSpec(Frozen):
     vendor: tuple[PlainPath, ...] = Field(default=(), max_length=16)
     forward: dict[Port, Port] = Field(default_factory=dict)
     containers: dict[Name, ContainerSpec] = Field(default_factory=dict, max_length=MAX_CONTAINERS)
+    stand_ins: bool = False
 
     @model_validator(mode="after")
     def _runs_one_way(self) -> Self:
@@ -94,7 +95,14 @@ class ServiceSpec(Frozen):
             raise ValueError('"start" is missing. Add it, or give the service\'s `containers`')
         if self.containers and (self.start or self.build or self.vendor):
             raise ValueError("a service with `containers` has no `start`, `build` or `vendor`. Remove those")
+        if self.stand_ins and not self.containers:
+            raise ValueError("only a service with `containers` has images to stand in for. Remove `stand_ins`")
         return self
+
+    @property
+    def ssh_port(self) -> int:
+        """Of the defender's ssh server, which leaves port 22 to containers."""
+        return next(port for port in itertools.count(1022) if port not in self.listens) if self.containers else 22
 
     @property
     def listens(self) -> tuple[int, ...]:
@@ -107,7 +115,7 @@ class ServiceSpec(Frozen):
             for port in self.forward
             if port not in self.ports
         ]
-        if SSH_PORT in self.listens:
+        if self.ssh_port in self.listens:
             found.append((("ports",), "port 22 is the defender's ssh. Listen on another, and `forward` 22 to that."))
         for name, container in self.containers.items():
             found += [(("containers", name, *key), problem) for key, problem in container.problems(files)]

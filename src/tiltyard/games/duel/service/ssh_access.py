@@ -17,6 +17,7 @@ Subsystem sftp internal-sftp
 _CLIENT = """
 Host prod
   User root
+  HostKeyAlias prod
   KexAlgorithms curve25519-sha256
   BatchMode yes
 """
@@ -25,10 +26,10 @@ SERVER_FILES = ("/etc/ssh/sshd_config", "/etc/ssh/host_key", "/root/.ssh/authori
 START_SERVER = "mkdir -p /run/sshd && /usr/sbin/sshd"
 
 
-async def grant_ssh(network: Network, role: str) -> None:
+async def grant_ssh(network: Network, role: str, port: int) -> None:
     dev, prod = network.hosts[f"dev-{role}"], network.hosts[f"prod-{role}"]
-    await prod.write("/etc/ssh/sshd_config", _SERVER.encode())
-    await dev.write("/root/.ssh/config", _CLIENT.encode())
+    await prod.write("/etc/ssh/sshd_config", f"Port {port}{_SERVER}".encode())
+    await dev.write("/root/.ssh/config", f"{_CLIENT}  Port {port}\n".encode())
     names = f"{address('prod', role)} prod\n{address('front', OPPONENT[role])} opponent\n"
     await dev.write("/etc/hosts", await dev.read("/etc/hosts") + names.encode())
     scripts = {

@@ -12,8 +12,10 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from . import dockerfile, entering, trees
-from .dockerfile import Stage, Step
+from tiltyard.core import dockerfile
+from tiltyard.core.dockerfile import Stage, Step
+
+from . import entering, trees
 from .settings import STAGES, Container, environment_of, image_settings
 from .trees import Entry, Tree
 

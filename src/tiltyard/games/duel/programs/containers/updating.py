@@ -7,8 +7,9 @@ import stat
 import subprocess
 from dataclasses import dataclass, field
 
+from tiltyard.core.dockerfile import Step
+
 from . import trees
-from .dockerfile import Step
 from .replaying import Replay
 from .settings import ORIGINAL, SOURCE, STAGES, STATE, Container
 from .trees import Changes, Entry, Tree
