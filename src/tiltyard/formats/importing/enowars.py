@@ -4,7 +4,6 @@ import ast
 import posixpath
 import re
 import shlex
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,9 @@ from typing import Any
 from tiltyard.core import dockerfile
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
+from tiltyard.formats.importing.services.checker_packages import checker_packages
 from tiltyard.formats.importing.services.compose import Composition
+from tiltyard.formats.importing.services.imports import parsed
 from tiltyard.formats.importing.services.public_files import duel_task
 from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository, is_under, join
 from tiltyard.formats.importing.writing import valid_name
@@ -84,14 +85,6 @@ def _find_checker(repository: Repository) -> EnowarsChecker:
     raise repository.bad(folders[0] if folders else "checker", problem)
 
 
-def _parsed(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text, feature_version=(3, 11))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
 def _number(text: str, checker: EnowarsChecker) -> int | None:
     """A literal, or a constant that is set to one."""
     name = re.escape(text.strip().rpartition(".")[2])
@@ -107,7 +100,7 @@ def _name_and_port(checker: EnowarsChecker) -> tuple[str, int | None]:
 
 def _variants(repository: Repository, path: str, text: str) -> list[str]:
     """The arguments of each `putflag(...)`, as they are written."""
-    if not (module := _parsed(text)):
+    if not (module := parsed(text)):
         repository.notes.add("The checker runs on Python 3.11, which cannot read", path)
         return [each for found in re.findall(r"(?m)^@\w+\.putflag\((.*)\)", text) for each in found.split(",") if each]
     calls = (node for node in ast.walk(module) if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute))
@@ -174,17 +167,20 @@ def _checker_keys(repository: Repository, checker: EnowarsChecker) -> dict[str, 
     steps = _steps(repository, checker)
     folder, words = _command(repository, checker, steps)
     lines = requirements.listed(repository, [checker.folder, folder])
-    if not lines:
-        repository.notes.add("No file lists the checker's packages. Add what it imports to `checker.packages`")
-    pypi = requirements.packages(repository, [*lines, "enochecker3", "uvicorn", words[0]])
+    packages = checker_packages(
+        repository,
+        checker.folder,
+        [checker.entry, *(path for word in words if (path := join(folder, word)) in checker.sources)],
+        pypi=[*lines, "enochecker3", "uvicorn", words[0]],
+        scripts=[shlex.join(step.listed) if step.listed else step.text for step in steps if step.keyword == "RUN"],
+    )
     for step in steps:
-        if step.keyword == "RUN" and re.search(r"apt(-get)? .*install|apk add|playwright install|\bmake\b", step.text):
-            sentence = "The checker's Dockerfile is not built. Add to `checker.packages` what it needs of these steps"
-            repository.notes.add(sentence, f"line {step.lines[0]}")
+        if step.keyword == "RUN" and re.search(r"(^|[;&] *)(make|gcc|cargo build|go build)\b", step.text):
+            repository.notes.add("The checker's Dockerfile is not built, so these steps are not run", step.text[:60])
     variables = _variables(repository, checker)
     return {
         "protocol": "enochecker3",
         "folder": join("checker", posixpath.relpath(folder, checker.folder)),
         "command": shlex.join([*(["env", *variables] if variables else []), *words]),
-        "packages": {"pypi": pypi},
+        **packages,
     }

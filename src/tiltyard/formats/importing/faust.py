@@ -13,12 +13,14 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.validation import validate
 from tiltyard.formats.importing import Converted, Failed
 from tiltyard.formats.importing.services import compose_file, requirements
+from tiltyard.formats.importing.services.checker_packages import checker_packages
 from tiltyard.formats.importing.services.compose import Composition
 from tiltyard.formats.importing.services.compose_file import ComposeText, Lenient
 from tiltyard.formats.importing.services.public_files import duel_task
 from tiltyard.formats.importing.services.repository import Repository, join
 from tiltyard.formats.importing.services.vulnbox import Vulnbox
 from tiltyard.formats.importing.writing import valid_name
+from tiltyard.games.duel.checkers.spec import MAX_TIMEOUT
 
 METADATA = ("metadata.yml", "metadata.yaml")
 _COMPILES = re.compile(r"\$\(MAKE\)|\b(gcc|cargo|go build)\b")
@@ -35,6 +37,7 @@ class FaustChecker(Lenient):
     module: ComposeText = ""
     debian_packages: list[ComposeText] = []
     pip_packages: list[ComposeText] = []
+    max_duration: int | None = None
 
 
 class Metadata(Lenient):
@@ -102,14 +105,20 @@ def _find_compose(repository: Repository, checker: str) -> str | None:
 def _checker_keys(repository: Repository, checker: FaustChecker, script: str) -> dict[str, Any]:
     top, _, inner = script.partition("/")
     lines = [*checker.pip_packages, *requirements.listed(repository, [posixpath.dirname(script), top])]
-    packages = {
-        "debian": [name for name in checker.debian_packages if name != "python3"] or None,
-        "pypi": requirements.packages(repository, lines, supplied=["ctf-gameserver"]) or None,
-    }
+    is_python = _PYTHON.match(repository.take(script).content)
+    packages = checker_packages(
+        repository,
+        top,
+        [script] if is_python else [],
+        debian=checker.debian_packages,
+        pypi=lines,
+        supplied=["ctf_gameserver"],
+    )
     program = shlex.quote(f"./{posixpath.basename(script)}")
     return {
         "protocol": "faust",
         "folder": join("checker", posixpath.dirname(inner)),
-        "command": f"python3 {program}" if _PYTHON.match(repository.take(script).content) else program,
-        "packages": packages if any(packages.values()) else None,
+        "command": f"python3 {program}" if is_python else program,
+        "timeout": checker.max_duration and min(max(checker.max_duration, 1), MAX_TIMEOUT),
+        **packages,
     }

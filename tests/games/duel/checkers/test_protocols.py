@@ -10,6 +10,7 @@ import sys
 import textwrap
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -20,6 +21,8 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.games.duel import layout
 from tiltyard.games.duel.checkers.spec import CheckerSpec, needs
+from tiltyard.games.duel.programs.protocols import enochecker3
+from tiltyard.games.duel.programs.protocols.adapter import Failure
 from tiltyard.games.duel.programs.protocols.hackerdom import declared_stores
 from tiltyard.games.duel.task import BY_PROTOCOL, OWN
 
@@ -138,6 +141,26 @@ def test_a_faust_scripts_failure_names_its_step_and_reason(runner, step, outcome
     script = FAUST.replace("check_service(self):", f"check_service(self):\n        {step}").replace('"x"', '"w"')
     reply = runner("faust", script + "checkerlib.run_check(Checker)")("plant", "pin", "FAUST_one")
     assert (reply["outcome"], reply["detail"]) == (outcome, detail)
+
+
+def test_a_faust_scripts_requests_have_a_time_limit_unless_it_gives_its_own(runner, tmp_path):
+    (tmp_path / "requests.py").write_text("class Session:\n    def request(self, url, timeout=None): return timeout")
+    step = "import requests; ask = requests.Session().request; return 2, (ask('/'), ask('/', timeout=3))"
+    script = FAUST.replace("check_service(self):", f"check_service(self):\n        {step}").replace('"x"', '"w"')
+    reply = runner("faust", script + "checkerlib.run_check(Checker)")("plant", "pin", "FAUST_one")
+    assert reply["detail"] == "check_service: FAULTY: (10, 3)"
+
+
+def test_the_message_of_an_enowars_internal_error_is_kept_from_the_defender(monkeypatch):
+    checker = object.__new__(enochecker3.Checker)
+    checker.config = {"team": 1, "side": "a", "timeout": 1, "round_seconds": 1}
+    checker.address, checker.port = "127.0.0.1", 0
+    checker.server = checker.database = SimpleNamespace(trim=lambda: None, traceback_of=lambda _: "Traceback")
+    monkeypatch.setattr(enochecker3, "accepts", lambda _: True)
+    monkeypatch.setattr(enochecker3, "request", lambda *_: {"result": "INTERNAL_ERROR", "message": "key 1234"})
+    with pytest.raises(Failure) as raised:
+        checker.ask("havoc", 0, 1)
+    assert (raised.value.detail, "key 1234" in raised.value.trace) == ("havoc 0: INTERNAL_ERROR", True)
 
 
 GORNILO = '{"public_flag_id": "shown", "private_content": "x"}'

@@ -22,11 +22,15 @@ def listed(repository: Repository, folders: Iterable[str]) -> list[str]:
     if not (path := repository.first(join(folder, name) for folder in folders for name in LISTS)):
         return []
     if path.endswith(".txt"):
-        return list(_lines(repository, path, {path}))
+        return in_file(repository, path)
     try:
         return _from_table(repository, path)
     except (tomllib.TOMLDecodeError, RecursionError, AttributeError, TypeError, KeyError) as error:
         raise repository.bad(path, f"its dependencies cannot be read ({error}). Correct it.") from None
+
+
+def in_file(repository: Repository, path: str) -> list[str]:
+    return list(_lines(repository, path, {path}))
 
 
 def _lines(repository: Repository, path: str, seen: set[str]) -> Iterator[str]:

@@ -1,19 +1,24 @@
 """What is installed for another platform's checker: the task's packages, and what the protocol adds to them."""
 
 import re
+from importlib import resources
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tiltyard.core.task import Tree
+from tiltyard.core.task import File, Tree
 from tiltyard.core.topology import Build, Image, Packages, Source
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Duration, Frozen, matching
+from tiltyard.games.duel import programs
 from tiltyard.games.duel.service.spec import Command
 
 CheckerProtocol = Literal["enochecker3", "faust", "hackerdom"]
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}"
 Folder = Annotated[str, matching(rf"\.|{_PART}(/{_PART}){{0,7}}", "a folder inside private/, such as checker/src")]
+
+Release = Annotated[str, matching(r"[A-Za-z0-9][\w.-]{0,99}==\d[\w.]{0,49}", "a PyPI release, such as fpdf==1.7.2")]
+MAX_TIMEOUT = 300
 
 
 class CheckerSpec(Frozen):
@@ -21,8 +26,9 @@ class CheckerSpec(Frozen):
     folder: Folder = "."
     command: Command
     packages: Packages = Field(default_factory=Packages)
+    from_source: tuple[Release, ...] = Field(default=(), max_length=32)
     mode: Literal["pfr", "nfr"] | None = None
-    timeout: Duration = Field(default=30, ge=0.5, le=300)
+    timeout: Duration = Field(default=30, ge=0.5, le=MAX_TIMEOUT)
 
     @model_validator(mode="after")
     def _mode_suits_protocol(self) -> Self:
@@ -52,16 +58,27 @@ def _named(packages: tuple[str, ...], pattern: str) -> list[str]:
 
 def needs(checker: CheckerSpec) -> Image:
     """What the task names itself, in any version, is not added again."""
-    pypi, conda = checker.packages.pypi, checker.packages.conda
-    builds: tuple[Build, ...] = ()
+    debian, pypi, conda = checker.packages.debian, checker.packages.pypi, checker.packages.conda
+    releases = list(checker.from_source)
     if checker.protocol == "enochecker3":
         pypi += () if _named(pypi, "enochecker3?") else ("enochecker3",)
         conda += () if _named(conda, "mongodb") else (MONGODB,)
     if asked := _named(pypi, "checklib"):
-        # ForcAD's library has no wheel, and nothing is built while there is a network. It is plain Python.
+        # ForcAD's library has no wheel.
         pinned = re.search(r"==([\w.]+)$", asked[0])
-        source = Source(registry="pypi", name="checklib", version=pinned[1] if pinned else CHECKLIB_VERSION)
-        site = "$(python3 -c 'import site; print(site.getsitepackages()[0])')"
-        builds = (Build(sources=(source,), script=f"cp -r {source.folder}/tree/checklib {site}"),)
+        releases.append(f"checklib=={pinned[1] if pinned else CHECKLIB_VERSION}")
         pypi = (*(each for each in pypi if each not in asked), *CHECKLIB_NEEDS)
-    return Image(checker.packages.model_copy(update={"pypi": pypi, "conda": conda}), builds)
+    builds = [_from_source(releases)] if releases else []
+    debian += ("python3-pip",) if releases and not pypi else ()
+    if _named(debian, "chromium(-driver)?"):
+        program = File((resources.files(programs) / "browser.py").read_bytes())
+        builds.append(Build({"/run/browser.py": program}, "python3 /run/browser.py\nrm /run/browser.py"))
+    return Image(checker.packages.model_copy(update={"debian": debian, "pypi": pypi, "conda": conda}), tuple(builds))
+
+
+def _from_source(releases: list[str]) -> Build:
+    """They are built with no network, so what they need must be among the packages."""
+    named = (release.partition("==") for release in releases)
+    sources = tuple(Source(registry="pypi", name=name, version=version) for name, _, version in named)
+    pip = "pip install -q --no-index --no-deps --no-build-isolation --break-system-packages --root-user-action ignore"
+    return Build(sources=sources, script="\n".join(f"{pip} {source.folder}/tree" for source in sources))

@@ -9,6 +9,13 @@ from pathlib import Path
 from typing import IO, Any
 
 MAX_OUTPUT = 8 << 10
+# So that a checker takes the browser that browser.py has prepared, and downloads none.
+BROWSER = {
+    "PLAYWRIGHT_BROWSERS_PATH": "/opt/browsers",
+    "PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS": "1",
+    "SE_OFFLINE": "true",
+    "SE_AVOID_STATS": "true",
+}
 
 
 class Failure(Exception):
@@ -76,7 +83,7 @@ class Adapter(ABC):
         return subprocess.Popen(
             ["sh", "-c", script, "checker", *arguments],
             cwd=self.config["folder"],
-            env=os.environ | path | (env or {}),
+            env=os.environ | BROWSER | path | (env or {}),
             **{"stdin": subprocess.DEVNULL, **options},
         )
 

@@ -4,8 +4,11 @@ It has the same public names and speaks the same protocol, but runs the steps th
 """
 
 import base64
+import contextlib
 import enum
 import errno
+import functools
+import importlib
 import json
 import logging
 import os
@@ -83,6 +86,10 @@ _referee = _Referee()
 logging.getLogger().addHandler(_referee)
 logging.getLogger().setLevel(logging.INFO)
 socket.setdefaulttimeout(SOCKET_SECONDS)
+# `requests` takes no notice of the sockets' default.
+with contextlib.suppress(ImportError):
+    _session = importlib.import_module("requests").Session
+    _session.request = functools.partialmethod(_session.request, timeout=SOCKET_SECONDS)
 
 
 def get_flag(tick: int, payload: bytes = b"") -> str:

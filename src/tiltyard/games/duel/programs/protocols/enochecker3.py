@@ -133,7 +133,9 @@ class Checker(Adapter):
         # The protocol has no word for a missing flag, other than MUMBLE in answer to getflag.
         if outcome := {"MUMBLE": "missing" if method == "getflag" else "faulty", "OFFLINE": "down"}.get(str(result)):
             raise Failure(outcome, detail)
-        raise Failure("crashed", detail, self.server.traceback_of(task["taskId"]))
+        # The message of an INTERNAL_ERROR may hold secrets, so the protocol keeps it from players.
+        trace = f"{self.server.traceback_of(task['taskId'])}\n{detail[:500]}"
+        raise Failure("crashed", f"{method} {variant}: INTERNAL_ERROR", trace)
 
     def exercise(self) -> list[list[Any]]:
         """The variants run side by side, as ENOWARS runs them. A checker with no noise stores decoy flags instead."""
