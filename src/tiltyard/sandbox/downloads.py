@@ -113,16 +113,20 @@ def base_dockerfile(debian: str) -> str:
     return f"FROM {debian}\nRUN {' && '.join(steps)}\n"
 
 
+def _text_of(path: str) -> str:
+    return Path(path).read_text(errors="replace") if Path(path).exists() else ""
+
+
+def certificates() -> str:
+    """Those that the machine trusts, without any key that their file may also hold."""
+    text = _text_of(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
+    return "".join(f"{each}\n" for each in re.findall(r"-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+", text))
+
+
 def borrowed_files() -> dict[str, str]:
     """What a host needs from the machine in order to download. `install_script` removes it all."""
-    sources = {
-        "/etc/resolv.conf": "/etc/resolv.conf",
-        "/etc/hosts": "/etc/hosts",
-        f"{_BORROWED}/ca.crt": ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt",
-    }
-    files = {
-        path: Path(source).read_text(errors="replace") for path, source in sources.items() if Path(source).exists()
-    }
+    texts = {path: _text_of(path) for path in ("/etc/resolv.conf", "/etc/hosts")}
+    files = {path: text for path, text in (texts | {f"{_BORROWED}/ca.crt": certificates()}).items() if text}
     return files | {f"{_BORROWED}/apt.conf": f'{apt_settings()}Acquire::https::CaInfo "{_BORROWED}/ca.crt";\n'}
 
 
