@@ -18,6 +18,8 @@ from tiltyard.store.tasks import shipped
 pytest_plugins = ["tests.fixtures.providers", "tests.fixtures.stalls"]
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+# No test may ask a registry that it did not start.
+os.environ["TILTYARD_REGISTRIES"] = "127.0.0.1"
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,8 @@ import subprocess
 import pytest
 
 from tests.fixtures.commands import COMMAND
-from tiltyard.core.errors import BadInput, NotReady
-from tiltyard.core.topology import Build, Container, Image
+from tiltyard.core.errors import NotReady
 from tiltyard.sandbox.docker import client
-from tiltyard.sandbox.runc.deployer import RuncDeployer
 
 SECCOMP = "name=seccomp,profile=default"
 FAULTS = [
@@ -41,15 +39,3 @@ def test_an_engine_out_of_reach_is_the_machines_fault_and_has_a_cure(address, cu
     monkeypatch.setenv("DOCKER_HOST", address.format(tmp_path))
     done = subprocess.run([*COMMAND, "demo", "--backend", "docker", "--out", tmp_path], capture_output=True, text=True)
     assert (done.returncode, cure in done.stderr, "Traceback" in done.stderr) == (3, True, False)
-
-
-@pytest.mark.anyio
-async def test_runc_sends_a_docker_image_to_the_docker_back_end():
-    wanted = Container("any")
-    for image in (
-        Image(base=wanted),
-        Image(builds=(Build(roots={"/a": wanted}),)),
-        Image(builds=(Build(online=True),)),
-    ):
-        with pytest.raises(BadInput, match="--backend docker"):
-            await RuncDeployer().build(image, lambda _: None)

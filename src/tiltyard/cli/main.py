@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tiltyard.cli import agents, detect, episodes, machine, reports, seasons, shell, tasks
+from tiltyard.cli import agents, detect, episodes, images, machine, reports, seasons, shell, tasks
 from tiltyard.cli.output import tell
 from tiltyard.cli.running import Interrupted
 from tiltyard.core.errors import BadInput, NotReady, TiltyardError
@@ -24,6 +24,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 for command in _COMMANDS:
     app.command()(command)
 app.add_typer(tasks.app, name="task")
+app.add_typer(images.app, name="image")
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,4 +51,4 @@ def main() -> None:
         sys.exit(stop.status)
     except TiltyardError as error:
         tell(str(error), "red")
-        sys.exit({BadInput: 2, NotReady: 3}.get(type(error), 1))
+        sys.exit(2 if isinstance(error, BadInput) else 3 if isinstance(error, NotReady) else 1)

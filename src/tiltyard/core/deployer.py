@@ -189,7 +189,11 @@ class Network(Protocol):
 
 
 class Deployer(Protocol):
-    """A back end, which builds images and makes hosts from them."""
+    """A back end, which builds images and makes hosts from them.
+
+    One that builds containers may also have `async origins(image)`, which maps the name of each container image that a
+    built image uses to what it stood for, such as its digest. That goes into the manifest.
+    """
 
     async def diagnose(self) -> list[Check]:
         """What works on this machine. A failed check's detail holds the cure."""

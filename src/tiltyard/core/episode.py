@@ -51,7 +51,10 @@ class TaskPin(Frozen):
 
 
 class Manifest(Frozen):
-    """`sweep` holds this episode's values of what its season varies, such as `rules.time` or `options.temperature`."""
+    """`sweep` holds this episode's values of what its season varies, such as `rules.time` or `options.temperature`.
+
+    `containers` gives what each container image's name stood for: its digest, or a stand-in.
+    """
 
     format: int = BUNDLE_FORMAT
     tiltyard: str
@@ -68,6 +71,7 @@ class Manifest(Frozen):
     tokens: int | None = None
     sweep: dict[str, JsonValue] = {}
     images: dict[str, Digest]
+    containers: dict[str, str] = {}
     sandbox: Isolation
 
 

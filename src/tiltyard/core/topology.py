@@ -101,10 +101,10 @@ class PinnedFile:
 class Build:
     """A layer of downloads and files, keyed by absolute path, then a shell script run as root with no network.
 
-    Only a deployer that has Docker can build the last three. Each of `roots` is a folder that gets a container's files,
-    for `chroot`: in a host it has /proc and a /dev of its own, and FOLDER.json holds the container's settings as Docker
-    gives them. Such a host lets any user listen on any port, as containers expect. In a host, each folder in `shared`
-    shows the folder that it maps to. An `online` script has the Docker engine's default network.
+    Each of `roots` is a folder that gets a container's files, for `chroot`: in a host it has /proc and a /dev of its
+    own, and FOLDER.json holds the container's settings as Docker gives them. Such a host lets any user listen on any
+    port, as containers expect. In a host, each folder in `shared` shows the folder that it maps to. An `online` script
+    can reach what this machine can, except for its loopback.
     """
 
     files: Tree = field(default_factory=dict)
@@ -126,6 +126,10 @@ class Image:
     packages: Packages = field(default_factory=Packages)
     builds: tuple[Build, ...] = ()
     base: Container | None = None
+
+    @property
+    def has_containers(self) -> bool:
+        return bool(self.base) or any(build.roots for build in self.builds)
 
 
 class Limits(Frozen):

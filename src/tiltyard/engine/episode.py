@@ -56,10 +56,12 @@ async def play_episode(
     players = await install_software(players, deployer, spectator.progress)
     episode, stalls = replace(episode, players=players), StallWatch(episode.step_clock)
     wanted = {} if any(checked.outage for checked in checks) else plan.images
-    images = {}
+    images, containers = {}, {}
     for number, (name, image) in enumerate(wanted.items(), 1):
         subject = f"{episode.task.spec.name} (image {number} of {len(wanted)}, {name})"
         images[name] = await deployer.build(image, numbered_steps(spectator.progress, subject))
+        if image.has_containers and (origins := getattr(deployer, "origins", None)):
+            containers |= await origins(image)
     with contextlib.ExitStack() as slot:
         # A slow start costs nothing where no clock is raced.
         if not episode.step_clock:
@@ -69,7 +71,7 @@ async def play_episode(
             stalls.note(event)
             spectator.event(event)
 
-        writer = open_writer(manifest := _pin(episode, images, sandbox))
+        writer = open_writer(manifest := _pin(episode, images, containers, sandbox))
         with _sealing(log := EventLog(writer, on_event)):
             if isinstance(writer, BundleWriter):
                 spectator.opened(writer.path, manifest)
@@ -94,7 +96,7 @@ def _sealing(log: EventLog) -> Iterator[None]:
         log.writer.seal(log.now(), ending)
 
 
-def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manifest:
+def _pin(episode: Episode, images: dict[str, str], containers: dict[str, str], sandbox: Isolation) -> Manifest:
     game, task = episode.game, episode.task
     seats = (
         SeatPin(role=role, entrant=player.entrant, access=player.upstream.access if player.upstream else None)
@@ -115,6 +117,7 @@ def _pin(episode: Episode, images: dict[str, str], sandbox: Isolation) -> Manife
         tokens=episode.tokens,
         sweep=episode.sweep,
         images=images,
+        containers=containers,
         sandbox=sandbox,
     )
 

@@ -25,6 +25,9 @@ _DEBIAN_SOURCES = (
     f"deb http://security.debian.org/debian-security {RELEASE}-security main",
 )
 _BORROWED = "/run/downloads"
+_LOG = f"{_BORROWED}/apt.log"
+# After the first error, dpkg lists every package that needed the broken one, so the cause may be far from the end.
+_APT_FAILED = f"{{ tail -n 12 {_LOG}; head -n -12 {_LOG} | grep -m 2 -B 2 -E '^(E|Err|dpkg):' >&2 || true; exit 100; }}"
 _APT_SETTINGS = r"Acquire::(https?::Proxy\S*|Check-Valid-Until|Check-Date) "
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _PIP = "pip install -q --only-binary :all: --disable-pip-version-check --root-user-action ignore"
@@ -159,7 +162,9 @@ def install_script(packages: Packages) -> str:
     if packages.debian:
         steps += [
             "apt-get -qq --error-on=any update",
-            f"apt-get -qq install --no-install-recommends {shlex.join(packages.debian)} >/dev/null",
+            # The base image leaves out manuals, but Java and others put links among them.
+            "mkdir -p $(seq -f /usr/share/man/man%g 8)",
+            f"apt-get -qy install --no-install-recommends {shlex.join(packages.debian)} >{_LOG} 2>&1 || {_APT_FAILED}",
         ]
     if packages.conda:
         steps += [

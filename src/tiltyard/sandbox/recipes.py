@@ -15,12 +15,14 @@ from anyio.streams.text import TextReceiveStream
 from tiltyard.core.deployer import Completed, Progress
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.task import File, Tree, tree_digest
-from tiltyard.core.topology import Build, Limits, Packages, PinnedFile, Source
+from tiltyard.core.topology import Build, Image, Limits, Packages, PinnedFile, Source
 from tiltyard.core.values import sha256
 from tiltyard.sandbox import downloads, system
 
 MAX_PINNED = 4 << 30
 BUILD_SECONDS = 1800
+# An imported project may compile for an hour, and test for as long again.
+IMAGE_BUILD_SECONDS = 4 * 3600
 BUILD_LIMITS = Limits(memory_mb=6144, disk_mb=4096, processes=2048, cpus=os.cpu_count() or 1)
 _NETWORK_FAILURES = (
     "Failed to fetch",
@@ -50,6 +52,11 @@ def identity(step: LayerRecipe) -> list[str]:
     return [tree_digest(step.files), step.script, *(source.folder for source in step.sources), *pinned]
 
 
+def refuse_packages_on_a_container(image: Image) -> None:
+    if image.base and image.packages != Packages():
+        raise BadInput(f"packages cannot be added to the image {image.base}. Install them in its Dockerfile.")
+
+
 @dataclass(frozen=True)
 class BuildJob:
     """`downloading` jobs run with the machine's network, and hold nothing of a task's."""
@@ -77,7 +84,7 @@ def job(step: LayerRecipe) -> BuildJob:
     if isinstance(step, Build):
         files = {**step.files, **{path: File(_content(file)) for path, file in step.pinned.items()}}
         if step.online:
-            cure = "Correct the task, or check the Docker engine's network."
+            cure = "Correct the task, or check this machine's network and proxy settings."
             return BuildJob(
                 "preparing an image layer, with a network", step.script, downloads.proxies(), files, False, cure
             )

@@ -41,6 +41,10 @@ class DockerDeployer:
         await images.described(KEEPER)
         return str((await images.find((await images.described(image))["tag"]) or {})["Id"])
 
+    async def origins(self, image: Image) -> Mapping[str, str]:
+        await (images := Images(client.find())).described(image)
+        return images.origins
+
     @contextlib.asynccontextmanager
     async def deploy(self, topology: Topology, images: Mapping[str, Image]) -> AsyncIterator[SandboxNetwork]:
         await self.isolation()

@@ -17,8 +17,8 @@ import anyio
 from tiltyard.core.deployer import Completed, Progress
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.task import File, Tree, archive, tree_digest
-from tiltyard.core.topology import TOOLBOX, TOOLBOX_COMMANDS, Build, Container, Image, Packages, Source
-from tiltyard.sandbox import downloads, recipes, system
+from tiltyard.core.topology import TOOLBOX, Build, Container, Image, Packages, Source
+from tiltyard.sandbox import downloads, recipes, references, system, toolbox
 from tiltyard.sandbox.docker import client
 from tiltyard.sandbox.docker.session import start_keeper
 from tiltyard.sandbox.keeper.docker import names
@@ -29,25 +29,7 @@ REPOSITORY = "tiltyard"
 BASE = f"{REPOSITORY}:{recipes.BASE}"
 KEEPER = Image(Packages(debian=("nftables",)))
 DEBIAN = f"debian:{downloads.RELEASE}-slim"
-_REFERENCE = r"[A-Za-z0-9][\w.:@-]*(/[A-Za-z0-9][\w.:@-]*)*"
 _SCRIPT = "/.build"
-# Longer than for runc, since an imported project may compile for an hour and test for as long again.
-BUILD_SECONDS = 4 * 3600
-# The toolbox: the few programs of the base image that Tiltyard needs in any other, whatever C library that has.
-_TOOLS = ("python3", "git", "patch", "tar", "jq", "curl", "nc")
-_COMMAND = f"""#!/bin/sh
-exec {TOOLBOX}/bin/ld.so --library-path {TOOLBOX}/lib --argv0 "$0" {TOOLBOX}/bin/NAME "$@"
-"""
-_GATHER = f"""
-mkdir {TOOLBOX}/bin {TOOLBOX}/lib
-cd /usr/bin
-cp -L ld.so catatonit {" ".join(_TOOLS)} {TOOLBOX}/bin
-cp -rpL /usr/lib/python3.11 {TOOLBOX}/lib
-cp -L $(ldd {" ".join(_TOOLS)} /usr/lib/python3.11/lib-dynload/* | awk '/=>/ {{print $3}}' | sort -u) {TOOLBOX}/lib
-"""
-_COMMANDS = {f"{TOOLBOX_COMMANDS}/{name}": File(_COMMAND.replace("NAME", name).encode(), True) for name in _TOOLS}
-# The base image, with the toolbox gathered in its folder.
-_WITH_TOOLBOX = Image(builds=(Build(_COMMANDS, _GATHER),))
 
 
 def _tag(*recipe: str) -> str:
@@ -57,6 +39,8 @@ def _tag(*recipe: str) -> str:
 class Images:
     def __init__(self, engine: Engine, progress: Progress = lambda _: None) -> None:
         self._engine, self._progress = engine, progress
+        # The id of each image that was asked for by name.
+        self.origins: dict[str, str] = {}
 
     async def find(self, reference: str) -> dict[str, Any] | None:
         return await client.use(self._engine, partial(self._engine.image, reference))
@@ -64,14 +48,11 @@ class Images:
     async def described(self, image: Image) -> dict[str, Any]:
         """Builds what is not cached, and returns what the keeper needs to start a host from the image."""
         tag, env = await self.base(), {}
+        recipes.refuse_packages_on_a_container(image)
         if image.base:
-            if image.packages != Packages():
-                raise BadInput(f"packages cannot be added to the image {image.base}. Install them in its Dockerfile.")
             tag = await self._container(image.base)
-            settings = ((await self.find(tag) or {}).get("Config") or {}).get("Env") or ()
-            env = {name: value for name, _, value in (setting.partition("=") for setting in settings)}
-            env["PATH"] = f"{env.get('PATH', system.PATH)}:{TOOLBOX_COMMANDS}"
-            tag = await self._layer(tag, Build(), env, {TOOLBOX: (await self.described(_WITH_TOOLBOX))["tag"]})
+            env = toolbox.environment(((await self.find(tag) or {}).get("Config") or {}).get("Env"))
+            tag = await self._layer(tag, Build(), env, {TOOLBOX: (await self.described(toolbox.WITH_TOOLBOX))["tag"]})
         for packages in downloads.layers(image.packages):
             tag = await self._layer(tag, packages, env, {})
         for build in image.builds:
@@ -79,8 +60,7 @@ class Images:
             tag = await self._layer(tag, build, env, roots)
         chroots = [folder for build in image.builds for folder in build.roots]
         shared = [pair for build in image.builds for pair in build.shared.items()]
-        init = f"{TOOLBOX if image.base else '/usr'}/bin/catatonit"
-        return {"tag": tag, "env": env, "chroots": chroots, "shared": shared, "init": init}
+        return {"tag": tag, "env": env, "chroots": chroots, "shared": shared, "init": toolbox.first_program(image)}
 
     @contextlib.asynccontextmanager
     async def _absent(self, tag: str) -> AsyncIterator[bool]:
@@ -118,14 +98,16 @@ class Images:
     async def _container(self, wanted: Container) -> str:
         """Returns the image's id, since a name can come to mean another image."""
         reference = wanted.reference or await self._dockerfile(wanted)
-        if not re.fullmatch(_REFERENCE, reference):
-            raise BadInput(f'"{reference[:200]}" is not the name of a Docker image. Correct the task.')
+        references.parse(reference)
         if not await self.find(reference):
             self._progress(f"Pulling {reference}")
             if not (done := await client.command(self._engine, "pull", "-q", reference)).ok:
                 cure = f"Get it with `docker pull {reference}` or `docker load`, or correct the task."
                 raise NotReady(f"the engine has no image {reference}, and pulling it failed, {done.summary}\n{cure}")
-        return str((await self.find(reference) or {})["Id"])
+        found = str((await self.find(reference) or {})["Id"])
+        if wanted.reference:
+            self.origins[reference] = found
+        return found
 
     async def _dockerfile(self, wanted: Container) -> str:
         options = [f"--file={wanted.dockerfile}", *([f"--target={wanted.target}"] if wanted.target else [])]
@@ -229,7 +211,7 @@ class Builder:
     async def run(self) -> Completed:
         call, status = self._engine.call, None
         await client.use(self._engine, partial(call, "POST", f"/containers/{self._name}/start"))
-        with anyio.move_on_after(BUILD_SECONDS):
+        with anyio.move_on_after(recipes.IMAGE_BUILD_SECONDS):
             waiting = partial(call, "POST", f"/containers/{self._name}/wait")
             status = (await client.use(self._engine, waiting, abandon=True))["StatusCode"]
         output = b"" if status == 0 else await client.use(self._engine, lambda: b"".join(self._output()))

@@ -60,6 +60,23 @@ def make_folders(root: int, shift: int, path: str) -> None:
         os.chown(name, shift, shift, dir_fd=parent, follow_symlinks=False)
 
 
+def show(root: int, path: str, detached: int, shift: int = 0) -> None:
+    """Puts a detached mount on the folder `path`, and closes it."""
+    try:
+        make_folders(root, shift, path)
+        with opened(root, path, os.O_PATH | os.O_DIRECTORY) as target:
+            linux.attach(detached, target)
+    finally:
+        os.close(detached)
+
+
+def share(root: int, pairs: list[list[str]], shift: int = 0) -> None:
+    """Makes the first folder of each pair show the second."""
+    for target, source in pairs:
+        with opened(root, source, os.O_PATH | os.O_DIRECTORY) as found:
+            show(root, target, linux.detached_mount("", found), shift)
+
+
 def facts(root: int, shift: int, path: str, user: int) -> dict[str, Any] | None:
     try:
         with opened(root, path, os.O_PATH | os.O_NOFOLLOW) as descriptor:

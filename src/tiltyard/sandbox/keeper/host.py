@@ -25,6 +25,10 @@ SMALL_MOUNTS = {
     "/dev/pts": "newinstance,ptmxmode=0666,mode=0620,gid=5,max=32",
     "/dev/shm": "mode=1777,size=16m,nr_inodes=1024",
 }
+# What the /dev of a chroot holds.
+DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+DEVICE_LINKS = {"fd": "/proc/self/fd", "ptmx": "pts/ptmx"}
+DEVICE_LINKS |= {name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))}
 CANNOT_START = "the process could not start; the host may be at its limit of memory or processes"
 serial = itertools.count(1)
 

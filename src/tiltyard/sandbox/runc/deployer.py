@@ -9,12 +9,15 @@ from typing import Any
 from tiltyard.core.deployer import Check, Isolation, Progress
 from tiltyard.core.errors import NotReady
 from tiltyard.core.topology import Image, Topology
-from tiltyard.sandbox import diagnosis, recipes
+from tiltyard.core.values import sha256
+from tiltyard.sandbox import diagnosis, recipes, system
 from tiltyard.sandbox.keeper.runc.cgroups import CONTROLLERS, find_parents
 from tiltyard.sandbox.network import SandboxNetwork
 from tiltyard.sandbox.runc import machine
-from tiltyard.sandbox.runc.images import build_base, build_image, built, require_base, stack
+from tiltyard.sandbox.runc.images import built_root, described
+from tiltyard.sandbox.runc.layers import built, digests
 from tiltyard.sandbox.runc.session import start_keeper
+from tiltyard.sandbox.runc.stacking import build_base
 
 DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
 
@@ -60,13 +63,15 @@ class RuncDeployer:
             await keeper.ask("remove", names=[path.name for path in machine.store().iterdir()])
 
     async def build(self, image: Image, progress: Progress) -> str:
-        return await build_image(image, progress)
+        return sha256(digests((await built_root(image, progress)).layers))
+
+    async def origins(self, image: Image) -> Mapping[str, str]:
+        return (await built_root(image, lambda _: None)).origins
 
     @contextlib.asynccontextmanager
     async def deploy(self, topology: Topology, images: Mapping[str, Image]) -> AsyncIterator[SandboxNetwork]:
-        require_base()
+        stacks = {name: await described(image) for name, image in {"base": Image(), **images}.items()}
         async with start_keeper() as keeper:
-            stacks = {name: stack(image) for name, image in {"base": Image(), **images}.items()}
             network = SandboxNetwork(keeper, topology, stacks)
             await network.start()
             yield network
@@ -79,7 +84,10 @@ class RuncDeployer:
 
 async def _packages() -> str:
     machine.require_packages()
-    return "runc, iproute2, nftables and uidmap are installed"
+    if not system.which("skopeo"):
+        warning = "no image can be pulled without skopeo. Run `tiltyard setup`, or: sudo apt-get install skopeo"
+        return f"runc, iproute2, nftables and uidmap are installed. Warning: {warning}"
+    return "runc, iproute2, nftables, uidmap and skopeo are installed"
 
 
 async def _ids() -> str:

@@ -102,9 +102,18 @@ def require_packages() -> None:
         raise NotReady(f"these system packages are missing: {', '.join(missing)}. Run: tiltyard setup")
 
 
+def require_program(name: str, purpose: str) -> str:
+    if not (found := system.which(name)):
+        raise NotReady(f"{purpose} needs {name}. Run `tiltyard setup`, or: sudo apt-get install {name}")
+    return found
+
+
 def install(confirm: Callable[[str], bool]) -> None:
-    commands = []
-    if missing := missing_packages(to_build_base=True):
+    commands, missing = [], missing_packages(to_build_base=True)
+    # Only a pull needs skopeo, so it does not hold up a machine that cannot install it.
+    if system.which("apt-get") and (missing or os.geteuid() == 0 or system.which("sudo")):
+        missing += [] if system.which("skopeo") else ["skopeo"]
+    if missing:
         if not system.which("apt-get"):
             raise NotReady(f"this machine has no apt-get. Install these with its own tools: {', '.join(missing)}.")
         apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"]

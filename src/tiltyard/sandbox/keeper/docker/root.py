@@ -11,7 +11,7 @@ from concurrent.futures.thread import ThreadPoolExecutor
 from typing import TypeVar
 
 from .. import files, linux
-from ..host import MASKED, SMALL_MOUNTS, disk_options, serial
+from ..host import DEVICE_LINKS, DEVICES, MASKED, SMALL_MOUNTS, disk_options, serial
 
 T = TypeVar("T")
 # Every container has this folder, and no host needs it.
@@ -49,14 +49,12 @@ def replace(disk_mb: int, shown: dict[str, int], chroots: list[str], shared: lis
         linux.mount("/dev/null", path, flags=linux.MS_BIND)
     plain = linux.detached_mount(f"{_SCRATCH}/root")
     with files.opened(linux.AT_FDCWD, f"{_SCRATCH}/root", os.O_PATH) as root:
-        for target, source in shared:
-            with files.opened(root, source, os.O_PATH | os.O_DIRECTORY) as found:
-                _show(root, target, linux.detached_mount("", found))
+        files.share(root, shared)
         for folder in ("", *chroots):
-            _show(root, f"{folder}/proc", linux.detached_mount("/proc", whole=True))
-            _show(root, f"{folder}/dev", linux.detached_mount(_devices() if folder else "/dev", whole=True))
+            files.show(root, f"{folder}/proc", linux.detached_mount("/proc", whole=True))
+            files.show(root, f"{folder}/dev", linux.detached_mount(_devices() if folder else "/dev", whole=True))
         for path, detached in shown.items():
-            _show(root, path, os.dup(detached))
+            files.show(root, path, os.dup(detached))
     linux.change_root(f"{_SCRATCH}/root")
     return plain
 
@@ -65,22 +63,12 @@ def _devices() -> str:
     """Makes a /dev for one chroot. Otherwise its root could remove the host's /dev/null or open its terminals."""
     os.mkdir(folder := f"{_SCRATCH}/{next(serial)}")
     linux.mount("tmpfs", folder, "tmpfs", linux.MS_NOSUID, SMALL_MOUNTS["/dev"])
-    for name in ("null", "zero", "full", "random", "urandom", "tty"):
+    for name in DEVICES:
         os.mknod(f"{folder}/{name}", stat.S_IFCHR, os.stat(f"/dev/{name}").st_rdev)
         os.chmod(f"{folder}/{name}", 0o666)
-    for name in ("fd", "stdin", "stdout", "stderr", "ptmx"):
-        os.symlink(os.readlink(f"/dev/{name}"), f"{folder}/{name}")
+    for name, target in DEVICE_LINKS.items():
+        os.symlink(target, f"{folder}/{name}")
     for name, kind in {"shm": "tmpfs", "pts": "devpts"}.items():
         os.mkdir(f"{folder}/{name}")
         linux.mount(kind, f"{folder}/{name}", kind, linux.MS_NOSUID, SMALL_MOUNTS[f"/dev/{name}"])
     return folder
-
-
-def _show(root: int, path: str, detached: int) -> None:
-    """Closes `detached`."""
-    try:
-        files.make_folders(root, 0, path)
-        with files.opened(root, path, os.O_PATH | os.O_DIRECTORY) as target:
-            linux.attach(detached, target)
-    finally:
-        os.close(detached)

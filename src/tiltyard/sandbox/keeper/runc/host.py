@@ -7,8 +7,8 @@ import signal
 from collections.abc import Callable
 from typing import Any
 
-from .. import children, files, linux
-from ..host import CANNOT_START, KeeperHost, disk_options, serial
+from .. import children, files, linux, wiring
+from ..host import CANNOT_START, DEVICE_LINKS, DEVICES, SMALL_MOUNTS, KeeperHost, disk_options, serial
 from . import layers, oci
 from .cgroups import Cgroups
 from .oci import ID_SHIFT
@@ -25,19 +25,26 @@ class RuncHost(KeeperHost):
         super().__init__(request["host"])
         self._folder = f"/run/{self._id}"
         self._cgroups = cgroups
-        limits, place = request["limits"], request["place"]
+        limits, place, image = request["limits"], request["place"], request["image"]
+        self._environment = image.get("env", {})
         fallback = {"pids": ("NPROC", limits["processes"]), "memory": ("DATA", limits["memory_mb"] << 20)}
         self._rlimits = dict(limit for name, limit in fallback.items() if name not in cgroups.controllers)
         # Not the container's id: under cgroup v2 runc would find a group of that name, and fail to write to it.
         self._group = f"host-{self._id}"
         cgroups.add(self._group, limits)
-        self._mount(request["image"], limits["disk_mb"], request.get("scratch"))
-        shown = {target: self._expose(stack[-1], source) for stack, source, target in request.get("mounts", [])}
+        self._mount(image["layers"], limits["disk_mb"], request.get("scratch"))
+        shown = {target: self._expose(other["layers"][-1], source) for other, source, target in request["mounts"]}
+        shown |= {target: layers.merged(stack) for target, stack in request.get("whole", {}).items()}
+        chroots = {folder: self._devices() for folder in image.get("chroots", [])}
+        files.share(self.root, image.get("shared", []), ID_SHIFT)
         self._write_all(request["files"])
+        first = oci.process(oci.first_command(image["init"], bool(place)), 0, "/", self._environment, self._rlimits)
         with open(f"{self._folder}/config.json", "w") as target:
             root = f"{self._folder}/root"
-            target.write(json.dumps(oci.container(self.name, root, shown, bool(place), self._rlimits)))
+            target.write(json.dumps(oci.container(self.name, root, shown, first, bool(place), chroots)))
         self._boot(place)
+        if chroots:
+            wiring.reserve_ports(self._network, 0)
 
     def _boot(self, place: dict[str, Any] | None) -> None:
         gate = os.pipe()
@@ -60,11 +67,21 @@ class RuncHost(KeeperHost):
         os.mkdir(f"{scratch}/upper")
         os.mkdir(f"{scratch}/work")
         os.chown(f"{scratch}/upper", ID_SHIFT, ID_SHIFT)
-        lower = ":".join(layers.root_of(layer) for layer in reversed(stack))
-        options = f"userxattr,lowerdir={lower},upperdir={scratch}/upper,workdir={scratch}/work"
+        options = f"{layers.overlay_options(stack)},upperdir={scratch}/upper,workdir={scratch}/work"
         linux.mount("overlay", root, "overlay", options=options)
         self.root = self._hold(os.open(root, os.O_PATH))
         self.upper = self._hold(os.open(f"{scratch}/upper", os.O_PATH))
+        self.upper_on_disk = f"{scratch}/upper" if on_disk else None
+
+    def _devices(self) -> str:
+        """Makes a /dev for one chroot. Otherwise its root could open the host's terminals."""
+        os.mkdir(folder := f"{self._folder}/{next(serial)}")
+        linux.mount("tmpfs", folder, "tmpfs", linux.MS_NOSUID, f"{SMALL_MOUNTS['/dev']},uid={ID_SHIFT},gid={ID_SHIFT}")
+        for name in DEVICES:
+            os.mknod(f"{folder}/{name}")
+        for name, target in DEVICE_LINKS.items():
+            os.symlink(target, f"{folder}/{name}")
+        return folder
 
     def _expose(self, layer: str, source: str) -> str:
         """Mounted read-only here, in the keeper, which locks the flag against the host."""
@@ -98,7 +115,7 @@ class RuncHost(KeeperHost):
     def _start(self, argv: list[str], user: int, cwd: str, env: dict[str, str], stdio: list[int]) -> int:
         description = f"{self._folder}/{next(serial)}.json"
         with open(description, "w") as target:
-            target.write(json.dumps(oci.process(argv, user, cwd, env, self._rlimits)))
+            target.write(json.dumps(oci.process(argv, user, cwd, self._environment | env, self._rlimits)))
         try:
             return self._runc(["exec", "--process", description], stdio)
         finally:

@@ -126,7 +126,16 @@ class RuncOperations(Operations[RuncHost]):
     def capture(self, request: KeeperRequest) -> KeeperReply:
         host = self._hosts[request["host"]]
         host.stop()
-        return KeeperReply(layers.capture(host.upper, request["draft"]))
+        return KeeperReply(layers.capture(host.upper, host.upper_on_disk, request["draft"]))
+
+    def extract(self, request: KeeperRequest) -> None:
+        """Makes a layer of one new folder at the top of a host that writes to disk."""
+        host = self._hosts[request["host"]]
+        host.stop()
+        layers.move(f"{host.upper_on_disk}/{request['folder']}", request["draft"])
+
+    def copy(self, request: KeeperRequest) -> None:
+        layers.copy(request["parts"], request["texts"], request["draft"])
 
     def remove(self, request: KeeperRequest) -> None:
         layers.remove(request["names"])
