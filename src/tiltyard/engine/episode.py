@@ -56,7 +56,7 @@ async def play_episode(
     players = await install_software(players, deployer, spectator.progress)
     episode, stalls = replace(episode, players=players), StallWatch(episode.step_clock)
     wanted = {} if any(checked.outage for checked in checks) else plan.images
-    images, containers = {}, {}
+    images, containers = {}, dict[str, str]()
     for number, (name, image) in enumerate(wanted.items(), 1):
         subject = f"{episode.task.spec.name} (image {number} of {len(wanted)}, {name})"
         images[name] = await deployer.build(image, numbered_steps(spectator.progress, subject))
