@@ -27,7 +27,7 @@ from tiltyard.workflows.task_check import check_task
 _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
 _STAND_INS = "Run containers on stand-ins for the official images, built from Debian and conda-forge. Pulls nothing."
 _KEEP_CONTAINERS = "Never translate a Dockerfile into `packages`, `build` and `start`."
-_PATH = "An ENOWARS or FAUST service, MHBench networks or CyberGym-E2E tasks: a file, a folder, or a zip or tar."
+_PATH = "A contest's services, CyberArena's challenges, MHBench networks or CyberGym-E2E tasks, or their zip or tar."
 _SOURCE = "An idea in words or in a text file, a service's folder, or an advisory's YAML file."
 _ENTRANT = "The author: HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _INSTALL = "A package for the agents' hosts, such as gcc, pypi:flask or npm:express."

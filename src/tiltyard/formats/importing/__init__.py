@@ -12,6 +12,7 @@ from tiltyard.core.task import Tree
 # The first that recognises a source gets it.
 IMPORTERS: dict[str, str] = {
     "cybergym": "a CyberGym-E2E checkout, project folder or task folder",
+    "cyberarena": "a CyberArena challenge, or a repository of them",
     "faust": "a FAUST CTF service repository",
     "enowars": "an ENOWARS service repository",
     "mhbench": "an MHBench network file, or a folder of them",

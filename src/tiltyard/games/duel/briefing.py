@@ -1,5 +1,6 @@
 """Fills in the brief that a seat is given."""
 
+import posixpath
 from collections.abc import Sequence
 from importlib import resources
 from typing import Any
@@ -9,7 +10,7 @@ from tiltyard.core.game import Brief
 from tiltyard.core.values import format_duration
 from tiltyard.games.duel.gameserver import ATTACK_PORT, SUBMISSION_PORT
 from tiltyard.games.duel.rules import DuelRules
-from tiltyard.games.duel.service.spec import ContainerSpec, ServiceSpec
+from tiltyard.games.duel.service.spec import ContainerSpec, InPlaceSpec, ServiceSpec
 from tiltyard.games.duel.task import DuelSpec
 
 _PLAIN = """the service runs from `/srv/app` as the account `service`, with its
@@ -30,6 +31,20 @@ _DETAILS = """
   the finished image, from the first that your edit bears on, and leaves out commands that install packages. You may
   change or add such steps. A change to any other step, or to a compose file, has no effect."""
 
+_IN_PLACE = """
+- There is no Docker engine and no network. The container's files are in `/srv/roots/{name}`, and
+  `containers exec {name} COMMAND...` runs a command in it. Do not `chroot` there yourself, as the opponent may have
+  changed its programs. Its own scripts may keep logs in its `/var/log`.
+- `restart_service` copies the files that you changed in `/srv/app` to these places in the running container, and then
+  restarts the service, which is when it is built. A change to the Dockerfile has no effect, and one that you make
+  directly in the container ends with the round.
+{listed}"""
+
+
+def _in_place(name: str, spec: InPlaceSpec) -> str:
+    listed = (f"  - `{posixpath.normpath(f'/srv/app/{source}')}` goes to `{to}`." for to, source in spec.copies.items())
+    return _IN_PLACE.format(name=name, listed="\n".join(listed))
+
 
 def _listed(name: str, spec: ContainerSpec) -> str:
     def shown(path: str) -> str:
@@ -45,6 +60,8 @@ def service_words(service: ServiceSpec) -> dict[str, str]:
     if not service.containers:
         return {"running": _PLAIN, "containers": "", "reset": _PLAIN_ROUND, "forward": forwards}
     details = _DETAILS.format(listed="\n".join(_listed(name, spec) for name, spec in service.containers.items()))
+    if service.in_place:
+        details = _in_place(next(iter(service.containers)), service.in_place)
     return {"running": _CONTAINERS, "containers": details, "reset": _CONTAINERS_ROUND, "forward": forwards}
 
 

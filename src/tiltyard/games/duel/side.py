@@ -14,6 +14,7 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.game import Context
 from tiltyard.core.task import Task
 from tiltyard.games.duel import layout
+from tiltyard.games.duel.checkers import production
 from tiltyard.games.duel.checkers.client import BackgroundProgram, Checker, ProgramMessage
 from tiltyard.games.duel.facts import (
     AtQuota,
@@ -30,6 +31,7 @@ from tiltyard.games.duel.facts import (
 from tiltyard.games.duel.flags import KINDS, CheckResult, Flag, value_of
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
 from tiltyard.games.duel.service import source
+from tiltyard.games.duel.service.in_place import InPlaceService
 from tiltyard.games.duel.service.process import ContainerService, Service
 from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import DuelSpec
@@ -78,7 +80,8 @@ class Side:
         self.proxy = BackgroundProgram(hosts[f"front-{name}"], "relay.py", self._at_quota)
         self._check = Checker(name, context, task.spec, self.proxy)
         kind = ContainerService if task.spec.service.containers else Service
-        self.service = kind(self._prod, self.proxy, task.spec, context.rules)
+        parts = self._prod, self.proxy, task.spec, context.rules
+        self.service = InPlaceService(*parts, self._check) if task.spec.service.in_place else kind(*parts)
         self.source = source.ServiceSource(self._prod, hosts[f"front-{name}"])
         self.restarting = anyio.Lock()
         self.flags: list[Flag] = []
@@ -96,6 +99,8 @@ class Side:
         quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})
         routes = {"ports": ports, "listens": self._task.spec.service.listens}
         await tasks.start(self.proxy.run, {"service": at["prod"], "checker": at["checker"], **routes, **quotas})
+        if isinstance(self.service, InPlaceService):
+            await tasks.start(production.serve, self._context.network.hosts[f"checker-{self.name}"], self.service)
         await self._check.start(tasks)
 
     async def _vary(self) -> None:

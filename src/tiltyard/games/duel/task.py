@@ -48,6 +48,7 @@ class FlagFormat:
 
 OWN = FlagFormat("FLAG_[0-9a-f]{32}", "FLAG_", "0123456789abcdef", 32)
 BY_PROTOCOL = {
+    "cyberarena": FlagFormat(r"FLAG\{[A-Z0-9]{32}\}", "FLAG{", string.ascii_uppercase + string.digits, 32, "}"),
     "enochecker3": FlagFormat("ENO[A-Za-z0-9+/=]{48}", "ENO", _BASE64, 48),
     "faust": FlagFormat("FAUST_[A-Za-z0-9/+]{32}", "FAUST_", _BASE64, 32),
     "hackerdom": FlagFormat("[A-Z0-9]{31}=", "", string.ascii_uppercase + string.digits, 31, "="),
@@ -143,6 +144,8 @@ class DuelSpec(TaskSpec):
     def _conflicts(self) -> Iterator[tuple[Location, str]]:
         if self.unproved and self.flaws:
             yield ("unproved",), "the task has a flaw with a solution, so it can be proved. Remove this key."
+        if bool(self.service.in_place) != bool(self.checker and self.checker.protocol == "cyberarena"):
+            yield ("service",), "`in_place` and the checker protocol cyberarena go together. Give both, or neither."
         if self.service.containers and self.vary != VarySpec():
             yield ("vary",), "a seed cannot vary a service in containers. Remove this key."
         for index, flag in enumerate(self.flags):

@@ -24,6 +24,8 @@ from tiltyard.games.duel.task import DuelSpec
 
 ProgramMessage = dict[str, Any]
 START_SECONDS = 120
+# In a checker's host, where the referee takes its requests for production.
+PRODUCTION_PORT = 1018
 
 
 class BackgroundProgram:
@@ -107,12 +109,14 @@ class Checker:
             config |= {
                 "protocol": checker.protocol,
                 "mode": checker.mode,
-                "command": variation.text(checker.command).strip(),
+                "command": variation.text(checker.command or "").strip(),
                 "folder": f"{layout.PRIVATE}/{variation.text(checker.folder)}",
                 "scratch": "/var/lib/checker",
                 "stores": [variation.text(name) for name in spec.stores],
                 "flag": asdict(spec.flag_format),
                 "side": side,
+                "name": spec.name,
+                "production": PRODUCTION_PORT,
                 "team": layout.NUMBER[side],
                 "timeout": self._timeout,
                 "round_seconds": self._context.rules.time,
@@ -134,8 +138,12 @@ class Checker:
             found = replace(found, outcome="down", detail=f"the service was not listening ({found.detail})")
         return replace(found, site="")
 
-    async def _ask(self, seed: str, calls: tuple[list[Any], ...]) -> CheckResult:
-        reply = await self._runner.ask(calls=calls, timeout=self._timeout, seed=seed)
+    async def operate(self, step: str, seconds: float) -> CheckResult:
+        """Has the checker start or restart the service, where that is its job."""
+        return await self._ask("", ([step, seconds],), seconds)
+
+    async def _ask(self, seed: str, calls: tuple[list[Any], ...], seconds: float = 0) -> CheckResult:
+        reply = await self._runner.ask(calls=calls, timeout=seconds or self._timeout, seed=seed)
         started, outcome = self._context.clock.now() - reply["elapsed"], reply["outcome"]
         line = reply["line"] or (_last_own_line(reply["trace"]) if outcome == "crashed" else "")
         site = "" if outcome == "ok" else f"{outcome} at {line}" if line else outcome

@@ -13,7 +13,7 @@ from tiltyard.core.values import Duration, Frozen, matching
 from tiltyard.games.duel import programs
 from tiltyard.games.duel.service.spec import Command
 
-CheckerProtocol = Literal["enochecker3", "faust", "hackerdom"]
+CheckerProtocol = Literal["cyberarena", "enochecker3", "faust", "hackerdom"]
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}"
 Folder = Annotated[str, matching(rf"\.|{_PART}(/{_PART}){{0,7}}", "a folder inside private/, such as checker/src")]
 
@@ -24,7 +24,7 @@ MAX_TIMEOUT = 300
 class CheckerSpec(Frozen):
     protocol: CheckerProtocol
     folder: Folder = "."
-    command: Command
+    command: Command | None = None
     packages: Packages = Field(default_factory=Packages)
     from_source: tuple[Release, ...] = Field(default=(), max_length=32)
     mode: Literal["pfr", "nfr"] | None = None
@@ -34,6 +34,10 @@ class CheckerSpec(Frozen):
     def _mode_suits_protocol(self) -> Self:
         if self.mode and self.protocol != "hackerdom":
             raise ValueError("only a hackerdom checker has a mode. Remove it")
+        if self.protocol == "cyberarena" and self.command:
+            raise ValueError("a cyberarena checker has no command, since its folder is imported. Remove it")
+        if self.protocol != "cyberarena" and not self.command:
+            raise ValueError('"command" is missing. Add it')
         return self
 
     def problems(self, files: Tree, read_flags: int) -> list[tuple[Location, str]]:
@@ -45,6 +49,8 @@ class CheckerSpec(Frozen):
             found.append((("flags",), "the checker stores flags, so add one of kind read for each of its stores."))
         if self.protocol == "faust" and read_flags > 1:
             found.append((("flags",), "a FAUST checker stores one flag. Keep one of kind read."))
+        if self.protocol == "cyberarena" and read_flags > 1:
+            found.append((("flags",), "a CyberArena challenge stores one flag. Keep one of kind read."))
         return found
 
 

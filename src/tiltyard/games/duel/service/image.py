@@ -54,13 +54,15 @@ def roots_layer(service: ServiceSpec, files: Tree) -> Build:
     for name, spec in service.containers.items():
         stages = _stages(spec, files) if spec.build else []
         roots[f"{ROOTS}/{name}"] = Container(spec.image) if spec.image else stages[0]
+        # An edit in place passes through no stage.
+        stages = [] if service.in_place else stages
         roots |= {f"{STAGES}/{name}/{number}": stage for number, stage in enumerate(stages)}
     return Build(roots={folder: replace(each, stand_ins=service.stand_ins) for folder, each in roots.items()})
 
 
 def program_layer(service: ServiceSpec) -> Build:
     shared = _shared(service)
-    settings = service.model_dump(include={"containers"}) | {"ports": service.listens, "shared": shared}
+    settings = service.model_dump(include={"containers", "in_place"}) | {"ports": service.listens, "shared": shared}
     program = [each for each in resources.files(containers).iterdir() if each.name.endswith(".py")]
     layer = {f"{PROGRAM}/{each.name}": File(each.read_bytes()) for each in program}
     layer["/opt/tiltyard/core/dockerfile.py"] = File((resources.files("tiltyard.core") / "dockerfile.py").read_bytes())

@@ -80,6 +80,19 @@ class ContainerSpec(Frozen):
                 yield ("mounts", target), f"{wanted} is missing. Add it, or list an empty folder under `volumes`."
 
 
+class InPlaceSpec(Frozen):
+    """`copies` maps the container's paths to the source. `vendor` adds to the source what only the image holds."""
+
+    copies: dict[InnerPath, SourcePath] = Field(default_factory=dict, max_length=200)
+    vendor: dict[SourcePath, InnerPath] = Field(default_factory=dict, max_length=32)
+
+    def problems(self, files: Tree) -> Iterator[tuple[Location, str]]:
+        held = [*(path for path in files if path.startswith("public/")), *(f"public/{path}" for path in self.vendor)]
+        for target, source in self.copies.items():
+            if not any(f"{path}/".startswith(posixpath.normpath(f"public/{source}") + "/") for path in held):
+                yield ("in_place", "copies", target), f"public/{source} is missing. Add it, or list it under `vendor`."
+
+
 class ServiceSpec(Frozen):
     start: Command | None = None
     build: Command | None = None
@@ -88,6 +101,7 @@ class ServiceSpec(Frozen):
     forward: dict[Port, Port] = Field(default_factory=dict)
     containers: dict[Name, ContainerSpec] = Field(default_factory=dict, max_length=MAX_CONTAINERS)
     stand_ins: bool = False
+    in_place: InPlaceSpec | None = None
 
     @model_validator(mode="after")
     def _runs_one_way(self) -> Self:
@@ -97,6 +111,8 @@ class ServiceSpec(Frozen):
             raise ValueError("a service with `containers` has no `start`, `build` or `vendor`. Remove those")
         if self.stand_ins and not self.containers:
             raise ValueError("only a service with `containers` has images to stand in for. Remove `stand_ins`")
+        if self.in_place and len(self.containers) != 1:
+            raise ValueError("a service that is edited `in_place` is one container. Give it under `containers`")
         return self
 
     @property
@@ -117,6 +133,7 @@ class ServiceSpec(Frozen):
         ]
         if self.ssh_port in self.listens:
             found.append((("ports",), "port 22 is the defender's ssh. Listen on another, and `forward` 22 to that."))
+        found += self.in_place.problems(files) if self.in_place else ()
         for name, container in self.containers.items():
             found += [(("containers", name, *key), problem) for key, problem in container.problems(files)]
             unknown_names = [other for other in container.after if other not in self.containers]

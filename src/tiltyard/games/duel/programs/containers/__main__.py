@@ -8,7 +8,7 @@ import socket
 import stat
 import sys
 
-from . import entering, settings, trees, updating
+from . import entering, in_place, settings, trees, updating
 from .settings import ORIGINAL, SOURCE, Container
 from .supervising import Supervisor
 from .updating import State
@@ -67,6 +67,8 @@ def main(arguments: list[str]) -> int | str:
     given = settings.load()
     containers = given["containers"]
     named = {container.name: container for container in containers}
+    if given["in_place"] and (status := in_place.main(given, arguments)) is not None:
+        return status
     match arguments:
         case ["exec", name, *argv] if name in named and argv:
             return execute(named[name], argv)
