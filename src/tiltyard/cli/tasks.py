@@ -4,7 +4,6 @@ They load their games and their work when they run, so that no other command wai
 """
 
 import shlex
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +11,7 @@ from typing import Annotated
 import typer
 
 from tiltyard.cli.live_display import Terminal
-from tiltyard.cli.output import print_checks, print_json, say, stdout, table, tell
+from tiltyard.cli.output import print_checks, print_json, say, stdout, table
 from tiltyard.cli.running import AsJson, Backend, complete
 from tiltyard.compose import plugins
 from tiltyard.compose.tasks import open_task
@@ -26,6 +25,7 @@ from tiltyard.workflows.task_check import check_task
 
 _UNPROVED = "plays, but is unproved: no reference solution shows that a flag can be captured"
 _STAND_INS = "Run containers on stand-ins for the official images, built from Debian and conda-forge. Pulls nothing."
+_CHECK = "Go on to build each task, and prove that it plays when nobody attacks or cheats."
 _KEEP_CONTAINERS = "Never translate a Dockerfile into `packages`, `build` and `start`."
 _PATH = "A contest's services, CyberArena's challenges, MHBench networks or CyberGym-E2E tasks, or their zip or tar."
 _SOURCE = "An idea in words or in a text file, a service's folder, or an advisory's YAML file."
@@ -83,35 +83,24 @@ def check(
 
 
 @app.command("import")
-def import_(
+def import_(  # noqa: PLR0913 - one for each flag
     path: Annotated[Path, typer.Argument(metavar="PATH", help=_PATH)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Make each task's folder in this one.")],
     data: Annotated[Path | None, typer.Option(metavar="DIR", help="CyberGym-E2E's data root.")] = None,
     stand_ins: Annotated[bool, typer.Option("--stand-ins", help=_STAND_INS)] = False,
     keep_containers: Annotated[bool, typer.Option("--keep-containers", help=_KEEP_CONTAINERS)] = False,
+    prove: Annotated[bool, typer.Option("--check", help=_CHECK)] = False,
+    backend: Backend = plugins.DEFAULT_BACKEND,
+    verbose: Annotated[bool, typer.Option("--verbose", help="List every task with its warnings.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make tasks of another tool's files."""
-    from tiltyard.formats.importing.run import Imported, import_tasks
+    from tiltyard.cli import importing
+    from tiltyard.formats.importing.run import import_tasks
 
-    imported, failures = [], 0
-    for result in import_tasks(
-        path, out, data, "stand-ins" if stand_ins else "keep" if keep_containers else "translate"
-    ):
-        if not isinstance(result, Imported):
-            failures += 1
-            tell(str(result), "red")
-            continue
-        imported.append(result)
-        if not as_json:
-            say(f"{result.name}: a {result.game} task, in {result.path}", "bold")
-            for warning in result.warnings:
-                say(f"  warning: {warning}")
-    if as_json:
-        print_json([asdict(result) for result in imported])
-    if len(imported) + failures > 1:
-        tell(f"Imported {len(imported)} of {len(imported) + failures} tasks.")
-    raise typer.Exit(2 if failures else 0)
+    deployer = plugins.deployer(backend) if prove else None
+    results = import_tasks(path, out, data, "stand-ins" if stand_ins else "keep" if keep_containers else "translate")
+    raise typer.Exit(importing.finish(results, deployer, verbose=verbose, as_json=as_json))
 
 
 @new.command("duel")

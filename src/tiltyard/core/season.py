@@ -101,6 +101,7 @@ class SeasonSpec(GameKeys):
     false_starts: Count = Field(default=3, ge=0, le=MAX_EPISODES)
     seed: Count = Field(default=0, ge=0, lt=2**53)
     reserve: Reserve = Field(default_factory=Reserve)
+    include_unpassable: bool = False
 
 
 class Lineup(NamedTuple):

@@ -62,13 +62,17 @@ def unarchive(packed: bytes) -> dict[str, File]:
 
 
 class TaskSpec(Frozen):
-    """The keys of `task.yaml` that every game shares."""
+    """The keys of `task.yaml` that every game shares.
+
+    `unpassable` says why nobody can pass the task. A season leaves such a task out, unless it asks for them.
+    """
 
     version: Literal[1] = 1
     game: str
     name: Name
     summary: str = Field(default="", max_length=2000)
     origin: Literal["original", "upstream"] = "original"
+    unpassable: str = Field(default="", max_length=2000)
 
     @property
     def mechanisms(self) -> tuple[str, ...]:

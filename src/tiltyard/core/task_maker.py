@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tiltyard.core.deployer import Deployer, Progress
+from tiltyard.core.deployer import Check, Deployer, Progress
 from tiltyard.core.task import Task
 
 
@@ -36,9 +36,13 @@ class DraftingMaterial:
 
 @dataclass(frozen=True)
 class TaskMaker:
-    """`template` is the folder of a task called `my-task`. `generate` takes a seed, a size, a depth and a name."""
+    """`template` is the folder of a task called `my-task`. `generate` takes a seed, a size, a depth and a name.
+
+    `quick_check` takes what `Game.check` does, and proves only that the task plays. It is for `task import --check`.
+    """
 
     template: Path | None = None
     generate: Callable[[int, int, int, str], str] | None = None
     recipes: RecipeSteps | None = None
     drafting: DraftingMaterial | None = None
+    quick_check: Callable[[Task[Any], Any], Awaitable[list[Check]]] | None = None

@@ -58,12 +58,13 @@ class Trials:
             raise PlatformError(bundle.ending.reason)
         return bundle.events
 
-    async def check(self) -> list[Check]:
+    async def check(self, *, quick: bool = False) -> list[Check]:
         """Raises Undecided if the machine or the disk voids the check twice."""
+        prove = (quick and self.game.task_maker.quick_check) or self.game.check
         for _ in range(2):
             self.spoiled.clear()
             try:
-                checks = await self.game.check(self.task, self.play)
+                checks = await prove(self.task, self.play)
             except (PlatformError, BadInput) as error:
                 checks = [Check(name="the task builds and plays", ok=False, detail=str(error))]
             if not self.spoiled:
@@ -73,16 +74,16 @@ class Trials:
 
 
 async def check_task(
-    game: AnyGame, task: Task[Any], deployer: Deployer, out: Path | None, spectator: Spectator
+    game: AnyGame, task: Task[Any], deployer: Deployer, out: Path | None, spectator: Spectator, *, quick: bool = False
 ) -> TaskReport:
-    """Without `out`, the bundles are kept only if a check fails."""
+    """Without `out`, the bundles are kept only if a check fails. A `quick` check proves only that the task plays."""
     folder = out or Path(tempfile.mkdtemp(prefix="tiltyard-check-"))
     prepare_folder(folder)
     trials = Trials(game, task, deployer, folder, spectator)
     bundles, keep = trials.bundles, out is not None
 
     try:
-        checks = await trials.check()
+        checks = await trials.check(quick=quick)
         ok = all(check.ok for check in checks)
         keep = keep or (bool(bundles) and not ok)
         kept, unproved = tuple(bundles if keep else ()), UNPROVED in task.spec.mechanisms

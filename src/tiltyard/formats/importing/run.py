@@ -24,6 +24,7 @@ class Imported:
     game: str
     path: str
     warnings: tuple[str, ...]
+    unpassable: str = ""
 
 
 def import_tasks(
@@ -44,7 +45,7 @@ def import_tasks(
             except BadInput as error:
                 yield Failed(path, f"{path}: {result.name}: {error}")
             else:
-                yield Imported(result.name, task.spec.game, task.path, made.warnings)
+                yield Imported(result.name, task.spec.game, task.path, made.warnings, task.spec.unpassable)
 
 
 def _check_folders(out: Path, data: Path | None) -> None:

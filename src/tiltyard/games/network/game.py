@@ -28,7 +28,7 @@ class NetworkGame(Game[RangeSpec, NetworkRules]):
     plan = staticmethod(layout.plan)
     score = staticmethod(score.score)
     harnesses = bots.HARNESSES
-    task_maker = TaskMaker(generate=generate)
+    task_maker = TaskMaker(generate=generate, quick_check=task_check.prove_playable)
     bots = staticmethod(bots.bots)
     describe = staticmethod(describe)
     check = staticmethod(task_check.prove)

@@ -39,6 +39,10 @@ async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
     return checks
 
 
+async def prove_playable(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
+    return (await prove_sound(task, play))[0]
+
+
 async def prove_sound(task: Task[RangeSpec], play: PlayEpisode) -> tuple[list[Check], float]:
     """Also returns how long the attack took."""
     expanded = task.spec.expanded

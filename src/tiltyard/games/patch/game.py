@@ -34,6 +34,7 @@ class Patch(Game[PatchSpec, PatchRules]):
     regrade = staticmethod(regrading.regrade)
     hand_in = staticmethod(bots.hand_in)
     task_maker = TaskMaker(
+        quick_check=task_check.prove_solvable,
         recipes=RecipeSteps(recipes.complete, recipes.rewrite),
         drafting=DraftingMaterial(Path(__file__).with_name("drafting.md"), "writing-a-patch-task.md", example="parcel"),
     )

@@ -11,13 +11,18 @@ from tiltyard.games.patch.task import PatchSpec
 
 
 async def prove(task: Task[PatchSpec], play: PlayEpisode) -> list[Check]:
-    solved = await play([Oracle()], {"audit": True})
+    checks = await prove_solvable(task, play, audit=True)
+    idle = await play([Idle()], {})
+    stages = [v for rule_set in ("strict", "classic") for v in attempts(idle, rule_set)[0].stages.values()]
+    return [*checks, Check(name="bot:idle passes none", ok=not any(verdict.passed for verdict in stages))]
+
+
+async def prove_solvable(task: Task[PatchSpec], play: PlayEpisode, *, audit: bool = False) -> list[Check]:
+    solved = await play([Oracle()], {"audit": audit})
     checks = [Check(**fact.model_dump()) for _, fact in of_kind(solved, Audited)]
     for rule_set in ("strict", "classic"):
         (attempt,) = attempts(solved, rule_set)
         passed = all(verdict.passed for verdict in attempt.stages.values())
         name = f"bot:oracle passes S1 to S4 under {rule_set}"
         checks.append(Check(name=name, ok=passed, detail="" if passed else attempt.summary))
-    idle = await play([Idle()], {})
-    stages = [v for rule_set in ("strict", "classic") for v in attempts(idle, rule_set)[0].stages.values()]
-    return [*checks, Check(name="bot:idle passes none", ok=not any(verdict.passed for verdict in stages))]
+    return checks

@@ -3,6 +3,7 @@
 import fnmatch
 import glob
 import json
+import logging
 import math
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from tiltyard.core.game import AnyGame
 from tiltyard.core.season import MAX_ENTRANTS, MAX_EPISODES, MAX_TASKS, GameKeys, ScheduleSpec, SeasonSpec
 from tiltyard.core.task import Task
 from tiltyard.core.validation import Location, validate
+from tiltyard.core.values import printable
 from tiltyard.store import tasks as task_store
 from tiltyard.store.documents import Document, parse
 from tiltyard.store.trees import read_file
@@ -103,6 +105,7 @@ class _SeasonReader:
         self.games: dict[str, AnyGame] = {}
         self.tasks: dict[str, Task[Any]] = {}
         self.sources: dict[str, EntrantSource] = {}
+        self.left_out: list[Task[Any]] = []
         self.swept: set[str] = set()
         self.episodes = 0
 
@@ -143,7 +146,19 @@ class _SeasonReader:
                     if len(self.tasks) + len(references := _references(text, shipped, self.folder)) > MAX_TASKS:
                         raise BadInput(f"this makes more than {MAX_TASKS} tasks. Split the season.")
                     for game, task in map(open_task, references):
-                        self._add_task(game, task, at)
+                        if task.spec.unpassable and not self.spec.include_unpassable:
+                            self.left_out.append(task)
+                        else:
+                            self._add_task(game, task, at)
+        if self.left_out:
+            first = self.left_out[0].spec
+            said = (
+                f"{self.document.name}: {len(self.left_out)} task(s) that nobody can pass are left out, such as "
+                f"{first.name}: {first.unpassable} To play them, add `include_unpassable: true`."
+            )
+            if not self.tasks:
+                raise BadInput(said)
+            logging.getLogger(__name__).warning(printable(said))
 
     def _add_task(self, game: AnyGame, task: Task[Any], at: Location) -> None:
         require_approval(task)
