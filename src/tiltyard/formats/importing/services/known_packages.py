@@ -5,13 +5,13 @@ import re
 _SAME_NAME = """
 aiofiles aiohttp aioquic anyio asyncpg asyncssh attrs bcrypt bitstring brotli capstone cbor2 certifi cffi chardet
 click colorama construct crcmod cryptography dateparser django docopt ecdsa ed25519 emoji enochecker3 enochecker_core
-essential_generators exrex faker fastapi flask flask_login fpdf gevent gmpy2 gunicorn h2 html5lib httpx hypothesis idna
-imageio jinja2 jsonschema jwcrypto lorem lxml lz4 markdown matplotlib mido mimesis motor msgpack names nclib networkx
-numpy openpyxl orjson packaging pandas paramiko passlib pexpect piexif playwright protobuf psutil psycopg pyaes pydantic
-pydub pyipp pymongo pymysql pyotp pyparsing pypdf pyqrcode pytz pyzbar qrcode redis regex reportlab requests
-requests_toolbelt rich rsa scapy scipy selenium setuptools simplejson six soundfile sqlalchemy starlette sympy
-telnetlib3 tenacity timeout_decorator toml tqdm twofish typing_extensions unicorn unidecode urllib3 uvicorn websockets werkzeug
-wonderwords xmltodict zstandard
+essential_generators exrex faker fastapi flask flask_login fpdf gevent gmpy2 gunicorn h2 html5lib httpx hypothesis
+idna imageio jinja2 jsonschema jwcrypto lorem lxml lz4 markdown matplotlib mido mimesis motor msgpack names nclib
+networkx numpy openpyxl orjson packaging pandas paramiko passlib pexpect piexif playwright protobuf psutil psycopg
+pyaes pydantic pydub pyipp pymongo pymysql pyotp pyparsing pypdf pyqrcode pytz pyzbar qrcode redis regex reportlab
+requests requests_toolbelt rich rsa scapy scipy selenium setuptools simplejson six soundfile sqlalchemy starlette
+sympy telnetlib3 tenacity timeout_decorator toml tqdm twofish typing_extensions unicorn unidecode urllib3 uvicorn
+websockets werkzeug wonderwords xmltodict zstandard
 """
 # The first is the one to install. The rest, from PyPI or Debian, hold the module too.
 MODULES = {name: (name.replace("_", "-"), f"python3-{name.replace('_', '-')}") for name in _SAME_NAME.split()} | {
