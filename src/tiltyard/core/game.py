@@ -58,11 +58,17 @@ class Idle:
 
 @dataclass(frozen=True)
 class Plan:
-    """`seat_hosts` names the host in which each role's agent runs."""
+    """`seat_hosts` names the host in which each role's agent runs.
+
+    The machine is overloaded while it runs `overload_slowdown` times too slowly. The episode is void if that lasts for
+    more than `overload_share` of its play.
+    """
 
     topology: Topology
     images: Mapping[str, Image]
     seat_hosts: Mapping[str, str]
+    overload_slowdown: float = 6
+    overload_share: float = 0.5
 
 
 @dataclass(frozen=True)

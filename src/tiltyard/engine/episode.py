@@ -54,7 +54,7 @@ async def play_episode(
     sandbox = await deployer.isolation()
     players, checks = await check_players(episode.seated, spectator.progress)
     players = await install_software(players, deployer, spectator.progress)
-    episode, stalls = replace(episode, players=players), StallWatch(episode.step_clock)
+    episode, stalls = replace(episode, players=players), StallWatch(plan, episode.step_clock)
     wanted = {} if any(checked.outage for checked in checks) else plan.images
     images, containers = {}, dict[str, str]()
     for number, (name, image) in enumerate(wanted.items(), 1):

@@ -11,6 +11,7 @@ import queue
 import re
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from tiltyard.core.events import MachineStalled
 BEAT_SECONDS, PAUSE_SECONDS = 0.25, 1.0
 # The speed is tested once in this time, and only if the beats in it were this late in all.
 TEST_EVERY, SUSPECT_LATENESS = 1.5, 0.01
-TEST_CPU_SECONDS, OVERLOAD_SLOWDOWN = 0.01, 6
+TEST_CPU_SECONDS = 0.01
 # An episode whose own processes get this many cores is not starved, and may itself be what slows the referee.
 OWN_CORES = 0.5
 # An overload that lasts is reported in pieces of this length.
@@ -33,10 +34,10 @@ def _now() -> float:
 
 
 class Heartbeat(threading.Thread):
-    def __init__(self, in_play: Callable[[], bool] = lambda: True) -> None:
+    def __init__(self, overload_slowdown: float, in_play: Callable[[], bool] = lambda: True) -> None:
         """The machine's speed is tested only while `in_play`."""
         super().__init__(daemon=True)
-        self._in_play = in_play
+        self._overload_slowdown, self._in_play = overload_slowdown, in_play
         self.stalls: queue.SimpleQueue[MachineStalled] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._beat = _now(), time.process_time(), _queued_seconds()
@@ -72,7 +73,8 @@ class Heartbeat(threading.Thread):
 
     def _test(self) -> None:
         slowdown = _slowdown() if self._late >= SUSPECT_LATENESS or self._slow else 1
-        earlier, self._slow = self._slow, (_now(), _own_cpu_seconds()) if slowdown >= OVERLOAD_SLOWDOWN else None
+        earlier = self._slow
+        self._slow = (_now(), _own_cpu_seconds()) if slowdown >= self._overload_slowdown else None
         self._tested, self._late = _now(), 0.0
         if earlier and self._slow:
             seconds, own = self._slow[0] - earlier[0], self._slow[1] - earlier[1]
@@ -111,14 +113,21 @@ def _queued_seconds() -> dict[str, float]:
 
 
 def _own_cpu_seconds() -> float:
-    """Of the referee and all that it has started, hosts included."""
-    import psutil
+    """Of the referee and all that it has started, hosts included.
 
-    total = 0.0
-    for process in (referee := psutil.Process(), *referee.children(recursive=True)):
-        with contextlib.suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
+    It runs when the machine is short of CPU, and psutil takes several times as long, which would add to the load.
+    """
+    children: defaultdict[int, list[int]] = defaultdict(list)
+    ticks: dict[int, int] = {}
+    for process in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{process}/stat", "rb", buffering=0) as file:
+            fields = file.read(1024).rpartition(b") ")[2].split(None, 15)
+            children[int(fields[1])].append(process)
+            ticks[process] = sum(map(int, fields[11:15]))
+    own = [os.getpid()]
+    for process in own:
+        own += children.pop(process, ())
+    return sum(ticks[process] for process in own) / os.sysconf("SC_CLK_TCK")
 
 
 def _pressure() -> dict[str, float]:

@@ -9,6 +9,7 @@ import anyio
 
 from tiltyard.core.errors import MachineFailure, PlatformError, explain, fault_of
 from tiltyard.core.events import Event, MachineStalled, Started, of_kind
+from tiltyard.core.game import Plan
 from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.heartbeat import Heartbeat
 from tiltyard.engine.step_clock import StepClock
@@ -16,8 +17,8 @@ from tiltyard.engine.step_clock import StepClock
 LONG_PAUSE = 10
 # A stall this long counts against any failed check within NEAR seconds of it.
 NOTICEABLE, NEAR = 2, 10
-# Of the play against a clock, by the kind of stall: the share and the seconds that must both be passed.
-MOST_STALLED = {"pause": (0.1, 3), "overload": (0.5, 5)}
+# Of the play against a clock, stalls of one kind must pass both a share and these seconds. A plan has overload's share.
+PAUSE_SHARE, LEAST_STALLED = 0.1, {"pause": 3, "overload": 5}
 _LOOK_SECONDS = 0.5
 _CURE = "Keep the machine awake, and run less on it at once."
 
@@ -38,7 +39,9 @@ def _described(stall: MachineStalled, seconds: float) -> str:
     return f"the machine was overloaded for {seconds:.0f} s, and ran {stall.slowdown:.0f} times too slowly{pressure}"
 
 
-def moved(events: Sequence[Event], started: float, raced: Sequence[Interval] = ()) -> str | None:
+def moved(
+    events: Sequence[Event], started: float, raced: Sequence[Interval] = (), overload_share: float = Plan.overload_share
+) -> str | None:
     """Why a stall could have moved the result. `raced` are the spans of play in which every second counted.
 
     Stalls before play `started` do not count. `events` need hold only the stalls and the time-critical facts.
@@ -53,7 +56,8 @@ def moved(events: Sequence[Event], started: float, raced: Sequence[Interval] = (
         if seconds >= NOTICEABLE and (hit := next(near, None)):
             return f"{_described(stall, seconds)}, close to event {hit.seq} ({hit.fact.type})"
     played = sum(span.end - span.start for span in raced)
-    for kind, (share, least) in MOST_STALLED.items():
+    for kind, least in LEAST_STALLED.items():
+        share = PAUSE_SHARE if kind == "pause" else overload_share
         chosen = [(event, stall) for event, stall in stalls if stall.kind == kind]
         if (seconds := sum(_overlap(*each, span) for each in chosen for span in raced)) > max(least, share * played):
             return f"{_described(chosen[-1][1], seconds)}, in {played:.0f} s of play"
@@ -66,8 +70,8 @@ class StallWatch:
     A `step_clock` leaves out pauses, and the time between steps, so with one only an overload during a step is a stall.
     """
 
-    def __init__(self, step_clock: StepClock | None = None) -> None:
-        self._started, self._step_clock = math.inf, step_clock
+    def __init__(self, plan: Plan, step_clock: StepClock | None = None) -> None:
+        self._plan, self._started, self._step_clock = plan, math.inf, step_clock
         self.raced: list[Interval] = []
         self._events: list[Event] = []
 
@@ -80,7 +84,7 @@ class StallWatch:
     @contextlib.asynccontextmanager
     async def watching(self, log: EventLog) -> AsyncIterator[None]:
         clock = self._step_clock
-        heartbeat = Heartbeat(lambda: clock.running) if clock else Heartbeat()
+        heartbeat = Heartbeat(self._plan.overload_slowdown, lambda: clock.running if clock else True)
 
         def record_stalls() -> None:
             while not heartbeat.stalls.empty():
@@ -113,7 +117,7 @@ class StallWatch:
         self._judge(self.raced)
 
     def _judge(self, raced: Sequence[Interval]) -> None:
-        if cause := moved(self._events, self._started, raced):
+        if cause := moved(self._events, self._started, raced, self._plan.overload_share):
             raise MachineFailure(f"{cause}, which could have moved the result. {_CURE}")
 
     def _take_the_blame(self, failure: ExceptionGroup[Exception], now: float) -> None:

@@ -27,6 +27,11 @@ OUTSIDERS = {ATTACKER: "203.0.113.10", USERS: "203.0.113.20", DEFENDER: "203.0.1
 _PACKAGES = Packages(debian=("postgresql-15", "snoopy", "socat", "sudo"))
 _RANGE_HOST = Limits(memory_mb=256, disk_mb=64, processes=512)
 _USERS_HOST = Limits(memory_mb=2048, processes=4096, cpus=4)
+# A slow machine favours the defender. The reference attacker's logins take about this long for each goal, and the
+# machine is overloaded when they would not fit into this share of the time. A lesser slowdown cannot be told from noise.
+_GOAL_SECONDS, _ATTACK_SHARE, _LEAST_SLOWDOWN = 0.12, 0.35, 2.5
+# An unopposed attack is over in about this share of the play.
+_OVERLOAD_SHARE = 0.25
 
 
 def program(name: str) -> str:
@@ -68,4 +73,6 @@ def plan(task: Task[RangeSpec], rules: NetworkRules) -> Plan:
         hosts=(*outsiders, *map(host_spec, expanded.hosts.values())),
         links=links(expanded),
     )
-    return Plan(topology, {IMAGE: image()}, {role: role for role in ROLES})
+    slowdown = _ATTACK_SHARE * rules.time / (_GOAL_SECONDS * len(expanded.goals))
+    slowdown = min(max(slowdown, _LEAST_SLOWDOWN), Plan.overload_slowdown)
+    return Plan(topology, {IMAGE: image()}, {role: role for role in ROLES}, slowdown, _OVERLOAD_SHARE)
