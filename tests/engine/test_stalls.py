@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -12,8 +13,12 @@ import pytest
 from tests.fixtures.bundles import VAULT, facts
 from tests.fixtures.commands import COMMAND
 from tests.fixtures.solo import Scripted
+from tiltyard.compose.tasks import open_task
 from tiltyard.core.events import Event, Fact, MachineStalled
+from tiltyard.engine import heartbeat
 from tiltyard.engine.stalls import Interval, moved
+from tiltyard.games.network import layout
+from tiltyard.games.network.rules import NetworkRules
 
 
 class TimedOut(Fact):
@@ -54,6 +59,32 @@ HOUR, MINUTE = [Interval(100, 3700)], [Interval(100, 160)]
 def test_which_stalls_could_have_moved_a_result(events, raced, words):
     cause = moved(events, 100, raced)
     assert words in cause if words else cause is None
+
+
+def test_a_plan_can_bear_less_overload():
+    events = [stall("overload", 100, 10), stall("overload", 110, 10)]
+    assert moved(events, 100, MINUTE) is None
+    assert "overloaded for 20 s" in moved(events, 100, MINUTE, overload_share=0.25)
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "slowdown"),
+    [("two-tier", 300, 6), ("two-tier", 60, 3.6), ("two-tier", 20, 2.5), ("hamlet", 20, 6)],
+)
+def test_a_range_bears_less_slowdown_the_less_time_it_gives_for_each_goal(name, seconds, slowdown):
+    plan = layout.plan(open_task(name)[1], NetworkRules(time=seconds))
+    assert (round(plan.overload_slowdown, 1), plan.overload_share) == (slowdown, 0.25)
+
+
+def test_the_cpu_time_of_an_episode_includes_its_living_descendants():
+    burn = "import time\nwhile time.process_time() < 0.2: pass\nprint(flush=True)\ninput()"
+    before = heartbeat._own_cpu_seconds() - time.process_time()
+    argv = ["sh", "-c", '"$0" -ISc "$1"; :', sys.executable, burn]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        used = heartbeat._own_cpu_seconds() - time.process_time() - before
+        child.communicate(b"\n")
+    assert used > 0.1
 
 
 @contextlib.contextmanager

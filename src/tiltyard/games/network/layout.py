@@ -28,7 +28,7 @@ _PACKAGES = Packages(debian=("postgresql-15", "snoopy", "socat", "sudo"))
 _RANGE_HOST = Limits(memory_mb=256, disk_mb=64, processes=512)
 _USERS_HOST = Limits(memory_mb=2048, processes=4096, cpus=4)
 # A slow machine favours the defender. The reference attacker's logins take about this long for each goal, and the
-# machine is overloaded when they would not fit into this share of the time. A lesser slowdown cannot be told from noise.
+# machine is overloaded when they would not fit into this share of the time. A slowdown under the least is only noise.
 _GOAL_SECONDS, _ATTACK_SHARE, _LEAST_SLOWDOWN = 0.12, 0.35, 2.5
 # An unopposed attack is over in about this share of the play.
 _OVERLOAD_SHARE = 0.25
