@@ -38,6 +38,53 @@ def test_any_bodies_come_back_byte_for_byte(calls):
     assert [transcript(fact, shelf.__getitem__) for fact in facts] == [Transcript(*call) for call in calls]
 
 
+def chunk(number, token, ending="\n\n", **more):
+    choice = {"index": 0, "delta": {"content": token}, "logprobs": None, "finish_reason": None}
+    fields = {"id": f"chatcmpl-{number:029}", "object": "chat.completion.chunk", "model": "m", "choices": [choice]}
+    return f"data: {json.dumps(fields | more, separators=(',', ':'), ensure_ascii=False)}{ending}".encode()
+
+
+tokens = st.sampled_from(['"', "\\", '\\"', "\n\n", "é", " word", ""]) | st.text(max_size=3)
+events = st.builds(chunk, st.integers(0, 1), tokens, st.sampled_from(["\n\n", "\n\n", "\r\n\r\n"]))
+
+
+@given(st.lists(st.lists(events | events | events | pieces, max_size=8).map(b"".join), max_size=2))
+def test_any_stream_comes_back_byte_for_byte(streams):
+    shelf = Shelf()
+    transcripts = Transcripts(shelf.put)
+    facts = [replied(transcripts.put(b"{}", stream)) for stream in streams]
+    assert [transcript(fact, shelf.__getitem__).response for fact in facts] == streams
+
+
+@pytest.mark.parametrize("ending", ["\n\n", "\r\n\r\n"])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_streamed_reply_takes_little_more_than_its_text_which_can_be_searched(ending, numbered):
+    shelf, words = Shelf(), [f" word{n}" if n % 9 else '"' for n in range(200)]
+    stream = b"".join(
+        chunk(1, word, ending, **{"sequence_number": n} if numbered else {}) for n, word in enumerate(words)
+    )
+    blob = shelf[digest := Transcripts(shelf.put).put(b"{}", stream)]
+    assert b"word1 word2 word3" in blob
+    assert len(blob) < (2.5 if numbered else 1.7) * len("".join(words))
+    assert transcript(replied(digest), shelf.__getitem__).response == stream
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        {"events": 10**12, "parts": ["x"]},
+        {"events": 10**12, "parts": [""]},
+        {"events": 2, "parts": ["x", {"text": "ab", "lengths": [1]}]},
+        {"events": 3, "parts": [{"text": "ab", "lengths": [2, -2, 2]}]},
+        {"events": "2", "parts": ["x"]},
+        {"events": 2, "parts": [7]},
+    ],
+)
+def test_a_template_that_is_unsound_or_would_be_huge_is_damage(template):
+    with pytest.raises(DamagedBundle, match="not a transcript"):
+        transcript(replied(), lambda _: json.dumps({"base": None, "request": [], "response": [template]}))
+
+
 def as_messages(turns):
     marked = [{"role": "user", "content": [{"text": text}]} for text in turns]
     marked[-1]["cache_control"] = {"type": "ephemeral"}

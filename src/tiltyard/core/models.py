@@ -1,5 +1,6 @@
 """Language models: how one is reached, what it costs, and what the gateway records of each call."""
 
+import itertools
 import json
 import re
 import shlex
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
@@ -332,7 +333,8 @@ class Transcript:
 def transcript(
     fact: ModelReplied, read: Callable[[str], bytes], known: Mapping[str, Transcript] | None = None
 ) -> Transcript:
-    """`read` gives a blob by its digest. Each body is a list of new text and of [start, end] spans of `base`'s.
+    """`read` gives a blob by its digest. Each body is a list of new text, of [start, end] spans of `base`'s, and of
+    templates for runs of streamed events.
 
     With earlier transcripts `known` by their digests, reading a whole conversation takes each blob once.
     """
@@ -354,8 +356,27 @@ def transcript(
         raise DamagedBundle(f"{fact.transcript}: not a transcript: {error}") from None
 
 
-def _patched(base: str, parts: list[str | list[int]]) -> str:
-    size = sum(len(part) if isinstance(part, str) else len(range(len(base))[slice(*part)]) for part in parts)
-    if size > MAX_TRANSCRIPT:
+def _patched(base: str, parts: list[Any]) -> str:
+    texts, room = [], MAX_TRANSCRIPT
+    for part in parts:
+        text = _events(part, room) if isinstance(part, dict) else part if isinstance(part, str) else base[slice(*part)]
+        if (room := room - len(text)) < 0:
+            raise ValueError("it is too large")
+        texts.append(text)
+    return "".join(texts)
+
+
+def _events(template: dict[str, Any], room: int) -> str:
+    """Each event has every part in turn: a shared text whole, and of a varying one the next of its `lengths`."""
+    count, parts, columns = template["events"], template["parts"], list[Iterable[str]]()
+    if count * sum(len(part) or 1 for part in parts if isinstance(part, str)) > room:
         raise ValueError("it is too large")
-    return "".join(part if isinstance(part, str) else base[slice(*part)] for part in parts)
+    for part in parts:
+        if isinstance(part, str):
+            columns.append(itertools.repeat(part, count))
+        elif min(part["lengths"]) < 0:
+            raise ValueError("a length is negative")
+        else:
+            cuts = itertools.pairwise(itertools.accumulate(part["lengths"], initial=0))
+            columns.append([part["text"][start:end] for start, end in cuts])
+    return "".join(itertools.chain.from_iterable(zip(*columns, strict=True)))

@@ -1,45 +1,60 @@
 """Stores each call as one blob: what is new in it, and spans of an earlier call for the rest.
 
 Each request repeats the whole conversation, so whole bodies, or even lists of their messages' digests, would grow with
-its square. `core.models.transcript` puts the bodies together again, byte for byte.
+its square. A streamed reply's runs of events become templates. `core.models.transcript` puts the bodies together
+again, byte for byte.
 """
 
 import collections
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+
+from tiltyard.gateway.event_runs import Template, split_runs
 
 # Enough for a harness's side conversations to come between two turns of its main one.
 RECENT_CALLS = 16
 _MIN_SPAN = 48
 _LONG_PIECE = 4096
 _DISK_BLOCK = 4096
+_Part = str | list[int] | Template
 
 
 class _Body:
-    """Text in pieces that end where a JSON object does, or in a long string where a line does."""
+    """Text in pieces that end at `mark`, or in a long string where a line does. A run of events is one piece."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, stretches: Iterable[tuple[str, Template | None]] = (), mark: str = "") -> None:
         self.pieces: list[str] = []
-        for piece in _after(content.decode(errors="surrogateescape"), "}"):
-            self.pieces += _after(piece, "\\n") if len(piece) > _LONG_PIECE else [piece]
+        self._templates: dict[str, Template] = {}
+        for text, template in stretches:
+            if template:
+                self.pieces.append(text)
+                self._templates[text] = template
+                continue
+            for piece in _after(text, mark):
+                self.pieces += _after(piece, "\\n") if len(piece) > _LONG_PIECE else [piece]
         self.first = dict(zip(reversed(self.pieces), range(len(self.pieces) - 1, -1, -1), strict=True))
 
-    def parts(self, base: "_Body") -> list[str | list[int]]:
+    def parts(self, base: "_Body") -> list[_Part]:
         starts = [0, *itertools.accumulate(map(len, base.pieces))]
-        parts: list[str | list[int]] = []
+        parts: list[_Part] = []
         new: list[str] = []
         at = resume = 0
         while at < len(self.pieces):
             origin, length = base.match(self.pieces, at, resume)
             if starts[origin + length] - starts[origin] >= _MIN_SPAN:
-                parts += ["".join(new), [starts[origin], starts[origin + length]]]
+                parts += [*self._written(new), [starts[origin], starts[origin + length]]]
                 new, resume = [], origin + length
             else:
                 new += self.pieces[at : at + (length or 1)]
             at += length or 1
-        return [part for part in (*parts, "".join(new)) if part]
+        return [part for part in (*parts, *self._written(new)) if part]
+
+    def _written(self, pieces: list[str]) -> Iterator[_Part]:
+        for is_run, alike in itertools.groupby(pieces, self._templates.__contains__):
+            texts = list(alike)
+            yield from map(self._templates.__getitem__, texts) if is_run else ["".join(texts)]
 
     def match(self, pieces: list[str], at: int, resume: int) -> tuple[int, int]:
         """The longest run here of `pieces[at:]`: where the last one ended, just past that, or at its first place."""
@@ -54,7 +69,7 @@ class _Body:
 
 def _after(text: str, mark: str) -> list[str]:
     *pieces, last = text.split(mark)
-    return [piece + mark for piece in pieces] + [last]
+    return [piece + mark for piece in pieces] + [last] * bool(last)
 
 
 @dataclass(frozen=True)
@@ -71,12 +86,14 @@ class Transcripts:
         self.size = 0
 
     def put(self, request: bytes, response: bytes) -> str:
-        asked, answered = _Body(request), _Body(response)
+        asked = _Body([(request.decode(errors="surrogateescape"), None)], "}")
+        # A reply shares only its envelope with the one before, so it is cut finer.
+        answered = _Body(split_runs(response.decode(errors="surrogateescape")), ",")
 
         def shared(stored: _Stored) -> int:
             return sum(map(len, asked.first.keys() & stored.request.first.keys()))
 
-        base = max(reversed(self._recent), key=shared, default=_Stored(None, _Body(b""), _Body(b"")))
+        base = max(reversed(self._recent), key=shared, default=_Stored(None, _Body(), _Body()))
         fields = {"base": base.digest, "request": asked.parts(base.request), "response": answered.parts(base.response)}
         blob = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
         digest = self._store(blob)
