@@ -40,6 +40,8 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         ("a: &x [*x]\n", "aliases expand"),
         pytest.param(LAUGHS, "aliases expand", id="laughs"),
         pytest.param("a: " + "[" * 100_000, "nested more than 32 deep", id="deep"),
+        pytest.param("x: [" + "1," * 250_000 + "]", "more than 200,000 values", id="flat"),
+        pytest.param("x: " + "[" * 250_000, "nested more than 32 deep", id="long and deep"),
         pytest.param("#" * (MAX_BYTES + 1), "larger than 512 KiB", id="large"),
     ],
 )

@@ -130,6 +130,7 @@ def test_joined_files_may_repeat_their_header(path):
         ("a,b,winner\nann,bob,cy\n", ':2: the winner is "cy"'),
         ('a,b,winner\n"ann,bob,a\n' + "ann,bob,a\n" * 50, ":2: .*a quote that is not closed"),
         ("PK\x03\x04", ":1: this is a workbook"),
+        pytest.param("a,b,winner\n" + "x," * 40_000, ":2: the line has more than 64,000 characters", id="long line"),
         (HEADER + "".join(f"1,{n},x,,ann,bob,1,1\n" for n in range(101)), "more than 100 different round numbers"),
     ],
 )

@@ -1,5 +1,6 @@
 """Reads users' YAML files, keeping line numbers for error messages."""
 
+import contextlib
 import re
 import warnings
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ def parse(content: bytes, name: str) -> Document:
         raise BadInput(f"{name}:1: the file is larger than {MAX_BYTES >> 10} KiB. Check that it is the right file.")
     # YAML forbids these control codes, which is what a comment in another code page can turn into.
     text = re.sub("[\x80-\x84\x86-\x9f]", "\ufffd", decode(content))
+    _check_count(text, name)
     loader = YAML(typ="safe", pure=True)
     loader.max_depth = MAX_DEPTH
     try:
@@ -69,6 +71,26 @@ def parse(content: bytes, name: str) -> Document:
         # The parser lets plain errors out for such things as a list as a key, or `%YAML 1.9`.
         line, cause = _explain(error, text)
         raise BadInput(f"{name}:{line}: {cause}") from None
+
+
+def _check_count(text: str, name: str) -> None:
+    """The parser that keeps line numbers would take many seconds to reach the limit, so libyaml counts first."""
+    if len(text) <= MAX_VALUES:
+        return
+    import yaml
+
+    seen = depth = 0
+    # Whatever else is wrong, the other parser explains.
+    with contextlib.suppress(yaml.YAMLError):
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                return
+            if (seen := seen + isinstance(event, yaml.NodeEvent)) > MAX_VALUES:
+                where = f"{name}:{event.start_mark.line + 1}"
+                raise BadInput(
+                    f"{where}: the file has more than {MAX_VALUES:,} values. Check that it is the right file."
+                )
 
 
 def _check_expansion(root: Node, name: str) -> None:

@@ -15,9 +15,12 @@ from tiltyard.core.values import sha256
 from tiltyard.store.trees import read_file
 
 MAX_ROWS = 500_000
+MAX_COLUMNS = 2000
 MAX_CELL = 200
 # The header is looked for in this many lines at the top.
 MAX_PREAMBLE = 50
+# A longer line is no header, nor any row of a table of results.
+MAX_LINE = 64_000
 SEPARATORS = ",;\t|"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
@@ -76,6 +79,10 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     if text.count("\n") > 2 * MAX_ROWS:
         raise BadInput(f"{path}: more than {MAX_ROWS} rows. Split the table.")
     lines = text.split("\n", MAX_PREAMBLE)[:MAX_PREAMBLE]
+    if long := next((number for number, line in enumerate(text.split("\n"), 1) if len(line) > MAX_LINE), None):
+        raise BadInput(
+            f"{path}:{long}: the line has more than {MAX_LINE:,} characters. Check that it is the right file."
+        )
     start, separator, headings, shape = _find_header(lines, shapes, str(path))
     wanted = [name for name in (*shape.required, *shape.optional) if name in headings]
     if twice := [name for name in wanted if headings.count(name) > 1]:
@@ -89,7 +96,7 @@ def _headings(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return []
-    return [_heading(tidy(cell)) for cell in cells]
+    return [_heading(tidy(cell)) for cell in cells] if len(cells) <= MAX_COLUMNS else []
 
 
 def _heading(cell: str) -> str:
@@ -99,9 +106,10 @@ def _heading(cell: str) -> str:
 def _find_header(lines: Sequence[str], shapes: Sequence[Shape], name: str) -> tuple[int, str, list[str], Shape]:
     """The first line that has every column of a shape. Failing that, the nearest miss is explained."""
     candidates = [
-        (number, separator, _headings(line, separator), shape)
+        (number, separator, headings, shape)
         for number, line in enumerate(lines, 1)
         for separator in SEPARATORS
+        for headings in [_headings(line, separator)]
         for shape in shapes
     ]
     best = max(candidates, key=lambda found: len(set(found[2]) & set(found[3].required)) / len(found[3].required))
