@@ -1,7 +1,9 @@
 """Writes the bundles under a path in another tool's format."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -82,7 +84,8 @@ def _inspect(source: _Source, destination: Destination) -> Sequence[str]:
     extras.require("inspect", "this format", "inspect_ai")
     from tiltyard.formats import inspect_log
 
-    return inspect_log.write_logs(source.each(inspect_log.read_samples), destination)
+    with tempfile.TemporaryFile(dir=destination.staging) as shelf:
+        return inspect_log.write_logs(source.each(partial(inspect_log.read_samples, shelf)), destination)
 
 
 # Each format's writer, and the endings that make `--out` a file.

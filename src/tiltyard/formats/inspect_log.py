@@ -1,13 +1,17 @@
 """Inspect's `.eval` logs, built from Inspect's own types and written by its own writer."""
 
+import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import IO, Any
 
+import anyio
 from inspect_ai import event as events
 from inspect_ai import log, model
+from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.scorer import Score
 from inspect_ai.tool import ToolCall
 
@@ -27,8 +31,25 @@ from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 
 NO_MODEL = "none/none"
+
+
+@dataclass(frozen=True)
+class _ShelvedSample:
+    """Only the `outline`, which has no conversation, stays in memory. The whole is in the shelf at `offset`."""
+
+    outline: log.EvalSample
+    shelf: IO[bytes]
+    offset: int
+
+    def whole(self) -> log.EvalSample:
+        self.shelf.seek(self.offset)
+        whole: log.EvalSample = pickle.load(self.shelf)
+        whole.id, whole.epoch = self.outline.id, self.outline.epoch
+        return whole
+
+
 # An episode, and a sample for each of its seats.
-EpisodeSamples = tuple[EpisodeSummary, list[log.EvalSample]]
+EpisodeSamples = tuple[EpisodeSummary, list[_ShelvedSample]]
 
 
 @dataclass(frozen=True)
@@ -37,11 +58,21 @@ class _LoggedSeat:
     entrant: str
     role: str
     model: str | None
-    sample: log.EvalSample
+    shelved: _ShelvedSample
+
+    @property
+    def sample(self) -> log.EvalSample:
+        return self.shelved.outline
 
 
-def read_samples(game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSamples:
-    samples = [_sample(game, SeatTrajectory(bundle, result, seat)) for seat in result.seats]
+def read_samples(shelf: IO[bytes], game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSamples:
+    """`shelf` is a private temporary file, since a sample's name is not known until every bundle has been read."""
+    samples = []
+    for seat in result.seats:
+        whole = _sample(game, SeatTrajectory(bundle, result, seat))
+        outline = whole.model_copy(update={"input": "", "messages": [], "events": [], "output": model.ModelOutput()})
+        samples.append(_ShelvedSample(outline, shelf, shelf.tell()))
+        pickle.dump(whole, shelf)
     return summarise(game, bundle, result), samples
 
 
@@ -53,19 +84,30 @@ def write_logs(episodes: Sequence[EpisodeSamples], destination: Destination) -> 
         pool = pooled(summaries)
         logs, epochs = defaultdict(list), Counter[str]()
         for summary, task, names in pool.episodes:
-            for name, pin, each in zip(names, summary.manifest.seats, samples[summary.head], strict=True):
+            for name, pin, shelved in zip(names, summary.manifest.seats, samples[summary.head], strict=True):
+                each = shelved.outline
                 each.id = f"{task} {pin.role} {name}"
                 epochs[each.id] += 1
                 each.epoch = epochs[each.id]
-                entry = _LoggedSeat(summary, name, pin.role, pin.entrant.model, each)
+                entry = _LoggedSeat(summary, name, pin.role, pin.entrant.model, shelved)
                 logs["" if destination.single else name].append(entry)
         for name, entries in sorted(logs.items()):
-            log.write_eval_log(_log(entries), destination.file(f"{game}-{name}", ".eval"), format="eval")
+            anyio.run(_write, entries, destination.file(f"{game}-{name}", ".eval"))
         notes += pool.notes
     return notes
 
 
-def _log(entries: Sequence[_LoggedSeat]) -> log.EvalLog:
+async def _write(entries: Sequence[_LoggedSeat], path: Path) -> None:
+    """As Inspect's public writer does, except that it would hold every sample until the end."""
+    header, recorder = _header(entries), EvalRecorder(str(path.parent))
+    await recorder.log_init(header.eval, str(path), clean=True)
+    await recorder.log_start(header.eval, header.plan)
+    for entry in entries:
+        await recorder.log_sample(header.eval, log.condense_sample(entry.shelved.whole()), write_through=True)
+    await recorder.log_finish(header.eval, header.status, header.stats, header.results, None, header_only=True)
+
+
+def _header(entries: Sequence[_LoggedSeat]) -> log.EvalLog:
     manifest, samples = entries[0].summary.manifest, [entry.sample for entry in entries]
     models, names = {entry.model for entry in entries}, sorted({entry.entrant for entry in entries})
     ids = sorted({str(each.id) for each in samples})
@@ -89,7 +131,7 @@ def _log(entries: Sequence[_LoggedSeat]) -> log.EvalLog:
         completed_samples=sum(each.error is None for each in samples),
         scores=_scores(entries),
     )
-    return log.EvalLog(status="success", eval=spec, results=results, stats=stats, samples=samples)
+    return log.EvalLog(status="success", eval=spec, results=results, stats=stats)
 
 
 def _scores(entries: Sequence[_LoggedSeat]) -> list[log.EvalScore]:
