@@ -55,7 +55,7 @@ def rank(source: Path, request: RankingRequest) -> Leaderboard:
 
 
 def _rank_folder(folder: Path, request: RankingRequest) -> Leaderboard:
-    read = scan_bundles(folder, request.rules, summarise)
+    read = scan_bundles(folder, request.rules, summarise, remember=True)
     try:
         board = rank_episodes(read.found, request)
     except BadInput as error:

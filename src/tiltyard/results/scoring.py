@@ -1,4 +1,4 @@
-"""Opens, scores and verifies a bundle or a folder of them, always from what is on disk."""
+"""Opens, scores and verifies a bundle or a folder of them."""
 
 import os
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from tiltyard.core.events import AgentEnded, of_kind
 from tiltyard.core.game import AnyGame
 from tiltyard.core.models import ProviderChecked, spend
 from tiltyard.core.values import storable
+from tiltyard.results.summary_cache import SummaryCache
 from tiltyard.store import chain
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.journal import JOURNAL
@@ -117,22 +118,40 @@ def relative(bundle: Path, root: Path) -> str:
 
 
 def scan_bundles(
-    path: Path, rules: RuleSet, keep: Callable[[AnyGame, Bundle, Result], T], game: str | None = None
+    path: Path,
+    rules: RuleSet,
+    keep: Callable[[AnyGame, Bundle, Result], T],
+    game: str | None = None,
+    *,
+    remember: bool = False,
 ) -> BundleScan[T]:
-    """Sets aside bundles that cannot be read. `keep` takes what is wanted of each, so that only one is in memory."""
+    """Sets aside bundles that cannot be read. `keep` takes what is wanted of each, so that only one is in memory.
+
+    With `remember`, a later scan reuses what `keep` gave. It must then be a function of nothing but its arguments.
+    """
     check_rule_set(rules)
     root, found, games = folder_of(path), [], set()
     problems: dict[Path, BadInput | DamagedBundle] = {}
-    for folder in _bundles(root):
+    folders = _bundles(root)
+    cache = SummaryCache[T](root, len(folders), f"{keep.__name__} {rules}" if remember else None)
+    for folder in folders:
+        if known := cache.get(folder):
+            games.add(known[0])
+            found += [known[1]] if game in (None, known[0]) else []
+            continue
         try:
-            opened = open_and_score(folder, rules)
-            games.add(opened[0].name)
-            found += [keep(*opened)] if game in (None, opened[0].name) else []
+            played, bundle, result = open_and_score(folder, rules)
+            games.add(played.name)
+            if game in (None, played.name):
+                found.append(keep(played, bundle, result))
+                if not bundle.playing:
+                    cache.put(folder, played.name, found[-1])
         except (BadInput, DamagedBundle) as error:
             problems[folder] = error
         except (LookupError, ValueError, TypeError, ArithmeticError, StopIteration) as error:
             # Anyone can rebuild a chain, so a log can be whole and still make no sense to its game.
             problems[folder] = DamagedBundle(f"{folder}: its game cannot read it: {type(error).__name__}: {error}")
+    cache.save()
     if games and game is not None and game not in games:
         raise BadInput(f"{root}: {unknown('game', game, games)}")
     if not found:

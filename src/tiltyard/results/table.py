@@ -45,7 +45,7 @@ class WideTable:
 
 def episode_rows(path: Path, rules: RuleSet = "strict", game: str | None = None) -> WideTable:
     """Of one bundle or a folder of them. Entrants and tasks have the names that a report gives them."""
-    read = scan_bundles(path, rules, read_episode, game)
+    read = scan_bundles(path, rules, read_episode, game, remember=True)
     seats, notes = _named(read.found)
     swept = _swept_columns(map(_swept, seats))
     taken = {*_IDENTITY, *swept, *_RESULT, *_EFFORT}

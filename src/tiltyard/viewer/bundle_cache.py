@@ -14,6 +14,7 @@ from tiltyard.core.errors import DamagedBundle, TiltyardError
 from tiltyard.core.game import AnyGame
 from tiltyard.core.values import sha256
 from tiltyard.results.scoring import open_and_score
+from tiltyard.results.summary_cache import SummaryCache
 from tiltyard.store import chain
 from tiltyard.store.folders import find_bundles
 from tiltyard.store.reader import Bundle, is_playing
@@ -34,6 +35,7 @@ class CachedBundle(Generic[T]):
     stamp: Stamp
     kept: T | None
     problem: str = ""
+    game: str = ""
 
 
 def episode_id(root: Path, bundle: Path) -> str:
@@ -52,10 +54,13 @@ def stamp(bundle: Path) -> Stamp:
 
 
 class BundleCache(Generic[T]):
-    """`keep` takes what is wanted of each bundle. One thread refreshes the cache, and any may look at it meanwhile."""
+    """`keep` takes what is wanted of each bundle. One thread refreshes the cache, and any may look at it meanwhile.
 
-    def __init__(self, root: Path, rules: RuleSet, keep: Keep[T]) -> None:
-        self._root, self._read = root, partial(_read, rules, keep)
+    The first refresh uses what an earlier viewer kept for the same `purpose`.
+    """
+
+    def __init__(self, root: Path, rules: RuleSet, keep: Keep[T], purpose: str) -> None:
+        self._root, self._read, self._purpose = root, partial(_read, rules, keep), f"{purpose} {rules}"
         self._entries: dict[Path, CachedBundle[T]] = {}
         self.paths: dict[str, Path] = {}
         self.version = 0
@@ -68,7 +73,15 @@ class BundleCache(Generic[T]):
 
     def begin(self) -> Callable[[], None]:
         """Starts to read what has changed, and returns the rest of that work, which may be done in another thread."""
-        stale = [path for path in self.paths.values() if self._has_changed(path)]
+        earlier = SummaryCache[T](self._root, len(self.paths), None if self._entries else self._purpose)
+        stale = []
+        for path in filter(self._has_changed, self.paths.values()):
+            before = stamp(path)
+            if known := earlier.get(path):
+                self._entries[path] = CachedBundle(path, before, known[1])
+                self.version += 1
+            else:
+                stale.append(path)
         stack = contextlib.ExitStack()
         entries = stack.enter_context(parallel_map(self._read, stale))
 
@@ -77,6 +90,9 @@ class BundleCache(Generic[T]):
                 for entry in entries:
                     self._entries[entry.path] = entry
                     self.version += 1
+                    if entry.kept is not None and entry.stamp != _PLAYING:
+                        earlier.put(entry.path, entry.game, entry.kept)
+            earlier.save()
 
         return finish
 
@@ -106,6 +122,6 @@ def _read(rules: RuleSet, keep: Keep[T], path: Path) -> CachedBundle[T]:
         game, bundle, result = open_and_score(path, rules)
         if tuple(seat.role for seat in result.seats) != tuple(game.roles):
             raise DamagedBundle(f"{path / chain.MANIFEST}: its seats are not those of the game {game.name}")
-        return CachedBundle(path, _PLAYING if bundle.playing else before, keep(game, bundle, result))
+        return CachedBundle(path, _PLAYING if bundle.playing else before, keep(game, bundle, result), game=game.name)
     except Exception as error:  # noqa: BLE001 - a plug-in's scorer can raise anything, and the rest must still open
         return CachedBundle(path, before, None, error_text(path, error))

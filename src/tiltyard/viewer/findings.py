@@ -38,7 +38,7 @@ class FindingsCache:
 
     def __init__(self, root: Path, rules: RuleSet, offered: OfferedFigures) -> None:
         self._root, self._rules, self._offered = root, rules, offered
-        self._cache, self._lock = BundleCache(root, rules, _if_ended), threading.Lock()
+        self._cache, self._lock = BundleCache(root, rules, _if_ended, "findings"), threading.Lock()
 
     def findings(self, named: Collection[str], interval: Scope) -> dict[str, object]:
         """`named` are the problems that the season's index already lists."""

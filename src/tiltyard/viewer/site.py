@@ -63,7 +63,7 @@ class Site:
         if not os.path.isdir(root):
             cause = "not a folder" if os.path.exists(root) else "no such folder"
             raise BadInput(f"{path}: {cause}. Give a bundle, or a folder of bundles.")
-        self.root, self._rules, self._cache = root, rules, BundleCache(root, rules, partial(keep, root))
+        self.root, self._rules, self._cache = root, rules, BundleCache(root, rules, partial(keep, root), "listing")
         self._replays: OrderedDict[str, tuple[Stamp, Replay]] = OrderedDict()
         self._season: tuple[int, SeasonPages, dict[str, str]] | None = None
         self._replay_lock, self._season_lock, self._reader_lock = (threading.Lock() for _ in range(3))

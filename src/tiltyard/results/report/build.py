@@ -54,7 +54,7 @@ def build_report(
 ) -> RunReport:
     """Of one bundle or a folder of them. It raises only if none can be read."""
     check_scope(interval)
-    read = scan_bundles(path, rules, read_episode, game)
+    read = scan_bundles(path, rules, read_episode, game, remember=True)
     entrants = [seat.pin.entrant for episode in read.found for seat in episode]
     names = {name for entrant in entrants for name in (entrant.name, entrant.model) if name}
     if unknown_names := [name for name in cutoffs or () if name and name not in names]:

@@ -83,7 +83,7 @@ def compare_runs(
 
 
 def _read(path: Path, rules: RuleSet, game: str | None) -> BundleScan[EpisodeRecord]:
-    read = scan_bundles(path, rules, read_episode, game)
+    read = scan_bundles(path, rules, read_episode, game, remember=True)
     if not any(episode[0].complete for episode in read.found):
         raise BadInput(f"{path}: no episode is complete, so there is nothing to pair. `tiltyard report` says why.")
     return read
