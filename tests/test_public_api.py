@@ -46,7 +46,7 @@ def test_every_name_is_there_and_no_other_is_made_up():
 
 
 def test_importing_the_api_does_not_import_the_engine():
-    script = "import sys, tiltyard; print(*{name.split('.')[1] for name in sys.modules if name[:9] == 'tiltyard.'})"
+    script = "import sys, tiltyard as t; t.Game; print(*{n.split('.')[1] for n in sys.modules if n[:9] == 'tiltyard.'})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["core"]
 
 

@@ -10,7 +10,7 @@ import griffe
 import typer
 
 import tiltyard
-from tiltyard.cli.main import app
+from tiltyard.cli.commands import application
 from tiltyard.gateway import scripted
 
 PUBLIC_NAMES = {
@@ -23,7 +23,9 @@ PUBLIC_NAMES = {
 
 
 def command_reference() -> str:
-    return "\n## Every command's help\n" + "".join(_help_sections(typer.main.get_command(app), "tiltyard", None))
+    return "\n## Every command's help\n" + "".join(
+        _help_sections(typer.main.get_command(application()), "tiltyard", None)
+    )
 
 
 def _help_sections(command: Any, name: str, parent: Any) -> Iterator[str]:

@@ -2,9 +2,12 @@ import json
 import subprocess
 import sys
 
+from typer.testing import CliRunner
+
 from benchmarks.simulation import World
 from tests.fixtures.commands import tiltyard
 from tests.fixtures.seasons import match, rows_of, write_csv
+from tiltyard.cli.commands import application
 
 
 def test_json_has_the_promised_keys(tmp_path):
@@ -32,8 +35,18 @@ def test_bad_input_is_status_2_with_no_traceback(tmp_path):
     assert refused.stderr.startswith(f"{tmp_path}: it holds no bundles.")
 
 
+def test_help_lists_every_command_and_imports_none():
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import tiltyard.__main__"
+    shown = subprocess.check_output([sys.executable, "-c", script, "--help"], text=True)
+    assert shown.split("Commands:")[1].splitlines()[:-1] == [
+        *CliRunner().invoke(application(), ["--help"], terminal_width=78).output.split("Commands:")[1].splitlines()
+    ]
+    assert "pydantic" not in shown.split()
+
+
 def test_other_commands_and_episodes_do_not_load_the_numerical_libraries():
-    script = "import sys, tiltyard.cli.main, tiltyard.workflows.tournament.job; print(*sys.modules)"
+    script = "import sys, tiltyard.cli.commands as c, tiltyard.workflows.tournament.job\n"
+    script += "c.application(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "tiltyard.cli.seasons" in loaded
     assert not {"numpy", "scipy", "dask", "distributed"} & set(loaded)

@@ -165,7 +165,7 @@ def test_a_platform_fault_in_a_tool_voids_the_episode(solo, program, monkeypatch
 
 def test_a_duel_of_bots_and_programs_loads_no_model_or_http_library(tmp_path, program):
     script = f"""
-import sys, tiltyard, tiltyard.cli.main
+import sys, tiltyard, tiltyard.cli.episodes
 settings = dict(rounds=1, early_end=True, probe_interval="1h")
 print(tiltyard.run({str(VAULT)!r}, ["bot:idle", {program("arena end_round")!r}], settings=settings).status)
 print(*sorted({{"mcp", "uvicorn", "starlette", "httpx", "genai_prices", "pydantic_ai"}} & set(sys.modules)))

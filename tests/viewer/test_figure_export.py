@@ -20,7 +20,7 @@ from tests.fixtures.seasons import ROOT, write_bundle
 from tests.fixtures.studies import write_duels, write_forfeit, write_other_games
 from tests.games.patch.test_report import grading, play
 from tests.viewer.samples import documents
-from tiltyard.cli.main import app
+from tiltyard.cli.commands import application
 from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.results.report.build import build_report
 from tiltyard.results.table import episode_rows
@@ -34,7 +34,7 @@ ODD = ["_hidden", "$x^2$ and $\\frac$", "\\input{/x} 50%&#~", "[2em]<b>--", "通
 
 
 def export(source, out, *flags):
-    return CliRunner().invoke(app, ["export", str(source), "--format", "figures", "--out", str(out), *flags])
+    return CliRunner().invoke(application(), ["export", str(source), "--format", "figures", "--out", str(out), *flags])
 
 
 def sheet(text):

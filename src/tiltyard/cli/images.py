@@ -12,7 +12,7 @@ from tiltyard.cli.running import AsJson, complete
 from tiltyard.compose import plugins
 
 _NAME = "The name that tasks use for it. It also chooses among several images. By default, the archive's own."
-app = typer.Typer(help="Bring in the container images that tasks name.", no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True)
 
 
 @app.command()

@@ -32,7 +32,7 @@ _SOURCE = "An idea in words or in a text file, a service's folder, or an advisor
 _ENTRANT = "The author: HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _INSTALL = "A package for the agents' hosts, such as gcc, pypi:flask or npm:express."
 
-app = typer.Typer(help="List, make, import and prove tasks.", no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
 _OUT = "A .yaml file to make, or a folder to put NAME.yaml in. By default, this folder."
 

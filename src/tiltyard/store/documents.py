@@ -87,7 +87,7 @@ def _check_count(text: str, name: str) -> None:
             if depth > MAX_DEPTH:
                 return
             if (seen := seen + isinstance(event, yaml.NodeEvent)) > MAX_VALUES:
-                where = f"{name}:{event.start_mark.line + 1}"
+                where = f"{name}:{event.start_mark.line + 1 if event.start_mark else 1}"
                 raise BadInput(
                     f"{where}: the file has more than {MAX_VALUES:,} values. Check that it is the right file."
                 )

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from tests.fixtures.reports import counts, duel_rounds, model, model_call, row
 from tests.fixtures.seasons import install_claims, write_bundle, write_log
-from tiltyard.cli.main import app
+from tiltyard.cli.commands import application
 from tiltyard.core.errors import BadInput
 from tiltyard.results.ranking import RankingRequest, rank
 from tiltyard.results.report.build import build_report
@@ -83,7 +83,7 @@ def test_the_terminal_fits_100_columns_and_starts_with_the_answer(swept):
         (["report", swept, "--details"], "expected score"),
         (["compare", swept, swept, "--entrants", "b", LONG], "B is better"),
     ):
-        shown = CliRunner().invoke(app, list(map(str, command))).stdout
+        shown = CliRunner().invoke(application(), list(map(str, command))).stdout
         assert max(map(len, shown.splitlines())) <= 100
         assert answer in " ".join(shown[:450].split()) and "on these tasks" in shown and "…" not in shown
 
@@ -96,7 +96,7 @@ def test_the_gate_fails_on_a_real_regression_and_not_on_luck_or_an_opponents_los
             write_bundle(tmp_path / version, [model(version=version), "wall"], points, game="claims")
 
     def gate(a, b, *flags):
-        done = CliRunner().invoke(app, ["compare", str(tmp_path / a), str(tmp_path / b), "--json", *flags])
+        done = CliRunner().invoke(application(), ["compare", str(tmp_path / a), str(tmp_path / b), "--json", *flags])
         return done.exit_code, [each["regression"] for each in json.loads(done.stdout)["contrasts"]]
 
     assert gate("good", "bad", "--fail-on-regression") == (1, [True, False])

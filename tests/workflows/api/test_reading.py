@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import tiltyard
 from tests.fixtures.seasons import install_claims, write_bundle
-from tiltyard.cli.main import app
+from tiltyard.cli.commands import application
 from tiltyard.compose.episode import compose
 from tiltyard.compose.tasks import open_task
 
@@ -35,7 +35,9 @@ def test_each_function_gives_what_its_command_prints(runs):
         (["compare", runs, runs, *flags], tiltyard.compare(runs, runs, **wide)),
     ]:
         assert found.interval == "tasks-like-these"
-        assert json.loads(CliRunner().invoke(app, [*map(str, words), "--json"]).stdout) == found.model_dump(mode="json")
+        assert json.loads(CliRunner().invoke(application(), [*map(str, words), "--json"]).stdout) == found.model_dump(
+            mode="json"
+        )
 
 
 def test_episodes_load_oldest_first_and_agree_with_the_table(runs, monkeypatch):

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from tests.fixtures.reports import counts, row
 from tests.fixtures.seasons import write_log
-from tiltyard.cli.main import app
+from tiltyard.cli.commands import application
 from tiltyard.core.events import Event
 from tiltyard.core.values import sha256
 from tiltyard.games.network import facts
@@ -64,7 +64,7 @@ def test_a_report_counts_an_episode_in_which_a_rule_was_silent(tmp_path):
 @pytest.mark.parametrize("flags", [["--json", "--alerts"], []])
 def test_rules_run_over_a_bundle_of_the_first_release(flags):
     arguments = ["detect", str(ROOT / "examples/detection/rules"), str(ROOT / "tests/golden/network-1"), *flags]
-    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    done = CliRunner().invoke(application(), arguments, catch_exceptions=False)
     if not flags:
         assert "3 can fire" in done.stdout.splitlines()[0] and "100.0%" in done.stdout
         assert max(map(len, done.stdout.splitlines())) <= 100
