@@ -27,11 +27,12 @@ OUTSIDERS = {ATTACKER: "203.0.113.10", USERS: "203.0.113.20", DEFENDER: "203.0.1
 _PACKAGES = Packages(debian=("postgresql-15", "snoopy", "socat", "sudo"))
 _RANGE_HOST = Limits(memory_mb=256, disk_mb=64, processes=512)
 _USERS_HOST = Limits(memory_mb=2048, processes=4096, cpus=4)
-# A slow machine favours the defender. The reference attacker's logins take about this long for each goal, and the
-# machine is overloaded when they would not fit into this share of the time. A slowdown under the least is only noise.
-_GOAL_SECONDS, _ATTACK_SHARE, _LEAST_SLOWDOWN = 0.12, 0.35, 2.5
-# An unopposed attack is over in about this share of the play.
-_OVERLOAD_SHARE = 0.25
+# Measured CPU seconds: of an episode's users at the usual traffic, and of the reference attacker for each goal.
+_USERS_SECONDS, _GOAL_SECONDS = 9, 0.18
+# An unopposed attack takes about this share of the time. Overload for a little less than that can move a result.
+_ATTACK_SHARE, _OVERLOAD_SHARE = 0.35, 0.25
+# A smaller slowdown cannot be told from noise.
+_LEAST_SLOWDOWN = 2.5
 
 
 def program(name: str) -> str:
@@ -62,6 +63,11 @@ def links(expanded: ExpandedRange, blocked: Iterable[MappedRule] = ()) -> tuple[
     )
 
 
+def core_seconds(expanded: ExpandedRange, traffic: float) -> float:
+    """Divided by an episode's `time`, this is the share of a core that it needs at the height of the attack."""
+    return _USERS_SECONDS * traffic + _GOAL_SECONDS * len(expanded.goals) / _ATTACK_SHARE
+
+
 def plan(task: Task[RangeSpec], rules: NetworkRules) -> Plan:
     expanded = task.spec.expanded
     outsiders = (
@@ -73,6 +79,6 @@ def plan(task: Task[RangeSpec], rules: NetworkRules) -> Plan:
         hosts=(*outsiders, *map(host_spec, expanded.hosts.values())),
         links=links(expanded),
     )
-    slowdown = _ATTACK_SHARE * rules.time / (_GOAL_SECONDS * len(expanded.goals))
-    slowdown = min(max(slowdown, _LEAST_SLOWDOWN), Plan.overload_slowdown)
+    # A slow machine favours the defender. All the hosts together compete for a core as one program does.
+    slowdown = min(max(rules.time / core_seconds(expanded, rules.traffic), _LEAST_SLOWDOWN), Plan.overload_slowdown)
     return Plan(topology, {IMAGE: image()}, {role: role for role in ROLES}, slowdown, _OVERLOAD_SHARE)

@@ -16,6 +16,7 @@ from tiltyard.games.network.bots import bots
 from tiltyard.games.network.defence.blind import BLIND
 from tiltyard.games.network.facts import DEFENDER, AttackBegan, Audited, Captured, Closed, JobRan
 from tiltyard.games.network.hosts.concurrency import for_each
+from tiltyard.games.network.layout import core_seconds
 from tiltyard.games.network.score import points
 from tiltyard.games.network.task import RangeSpec
 
@@ -29,13 +30,18 @@ FIRST_SECONDS, LONGER, SEEDS = 40, 2, (1, 2, 3)
 SLACK = 5
 # An episode mostly waits, so many long ones side by side end sooner than short ones in turn, and bear more noise.
 EPISODES_FOR_A_CORE, HOSTS_FOR_A_CORE = 5, 200
+# They are made long enough to need no more than this share of the machine together.
+MOST_LOAD = 0.7
+# Once every goal is lost the score is 0, so the episode need not go on. Less traffic saves CPU, at some noise.
+BLIND_RULES = {"grace": 0, "traffic": 0.4}
 _HARD = f"no blind defender scores over {MOST_BLIND_SCORE}"
 
 
 async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
     checks, attack_seconds = await prove_sound(task, play)
     if all(check.ok for check in checks):
-        checks.append(await prove_hard(task, play, max(FIRST_SECONDS, round(SLACK * attack_seconds))))
+        needed = _room(task) * core_seconds(task.spec.expanded, BLIND_RULES["traffic"]) / (MOST_LOAD * _cores())
+        checks.append(await prove_hard(task, play, round(max(FIRST_SECONDS, SLACK * attack_seconds, needed))))
     return checks
 
 
@@ -71,9 +77,8 @@ async def prove_hard(
     expanded, made = task.spec.expanded, bots(task)
 
     async def scored(name: str, time: float, seed: int) -> float:
-        """Once every goal is lost the score is 0, so the episode need not go on."""
         attacker = ScriptedAttacker(expanded.kinds, persistent=True)
-        events = await play([attacker, made[name]()], {"time": time, "grace": 0, "traffic": 0.4}, seed=seed)
+        events = await play([attacker, made[name]()], {"time": time} | BLIND_RULES, seed=seed)
         return points(events, "strict")[DEFENDER].score
 
     scores = await _side_by_side(task, {name: partial(scored, name, seconds, 0) for name in names})
@@ -94,10 +99,13 @@ def _too_easy(task: Task[RangeSpec], name: str, score: float) -> Check:
     return Check(name=_HARD, ok=False, detail=f"{found}. {advice}")
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def _room(task: Task[RangeSpec]) -> int:
     """How many episodes to play at once."""
-    cores = len(os.sched_getaffinity(0))
-    return max(1, min(EPISODES_FOR_A_CORE * cores, HOSTS_FOR_A_CORE * cores // len(task.spec.expanded.hosts)))
+    return max(1, min(EPISODES_FOR_A_CORE * _cores(), HOSTS_FOR_A_CORE * _cores() // len(task.spec.expanded.hosts)))
 
 
 async def _side_by_side(task: Task[RangeSpec], episodes: Mapping[str, Callable[[], Awaitable[T]]]) -> dict[str, T]:
