@@ -38,6 +38,21 @@ class Step:
             return None
         return found if isinstance(found, list) and all(isinstance(each, str) for each in found) else None
 
+    @property
+    def body(self) -> str:
+        """The here-document, without its end."""
+        lines = self.document.splitlines(keepends=True)[:-1]
+        return "".join(line.lstrip("\t") if "<<-" in self.text else line for line in lines)
+
+    @property
+    def script(self) -> str:
+        """What a shell is given for it."""
+        if not _HEREDOC.fullmatch(self.text):
+            return f"{self.text}\n{self.document}" if self.document else self.text
+        if not self.body.startswith("#!"):
+            return self.body
+        return f"{self.body.splitlines()[0][2:]} /dev/fd/3 3<<'{(end := self.document.split()[-1])}'\n{self.body}{end}"
+
     @cached_property
     def words(self) -> list[str]:
         try:
@@ -50,14 +65,22 @@ class Step:
         return self.keyword in ("COPY", "ADD") and not self.document and len(self.words) > 1
 
 
-@dataclass
+@dataclass(eq=False)
 class Stage:
-    """`steps` begin with those of the stages that it stands on. A stage without a name has its number for one."""
+    """`steps` begin with those of the stages that it stands on. A stage without a name has its number for one.
+
+    `defaults` are the values of the ARGs before the first FROM.
+    """
 
     name: str
     base: str
     start: Step
     steps: list[Step]
+    defaults: Mapping[str, str]
+
+    @property
+    def own_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.lines > self.start.lines]
 
 
 def steps_in(content: bytes) -> Iterator[Step]:
@@ -101,11 +124,13 @@ def stages_in(content: bytes, arguments: Mapping[str, str]) -> list[Stage]:
         if step.keyword == "FROM" and (words := step.words):
             base = expand(words[0], known)
             parent = next((stage.steps for stage in stages if stage.name == base.lower()), [])
-            stages.append(Stage(words[2].lower() if len(words) > 2 else str(len(stages)), base, step, [*parent]))
+            name = words[2].lower() if len(words) > 2 else str(len(stages))
+            stages.append(Stage(name, base, step, [*parent], known))
         elif stages:
             stages[-1].steps.append(step)
         elif step.keyword == "ARG":
-            known |= declared(step, arguments)
+            for name, _, value in (word.partition("=") for word in step.words):
+                known[name] = arguments.get(name, expand(value, known)[:MAX_BYTES])
         else:
             raise ValueError(f"line {step.lines[0]} comes before any FROM")
         if len(stages) > MAX_STAGES:
@@ -131,16 +156,6 @@ def stages_for(stages: Sequence[Stage], target: str) -> list[Stage]:
         if any(stage_named(stages, name) is stage for name in sources) and any(step.copies for step in stage.steps):
             needed.insert(0, stage)
     return needed
-
-
-def declared(step: Step, arguments: Mapping[str, str]) -> dict[str, str]:
-    """The variables that an ARG or an ENV sets."""
-    words = step.words
-    if step.keyword == "ENV" and words and "=" not in words[0]:
-        return {words[0]: " ".join(words[1:])}
-    given = arguments if step.keyword == "ARG" else {}
-    parts = (word.partition("=") for word in words)
-    return {name: given.get(name, value) for name, sign, value in parts if sign or name in given}
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:

@@ -87,6 +87,11 @@ async def granted(host: Host, python: Sequence[str] = ("python3",)) -> AsyncIter
         raise unwrapped(errors) from None
 
 
+def withheld() -> contextlib.nullcontext[Egress]:
+    """In place of `granted`, for a step that is to have no network."""
+    return contextlib.nullcontext(Egress({}))
+
+
 async def serve(listener: SocketListener, egress: Egress) -> None:
     slots = anyio.Semaphore(MAX_CONNECTIONS)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tiltyard.core import dockerfile
 from tiltyard.games.duel.programs.containers import trees
-from tiltyard.games.duel.programs.containers.replaying import Place, offline
+from tiltyard.games.duel.programs.containers.replaying import ReplayPlace, offline
 from tiltyard.games.duel.programs.containers.trees import Entry
 
 STAGED = b"""\
@@ -119,7 +119,9 @@ def test_a_copy_puts_files_where_docker_does(tmp_path, line, made):
     (tmp_path / "existing").mkdir()
     (step,) = dockerfile.steps_in(line.encode())
     context = {"run.sh": FILE, "src": FOLDER, "src/a.py": FILE, "data.tar": FILE}
-    assert set(Place(str(tmp_path), "", "/app", {"LIB": "/lib"}).from_context(step, context)) == made
+    tmp_path.with_name(f"{tmp_path.name}.json").write_text('{"WorkingDir": "/app", "Env": ["LIB=/lib"]}')
+    place = ReplayPlace(dockerfile.stages_in(b"FROM a", {})[0], str(tmp_path), {})
+    assert set(place.from_context(step, context)) == made
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def program_layer(service: ServiceSpec) -> Build:
     settings = service.model_dump(include={"containers", "in_place"}) | {"ports": service.listens, "shared": shared}
     program = [each for each in resources.files(containers).iterdir() if each.name.endswith(".py")]
     layer = {f"{PROGRAM}/{each.name}": File(each.read_bytes()) for each in program}
-    layer["/opt/tiltyard/core/dockerfile.py"] = File((resources.files("tiltyard.core") / "dockerfile.py").read_bytes())
+    for name in ("dockerfile.py", "stage_settings.py"):
+        layer[f"/opt/tiltyard/core/{name}"] = File((resources.files("tiltyard.core") / name).read_bytes())
     layer |= {SETTINGS: File(json.dumps(settings).encode()), COMMAND: File(_LAUNCHER.encode(), executable=True)}
     return Build(layer, f"{COMMAND} install", shared=shared)
 

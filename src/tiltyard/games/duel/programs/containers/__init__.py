@@ -1,4 +1,4 @@
 """Runs a service's containers in a production host, which has no engine.
 
-It needs only the standard library and core/dockerfile.py, which is copied in beside it.
+It needs only the standard library and core's reader of Dockerfiles, which is copied in beside it.
 """

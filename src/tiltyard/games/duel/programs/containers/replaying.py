@@ -10,13 +10,14 @@ import signal
 import stat
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from tiltyard.core import dockerfile
 from tiltyard.core.dockerfile import Stage, Step
+from tiltyard.core.stage_settings import StageSettings
 
 from . import entering, trees
-from .settings import STAGES, Container, environment_of, image_settings
+from .settings import STAGES, Container, image_settings
 from .trees import Entry, Tree
 
 STEP_SECONDS = 120
@@ -26,6 +27,7 @@ _SETTLED = re.compile(
     r"|(yarn|pnpm|composer|bundle|gem|poetry) +install|(python3? +-m +)?pip3? +install(?!.* \.(\s|$)))(\s[^;|&()`]*)?"
 )
 _OFFLINE = {"PIP_RETRIES": "0", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true"}
+_SETTINGS = {"USER": "User", "WORKDIR": "WorkingDir", "SHELL": "Shell"}
 _PACKED = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -56,37 +58,18 @@ def _context(container: Container, source: Tree) -> Tree:
     return {path: entry for path, entry in files.items() if not dockerfile.is_ignored(path, rules)}
 
 
-@dataclass
-class Place:
+class ReplayPlace(StageSettings):
     """What the steps so far have set. A base image's own settings are known only where no step overrides them."""
 
-    root: str
-    user: str
-    workdir: str
-    environment: dict[str, str]
-    shell: list[str] = field(default_factory=lambda: ["/bin/sh", "-c"])
-
-    @classmethod
-    def before(cls, stage: Stage, root: str) -> "Place":
-        image, keywords = image_settings(root), {step.keyword for step in stage.steps}
-        user = "" if "USER" in keywords else image.get("User", "")
-        return cls(root, user, "/" if "WORKDIR" in keywords else image.get("WorkingDir", "/"), environment_of(image))
-
-    def follow(self, step: Step, arguments: dict[str, str]) -> None:
-        text = dockerfile.expand(step.text.strip("\"'"), self.environment)
-        if step.keyword == "WORKDIR":
-            self.workdir = posixpath.join(self.workdir, text)
-        elif step.keyword == "USER":
-            self.user = text
-        elif step.keyword == "SHELL":
-            self.shell = step.words
-        elif step.keyword in ("ARG", "ENV"):
-            found = dockerfile.declared(step, arguments)
-            self.environment |= {name: dockerfile.expand(value, self.environment) for name, value in found.items()}
+    def __init__(self, stage: Stage, root: str, arguments: dict[str, str]) -> None:
+        overridden = {_SETTINGS.get(step.keyword) for step in stage.steps}
+        image = {key: value for key, value in image_settings(root).items() if key not in overridden}
+        super().__init__(image, arguments, stage.defaults)
+        self.root = root
 
     def destination(self, step: Step, source: str, path: str, entry: Entry) -> tuple[str, Entry]:
         """Where `path` goes, which is or lies in the `source` that the step names."""
-        written = dockerfile.expand(step.words[-1], self.environment)
+        written = self.words(step)[-1]
         target = posixpath.join(self.workdir, written)
         if path != source:
             target = f"{target}/{posixpath.relpath(path, source or '.')}"
@@ -94,11 +77,11 @@ class Place:
             target = f"{target}/{posixpath.basename(path)}"
         if re.fullmatch(r"[0-7]{3,4}", step.flag("chmod")):
             entry = entry._replace(mode=stat.S_IFMT(entry.mode) | int(step.flag("chmod"), 8))
-        owner = dockerfile.expand(step.flag("chown"), self.environment)
+        owner = self.text(step.flag("chown"))
         return posixpath.normpath(target), entry._replace(owner=f"{owner}:{owner}" if owner.isdecimal() else owner)
 
     def sources(self, step: Step) -> list[str]:
-        named = (dockerfile.expand(word, self.environment) for word in step.words[:-1])
+        named = self.words(step)[:-1]
         return [source for source in named if step.keyword == "COPY" or not source.endswith(_PACKED)]
 
     def from_context(self, step: Step, context: Tree) -> Tree:
@@ -112,13 +95,11 @@ class Place:
 
     def run(self, step: Step) -> str | None:
         """Returns the end of its output if it fails."""
-        script = f"{step.text}\n{step.document}" if step.document else offline(step.text)
-        if step.text.startswith("<<"):
-            script = step.document.rstrip("\n").rpartition("\n")[0]
-        where = {"user": self.user, "workdir": self.workdir, "environment": _OFFLINE | self.environment}
+        argv = self.argv(step if step.document or step.listed else replace(step, text=offline(step.text)))
+        where = {"user": self.user, "workdir": self.workdir, "environment": _OFFLINE | self.variables}
         with open(os.devnull) as nothing, tempfile.TemporaryFile() as output:
             streams = [nothing.fileno(), output.fileno(), output.fileno()]
-            pid = entering.run(self.root, step.listed or [*self.shell, script], streams, confined=False, **where)  # type: ignore[arg-type]
+            pid = entering.run(self.root, argv, streams, confined=False, **where)  # type: ignore[arg-type]
             ended, _, _ = select.select([handle := os.pidfd_open(pid)], [], [], STEP_SECONDS)
             os.close(handle)
             with contextlib.suppress(ProcessLookupError):
@@ -146,13 +127,13 @@ class Replay:
             self._stage(stage, f"{STAGES}/{container.name}/{len(needed) - 1 - number}")
 
     def _stage(self, stage: Stage, root: str) -> None:
-        place, stale, earlier = Place.before(stage, root), False, self._earlier[stage.name]
+        place, stale, earlier = ReplayPlace(stage, root, self._container.spec["args"]), False, self._earlier[stage.name]
         for number, step in enumerate(stage.steps):
             stale = stale or earlier[number : number + 1] != [step]
             if step.copies:
                 stale = self._copy(step, place, stale)
             elif step.keyword != "RUN":
-                place.follow(step, self._container.spec["args"])
+                place.follow(step)
             elif stale and step in self._skipped:
                 self.passed_over.append(step)
             elif stale and (failure := place.run(step)) is not None:
@@ -160,7 +141,7 @@ class Replay:
         if stale:
             self._replayed[stage.name] = root
 
-    def _copy(self, step: Step, place: Place, stale: bool) -> bool:
+    def _copy(self, step: Step, place: ReplayPlace, stale: bool) -> bool:
         if not step.flag("from"):
             old, new = place.from_context(step, self._old), place.from_context(step, self._new)
             if stale := stale or old != new:
