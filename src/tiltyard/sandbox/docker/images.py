@@ -97,6 +97,8 @@ class Images:
 
     async def _container(self, wanted: Container) -> str:
         """Returns the image's id, since a name can come to mean another image."""
+        if wanted.stand_ins:
+            raise BadInput("only the default back end has stand-ins. Leave out --backend, or the task's `stand_ins`.")
         reference = wanted.reference or await self._dockerfile(wanted)
         references.parse(reference)
         if not await self.find(reference):

@@ -1,4 +1,4 @@
-"""Builds a Dockerfile with no daemon. Each step runs in a sealed host on the layers so far, behind egress.py's proxy."""
+"""Builds a Dockerfile with no daemon. Each step runs in a sealed host on the layers so far, behind a proxy."""
 
 import json
 import os

@@ -29,7 +29,7 @@ from tiltyard.sandbox.runc.layers import Root
 
 MAX_BYTES, MAX_FILES = 64 << 30, 4_000_000
 ALLOWED_VARIABLE = "TILTYARD_REGISTRIES"
-STAND_INS = "For a common official image, ask for a stand-in."
+STAND_INS = "For a common official image, import again with --stand-ins, or set `stand_ins: true` under `service`."
 _TOOLS = Image(Packages(debian=("skopeo", "umoci")))
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _ANSWER_SECONDS = 60
@@ -50,7 +50,7 @@ class UnpackedImage(Frozen):
 async def pull(reference: str, progress: Progress, *, again: bool = False) -> Root:
     """A name keeps its first meaning, so that a season's episodes all get one image. `again` asks the registry anew."""
     name = references.parse(reference)
-    if again or not (layer := _layer_named(name)):
+    if again or not (layer := layer_named(name)):
         progress(f"Pulling {reference}")
         if not name.digest:
             manifest = await _skopeo(name, f"--command-timeout={_ANSWER_SECONDS}s", "inspect", "--raw")
@@ -100,7 +100,7 @@ def _record(name: ImageName) -> Path:
     return machine.store() / f"{recipes.key(str(name))}.name"
 
 
-def _layer_named(name: ImageName) -> str:
+def layer_named(name: ImageName) -> str:
     layer = _record(name).read_text() if _record(name).exists() else ""
     return layer if layer and layers.built(layer) else ""
 

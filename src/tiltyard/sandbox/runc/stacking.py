@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tiltyard.core.deployer import Progress
-from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.errors import NotReady
 from tiltyard.core.topology import TOOLBOX, Build, Image, Source
 from tiltyard.core.values import sha256
-from tiltyard.sandbox import downloads, recipes
+from tiltyard.sandbox import downloads, egress, recipes
 from tiltyard.sandbox.keeper_client import Keeper
 from tiltyard.sandbox.network import SandboxHost
 from tiltyard.sandbox.recipes import BASE, LayerRecipe
@@ -103,15 +103,19 @@ async def _layer(
 ) -> None:
     on_disk = not isinstance(step, Build) or step.online or bool(tools)
     seconds = recipes.IMAGE_BUILD_SECONDS if tools else recipes.BUILD_SECONDS
-    work = partial(_run, step, progress, dict(env or {}), seconds)
+    work = partial(_run, step, progress, dict(env or {}), seconds, layers.PYTHON if tools else ["python3"])
     await layers.make_layer(name, below, work, sealed=isinstance(step, Build), on_disk=on_disk, toolbox=tools)
 
 
-async def _run(step: LayerRecipe, progress: Progress, env: dict[str, str], seconds: float, host: SandboxHost) -> None:
+async def _run(
+    step: LayerRecipe, progress: Progress, env: dict[str, str], seconds: float, python: list[str], host: SandboxHost
+) -> None:
     job = recipes.job(step)
     progress(job.title)
     for path, file in job.files.items():
         await host.write(path, file.content, mode=0o755 if file.executable else 0o644)
-    if isinstance(step, Build) and step.online:
-        raise BadInput("a build step of this task needs a network, which runc cannot give. Use --backend docker.")
-    job.require(await host.exec(["sh", "-ec", job.script], env=env | job.env, timeout=seconds))
+    online = isinstance(step, Build) and step.online
+    async with egress.granted(host, python) if online else egress.withheld() as way:
+        # The job's own proxies may hold the user's login.
+        done = await host.exec(["sh", "-ec", job.script], env=env | (way.env or job.env), timeout=seconds)
+    replace(job, cure=way.hint or job.cure).require(done)

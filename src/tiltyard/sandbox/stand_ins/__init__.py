@@ -1,6 +1,6 @@
 """Stand-ins for the common official images: the base image, packages of Debian and conda-forge, and context/Dockerfile.
 
-They follow what each image documents: its paths, variables, users and entrypoint. They are other builds of its software.
+Each follows what its image documents, in paths, variables, users and entrypoint, with another build of the software.
 """
 
 import functools

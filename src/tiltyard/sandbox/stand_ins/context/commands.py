@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -I
-"""Other systems' commands for packages and users, carried out with Debian 12's. It acts as the name that it is run by."""
+"""Other systems' commands for packages and users, carried out with Debian 12's. A link's name says which."""
 
 import argparse
 import os
