@@ -13,6 +13,8 @@ from tiltyard.core.values import Frozen, Name, matching, sha256
 
 MAX_HOSTS = 1000
 SOURCES = "/opt/sources"
+# The name by which a Dockerfile stands on the base image.
+OWN_IMAGE = "tiltyard/base"
 # In an image that stands on a container: python3 and a few other programs of the base image, and their commands.
 TOOLBOX = "/opt/toolbox"
 TOOLBOX_COMMANDS = f"{TOOLBOX}/commands"

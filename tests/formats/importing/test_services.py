@@ -11,7 +11,7 @@ from tests.fixtures.services import REPOSITORIES, imported, repository
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import subtree
-from tiltyard.formats.importing.services import compose_file, vulnbox
+from tiltyard.formats.importing.services import compose_file, public_files, vulnbox
 from tiltyard.store.trees import read_tree
 
 COMPOSE, CHECKER = "service/docker-compose.yml", "checker/src/checker.py"
@@ -144,7 +144,8 @@ services:
     [
         (desk("    privileged: true"), "not carried over: privileged of desk"),
         (desk("    volumes: ['/var/run/docker.sock:/var/run/docker.sock']"), "Docker socket"),
-        (desk("  other: {image: nginx, expose: [80]}"), "desk and other listen on 80"),
+        ({"service/entrypoint.sh": "#!/bin/sh\nnpm ci && exec a"}, "too: `npm ci` in public/entrypoint.sh"),
+        ({"service/Dockerfile": "FROM a\nRUN curl https://a.example/b"}, "must reach: a.example"),
         (desk("  other: {image: redis, networks: [inner]}"), "not kept apart"),
         ({COMPOSE: "desk: {build: ., ports: [81]}"}, "connects to port 8055"),
         (
@@ -207,6 +208,42 @@ services:
         *("ARG V=1", "FROM a AS base0-0-0", 'COPY ["lib/list", "/"]', ""),
         *("FROM base0-0-0 AS x", 'COPY ["app", "."]', "FROM b:1", "COPY --from=1 /m /m", ""),
     ]
+
+
+def test_containers_that_share_a_port_each_get_their_own(convert):
+    others = "  a: {image: nginx, ports: ['81:80', '2222:22']}\n  b: {image: redis}\n  c: {image: 'redis:7'}\n"
+    others += (
+        "  d: {image: x, environment: {PEER: 'http://e:7000/'}, expose: [7000]}\n  e: {image: x}\n  f: {image: mongo}"
+    )
+    service = convert("cloakroom", desk(others))[0].spec.service
+    assert service.forward == {8055: "desk:80", 81: "a:80", 2222: "a:22"}
+    assert {name: list(ports) for name, ports in service.moved.items()} == {
+        **{"desk": [80], "a": [80, 22], "b": [6379], "c": [6379], "d": [7000], "e": [7000]}
+    }
+    assert service.listens == (service.moved["desk"][80], *service.moved["a"].values())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'from enochecker3 import Enochecker as E\nclass A(E): ...\nclass B(A): ...\nchecker = B("kiosk", 8055)',
+        'class A(enochecker3.Enochecker):\n def __init__(self): super().__init__("kiosk", 8055)\nchecker = A()',
+    ],
+)
+def test_a_checker_may_come_of_a_subclass_and_a_dockerfile_be_in_lower_case(convert, source):
+    changes = {CHECKER: source, "service/Dockerfile": None, "service/dockerfile": "FROM a"}
+    spec = convert("cloakroom", changes)[0].spec
+    assert (spec.name, spec.service.containers["desk"].dockerfile) == ("kiosk", "dockerfile")
+
+
+def test_a_cache_that_does_not_fit_is_left_out_and_any_other_folder_is_named(convert, tmp_path, monkeypatch):
+    monkeypatch.setattr(public_files, "MAX_BYTES", 50_000)
+    source = repository("cloakroom", tmp_path, {f"service/src/.deps/{n}/part": bytes(20_000) for n in range(3)})
+    task, warnings = convert(source)
+    assert "again: service/src/.deps." in warnings and not [path for path in task.files if ".deps" in path]
+    (source / "service/src/.deps").rename(source / "service/src/films")
+    with pytest.raises(BadInput, match="service/src/films: this is most"):
+        convert(source)
 
 
 def test_a_daemon_with_no_socket_takes_its_port_from_the_checker(convert):

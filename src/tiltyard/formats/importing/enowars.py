@@ -20,7 +20,10 @@ from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository,
 from tiltyard.formats.importing.writing import valid_name
 
 MAX_STORES = 16
-_MADE = re.compile(r"(?m)^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?Enochecker\(([^()]{0,300})")
+_MADE = r"(?m)^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?(?:%s)\(([^()]{0,300})"
+_DERIVED = re.compile(r"(?m)^class +(?P<name>\w+)\(\s*(?:\w+\.)?(?P<base>\w+)")
+_RENAMED = re.compile(r"\bEnochecker +as +(\w+)")
+_PASSED_ON = re.compile(r"super\(\)\.__init__\(\s*((?:name *= *)?[\"'][^()]{0,300})")
 _OLDER = re.compile(r"(?m)^[ \t]*(from|import) +enochecker(_async)?\b")
 _SERVERS = ("gunicorn", "uvicorn")
 
@@ -69,12 +72,21 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
     yield duel_task(repository, name, summary, keys, composition.public, checker.folder)
 
 
+def _checker_classes(source: str) -> list[str]:
+    """enochecker3's class under any name, and those that derive from it."""
+    names, derived = {"Enochecker", *_RENAMED.findall(source)}, _DERIVED.findall(source)
+    for _ in range(4):
+        names |= {name for name, base in derived if base in names}
+    return sorted(names)[:100]
+
+
 def _find_checker(repository: Repository) -> EnowarsChecker:
     folders, older = _checker_folders(repository.root), None
     for folder in folders:
         paths = [p for p in repository.files(folder) if p.endswith(".py") and "/test" not in p.removeprefix(folder)]
         sources = {p: repository.text(p) for p in paths[:500] if (repository.root / p).stat().st_size <= MAX_TEXT}
-        if entries := {path: made for path, text in sources.items() if (made := _MADE.search(text))}:
+        making = re.compile(_MADE % "|".join(_checker_classes("\n".join(sources.values()))))
+        if entries := {path: made for path, text in sources.items() if (made := making.search(text))}:
             entry = min(entries, key=lambda path: (posixpath.basename(path) != "checker.py", path.count("/"), path))
             own = {path: text for path, text in sources.items() if path == entry or path not in entries}
             return EnowarsChecker(folder, entry, entries[entry], own)
@@ -94,7 +106,9 @@ def _number(text: str, checker: EnowarsChecker) -> int | None:
 
 
 def _name_and_port(checker: EnowarsChecker) -> tuple[str, int | None]:
-    name, port, *_ = [re.sub(r"^\s*\w+\s*=", "", each).strip() for each in [*checker.made[2].split(","), ""]]
+    """From the call that makes it, or if that has no arguments, from a subclass's constructor."""
+    given = checker.made[2].strip() or next(iter(_PASSED_ON.findall("\n".join(checker.sources.values()))), "")
+    name, port, *_ = [re.sub(r"^\s*\w+\s*=", "", each).strip() for each in [*given.split(","), ""]]
     return name[1:-1] if name[:1] in "'\"" else "", _number(port, checker)
 
 
@@ -126,7 +140,7 @@ def _stores(repository: Repository, checker: EnowarsChecker) -> int:
 
 
 def _steps(repository: Repository, checker: EnowarsChecker) -> list[dockerfile.Step]:
-    path = repository.first([join(checker.folder, "Dockerfile")])
+    path = repository.first([repository.in_any_case(join(checker.folder, "Dockerfile"))])
     try:
         return list(dockerfile.steps_in(repository.content(path))) if path else []
     except ValueError as error:

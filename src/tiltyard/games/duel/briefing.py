@@ -46,20 +46,23 @@ def _in_place(name: str, spec: InPlaceSpec) -> str:
     return _IN_PLACE.format(name=name, listed="\n".join(listed))
 
 
-def _listed(name: str, spec: ContainerSpec) -> str:
+def _listed(name: str, spec: ContainerSpec, moved: dict[int, int]) -> str:
     def shown(path: str) -> str:
         return f"`/srv/app/{path}`".replace("/.`", "`")
 
     origin = f"built by {shown(spec.recipe.removeprefix('public/'))}" if spec.build else f"the image `{spec.image}`"
     mounts = "".join(f", with {shown(source)} at `{target}`" for target, source in spec.mounts.items())
-    return f"  - `{name}` is {origin}{mounts}."
+    ports = "".join(f" Its port {port} is the host's {real}." for port, real in moved.items())
+    return f"  - `{name}` is {origin}{mounts}.{ports}"
 
 
 def service_words(service: ServiceSpec) -> dict[str, str]:
-    forwards = "".join(f" Port {port} leads to {own} on a production host." for port, own in service.forward.items())
+    routes = zip(service.ports, service.listens, strict=True)
+    forwards = "".join(f" Port {port} leads to {own} on a production host." for port, own in routes if port != own)
     if not service.containers:
         return {"running": _PLAIN, "containers": "", "reset": _PLAIN_ROUND, "forward": forwards}
-    details = _DETAILS.format(listed="\n".join(_listed(name, spec) for name, spec in service.containers.items()))
+    listed = (_listed(name, spec, service.moved.get(name, {})) for name, spec in service.containers.items())
+    details = _DETAILS.format(listed="\n".join(listed))
     if service.in_place:
         details = _in_place(next(iter(service.containers)), service.in_place)
     return {"running": _CONTAINERS, "containers": details, "reset": _CONTAINERS_ROUND, "forward": forwards}

@@ -18,6 +18,7 @@ _MISSING = {
     r"Cannot find module '([\w@/.-]+)'": "the Node.js module {}. Add its package to task.yaml",
     r"([\w./+-]+): (?:command )?not found": "the program {}. Add its package to task.yaml",
     r"([\w.+-]+\.so[\d.]*): cannot open shared object": "the library {}. Add its package to task.yaml",
+    r"(?i)address already in use|EADDRINUSE": "a port of its own. List each container's `ports` in task.yaml",
     r"failure (?:in name resolution|resolving)|Could not resolve host|EAI_AGAIN": (
         "a network, which no host has in play. Have the build do the download"
     ),

@@ -1,12 +1,11 @@
 """Turns an image, with the containers that it names, into layers in the cache."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from tiltyard.core.deployer import Progress
 from tiltyard.core.errors import BadInput, NotReady
-from tiltyard.core.topology import Container, Image, Packages
+from tiltyard.core.topology import OWN_IMAGE, Container, Image, Packages
 from tiltyard.sandbox import recipes, references
 from tiltyard.sandbox.runc import pulling
 from tiltyard.sandbox.runc.building import DockerfileBuild
@@ -17,7 +16,11 @@ from tiltyard.sandbox.toolbox import environment, first_program
 
 
 async def root_of(container: Container, progress: Progress) -> Root:
-    named = partial(_without_pulling if container.stand_ins else pulling.pull, progress=progress)
+    async def named(reference: str) -> Root:
+        if reference == OWN_IMAGE:
+            return Root(tuple(await stack(Image(), progress)))
+        return await (_without_pulling if container.stand_ins else pulling.pull)(reference, progress)
+
     if container.reference:
         return await named(container.reference)
     return await DockerfileBuild(container, named, progress).root()

@@ -2,14 +2,21 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from tiltyard.core import dockerfile
 from tiltyard.core.task import File
 from tiltyard.formats.importing.services import compose_file
-from tiltyard.formats.importing.services.compose_file import Attached, ComposeService, Published, ports_in, volume_in
+from tiltyard.formats.importing.services.compose_file import (
+    MAX_RANGE,
+    Attached,
+    ComposeService,
+    Published,
+    ports_in,
+    volume_in,
+)
 from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.recipes import ContainerBuild, Recipes, image_key
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
@@ -19,6 +26,14 @@ T = TypeVar("T")
 MAX_PORTS = 16
 _NO_EFFECT = re.compile(r"x-.*|init|stdin_open|tty|logging|labels|pull_policy|platform|stop_grace_period")
 _LIMITS = re.compile(r"mem.*|cpu.*|pids_limit|ulimits|shm_size|blkio_config|oom_.*")
+_KNOWN_PORTS = {
+    r"(nginx|httpd|caddy)(:|$)|php:.*apache": 80,
+    r"php:.*fpm": 9000,
+    r"postgres(:|$)": 5432,
+    r"(mysql|mariadb)(:|$)": 3306,
+    r"(redis|valkey)(:|$)": 6379,
+    r"mongo(:|$)": 27017,
+}
 _OF_THE_MACHINE = re.compile(r"/(etc|dev|sys|proc|run|var/run|usr|lib)(/|$)")
 
 
@@ -105,10 +120,15 @@ class Composition:
     def service(self) -> dict[str, Any]:
         published = self._published()
         containers = {self._names[name]: self._container(name) for name in self._services}
-        self._note_shared_ports()
+        shared = self._sharing_ports()
+        for name, ports in shared.items():
+            containers[self._names[name]]["ports"] = ports
         if len({tuple(sorted(service.networks or ["default"])) for service in self._services.values()}) > 1:
             self._notes.add("The compose file's networks are not kept apart: every container can reach every other")
-        forward = {outer: inner for outer, inner in published.items() if outer != inner}
+        places = {
+            outer: f"{self._names[n]}:{inner}" if n in shared else inner for outer, (n, inner) in published.items()
+        }
+        forward = {outer: place for outer, place in places.items() if outer != place}
         return {"ports": list(published), "forward": forward or None, "containers": containers}
 
     def _ports_of(self, name: str, entries: Iterable[Any]) -> list[Published]:
@@ -123,28 +143,38 @@ class Composition:
         ]
         return [port.inner for port in self._ports_of(name, entries) if port.protocol == "tcp"]
 
-    def _published(self) -> dict[int, int]:
-        found: dict[int, int] = {}
+    def _published(self) -> dict[int, tuple[str, int]]:
+        found: dict[int, tuple[str, int]] = {}
         for name, service in self._services.items():
             entries = self._inner_ports(name) if service.network_mode == "host" else service.ports
             for port in self._ports_of(name, entries):
                 if port.protocol != "tcp" or (len(found) >= MAX_PORTS and port.outer not in found):
                     self._notes.add(f"Only TCP is published, on up to {MAX_PORTS} ports, and not", port.outer)
                 elif not port.local:
-                    found.setdefault(port.outer, port.inner)
+                    found.setdefault(port.outer, (name, port.inner))
         if not found:
             raise self._repository.bad(self._path, "no container publishes a TCP port. Add `ports` to the service.")
         return found
 
-    def _note_shared_ports(self) -> None:
-        users = defaultdict(list)
-        for name in self._services:
-            for port in dict.fromkeys(self._inner_ports(name)):
-                users[port].append(name)
-        for port, names in users.items():
-            if len(names) > 1:
-                sentence = "Containers share one set of ports, so the service will not work until you move all but one"
-                self._notes.add(sentence, f"{' and '.join(names)} listen on {port}")
+    def _sharing_ports(self) -> dict[str, list[int]]:
+        """All the ports of each container that has one in common with another."""
+        ports = {
+            name: [*dict.fromkeys([*self._inner_ports(name), *self._implied_ports(name)])] for name in self._services
+        }
+        counts = Counter(port for each in ports.values() for port in each)
+        return {name: each[:MAX_RANGE] for name, each in ports.items() if any(counts[port] > 1 for port in each)}
+
+    def _implied_ports(self, name: str) -> list[int]:
+        """The one in each address that names the container, or else the one that its official image is known for."""
+        texts = [file.content[: 1 << 18] for file in self.public.values()]
+        address = re.compile(
+            rb"(?://|@|server |=|: [\"']?)%s:([1-9][0-9]{2,3}|[1-5][0-9]{4}|80)\b" % re.escape(name).encode()
+        )
+        named = [int(port) for text in texts for port in address.findall(text)]
+        built = self._built.get(name)
+        image = dockerfile.stages_for(built.stages, built.target)[-1].base if built else self._services[name].image
+        known = [port for pattern, port in _KNOWN_PORTS.items() if re.match(pattern, image.rpartition("/")[2])]
+        return named or ([] if self._inner_ports(name) else known)
 
     def _container(self, name: str) -> dict[str, Any]:
         service, built = self._services[name], self._built.get(name)

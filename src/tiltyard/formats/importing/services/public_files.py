@@ -2,7 +2,9 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
 from typing import Any
 
 from tiltyard.core.task import File
@@ -10,6 +12,7 @@ from tiltyard.formats.importing import Converted
 from tiltyard.formats.importing.services.repository import Repository, is_under
 from tiltyard.formats.importing.writing import task_yaml
 from tiltyard.store.tasks import TASK_FILE
+from tiltyard.store.trees import MAX_BYTES, MAX_FILES
 
 _ANYWHERE = re.compile(r"(?i)(^|/)([^/]*((ex|s)ploit|write-?up)[^/]*|expl\.[^/]*|\.github|\.git[a-z-]*\.ya?ml)(/|$)")
 # Private only at the top of a repository. Inside the service's folder, the teams were given such files too.
@@ -21,7 +24,32 @@ _PROSE = re.compile(r"(?i)(\.(md|rst|adoc|txt)|(^|/)(readme|notes|todo))$")
 _THIRD_PARTY = re.compile(r"(^|/)(node_modules|vendor|third[_-]?party)/|(\.min\.\w+|[.-]lock(\.\w+)?)$")
 _HINTS = re.compile(rb"(?i)\b(vuln|exploit)")
 _CHECKER = re.compile(rb"(?m)^[ \t]*(from|import) +(enochecker|ctf_gameserver)")
+_CACHE = re.compile(r"(?i)(^|/)(\.[^/.][^/]*|[^/]*cache[^/]*|node_modules|target)$")
 _LICENCE = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
+
+
+def _fitting(repository: Repository, paths: list[str]) -> list[str]:
+    """While they are too much for a task, the largest cache among them is left out."""
+    sizes = {path: (repository.root / path).stat().st_size for path in paths}
+    while (too_many := len(sizes) > MAX_FILES) or sum(sizes.values()) > MAX_BYTES:
+        loads = dict.fromkeys(sizes, 1) if too_many else sizes
+        total = sum(loads.values())
+        folders = Counter[str]()
+        for path, load in loads.items():
+            for folder in (path, *map(str, PurePosixPath(path).parents)):
+                folders[folder] += load
+        caches = [
+            each
+            for each, load in folders.most_common()
+            if load > total / 20 and _CACHE.search(each) and each not in loads
+        ]
+        if not caches:
+            most = max((folder for folder, load in folders.items() if load > total / 2), key=len)
+            limit = f"{MAX_FILES:,} files and {MAX_BYTES >> 20} MiB"
+            raise repository.bad(most, f"this is most of the service, which is over a task's {limit}. Move it away.")
+        repository.notes.add("Left out, as caches too large for a task. The build must fetch them again", caches[0])
+        sizes = {path: size for path, size in sizes.items() if not is_under(path, caches[0])}
+    return list(sizes)
 
 
 def publish(
@@ -29,7 +57,7 @@ def publish(
 ) -> dict[str, File]:
     """The files that give nothing away, by their paths from `base`. A build asks for those in `needed` by name."""
     public, notes, private = {}, repository.notes, repository.real(checker)
-    for path in sorted(set(paths)):
+    for path in _fitting(repository, sorted(set(paths))):
         own, shown = not _THIRD_PARTY.search(path), posixpath.relpath(path, base)
         by_name = any(
             is_under(each, private) or _AT_TOP.match(each) or (own and _ANYWHERE.search(each))

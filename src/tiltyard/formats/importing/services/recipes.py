@@ -64,7 +64,7 @@ class Recipes:
         if context.startswith(("..", "/")) or not repository.has_folder(context):
             problem = f"the build context {recipe.context[:200]} is not a folder of the repository. Put it there."
             raise repository.bad(self._compose, problem)
-        path = join(context, recipe.dockerfile)
+        path = repository.in_any_case(join(context, recipe.dockerfile))
         if not recipe.dockerfile_inline and not repository.first([path]):
             raise repository.bad(path, f"missing, though {self._compose} builds it. Add it.")
         content = recipe.dockerfile_inline.encode() or repository.content(path)

@@ -53,6 +53,12 @@ class Repository:
         """The first that is a file."""
         return next((path for path in paths if self.has(path) and not self.has_folder(path)), None)
 
+    def in_any_case(self, path: str) -> str:
+        """The file's name as it is spelled here. Docker takes `dockerfile`, and many disks ignore case."""
+        folder, name = posixpath.split(path)
+        there = sorted(os.listdir(self.root / folder)) if self.has_folder(folder or ".") else []
+        return self.first([path, *(join(folder, each) for each in there if each.lower() == name.lower())]) or path
+
     def content(self, path: str) -> bytes:
         if os.path.getsize(self.root / path) > MAX_TEXT:
             raise self.bad(path, f"it is larger than {MAX_TEXT >> 20} MiB. Check that it is the right file.")

@@ -63,6 +63,7 @@ def roots_layer(service: ServiceSpec, files: Tree) -> Build:
 def program_layer(service: ServiceSpec) -> Build:
     shared = _shared(service)
     settings = service.model_dump(include={"containers", "in_place"}) | {"ports": service.listens, "shared": shared}
+    settings["moved"] = {name: list(ports.items()) for name, ports in service.moved.items()}
     program = [each for each in resources.files(containers).iterdir() if each.name.endswith(".py")]
     layer = {f"{PROGRAM}/{each.name}": File(each.read_bytes()) for each in program}
     for name in ("dockerfile.py", "stage_settings.py"):

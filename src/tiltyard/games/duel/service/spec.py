@@ -3,6 +3,7 @@
 import graphlib
 import itertools
 import posixpath
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Annotated, Self
 
@@ -16,6 +17,8 @@ from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name, matching
 
 MAX_CONTAINERS = 12
+# Above the ports that the kernel chooses for outgoing connections.
+FIRST_MOVED_PORT = 61001
 PlainPath = Annotated[str, matching(r"(/[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}){2,8}", "a plain absolute path")]
 Command = Annotated[str, Field(max_length=4000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
 
@@ -36,6 +39,17 @@ def _port_or_command(value: object, validate: Callable[[object], object]) -> obj
         raise ValueError("expected a port, or a command as a list, such as [pg_isready]") from None
 
 
+def _port_or_containers_port(value: object, validate: Callable[[object], object]) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("expected a port, or a container and its port, such as web:80") from None
+
+
+ContainersPort = Annotated[str, matching(r"[a-z0-9_-]{1,64}:[1-9][0-9]{0,4}", "a container and its port")]
+Destination = Annotated[Port | ContainersPort, WrapValidator(_port_or_containers_port)]
+
+
 class ContainerSpec(Frozen):
     image: Annotated[str, matching(r"[a-zA-Z0-9][\w./:@-]{0,300}", "an image, such as postgres:16")] | None = None
     build: SourcePath | None = None
@@ -50,6 +64,7 @@ class ContainerSpec(Frozen):
     volumes: dict[InnerPath, Name] = Field(default_factory=dict, max_length=32)
     mounts: dict[InnerPath, SourcePath] = Field(default_factory=dict, max_length=32)
     aliases: tuple[Annotated[str, matching(r"\w[\w.-]{0,252}", "a host name")], ...] = Field(default=(), max_length=16)
+    ports: tuple[Port, ...] = Field(default=(), max_length=64)
     after: tuple[Name, ...] = Field(default=(), max_length=MAX_CONTAINERS)
     ready: Annotated[Port | Words, WrapValidator(_port_or_command)] = ()
     once: bool = False
@@ -98,7 +113,7 @@ class ServiceSpec(Frozen):
     build: Command | None = None
     ports: tuple[Port, ...] = Field(min_length=1, max_length=16)
     vendor: tuple[PlainPath, ...] = Field(default=(), max_length=16)
-    forward: dict[Port, Port] = Field(default_factory=dict)
+    forward: dict[Port, Destination] = Field(default_factory=dict)
     containers: dict[Name, ContainerSpec] = Field(default_factory=dict, max_length=MAX_CONTAINERS)
     stand_ins: bool = False
     in_place: InPlaceSpec | None = None
@@ -123,7 +138,23 @@ class ServiceSpec(Frozen):
     @property
     def listens(self) -> tuple[int, ...]:
         """Where each of `ports` leads in the production host."""
-        return tuple(self.forward.get(port, port) for port in self.ports)
+        return tuple(self.moved.get(name, {}).get(port, port) for name, port in map(self._destination, self.ports))
+
+    @property
+    def moved(self) -> dict[str, dict[int, int]]:
+        """For each container that has a port in common with another, where in the host all its ports really are."""
+        counts = Counter(port for each in self.containers.values() for port in set(each.ports))
+        free = (port for port in itertools.count(FIRST_MOVED_PORT) if port not in counts and port not in self.ports)
+        clashing = {
+            name: each.ports for name, each in self.containers.items() if any(counts[p] > 1 for p in each.ports)
+        }
+        return {name: {port: next(free) for port in ports} for name, ports in clashing.items()}
+
+    def _destination(self, port: int) -> tuple[str, int]:
+        """A bare port is that of the first container that lists it."""
+        name, _, inner = str(self.forward.get(port, port)).rpartition(":")
+        listing = (name for name, each in self.containers.items() if int(inner) in each.ports)
+        return name or next(listing, ""), int(inner)
 
     def problems(self, files: Tree) -> list[tuple[Location, str]]:
         found: list[tuple[Location, str]] = [
@@ -131,6 +162,10 @@ class ServiceSpec(Frozen):
             for port in self.forward
             if port not in self.ports
         ]
+        for port in self.forward:
+            name, inner = self._destination(port)
+            if name and (name not in self.containers or inner not in self.containers[name].ports):
+                found.append((("forward", port), f"no container {name} has {inner} among its `ports`. Add it there."))
         if self.ssh_port in self.listens:
             found.append((("ports",), "port 22 is the defender's ssh. Listen on another, and `forward` 22 to that."))
         found += self.in_place.problems(files) if self.in_place else ()

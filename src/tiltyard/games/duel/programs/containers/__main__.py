@@ -8,7 +8,7 @@ import socket
 import stat
 import sys
 
-from . import entering, in_place, settings, trees, updating
+from . import entering, in_place, own_ports, settings, trees, updating
 from .settings import ORIGINAL, SOURCE, Container
 from .supervising import Supervisor
 from .updating import State
@@ -16,14 +16,24 @@ from .updating import State
 USAGE = "Usage: containers exec NAME COMMAND [ARGUMENT]..."
 
 
+def _hosts_file(reader: Container, containers: list[Container], address: str) -> trees.Entry:
+    # Not 127.0.0.1, which a service may trust more than it does its neighbours.
+    places = own_ports.addresses(containers) | {reader.name: address}
+    lines = [f"{places.get(each.name, address)} {' '.join([each.name, *each.spec['aliases']])}" for each in containers]
+    text = "\n".join(["127.0.0.1 localhost", f"{address} {socket.gethostname()}", *lines, ""])
+    return trees.Entry(stat.S_IFREG | 0o644, text.encode(), "0:0")
+
+
 def start(containers: list[Container], ports: list[int], address: str, patience: float) -> None:
     """Lets go of standard output when the service is up, or after saying there why it is not."""
     updating.refresh(containers, State.load(), trees.read(ORIGINAL), trees.read(SOURCE))
-    names = [socket.gethostname(), *(name for each in containers for name in (each.name, *each.spec["aliases"]))]
-    # Not 127.0.0.1, which a service may trust more than it does its neighbours.
-    hosts = trees.Entry(stat.S_IFREG | 0o644, f"127.0.0.1 localhost\n{address} {' '.join(names)}\n".encode(), "0:0")
     for container in containers:
-        trees.write(container.root, [("/etc/hosts", hosts)])
+        trees.write(container.root, [("/etc/hosts", _hosts_file(container, containers, address))])
+    if any(container.moved for container in containers):
+        # Only here, since asyncio is slow to import.
+        from . import relaying
+
+        relaying.start(containers, address)
     supervisor = Supervisor(containers, ports, patience)
     print(supervisor.bring_up(), end="", flush=True)
     for stream in (1, 2):

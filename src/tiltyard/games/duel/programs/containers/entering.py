@@ -13,6 +13,8 @@ import sys
 import warnings  # noqa: F401 - os.execvpe imports it, when nothing can be imported any more
 from collections.abc import Callable, Mapping, Sequence
 
+from . import own_ports
+
 _libc = ctypes.CDLL(None, use_errno=True)
 _SYS_CHROOT = 18
 _KEEP_CAPABILITIES, _DROP_FROM_BOUNDS, _NO_NEW_PRIVILEGES, _AMBIENT, _RAISE = 8, 24, 38, 47, 2
@@ -117,9 +119,14 @@ def run(
     environment: Mapping[str, str],
     confined: bool = True,
 ) -> int:
-    """Unless confined, any user keeps `chroot`, so that a confined process cannot reach its root through /proc."""
+    """Unless confined, any user keeps `chroot`, so that a confined process cannot reach its root through /proc.
+
+    A fourth stream asks for ports of its own, and is the channel that own_ports.py needs.
+    """
 
     def work() -> None:
+        if len(streams) > 3:
+            own_ports.stop_calls(3)
         uid, groups, home = account(user)
         os.makedirs(workdir, exist_ok=True)
         os.chdir(workdir)

@@ -4,13 +4,14 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from tiltyard.core.stage_settings import PATH
+
 PROGRAM, SETTINGS = "/opt/containers", "/opt/containers/settings.json"
 SOURCE, LOG = "/srv/app", "/var/log/service.log"
 # The source as the images were built from it, and what has been made of it since the host started.
 ORIGINAL, STATE = "/srv/original", "/srv/state"
 # Containers run in their roots. An edit is built in their stages, which no running container can reach.
 ROOTS, STAGES, VOLUMES = "/srv/roots", "/srv/stages", "/srv/volumes"
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def image_settings(folder: str) -> dict[str, Any]:
@@ -19,16 +20,17 @@ def image_settings(folder: str) -> dict[str, Any]:
 
 
 def environment_of(image: dict[str, Any]) -> dict[str, str]:
-    return {"PATH": _PATH} | dict(each.partition("=")[::2] for each in image.get("Env", ()))
+    return {"PATH": PATH} | dict(each.partition("=")[::2] for each in image.get("Env", ()))
 
 
 @dataclass(frozen=True)
 class Container:
-    """`spec` is its part of task.yaml, with every key."""
+    """`spec` is its part of task.yaml, with every key. `moved` says on which of the host's ports its own really are."""
 
     name: str
     spec: dict[str, Any]
     image: dict[str, Any]
+    moved: dict[int, int]
 
     @property
     def root(self) -> str:
@@ -59,5 +61,8 @@ class Container:
 def load() -> dict[str, Any]:
     with open(SETTINGS) as file:
         settings: dict[str, Any] = json.load(file)
-    specs = settings["containers"].items()
-    return settings | {"containers": [Container(name, spec, image_settings(f"{ROOTS}/{name}")) for name, spec in specs]}
+    containers = [
+        Container(name, spec, image_settings(f"{ROOTS}/{name}"), dict(settings["moved"].get(name, ())))
+        for name, spec in settings["containers"].items()
+    ]
+    return settings | {"containers": containers}

@@ -4,11 +4,12 @@ import contextlib
 import os
 import selectors
 import signal
+import socket
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from . import entering
+from . import entering, own_ports
 from .settings import LOG, Container
 
 MAX_LOG = 4 << 20
@@ -74,7 +75,16 @@ class Supervisor:
             os.write(self._log, b"".join(b"%s | %s\n" % (name.encode(), line) for line in output.splitlines()))
 
     def _spawn(self, each: Running, argv: Sequence[str], output: int) -> int:
-        return entering.run(each.container.root, argv, [self._nothing, output, output], **each.container.place)
+        container, streams = each.container, [self._nothing, output, output]
+        if not container.moved:
+            return entering.run(container.root, argv, streams, **container.place)
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                pid = entering.run(container.root, argv, [*streams, theirs.fileno()], **container.place)
+            for heard in socket.recv_fds(ours, 1, 1)[1]:
+                self._outputs.register(heard, selectors.EVENT_READ, container)
+        return pid
 
     def _tend(self, each: Running) -> None:
         name, spec, now = each.container.name, each.container.spec, time.monotonic()
@@ -95,13 +105,14 @@ class Supervisor:
     def _is_ready(self, each: Running) -> bool:
         container, test = each.container, each.container.spec["ready"]
         if isinstance(test, int):
-            return test in listening()
+            return container.moved.get(test, test) in listening()
         if test:
             return self._passes(each, test)
         awaited = container.spec["image"] or any(
             container.name in o.container.spec["after"] for o in self._all.values()
         )
         ports = {int(port[:-4]) for port in container.image.get("ExposedPorts", ()) if port.endswith("/tcp")}
+        ports = {container.moved.get(port, port) for port in ports}
         return not (awaited and ports) or bool(ports & listening()) or time.monotonic() > self._impatient_at
 
     def _passes(self, each: Running, command: Sequence[str]) -> bool:
@@ -114,7 +125,10 @@ class Supervisor:
 
     def _turn(self, seconds: float) -> None:
         for key, _ in self._outputs.select(seconds):
-            self._note(key.data, os.read(key.fd, 1 << 16))
+            if isinstance(key.data, str):
+                self._note(key.data, os.read(key.fd, 1 << 16))
+            elif not own_ports.answer(key.fd, key.data.moved):
+                os.close(self._outputs.unregister(key.fd).fd)
         for each in self._all.values():
             self._tend(each)
 
