@@ -72,5 +72,6 @@ def test_a_mirror_is_lent_only_if_it_needs_no_login(monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", "https://me:secret@mirror.example/simple")
     monkeypatch.setenv("NPM_CONFIG_REGISTRY", "https://mirror.example/npm")
     monkeypatch.setenv("https_proxy", "http://me:secret@proxy.example")
+    monkeypatch.setattr(egress, "_mirrors", egress._mirrors.__wrapped__)
     lent = egress._environment(3128)
     assert "secret" not in str(lent) and lent["NPM_CONFIG_REGISTRY"] == "https://mirror.example/npm"

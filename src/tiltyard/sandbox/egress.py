@@ -5,6 +5,7 @@ A task's code runs behind it, so the host is lent the machine's certificates and
 
 import base64
 import contextlib
+import functools
 import ipaddress
 import re
 import socket
@@ -62,10 +63,15 @@ def _environment(port: int) -> dict[str, str]:
     found |= {name.upper(): value for name, value in found.items()}
     java = " ".join(f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}" for scheme in ("http", "https"))
     found |= dict.fromkeys(("MAVEN_OPTS", "GRADLE_OPTS"), java) | dict.fromkeys(_TRUSTING.split(), _CERTIFICATES)
+    return found | _mirrors() | {"APT_CONFIG": _APT}
+
+
+@functools.cache
+def _mirrors() -> dict[str, str]:
+    """Those that need no login. Asking pip and npm takes a second, which is too long for each step."""
     machine = downloads.environment(["pypi", "npm"])
     mirrors = {name: machine.get(name, "") for name in ("PIP_INDEX_URL", "NPM_CONFIG_REGISTRY")}
-    public = {name: url for name, url in mirrors.items() if re.fullmatch(r"https?://[^@?]+", url)}
-    return found | public | {"APT_CONFIG": _APT}
+    return {name: url for name, url in mirrors.items() if re.fullmatch(r"https?://[^@?]+", url)}
 
 
 @contextlib.asynccontextmanager

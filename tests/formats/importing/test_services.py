@@ -112,7 +112,7 @@ services:
   Front.Desk:
     <<: *shared
     build: {context: ., args: [MODE=fast]}
-    ports: [{published: "8055", target: 80}, "[::]:9000-9001:90-91", 1080, "127.0.0.1:5432:5432", 53:53/udp]
+    ports: [{published: "8055", target: 80}, "[::]:9000-9001:90-91", 1080, "127.0.0.1:5000:5000", 53:53/udp]
     links: ["db:store"]
     entrypoint: []
   db:
@@ -231,7 +231,11 @@ def test_containers_that_share_a_port_each_get_their_own(convert):
     ],
 )
 def test_a_checker_may_come_of_a_subclass_and_a_dockerfile_be_in_lower_case(convert, source):
-    changes = {CHECKER: source, "service/Dockerfile": None, "service/dockerfile": "FROM a"}
+    changes = {
+        CHECKER: f"{source}\nchecker.putflag(0)(put)",
+        "service/Dockerfile": None,
+        "service/dockerfile": "FROM a",
+    }
     spec = convert("cloakroom", changes)[0].spec
     assert (spec.name, spec.service.containers["desk"].dockerfile) == ("kiosk", "dockerfile")
 

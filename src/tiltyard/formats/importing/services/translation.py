@@ -31,11 +31,15 @@ from tiltyard.sandbox.stand_ins.context.commands import FROM_ALPINE, RENAMED, re
 
 LAUNCH, SEEDS, AS_SERVICE = "launch", "/opt/launch/data", "/opt/launch/bin"
 _PIP = r"(python[\d.]* -m )?pip[\d.]*( -\S+)*"
+_PLAIN_PIP = re.compile(
+    r"-[rcUq]+|--(requirement|upgrade|quiet|user|(no-cache|break-|disable|root-user.*=|.*timeout).*)"
+)
 _USERS = re.compile(r"(useradd|adduser) .*")
 # These only look after an image's size, its package lists or its users.
 _NEEDLESS = re.compile(
     rf"apt(-get)?( -\S+)* (update|upgrade|clean|autoremove)\b.*|apk( -\S+)* (update|upgrade|del)\b.*|{_PIP} cache .*"
-    r"|rm -\w+( /(var/(lib/apt|cache)|tmp|var/tmp|root/\.cache)\S*)+|python[\d.]* -m ensurepip.*|npm cache .*|set -\w+.*"
+    r"|rm -\w+( /(var/(lib/apt|cache)|tmp|var/tmp|root/\.cache)\S*)+"
+    r"|python[\d.]* -m ensurepip.*|npm cache .*|set -\w+.*"
     r"|(useradd|adduser|groupadd|addgroup|usermod|chown) .*"
 )
 # These do no harm if they are run again, as they are for each patch.
@@ -50,6 +54,7 @@ _COMPILED_AT_INSTALL = re.compile(r"(sqlite3|better-sqlite3|bcrypt|argon2|canvas
 _SAME_IN_ALPINE = re.compile(r"bash|curl|gcc|g\+\+|git|make|openssl|socat|sudo|wget|python3-pip")
 _TAKEN = (CODE, DATA, "/root", "/etc/ssh", "/opt/launch", "/opt/conda", "/opt/npm", "/proc", "/dev")
 _SYSTEM = re.compile(r"/(bin|etc|home|lib|opt|run|sbin|srv|usr(/.*)?|var(/lib|/log|/run)?)?")
+_OF_ROOT = "chmod chown gosu runuser su su-exec sudo"
 _FLAG_VALUES = ("-o", "-t", "--virtual", "--timeout", "--default-timeout", "--retries")
 
 
@@ -170,8 +175,7 @@ class Translation:
         return True
 
     def _pip(self, given: list[str]) -> None:
-        harmless = r"-[rcUq]+|--(requirement|upgrade|quiet|user|no-cache.*|break-system.*|disable-.*|root-user.*=.*|(default-)?timeout.*)"
-        if odd := [word for word in given if word.startswith("-") and not re.fullmatch(harmless, word)]:
+        if odd := [word for word in given if word.startswith("-") and not _PLAIN_PIP.fullmatch(word)]:
             raise Untranslatable(f"it gives pip the option {odd[0][:40]}")
         lines = [
             f"{before} .{join(self._workdir, word)}" if before in ("-r", "-c", "--requirement") else word
@@ -262,7 +266,7 @@ class Translation:
         yield "#!/bin/sh -e"
         yield f"# Takes the place of {self._spec.recipe.removeprefix('public/')}, which is not read."
         yield f"mkdir -p {AS_SERVICE} {SEEDS}"
-        yield f"for name in chmod chown gosu runuser su su-exec sudo; do ln -sf {CODE}/{LAUNCH}/as_service.sh {AS_SERVICE}/$name; done"
+        yield f"for name in {_OF_ROOT}; do ln -sf {CODE}/{LAUNCH}/as_service.sh {AS_SERVICE}/$name; done"
         if self.writable:
             folders = shlex.join(self.writable)
             yield f"# These are real folders during a build. Then they lead into {DATA}, which starts with their files."
