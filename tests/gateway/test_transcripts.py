@@ -69,9 +69,20 @@ def test_a_streamed_reply_takes_little_more_than_its_text_which_can_be_searched(
     assert transcript(replied(digest), shelf.__getitem__).response == stream
 
 
+def test_a_request_that_repeats_the_streamed_reply_does_not_store_it_again():
+    shelf, words = Shelf(), [f" word{n}\n" for n in range(200)]
+    transcripts, stream = Transcripts(shelf.put), b"".join(chunk(1, word) for word in words)
+    first = replied(transcripts.put(b"{}", stream))
+    second = replied(transcripts.put(request := json.dumps({"said": "".join(words)}).encode(), b"{}"))
+    assert len(shelf[second.transcript]) < 200
+    for known in ({}, {first.transcript: Transcript(b"{}", stream)}):
+        assert transcript(second, shelf.__getitem__, known).request == request
+
+
 @pytest.mark.parametrize(
     "template",
     [
+        {"streamed": 0},
         {"events": 10**12, "parts": ["x"]},
         {"events": 10**12, "parts": [""]},
         {"events": 2, "parts": ["x", {"text": "ab", "lengths": [1]}]},

@@ -1,6 +1,5 @@
 """Language models: how one is reached, what it costs, and what the gateway records of each call."""
 
-import itertools
 import json
 import re
 import shlex
@@ -15,6 +14,7 @@ from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNeg
 
 from tiltyard.core.errors import AccountFailure, DamagedBundle, Fault, ProviderFailure
 from tiltyard.core.events import Event, Fact
+from tiltyard.core.transcript_parts import joined, streamed_texts
 from tiltyard.core.values import Digest, Frozen, matching
 
 # Each wire API, by the name of its module in `gateway/apis`, with the other names that an entrant file may use for it.
@@ -31,7 +31,6 @@ else:
     Api = Literal[tuple(WIRE_APIS)]
 CallOutcome = Literal["ok", "rejected", "rate_limited", "failed", "cut_off"]
 MAX_BACK_OFF = 60.0
-MAX_TRANSCRIPT = 256 << 20
 SIZES_ONLY = "sizes only"
 
 
@@ -333,50 +332,25 @@ class Transcript:
 def transcript(
     fact: ModelReplied, read: Callable[[str], bytes], known: Mapping[str, Transcript] | None = None
 ) -> Transcript:
-    """`read` gives a blob by its digest. Each body is a list of new text, of [start, end] spans of `base`'s, and of
-    templates for runs of streamed events.
+    """`read` gives a blob by its digest. `core.transcript_parts` explains what is in one.
 
-    With earlier transcripts `known` by their digests, reading a whole conversation takes each blob once.
+    With earlier transcripts `known` by their digests, reading a whole conversation takes each blob twice at most.
     """
-    chain, digest = {}, fact.transcript
-    bodies = {"request": "", "response": ""}
+    chain: dict[str, Any] = {}
+    bodies, streamed, digest = {"request": "", "response": ""}, list[str](), fact.transcript
     try:
         while digest is not None:
             if known and digest in known:
                 bodies = {name: getattr(known[digest], name).decode(errors="surrogateescape") for name in bodies}
+                streamed = streamed_texts(json.loads(read(digest))["response"])
                 break
             if digest in chain:
                 raise ValueError("it is based on itself")
             chain[digest] = json.loads(read(digest))
             digest = chain[digest]["base"]
         for blob in reversed(chain.values()):
-            bodies = {name: _patched(base, blob[name]) for name, base in bodies.items()}
+            bodies = {name: joined(blob[name], base, streamed) for name, base in bodies.items()}
+            streamed = streamed_texts(blob["response"])
         return Transcript(**{name: body.encode(errors="surrogateescape") for name, body in bodies.items()})
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
         raise DamagedBundle(f"{fact.transcript}: not a transcript: {error}") from None
-
-
-def _patched(base: str, parts: list[Any]) -> str:
-    texts, room = [], MAX_TRANSCRIPT
-    for part in parts:
-        text = _events(part, room) if isinstance(part, dict) else part if isinstance(part, str) else base[slice(*part)]
-        if (room := room - len(text)) < 0:
-            raise ValueError("it is too large")
-        texts.append(text)
-    return "".join(texts)
-
-
-def _events(template: dict[str, Any], room: int) -> str:
-    """Each event has every part in turn: a shared text whole, and of a varying one the next of its `lengths`."""
-    count, parts, columns = template["events"], template["parts"], list[Iterable[str]]()
-    if count * sum(len(part) or 1 for part in parts if isinstance(part, str)) > room:
-        raise ValueError("it is too large")
-    for part in parts:
-        if isinstance(part, str):
-            columns.append(itertools.repeat(part, count))
-        elif min(part["lengths"]) < 0:
-            raise ValueError("a length is negative")
-        else:
-            cuts = itertools.pairwise(itertools.accumulate(part["lengths"], initial=0))
-            columns.append([part["text"][start:end] for start, end in cuts])
-    return "".join(itertools.chain.from_iterable(zip(*columns, strict=True)))

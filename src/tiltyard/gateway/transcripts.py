@@ -8,9 +8,10 @@ again, byte for byte.
 import collections
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tiltyard.core.transcript_parts import streamed_texts
 from tiltyard.gateway.event_runs import Template, split_runs
 
 # Enough for a harness's side conversations to come between two turns of its main one.
@@ -18,6 +19,7 @@ RECENT_CALLS = 16
 _MIN_SPAN = 48
 _LONG_PIECE = 4096
 _DISK_BLOCK = 4096
+_MOST_CITED = 200
 _Part = str | list[int] | Template
 
 
@@ -72,11 +74,24 @@ def _after(text: str, mark: str) -> list[str]:
     return [piece + mark for piece in pieces] + [last] * bool(last)
 
 
+def _citing(parts: list[_Part], streamed: Sequence[str]) -> list[_Part]:
+    """New text that repeats the base's reply refers to it."""
+    long = [(number, text) for number, text in enumerate(streamed) if len(text) >= _MIN_SPAN]
+    for number, text in long[:_MOST_CITED]:
+        for at, part in enumerate(parts):
+            if isinstance(part, str) and text in part:
+                before, _, after = part.partition(text)
+                parts[at : at + 1] = [before, {"streamed": number}, after]
+                break
+    return parts
+
+
 @dataclass(frozen=True)
 class _Stored:
     digest: str | None
     request: _Body
     response: _Body
+    streamed: Sequence[str] = ()
 
 
 class Transcripts:
@@ -94,12 +109,13 @@ class Transcripts:
             return sum(map(len, asked.first.keys() & stored.request.first.keys()))
 
         base = max(reversed(self._recent), key=shared, default=_Stored(None, _Body(), _Body()))
-        fields = {"base": base.digest, "request": asked.parts(base.request), "response": answered.parts(base.response)}
+        reply = answered.parts(base.response)
+        fields = {"base": base.digest, "request": _citing(asked.parts(base.request), base.streamed), "response": reply}
         blob = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
         digest = self._store(blob)
         self.size += max(len(blob), _DISK_BLOCK)
         # A call that carries a conversation on takes the place of the one before it.
         if base.digest and shared(base) >= 0.9 * sum(map(len, base.request.first)):
             self._recent.remove(base)
-        self._recent.append(_Stored(digest, asked, answered))
+        self._recent.append(_Stored(digest, asked, answered, streamed_texts(reply)))
         return digest
