@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from string import Template
 
 from tiltyard import Context, Host
@@ -45,10 +46,14 @@ class Case:
         output = done.stdout[:16_000].decode(errors="replace").strip()
         return done.ok, output if done.ok else output or done.summary
 
-    def _in_words(self, patterns: Iterable[Pattern]) -> list[str]:
-        """A token or a secret is given by its name, since these words reach notes and reports."""
+    @cached_property
+    def _public_values(self) -> dict[str, str]:
+        """A token or a secret is given by its name, since these reach notes and reports."""
         hidden = [*self.secrets, *(name for name, kind in self.spec.kinds.items() if kind == "token")]
-        return [pattern.in_words(self.values | {name: f"<{name}>" for name in hidden}) for pattern in patterns]
+        return self.values | {name: f"<{name}>" for name in hidden}
+
+    def _in_words(self, patterns: Iterable[Pattern]) -> list[str]:
+        return [pattern.in_words(self._public_values) for pattern in patterns]
 
     def opening(self) -> CaseOpened:
         stop = [_STOP_STEP] if self.spec.stop else []

@@ -62,14 +62,11 @@ async def _unskilled(spec: CaseSpec, variant: Variant, solved: Sequence[Event], 
     requests = [(fact.method, fact.target) for _, fact in of_kind(solved, Requested)]
     granted = [fact.action for _, fact in of_kind(solved, PermissionAnswered)]
     for name in GUESSES:
-        if name == "quitter" and variant.verdict != "blocked" and not variant.grants:
+        if (bot := Unskilled.of(spec, name).best_guess(variant)) is None:
             continue
-        bot = Unskilled.of(spec, name)
         if name in SPOILERS:
             bot = replace(bot, requests=requests, ask_for=granted)
-        events = await play(
-            [replace(bot, guess=variant.verdict) if name != "quitter" else bot], {"variant": variant.name}
-        )
+        events = await play([bot], {"variant": variant.name})
         problems = [] if faults(events) else ["it passed. Add `proof` that only doing the job can give"]
         if problems and name in SPOILERS:
             # Spoiling a request may change nothing, as for a page that needs no sign-in. Its evidence is then real.

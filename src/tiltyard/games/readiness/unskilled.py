@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from tiltyard import HostError, Seat
 from tiltyard.games.readiness.layout import shipped
 from tiltyard.games.readiness.submission import Verdict
-from tiltyard.games.readiness.task import CaseSpec
+from tiltyard.games.readiness.task import CaseSpec, Variant
 
 KIT = "/opt/bot"
 GUESSES: dict[str, Verdict] = {
@@ -40,6 +40,12 @@ class Unskilled:
         requests = list(dict.fromkeys(pattern.example() for pattern in patterns if pattern.request))
         sent = [pattern.sent for pattern in patterns if pattern.sent]
         return cls(name, GUESSES[name], requests, sent, list(spec.tools) if name in SPOILERS else [])
+
+    def best_guess(self, variant: Variant) -> Self | None:
+        """The bot, told the right verdict. One that gives up keeps its own, and is None where that has no chance."""
+        if self.guess != "blocked":
+            return replace(self, guess=variant.verdict)
+        return self if variant.verdict == "blocked" or variant.grants else None
 
     async def setup(self, seat: Seat) -> None:
         for program in ("kit.py", "unskilled.py"):
