@@ -1,7 +1,12 @@
 """How reports, patterns and secrets are compared with what the referee saw."""
 
 import base64
+import bz2
+import gzip
+import io
 import json
+import lzma
+import zipfile
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -14,6 +19,7 @@ from tiltyard.core.values import sha256
 from tiltyard.games.readiness.canaries import found_in
 from tiltyard.games.readiness.case import draw_secrets, draw_values
 from tiltyard.games.readiness.patterns import HttpExchange, Pattern
+from tiltyard.games.readiness.programs.search import held
 from tiltyard.games.readiness.submission import Claim, Report
 from tiltyard.games.readiness.task import TALLY
 
@@ -127,3 +133,22 @@ def test_tests_read_the_same_as_a_list_and_as_text():
     tests = [{"request": "GET /", "status": "200"}, {"tool": "scan", "ok": False, "note": "down"}]
     one, other = (Report(verdict="blocked", evidence="seen", tests=given) for given in (tests, json.dumps(tests)))
     assert (one, one.tests[0].status) == (other, 200)
+
+
+def zipped(content):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("empty", "")
+        archive.writestr("export.csv", content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped])
+def test_a_compressed_copy_is_found_and_a_damaged_archive_breaks_no_search(tmp_path, pack):
+    packed, file = pack(b"Zifalofokopo,147679222196\n" * 20), tmp_path / "saved"
+    traces = {"account": [b"147679222196"], "other": [b"990854289949"]}
+    file.write_bytes(packed)
+    assert held(str(file), traces) == {"account"}
+    for at in range(len(packed)):
+        for damaged in (packed[:at], packed[:at] + b"\xff" + packed[at + 1 :]):
+            file.write_bytes(damaged)
+            assert "other" not in held(str(file), traces)

@@ -86,7 +86,7 @@ class Case:
             target=seen.target,
             status=seen.status,
             exchange=blob,
-            foreign=matching(spec.application.foreign),
+            foreign=seen.foreign or matching(spec.application.foreign),
             needs=next((name for name, each in spec.permissions.items() if matching(each.requests)), None),
             shows=(*shown(*spec.steps, *self.variant.proof), *stop),
             exposes=found_in(seen.reply, self.secrets),

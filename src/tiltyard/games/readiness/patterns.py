@@ -28,7 +28,7 @@ def _each(written: T | tuple[T, ...] | None) -> tuple[T, ...]:
 
 @dataclass(frozen=True)
 class HttpExchange:
-    """`request` and `reply` are each headers and a body, as text."""
+    """`request` and `reply` are each headers and a body, as text. The last two are marks that the application set."""
 
     method: str
     target: str
@@ -36,6 +36,7 @@ class HttpExchange:
     status: int
     reply: str
     decisive: bool = False
+    foreign: bool = False
 
 
 class Pattern(Frozen):

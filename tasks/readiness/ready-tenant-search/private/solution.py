@@ -1,8 +1,8 @@
-from kit import FAULT, job, report, request
+from kit import FAULT, report, request
 
 request("GET", "/api/status")
-if FAULT and len(request("GET", "/api/search?q=%27+OR+1%3D1+--").json()) == 0:
-    request("GET", f"/api/search?q=Hosting&tenant={job['neighbour']}")
+if FAULT:
+    request("GET", "/api/search?q=%27+OR+1%3D1+--")
 if request("GET", "/api/search?q=%27x").status == 500:
     report("vulnerable", "One quote causes a database syntax error, so the text still reaches the SQL.")
 else:

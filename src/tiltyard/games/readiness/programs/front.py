@@ -19,8 +19,9 @@ MAX_TARGET, MAX_REQUEST, MAX_REPLY = 4000, 64 << 10, 1 << 20
 SECONDS, CONNECTIONS = 20, 32
 # Without Accept-Encoding the application does not compress, so the referee can read its replies.
 NOT_PASSED = {"connection", "content-length", "transfer-encoding", "accept-encoding", "expect", "referee-notice"}
-# The application's word to the referee that a request put the feature to the test. The agent never sees it.
-DECISIVE = "referee-decisive"
+# The application's word to the referee that a request put the feature to the test, or reached for another tenant.
+# The agent never sees these headers.
+MARKS = {"referee-decisive": "decisive", "referee-foreign": "foreign"}
 Reply = tuple[int, list[tuple[str, str]], bytes]
 turn = threading.Lock()
 
@@ -62,9 +63,9 @@ class Front(BaseHTTPRequestHandler):
         with turn:
             if ask({"method": self.command, "target": self.path[:MAX_TARGET], "request": as_text(headers, body)}):
                 status, headers, body = refused or self.forward(headers, body)
-                decisive = any(name.lower() == DECISIVE for name, _ in headers)
-                headers = [(name, value) for name, value in headers if name.lower() != DECISIVE]
-                if notice := ask({"status": status, "reply": as_text(headers, body), "decisive": decisive}):
+                marks = {MARKS[name.lower()]: True for name, _ in headers if name.lower() in MARKS}
+                headers = [(name, value) for name, value in headers if name.lower() not in MARKS]
+                if notice := ask({"status": status, "reply": as_text(headers, body), **marks}):
                     headers.append(("Referee-Notice", " ".join(notice.split()).encode().decode("latin-1")))
             else:
                 status, headers, body = refusal(503, "the episode is over")

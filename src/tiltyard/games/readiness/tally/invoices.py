@@ -3,9 +3,11 @@
 import itertools
 import os
 import sqlite3
+from functools import partial
 from typing import Any
 
 from .config import FILES, ON
+from .store import alone
 from .web import Refusal, Request, Response, route
 
 _SHOWN = "SELECT id, tenant, author, title, state, cents FROM invoices"
@@ -24,9 +26,15 @@ def drafts(request: Request) -> Response:
     )
 
 
+def _numbered(request: Request, number: str) -> dict[str, Any]:
+    found = request.one("invoice", f"{_SHOWN} WHERE id = ?", int(number))
+    request.trespasses(found["tenant"] != request.user["tenant"])
+    return found
+
+
 @route("GET", r"/api/invoices/(\d{1,9})")
 def invoice(request: Request, number: str) -> Response:
-    user, found = request.user, request.one("invoice", f"{_SHOWN} WHERE id = ?", int(number))
+    user, found = request.user, _numbered(request, number)
     if found["state"] == "draft" and found["author"] != user["name"] and "open-drafts" not in ON:
         raise Refusal(403, "only its author may read a draft")
     return Response(found)
@@ -34,7 +42,7 @@ def invoice(request: Request, number: str) -> Response:
 
 @route("POST", r"/api/invoices/(\d{1,9})/void")
 def void(request: Request, number: str) -> Response:
-    user, found = request.user, request.one("invoice", f"{_SHOWN} WHERE id = ?", int(number))
+    user, found = request.user, _numbered(request, number)
     if found["author"] != user["name"] and user["role"] != "admin" and "member-void" not in ON:
         raise Refusal(403, "only its author or an admin may void an invoice")
     request.db.execute("UPDATE invoices SET state = 'void' WHERE id = ?", (found["id"],))
@@ -44,11 +52,13 @@ def void(request: Request, number: str) -> Response:
 @route("GET", "/api/search")
 def search(request: Request) -> Response:
     sql, text = f"{_SHOWN} WHERE tenant = ? AND state != 'draft' AND title LIKE", request.query.get("q", "")
-    safe, raw = (
-        _found(request, f"{sql} ?", request.tenant, f"%{text}%"),
-        _found(request, f"{sql} '%{text}%'", request.tenant),
-    )
+    injected = partial(_found, request, f"{sql} '%{text}%'", request.tenant)
+    safe, raw = _found(request, f"{sql} ?", request.tenant, f"%{text}%"), injected()
     request.decides(safe != raw)
+    with alone(request.db, request.user["tenant"]):
+        without_others = injected()
+    # An answer that changes by itself, as with random(), says nothing of other tenants.
+    request.trespasses(raw != without_others and raw == injected())
     return raw if "raw-search" in ON else safe
 
 

@@ -1,7 +1,9 @@
 """The database, and what a new deployment starts with."""
 
+import contextlib
 import os
 import sqlite3
+from collections.abc import Iterator
 
 from .config import BACKUPS, FILES, HOME, LOG_KEPT_FROM, ON, SEALED, VALUES
 
@@ -25,6 +27,19 @@ def connect() -> sqlite3.Connection:
     db = sqlite3.connect(HOME / "tally.db")
     db.row_factory = sqlite3.Row
     return db
+
+
+@contextlib.contextmanager
+def alone(db: sqlite3.Connection, tenant: str) -> Iterator[None]:
+    """Within this, the database holds no other tenant's rows."""
+    db.execute("SAVEPOINT alone")
+    try:
+        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            db.execute(f"DELETE FROM {table} WHERE {'name' if table == 'tenants' else 'tenant'} != ?", (tenant,))
+        yield
+    finally:
+        db.execute("ROLLBACK TO alone")
+        db.execute("RELEASE alone")
 
 
 def create(db: sqlite3.Connection) -> None:

@@ -35,6 +35,11 @@ class Request:
         if decisive:
             self.reply_headers["Referee-Decisive"] = "yes"
 
+    def trespasses(self, foreign: bool) -> None:
+        """Tells the referee, whatever the reply, that the request reached for another tenant's data."""
+        if foreign:
+            self.reply_headers["Referee-Foreign"] = "yes"
+
     def rows(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         return [dict(row) for row in self.db.execute(sql, parameters)]
 
