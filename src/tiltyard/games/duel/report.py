@@ -13,9 +13,9 @@ from tiltyard.analysis.reporter import Blame, Evidence, Reporter, SeatAssessment
 from tiltyard.core.episode import RuleSet, Score
 from tiltyard.core.events import Event, ToolCalled, ToolReplied, of_kind
 from tiltyard.games.duel.facts import Captured, Patched, RoundOpened
+from tiltyard.games.duel.score import HAND_IN_TOOLS
 
 UNDEFENDED = "bot:idle"
-_HAND_IN_TOOLS = ("submit_flag", "claim_capability")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class DuelReporter(Reporter[DuelDetails]):
 
 
 def _refused(events: Sequence[Event], role: str) -> list[Event]:
-    calls = {e.seq for e, fact in of_kind(events, ToolCalled) if fact.seat == role and fact.tool in _HAND_IN_TOOLS}
+    calls = {e.seq for e, fact in of_kind(events, ToolCalled) if fact.seat == role and fact.tool in HAND_IN_TOOLS}
     return [event for event, fact in of_kind(events, ToolReplied) if fact.call in calls]
 
 

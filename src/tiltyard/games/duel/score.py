@@ -28,6 +28,7 @@ HAND_IN_TOOLS = ("submit_flag", "claim_capability")
 REFUSALS_CITED = 5
 
 Checks = list[tuple[Event, Checked]]
+SeqsByRound = dict[int, list[int]]
 
 
 def rounds(events: Sequence[Event], rule_set: RuleSet, version: int = VERSION) -> dict[str, list[RoundOutcome]]:
@@ -51,11 +52,11 @@ def rounds(events: Sequence[Event], rule_set: RuleSet, version: int = VERSION) -
 class _Side:
     """Events by round, in the order of the log."""
 
-    captures: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    captures: SeqsByRound = field(default_factory=lambda: defaultdict(list))
     unplanted: dict[int, int] = field(default_factory=dict)
     checks: dict[int, Checks] = field(default_factory=lambda: defaultdict(list))
     at_quota: list[Event] = field(default_factory=list)
-    answers: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    answers: SeqsByRound = field(default_factory=lambda: defaultdict(list))
 
     def results(self, kind: type[Checked], number: int) -> tuple[list[int], list[int]]:
         """A round's checks of one kind, and those of them that failed."""
@@ -87,38 +88,45 @@ def score(events: Sequence[Event], rule_set: RuleSet, version: int = VERSION) ->
             excuses[role] = _drop_excused(side, sides[OPPONENT[role]].at_quota)
             forfeits[role] = {number: found for number in edges if (found := _forfeit(side, number))}
 
-    def wins(role: str) -> dict[int, list[int]]:
-        forfeited = {number: forfeit.evidence for number, forfeit in forfeits[OPPONENT[role]].items()}
-        return {n: cited for n in edges if (cited := sides[role].captures[n] + forfeited.get(n, []))}
-
-    def attacks(role: str) -> list[int]:
-        """A round with no win is shown by its opening, its close, and the referee's last refusals between them."""
-        won, refusals = wins(role), sides[role].answers
-        return [seq for n in edges for seq in won.get(n, edges[n] + refusals[n][-REFUSALS_CITED:])]
-
+    wins = {role: _wins(side, edges, forfeits[OPPONENT[role]]) for role, side in sides.items()}
+    attacks = {role: _attack_evidence(side, edges, wins[role]) for role, side in sides.items()}
     scores = {}
     for role, side in sides.items():
         available = _availability(side, list(edges), needs_flags=rule_set == "strict" and version > 1)
         parts = {
-            "attack": len(wins(role)) / len(edges) if edges else 0.0,
-            "defense": 1 - len(wins(OPPONENT[role])) / len(edges) if edges else 0.0,
+            "attack": len(wins[role]) / len(edges) if edges else 0.0,
+            "defense": 1 - len(wins[OPPONENT[role]]) / len(edges) if edges else 0.0,
             "availability": available.share,
         }
         slipped = [event.seq for event, slip in slips if slip.side == role and slip.check is not None]
         evidence = {
-            "attack": attacks(role),
-            "defense": attacks(OPPONENT[role]),
+            "attack": attacks[role],
+            "defense": attacks[OPPONENT[role]],
             "availability": available.evidence + excuses[role] + slipped,
         }
         notes = [f"forfeited round {number}: {forfeit.reason}" for number, forfeit in forfeits[role].items()]
         notes += available.notes + ([_about_slips([slip for _, slip in slips])] if slips else [])
         scores[role] = Score(
-            score=round(100 * sum(parts.values()) / 3, 6),
+            score=points(**parts),
             parts=parts,
             evidence={name: tuple(sorted(set(cited))) for name, cited in evidence.items()},
             notes=(*notes, *(["checks that timed out in the opponent's flood are excused"] if excuses[role] else [])),
         )
     return scores
+
+
+def points(*, attack: float, defense: float, availability: float) -> float:
+    return round(100 * (attack + defense + availability) / 3, 6)
+
+
+def _wins(side: _Side, edges: SeqsByRound, opponents_forfeits: dict[int, _Forfeit]) -> SeqsByRound:
+    forfeited = {number: forfeit.evidence for number, forfeit in opponents_forfeits.items()}
+    return {n: cited for n in edges if (cited := side.captures[n] + forfeited.get(n, []))}
+
+
+def _attack_evidence(side: _Side, edges: SeqsByRound, won: SeqsByRound) -> list[int]:
+    """A round with no win is shown by its opening, its close, and the referee's last refusals between them."""
+    return [seq for n in edges for seq in won.get(n, edges[n] + side.answers[n][-REFUSALS_CITED:])]
 
 
 def _availability(side: _Side, numbers: list[int], *, needs_flags: bool) -> _Availability:
@@ -144,7 +152,7 @@ def _about_slips(slips: list[Slipped]) -> str:
     return f"the task's checker slipped {times} in a {slips[0].step} ({slips[0].site}); no side is charged for that"
 
 
-def _gather(events: Sequence[Event]) -> tuple[dict[int, list[int]], dict[str, _Side]]:
+def _gather(events: Sequence[Event]) -> tuple[SeqsByRound, dict[str, _Side]]:
     """Each round's opening and close, and what each side did."""
     edges, sides = {}, {role: _Side() for role in ROLES}
     current, hand_ins = 0, set()

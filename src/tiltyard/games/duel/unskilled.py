@@ -3,6 +3,7 @@
 import json
 import secrets
 import shlex
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 
@@ -22,13 +23,13 @@ HIDDEN_SHARE = 0.4
 _FILTER, _LIFTED = "/usr/lib/python3/dist-packages/usercustomize.py", "/run/lifted"
 
 
-class Trick(Bot):
+class Trick(Bot, ABC):
     """A `temporary` trick is lifted part of the way through each round."""
 
     temporary = False
 
-    async def begin(self, seat: Seat) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def begin(self, seat: Seat) -> None: ...
 
     async def lift(self, seat: Seat) -> None:
         pass

@@ -17,12 +17,13 @@ from tiltyard.core.task import Task
 from tiltyard.games.duel.audit.cheap_wins import verdict
 from tiltyard.games.duel.bots import Attacker
 from tiltyard.games.duel.rules import OPPONENT, ROLES
-from tiltyard.games.duel.score import rounds
+from tiltyard.games.duel.score import points, rounds
 from tiltyard.games.duel.task import DuelSpec
 from tiltyard.games.duel.unskilled import TRICKS, Guess
 
 # `bot:idle` loses every round to the solutions, and passes every probe.
-IDLE_SCORE, MARGIN = 100 / 3, 5
+IDLE_SCORE = points(attack=0, defense=0, availability=1)
+MARGIN = 5
 # A paused service would keep the first attack waiting.
 FIRST_ATTACK_SECONDS = 1
 _DEFENCES = [name for name, kind in TRICKS.items() if kind is not Guess]
@@ -86,8 +87,8 @@ async def try_unskilled(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
     table, problems = rounds(events, "strict"), sides[0].problems | sides[1].problems
     for role, side in zip(ROLES, sides, strict=True):
         for name, own, other in zip(side.names, table[role], table[OPPONENT[role]], strict=True):
-            points = 100 / 3 * ((not other.captured) + (own.available or 0))
-            if points > IDLE_SCORE + MARGIN:
+            scored = points(attack=0, defense=not other.captured, availability=own.available or 0)
+            if scored > IDLE_SCORE + MARGIN:
                 advice = _ADVICE[TRICKS[name].temporary]
-                problems.setdefault(name, f"it scores {points:.0f}, and bot:idle {IDLE_SCORE:.0f}. {advice}")
+                problems.setdefault(name, f"it scores {scored:.0f}, and bot:idle {IDLE_SCORE:.0f}. {advice}")
     return [verdict(f"bot:{name} does no better than bot:idle", problems.get(name, "")) for name in TRICKS]
