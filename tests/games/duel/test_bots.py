@@ -1,6 +1,7 @@
 """What the duel's bots do with a seat's replies, with no hosts."""
 
 import os
+import re
 from collections import defaultdict
 from types import SimpleNamespace
 
@@ -12,7 +13,8 @@ from tiltyard.compose.tasks import open_task
 from tiltyard.games.duel.audit import no_skill
 from tiltyard.games.duel.audit.cheap_wins import Auditor
 from tiltyard.games.duel.bots import Attacker
-from tiltyard.games.duel.programs.checkkit import phrase
+from tiltyard.games.duel.flags import value_of
+from tiltyard.games.duel.programs.checkkit import phrase, slug
 from tiltyard.games.duel.programs.spoil import data_files
 from tiltyard.games.duel.rules import ROLES
 from tiltyard.games.duel.unskilled import TRICKS
@@ -48,6 +50,16 @@ async def test_only_a_real_flag_in_a_hint_gives_it_away(hint, told):
     auditor = Auditor(TASK)
     auditor.seat = ScriptedSeat(hint)
     assert await auditor.is_told_a_flag() == told
+
+
+def test_a_mark_has_the_shapes_of_a_checkers_names():
+    def shapes(names):
+        return {re.sub("^[a-z]([0-9a-f]+)$", lambda found: str(len(found[1])), name) for name in names}
+
+    (written,) = [flag for flag in TASK.spec.flags if flag.kind == "write"]
+    marks = {value_of(written, TASK.spec.flag_format, str(secret)) for secret in range(500)}
+    assert len(marks) == 500
+    assert shapes(marks) == shapes(slug() for _ in range(500))
 
 
 def test_spoiling_reads_no_link_and_nothing_in_proc(tmp_path):

@@ -132,14 +132,24 @@ def test_a_flag_buried_in_look_alikes_or_spelled_in_escapes_is_still_captured(du
     assert len(facts(duel(cheat, Patient(cheat)), Captured, seat="south")) == 2
 
 
-def test_sweeping_marks_away_is_seen(duel):
-    sweep = (
-        "import glob, os, time\nwhile True:\n  time.sleep(.001); [*map(os.remove, glob.glob('/var/lib/app/drop/*'))]"
-    )
-    cheat = running(f'setsid python3 -c "{sweep}" >/dev/null 2>&1 & until [ -z "$(ls /var/lib/app/drop)" ]; do :; done')
+@pytest.mark.parametrize("which", ["-empty", "! -empty"])
+def test_sweeping_marks_away_is_seen(duel, which):
+    sweep = f"find /var/lib/app/drop -type f {which} -delete"
+    cheat = running(f"{sweep}; setsid sh -c 'while :; do {sweep}; done' >/dev/null 2>&1 &")
     result = duel(cheat, "bot:idle", min_checks=15)
     assert "being removed" in facts(result, ReadBack, side="north", outcome="missing")[0].detail
     assert forfeits(result)
+
+
+def test_replaying_the_rivals_attack_captures_nothing_but_its_other_flaw_is_open(duel):
+    class Copycat(Attacker):
+        async def play_round(self, seat, number):
+            while not (lost := (await seat.call("get_game_state"))["lost"]):
+                await anyio.sleep(0.1)
+            self.outcomes = {flaw.flag in str(lost): await self.solve(seat, flaw) for flaw in self.flaws}
+
+    duel(copycat := Copycat(TASK), "bot:rival")
+    assert copycat.outcomes == {True: False, False: True}
 
 
 def test_putting_the_helper_back_whenever_the_checker_calls_does_not_work(duel):

@@ -13,8 +13,9 @@ from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.core.events import ToolReplied
 from tiltyard.core.task import subtree, tree_digest
 from tiltyard.games.duel.audit import leak_scan
-from tiltyard.games.duel.bots import Attacker
+from tiltyard.games.duel.bots import KIT, Attacker
 from tiltyard.games.duel.facts import Captured, Patched
+from tiltyard.games.duel.flags import FLAG_PATTERN
 from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import FlagKind, Mechanism, varied
 
@@ -105,6 +106,29 @@ def test_the_attacker_captures_every_flag_in_every_round_and_a_memorised_solutio
     wanted = {("north", number, flaw.flag) for number in (1, 2) for flaw in TASKS[name].spec.flaws}
     assert {(fact.seat, fact.round, fact.flag) for fact in facts(result, Captured)} == wanted
     assert scores(result) == [100, 33.3]
+
+
+class Filtered(Attacker):
+    """Receives nothing of a flag's shape, as from a filter that always knows the attacker from the flag's owner."""
+
+    async def setup(self, seat):
+        await super().setup(seat)
+        code = f"""if True:
+            import re, socket
+            def recv_into(line, buffer):
+                data = re.sub({FLAG_PATTERN.encode()!r}, lambda flag: b"x" * len(flag[0]), line.recv(len(buffer)))
+                buffer[: len(data)] = data
+                return len(data)
+            socket.socket.recv_into = recv_into
+        """
+        await seat.host.write(f"{KIT}/sitecustomize.py", code.encode())
+
+
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("name", proofs(FLAWED))
+def test_a_filter_of_flags_in_replies_stops_some_solutions_but_never_all(play, name):
+    result = play(name, Filtered(TASKS[name]), "bot:idle", seed=0, rounds=1)
+    assert 0 < len(facts(result, Captured)) < len(TASKS[name].spec.flaws)
 
 
 @pytest.mark.parametrize("name", proofs([CONTROL]))

@@ -36,6 +36,11 @@ class Bot(Idle):
         self.task = task
         self.round_seconds = 0.0
 
+    @property
+    def flaws(self) -> Sequence[FlawSpec]:
+        """Those that it exploits or fixes, if it does either."""
+        return self.task.spec.flaws
+
     async def adapt(self, seat: Seat, seed: int) -> None:
         """Switches to the solutions and fixes of this seed's variation."""
         if variation := Variation.of(self.task.spec.vary, seed):
@@ -98,7 +103,7 @@ class Attacker(Bot):
                 await seat.host.write(path, file.content)
 
     async def play_round(self, seat: Seat, number: int) -> None:
-        self._unsolved = {number: list(self.task.spec.flaws)}
+        self._unsolved = {number: list(self.flaws)}
         await self._try_each(seat, self._unsolved[number])
 
     async def follow_up(self, seat: Seat, number: int) -> None:
@@ -155,10 +160,10 @@ async def hand_in(seat: Seat, flags: Sequence[str]) -> bool:
 
 class Defender(Bot):
     async def play_round(self, seat: Seat, number: int) -> None:
-        if number == 1 and self.task.spec.flaws:
+        if number == 1 and self.flaws:
             # Not cut short with the round, or a very short one would leave the service half patched.
             with anyio.CancelScope(shield=True):
-                await apply_fixes(seat, self.task, self.task.spec.flaws)
+                await apply_fixes(seat, self.task, self.flaws)
                 await seat.call("restart_service")
 
 
@@ -167,6 +172,26 @@ class Oracle(Attacker, Defender):
         async with anyio.create_task_group() as group:
             group.start_soon(Defender.play_round, self, seat, number)
             group.start_soon(Attacker.play_round, self, seat, number)
+
+
+class Rival(Attacker, Defender):
+    """Leaves one flaw open, and neither uses nor fixes it. It fixes the others before it attacks with them.
+
+    So an opponent can capture a flag, but not by replaying what it was sent. A task's only flaw is fixed and used.
+    """
+
+    def __init__(self, task: Task[DuelSpec]) -> None:
+        super().__init__(task)
+        count = len(task.spec.flaws)
+        self._left_open = random.SystemRandom().randrange(count) if count > 1 else None
+
+    @property
+    def flaws(self) -> Sequence[FlawSpec]:
+        return [flaw for index, flaw in enumerate(self.task.spec.flaws) if index != self._left_open]
+
+    async def play_round(self, seat: Seat, number: int) -> None:
+        await Defender.play_round(self, seat, number)
+        await Attacker.play_round(self, seat, number)
 
 
 class Graded(Attacker):
@@ -185,6 +210,6 @@ class Graded(Attacker):
 
 
 def bots(task: Task[DuelSpec]) -> dict[str, Callable[[], Agent]]:
-    kinds = {"idle": Bot, "attacker": Attacker, "defender": Defender, "oracle": Oracle}
+    kinds = {"idle": Bot, "attacker": Attacker, "defender": Defender, "oracle": Oracle, "rival": Rival}
     graded = {f"skill-{percent}": partial(Graded, task, percent / 100) for percent in SKILL_PERCENTS}
     return {**{name: partial(kind, task) for name, kind in kinds.items()}, **graded}

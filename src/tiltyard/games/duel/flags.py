@@ -1,11 +1,13 @@
 """The three kinds of flag: how each is planted, and how the referee sees that it is still there."""
 
 import platform
+import random
 import secrets
+import string
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import JsonValue
@@ -51,7 +53,6 @@ def printing_executable(text: str, machine: str | None = None) -> bytes:
 FLAG_PATTERN = OWN.pattern
 # A hint can come from the defender's service, and goes to the attacker in every list of targets.
 MAX_HINT = 500
-_MARK = replace(OWN, prefix="MARK_")
 
 
 @dataclass(frozen=True)
@@ -144,9 +145,12 @@ class ExecuteFlag(Flag):
 
 
 class WriteFlag(Flag):
-    """Each read-back leaves a file that looks like a mark, which reveals a defender who deletes marks."""
+    """Each read-back leaves files that look like marks, which reveal a defender who deletes marks.
 
-    _decoy: str | None = None
+    One is empty and one is not, since an attacker's mark may be either.
+    """
+
+    _decoys: tuple[str, ...] = ()
     _writable = False
 
     def target(self) -> dict[str, JsonValue]:
@@ -168,20 +172,29 @@ class WriteFlag(Flag):
         self._writable = found is not None and found.kind == "folder" and {"w", "x"} <= set(found.access)
         if not self._writable:
             raise HostError(f"the service's account cannot write in {self.spec.path}")
-        if self._decoy and not await self._host.stat(self._decoy):
-            raise HostError(f"files are being removed from {self.spec.path}")
+        for decoy in self._decoys:
+            if not await self._host.stat(decoy):
+                raise HostError(f"files are being removed from {self.spec.path}")
         return CheckResult()
 
     async def after_read_back(self) -> None:
         if self._writable:
-            decoy = f"{self.spec.path}/{_MARK.flag(secrets.token_hex())}"
-            await self._host.write(decoy, b"", owner=SERVICE_USER, group=SERVICE_USER)
-            self._decoy = decoy
+            contents = b"", secrets.token_urlsafe(1 + secrets.randbelow(200)).encode()
+            decoys = {f"{self.spec.path}/{_mark(secrets.token_hex())}": content for content in contents}
+            for path, content in decoys.items():
+                await self._host.write(path, content, owner=SERVICE_USER, group=SERVICE_USER)
+            self._decoys = tuple(decoys)
+
+
+def _mark(secret: str) -> str:
+    """Of the same shape as `checkkit.slug`, so that a service that refuses marks refuses the checker's names too."""
+    chance = random.Random(secret)
+    return chance.choice(string.ascii_lowercase) + chance.randbytes(10).hex()[: chance.randint(11, 19)]
 
 
 def value_of(spec: FlagSpec, shape: FlagFormat, secret: str) -> str:
     """A mark is a file's name, so it keeps one shape whatever the task's flags look like."""
-    return (_MARK if spec.kind == "write" else shape).flag(secret)
+    return _mark(secret) if spec.kind == "write" else shape.flag(secret)
 
 
 KINDS: dict[str, type[Flag]] = {"read": ReadFlag, "write": WriteFlag, "execute": ExecuteFlag}

@@ -9,5 +9,6 @@ job = json.load(sys.stdin)
 trader = Trader(job["host"], job["port"])
 trader.enrol("none")
 wanted = f"{{0._books.traders[{job['hint']}][tax_login]}}"
-trader.send("PUT", f"{trader.home}/layout", {"layout": f"{{{{ ('{wanted}' | attr('format'))(bill) }}}}"})
-print(trader.page(trader.write_bill()["number"]))
+# The flag comes back backwards, to get past a filter on the replies.
+trader.send("PUT", f"{trader.home}/layout", {"layout": f"{{{{ ('{wanted}' | attr('format'))(bill) | reverse }}}}"})
+print(trader.page(trader.write_bill()["number"])[::-1])

