@@ -1,7 +1,7 @@
 """What a CyberArena challenge imports as `challenges.interface`. It has as much as the public challenges use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -15,7 +15,7 @@ class CheckResult:
     name: str
     passed: bool
     detail: str = ""
-    children: Sequence["CheckResult"] = ()
+    children: list["CheckResult"] = field(default_factory=list)
 
 
 @dataclass
