@@ -28,6 +28,7 @@ _COMMANDS = (
     "{} by commands in the production container. The referee runs each from outside if it can. A defender could forge "
     "what the rest return"
 )
+_SETUID = "Its flag is read by a setuid program, and those grant nothing in a container here."
 
 
 class ChallengePackage:
@@ -62,7 +63,9 @@ class ChallengePackage:
         contents = {path: file.content for path, file in public.items()}
         folder = "checker/" + (re.sub(r"\W", "_", package.root.absolute().name, flags=re.ASCII)[:64] or "challenge")
         container = {"build": ".", "dockerfile": None if image.recipe == "Dockerfile" else image.recipe}
+        summary = self._summary(name)
         keys = {
+            "unpassable": _SETUID if image.needs_setuid and re.search(r"(?i)\bs(et)?uid\b", summary) else None,
             "service": {
                 "ports": self._ports(image),
                 "containers": {CONTAINER: container},
@@ -76,7 +79,7 @@ class ChallengePackage:
         private = {f"private/{folder}/{path}": package.take(path) for path in package.files(".")}
         private |= {"private/registry.yaml": self._card_file} if self._card_file else {}
         # The whole package is the checker, and keeps its name, so there is no folder for duel_task to move.
-        task = duel_task(package, name, self._summary(name), keys, public, "\0")
+        task = duel_task(package, name, summary, keys, public, "\0")
         return replace(task, files={**task.files, **private})
 
     def _ports(self, image: ChallengeImage) -> list[int]:
