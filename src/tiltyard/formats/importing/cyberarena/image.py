@@ -20,10 +20,10 @@ class ChallengeImage:
         self.recipe = posixpath.basename(recipe)
         try:
             self._stages = dockerfile.stages_in(package.content(recipe), {})
+            self._steps = self._stages[-1].steps
+            self._variables = variables_of(self._steps)
         except ValueError as error:
             raise package.bad(recipe, f"this cannot be built: {error}. Correct it.") from None
-        self._steps = self._stages[-1].steps
-        self._variables = variables_of(self._steps)
 
     def _expand(self, text: str) -> str:
         return dockerfile.expand(text, self._variables)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from tiltyard.core import dockerfile
+from tiltyard.core.stage_settings import StageSettings
 from tiltyard.formats.importing.services.repository import is_under, join
 from tiltyard.formats.importing.writing import valid_name
 
@@ -15,11 +16,12 @@ PRISTINE, LIVE = "/opt/challenge_src", "/srv/challenge"
 
 
 def variables_of(steps: list[dockerfile.Step]) -> dict[str, str]:
-    variables: dict[str, str] = {}
+    """Raises ValueError for one that grows too large."""
+    settings = StageSettings({}, {}, {})
     for step in steps:
-        for name, value in dockerfile.declared(step, {}).items() if step.keyword in ("ARG", "ENV") else ():
-            variables[name] = dockerfile.expand(value, variables)[:1000]
-    return variables
+        if step.keyword in ("ARG", "ENV"):
+            settings.follow(step)
+    return settings.variables
 
 
 def shell_copies(script: str, variables: dict[str, str]) -> Iterator[tuple[str, str]]:
