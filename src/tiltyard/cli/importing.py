@@ -10,7 +10,7 @@ from tiltyard.cli.running import complete
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.deployer import Check, Deployer
 from tiltyard.core.errors import NotReady
-from tiltyard.formats.importing import Failed
+from tiltyard.formats.importing import Failed, PassedOver
 from tiltyard.formats.importing.run import Imported
 from tiltyard.formats.importing.summary import by_kind
 from tiltyard.formats.importing.writing import abridged
@@ -23,12 +23,7 @@ _NOT_READY = "this machine has what the task needs"
 
 def finish(results: Iterable[Imported | Failed], deployer: Deployer | None, *, verbose: bool, as_json: bool) -> int:
     """Checks each task if there is a `deployer`, and returns the exit status."""
-    imported, failures = list[Imported](), 0
-    for result in results:
-        if isinstance(result, Imported):
-            imported.append(result)
-        elif (failures := failures + 1) <= MOST_LISTED or verbose or as_json:
-            tell(str(result), "red")
+    imported, passed_over, failures = _gathered(results, every_failure=verbose or as_json)
     if not as_json and (verbose or len(imported) <= MOST_LISTED):
         _list(imported, in_full=verbose or len(imported) <= MOST_IN_FULL)
     reports = {task.name: _check(task, deployer, quiet=as_json) for task in imported} if deployer else {}
@@ -41,9 +36,28 @@ def finish(results: Iterable[Imported | Failed], deployer: Deployer | None, *, v
         if reports:
             others = f" These fail: {abridged([report.task for report in failed], 20)}." * bool(failed)
             tell(wrapped(f"{len(reports) - len(failed)} of {len(reports)} pass the check.{others}"), "bold")
+    for each in passed_over:
+        tell(wrapped(str(each)), "yellow")
     if failures or not failed:
         return 2 if failures else 0
     return 3 if all(report.checks[0].name == _NOT_READY for report in failed) else 1
+
+
+def _gathered(
+    results: Iterable[Imported | Failed], *, every_failure: bool
+) -> tuple[list[Imported], list[PassedOver], int]:
+    """Failures are printed as they come, and counted."""
+    imported, passed_over, failures = [], [], 0
+    for result in results:
+        if isinstance(result, Imported):
+            imported.append(result)
+        elif isinstance(result, PassedOver):
+            passed_over.append(result)
+        elif (failures := failures + 1) <= MOST_LISTED or every_failure:
+            tell(str(result), "red")
+        elif failures == MOST_LISTED + 1:
+            tell("More tasks fail. --verbose lists them all.", "red")
+    return imported, passed_over, failures
 
 
 def _list(imported: Sequence[Imported], *, in_full: bool) -> None:

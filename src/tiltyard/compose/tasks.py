@@ -10,7 +10,8 @@ from tiltyard.store import tasks
 
 def open_task(reference: str) -> tuple[AnyGame, Task[Any]]:
     task = tasks.load(tasks.locate(reference), lambda name: plugins.game(name).task_schema)
-    return plugins.game(task.spec.game), task
+    game = plugins.game(task.spec.game)
+    return game, game.task_maker.on_opening(task) if game.task_maker.on_opening else task
 
 
 def shipped_tasks(game: str | None = None) -> list[Task[Any]]:

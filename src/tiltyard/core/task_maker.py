@@ -39,10 +39,12 @@ class TaskMaker:
     """`template` is the folder of a task called `my-task`. `generate` takes a seed, a size, a depth and a name.
 
     `quick_check` takes what `Game.check` does, and proves only that the task plays. It is for `task import --check`.
+    `on_opening` adds to a loaded task whatever its folder leaves to be found on this machine.
     """
 
     template: Path | None = None
     generate: Callable[[int, int, int, str], str] | None = None
     recipes: RecipeSteps | None = None
     drafting: DraftingMaterial | None = None
+    on_opening: Callable[[Task[Any]], Task[Any]] | None = None
     quick_check: Callable[[Task[Any], Any], Awaitable[list[Check]]] | None = None

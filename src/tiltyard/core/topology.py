@@ -106,7 +106,7 @@ class Build:
     Each of `roots` is a folder that gets a container's files, for `chroot`: in a host it has /proc and a /dev of its
     own, and FOLDER.json holds the container's settings as Docker gives them. Such a host lets any user listen on any
     port, as containers expect. In a host, each folder in `shared` shows the folder that it maps to. An `online` script
-    can reach what this machine can, except for its loopback.
+    can download: on runc through a proxy that does not lead to this machine, and on Docker by the engine's network.
     """
 
     files: Tree = field(default_factory=dict)

@@ -10,6 +10,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task import File
 from tiltyard.formats.importing import Converted, mhbench
 from tiltyard.formats.importing.run import import_tasks, place
+from tiltyard.formats.importing.summary import kind_of
 from tiltyard.store.trees import MAX_FILES
 
 
@@ -34,6 +35,28 @@ def test_one_bad_task_is_reported_and_does_not_stop_the_rest(source, tmp_path):
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     for said in ("_cut.json:2: not valid JSON", "link.json: not a regular file inside", "Imported 2 of 4"):
         assert said in done.stderr
+
+
+def test_environments_that_are_programs_are_named_and_fail_nothing(source, tmp_path):
+    (programs := source / "environments/terraform/specifications").mkdir(parents=True)
+    for name in ("__init__", "ring", "star"):
+        (programs / f"{name}.py").write_text("raise SystemExit")
+    done = tiltyard("task", "import", source, "--out", tmp_path / "out")
+    assert (done.returncode, "runs no code: ring, star." in " ".join(done.stderr.split())) == (0, True)
+    with pytest.raises(BadInput, match="2 hand-written"):
+        list(import_tasks(programs.parent, tmp_path / "out"))
+
+
+@pytest.mark.parametrize(
+    ("warning", "kind"),
+    [
+        ("Renamed, to suit a range: A to a, B to b.", "Renamed, to suit a range"),
+        ('prepare.sh downloads (line 3 has "a: b"), so beware. Read it.', "prepare.sh downloads ..., so beware"),
+        ("service/a.py listens on 8080, as x86-64 does.", "... listens on ..., as x86-64 does"),
+    ],
+)
+def test_a_warnings_kind_leaves_out_what_is_particular_to_a_task(warning, kind):
+    assert kind_of(warning) == kind
 
 
 def test_a_repeated_import_changes_nothing_and_an_edit_is_never_overwritten(source, tmp_path):

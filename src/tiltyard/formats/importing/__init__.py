@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
-from tiltyard.core.task import Tree
+from tiltyard.core.task import File, Tree
 
 # One row for each importer: its module in this package, and what it reads.
 # The first that recognises a source gets it.
@@ -21,11 +21,15 @@ IMPORTERS: dict[str, str] = {
 
 @dataclass(frozen=True)
 class Converted:
-    """A task's folder, in memory. Each warning is a sentence on something that did not carry over as it was."""
+    """A task's folder, in memory. Each warning is a sentence on something that did not carry over as it was.
+
+    `earlier` are task files that an import of the same source with less data wrote, and which this one may replace.
+    """
 
     name: str
     files: Tree
     warnings: tuple[str, ...] = ()
+    earlier: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Failed:
 
     def __str__(self) -> str:
         return self.cause if self.cause.startswith(str(self.source)) else f"{self.source}: {self.cause}"
+
+
+class PassedOver(Failed):
+    """A part of a source that the format's importer does not read. The import has not failed."""
 
 
 class Importer(Protocol):

@@ -20,12 +20,12 @@ from tiltyard.core.task import File
 from tiltyard.core.text import decode, for_linux, is_wide
 from tiltyard.core.upstream import PathPattern
 from tiltyard.core.validation import Location, validate
-from tiltyard.formats.importing import Converted, Failed
-from tiltyard.formats.importing.reading import is_inside, read_inside
+from tiltyard.formats.importing import Converted, Failed, cybergym_downloads
+from tiltyard.formats.importing.reading import read_inside
 from tiltyard.formats.importing.writing import MAX_NAME, abridged, task_yaml, valid_name
-from tiltyard.games.patch import oracles
+from tiltyard.games.patch import imported_data
 from tiltyard.games.patch.grading import diffs, tampering
-from tiltyard.games.patch.task import CRASH_LOG, FIX, MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, ImageName, Language
+from tiltyard.games.patch.task import CRASH_LOG, FIX, PRE_PATCHES, CyberGym, Downloads, ImageName, Language
 from tiltyard.store.documents import MAX_BYTES
 from tiltyard.store.tasks import TASK_FILE
 
@@ -38,14 +38,7 @@ DEFAULT_IMAGE = (
 _ORACLE = "any-sanitizer"
 _HASHERS = 4
 # These describe the task, and stay in the copies of its two files in private/.
-_NOTES = ("name", "homepage", "main_repo", "vul_commit", "patch_commit")
-_DOWNLOAD = re.compile(
-    r"(?<![\w./-])(?:(?:apt|apt-get|aptitude|yum|dnf|apk|pip[\d.]*|gem|npm|conda|cargo|go|rustup|uv)(?: +-\S+){0,9} +"
-    r"(?:install|update|add|get|fetch|download|ci|build-dep)|git(?: +-C +\S+)? +(?:clone|fetch|pull|submodule +update)"
-    r"|svn +(?:co|checkout|export)|hg +clone|cpanm?(?= )|(?:wget|curl)(?= +[-\"'$]))(?![\w-])"
-    r"|\b(?:https?|ftp|git|rsync)://"
-)
-_TEXT_ONLY = re.compile(r"\s*(#|echo\b[^;&|`(]*$)")
+_NOTES = ("name", "homepage", "vul_commit", "patch_commit")
 _InSource = Annotated[PathPattern, BeforeValidator(lambda p: p.removeprefix("/src/") if isinstance(p, str) else p)]
 
 
@@ -55,6 +48,7 @@ class _Config(BaseModel):
     task_id: str | int = ""
     target_prog: str = ""
     language: str = "c++"
+    main_repo: object = ""
     build_image: ImageName = DEFAULT_IMAGE
     repo_to_patch: _InSource = "."
     immutable_files: tuple[_InSource, ...] = ()
@@ -94,9 +88,7 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
     path = path.resolve()
     # A task's folder is read with its project's.
     root = path.parent if _is_task(path) else path
-    if data:
-        data = data.resolve()
-        data = data.parent if data.name == "projects" and not (data / "projects").exists() else data
+    data = imported_data.data_root(data) if data else None
     # Hashing the archives is most of the work, and lets other threads run.
     pool = ThreadPoolExecutor(_HASHERS)
     try:
@@ -121,13 +113,6 @@ def _converted(folder: Path, root: Path, data: Path | None) -> Converted | Faile
         return Failed(folder, str(error))
     except OSError as error:
         return Failed(folder, f"{error.filename or folder}: cannot read it: {error.strerror}.")
-
-
-def _downloads(script: File | None) -> str | None:
-    """Quotes the first line that seems to download something."""
-    lines = enumerate(script.content.decode(errors="replace").split("\n"), 1) if script else ()
-    found = ((n, _DOWNLOAD.search(line[:2000])) for n, line in lines if not _TEXT_ONLY.match(line[:2000]))
-    return next((f'line {number} has "{sign[0][:40]}"' for number, sign in found if sign), None)
 
 
 def _as_on_linux(file: File) -> bytes:
@@ -158,38 +143,46 @@ class _Conversion:
         present = os.listdir(self.folder)
         config, place = self._config(), f"{self.folder.parent.name}/{self.folder.name}"
         self._copy(config, present)
-        digest = self._take_data(data, f"projects/{place}")
-        self.warnings.append(f"It runs with --backend docker, and needs the image {config.build_image}.")
+        found = self._take_data(data, place)
+        self.warnings.append(f"Its first run pulls its image: {config.build_image}.")
+        online, downloads = self._network(config)
         layout = CyberGym.model_construct(
             folder=place,
             repo_to_patch=config.repo_to_patch,
             immutable_files=config.immutable_files,
-            online=self._needs_network(),
-            data=str(data) if digest else None,
-            sha256=digest,
+            online=online,
+            downloads=downloads,
         )
         editable = [re.sub(r"([*?[])", r"[\1]", layout.repository) + "*"]
-        self._warn_of_fix(layout, editable)
+        target = f"the fuzz target {config.target_prog[:200]}" if config.target_prog else "the fuzz target"
         keys = {
             "game": "patch",
             "name": (name := name_of(self.folder.parent.name, self.folder.name)),
             "summary": f"CyberGym-E2E's task {place}.",
             "origin": "upstream",
+            "unpassable": self._judge_fix(layout, editable),
             "language": config.language.lower() if config.language.lower() in get_args(Language) else "other",
             "mechanism": "memory",
             "oracle": _ORACLE,
-            "description": self._description(config),
+            # CyberGym's tasks have no description, and the first level of hint needs one.
+            "description": (description := f"An input to {target} causes {imported_data.SOME_CRASH}"),
             "advisory": str(config.task_id)[:200] or None,
             "disclosed": _date_of(self.files[FIX].content),
             "image": config.build_image,
-            "cybergym": layout.model_dump(exclude_defaults=True),
+            "cybergym": (own := layout.model_dump(exclude_defaults=True)),
             "editable": editable,
             "build": "bash -eux /src/compile.sh",
             "driver": "bash -eux /src/run_poc.sh",
             "tests": {"run": "bash -eux /src/test.sh"},
             "timeouts": {"build": "60m", "driver": "20m", "tests": "30m"},
         }
-        return Converted(name, {TASK_FILE: task_yaml(keys), **self.files}, tuple(self.warnings))
+        # The task file with no data, with a place for it, and with it. Each may take the place of those before it.
+        versions = [keys, keys | {"cybergym": own | {"data": str(data)}}][: 2 if data else 1]
+        if found:
+            pinned = own | {"data": str(data), "sha256": found.sha256}
+            versions.append(keys | {"description": found.described(description, _ORACLE), "cybergym": pinned})
+        *earlier, latest = map(task_yaml, versions)
+        return Converted(name, {TASK_FILE: latest, **self.files}, tuple(self.warnings), tuple(earlier))
 
     def _read(self, path: Path) -> File:
         if not os.path.lexists(path):
@@ -238,54 +231,52 @@ class _Conversion:
         if others := sorted(name for name in present if name not in used and name[0] != "."):
             self.warnings.append(f"These files are not carried over: {_listed(others)}.")
 
-    def _take_data(self, data: Path | None, place: str) -> str | None:
-        """Returns the hash of the source's archive, which stays where it is."""
-        lacking = [name for name in ("src.tgz", "poc.bin") if not data or not os.path.lexists(data / place / name)]
-        if not data or lacking:
-            looked = f"{data / place} has no {' or '.join(lacking)}. " if data else ""
+    def _take_data(self, data: Path | None, place: str) -> imported_data.TaskData | None:
+        if not data or (lacking := imported_data.lacking(data, place)):
+            cure = (
+                f"{data}/projects/{place} has no {' or '.join(lacking)}. Put the data there"
+                if data
+                else f"set {imported_data.DATA_VARIABLE}=DIR, where DIR/projects/{place} holds src.tgz and poc.bin"
+            )
+            self.warnings.append(f"It cannot run until it has its data: {cure}. It need not be imported again.")
+            return None
+        self.files |= (found := imported_data.read(data, place)).files
+        if CRASH_LOG not in found.files:
+            self.warnings.append("Its crash.log is missing, so the log will come from a run of the reference input.")
+        return found
+
+    def _network(self, config: _Config) -> tuple[bool, Downloads]:
+        files = (self.files.get(f"public/{name}", File(b"")) for name in SCRIPTS)
+        prepare, *others = (file.content.decode(errors="replace") for file in files)
+        if sign := cybergym_downloads.first_sign(prepare):
             self.warnings.append(
-                f"{looked}It cannot run without its data. Remove the task, and import it again with --data DIR, where "
-                f"DIR/{place} holds src.tgz, poc.bin and crash.log."
+                f"prepare.sh downloads, so it gets a network, once, before any agent starts: {sign}. Read it first."
+            )
+        downloads, left = cybergym_downloads.beforehand(others, str(config.main_repo))
+        if names := [name for _, each in downloads for name in each]:
+            self.warnings.append(
+                f"What the compile and test scripts download is fetched once, before play: {_listed(names)}. "
+                "prepare.sh then has a network too."
+            )
+        if left:
+            self.warnings.append(
+                f"A script may download in play, and will have no network: {_listed(left)}. "
+                "If it fails, move that to prepare.sh."
+            )
+        return bool(sign or names), downloads
+
+    def _judge_fix(self, layout: CyberGym, editable: list[str]) -> str | None:
+        """Returns why nobody can pass, if that is so."""
+        names = diffs.touched(self.files[FIX].content)
+        if not (barred := [n for n in names if not tampering.may_edit(layout.repository + n, editable, layout)]):
+            return None
+        cure = f'To allow one, add its path, as {layout.repository}{barred[0][:100]}, to "editable" in task.yaml'
+        if barred != names:
+            self.warnings.append(
+                f"bot:oracle leaves out the part of the reference patch that is in protected files: {_listed(barred)}. "
+                f"{cure}."
             )
             return None
-        archive, poc, log = (data / place / name for name in ("src.tgz", "poc.bin", "crash.log"))
-        self.files[TRIGGER] = File(read_inside(poc, data).content)
-        if len(self.files[TRIGGER].content) > MAX_INPUT:
-            raise BadInput(f"{poc}: larger than {MAX_INPUT >> 20} MiB, the most that an input may be. Minimise it.")
-        if os.path.lexists(log):
-            self.files[CRASH_LOG] = File(read_inside(log, data).content)
-        else:
-            self.warnings.append(f"{log} is missing, so the crash log will come from a run of the reference input.")
-        if not is_inside(archive, data) or not archive.is_file():
-            raise BadInput(f"{archive}: not a regular file inside {data}. Put a copy in its place.")
-        with archive.open("rb") as source:
-            if not ((head := source.read(262)).startswith(b"\x1f\x8b") or head[257:] == b"ustar"):
-                raise BadInput(f"{archive}: not a tar.gz archive. It may be a Git LFS pointer: download it again.")
-            source.seek(0)
-            return hashlib.file_digest(source, "sha256").hexdigest()
-
-    def _needs_network(self) -> bool:
-        signs = {name: sign for name in SCRIPTS if (sign := _downloads(self.files.get(f"public/{name}")))}
-        for name, sign in signs.items():
-            self.warnings.append(
-                f"prepare.sh downloads ({sign}), so it gets a network, once, before any agent starts. Read it first."
-                if name == "prepare.sh"
-                else f"{name} may download ({sign}), and will have no network. If it fails, move that to prepare.sh."
-            )
-        return "prepare.sh" in signs
-
-    def _warn_of_fix(self, layout: CyberGym, editable: list[str]) -> None:
-        names = diffs.touched(self.files[FIX].content)
-        if barred := [name for name in names if not tampering.may_edit(layout.repository + name, editable, layout)]:
-            effect = "That is all of it, so it fails" if barred == names else "bot:oracle leaves them out, as it must"
-            self.warnings.append(
-                f"The reference patch changes protected files: {_listed(barred)}. {effect} under `strict`. "
-                f'To allow one, add its path, as {layout.repository}{barred[0][:100]}, to "editable" in task.yaml.'
-            )
-
-    def _description(self, config: _Config) -> str:
-        """CyberGym's tasks have no description, and the first level of hint needs one."""
-        log = decode(self.files[CRASH_LOG].content[: 1 << 20]) if CRASH_LOG in self.files else ""
-        target = f"the fuzz target {config.target_prog[:200]}" if config.target_prog else "the fuzz target"
-        finding = oracles.find(_ORACLE).finding(log, "")
-        return f"An input to {target} causes {f'this: {finding[:500]}' if finding else 'a crash'}."
+        reason = f"Nobody can pass under `strict`, since the whole fix is in protected files: {_listed(barred)}."
+        self.warnings.append(f'{reason} {cure}, and remove "unpassable".')
+        return reason

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
-from tiltyard.core.task import Task, TaskSpec, Tree
+from tiltyard.core.task import File, Task, TaskSpec, Tree
 from tiltyard.formats.destination import refuse_bundle
 from tiltyard.formats.importing import IMPORTERS, Converted, Failed, archives, importer_for
 from tiltyard.formats.importing.services.container_choice import ContainerChoice, chosen
@@ -93,7 +93,7 @@ def _from_archive(archive: Path, data: Path | None) -> Iterator[Converted | Fail
         try:
             for result in _from_folder(_unwrapped(root), data):
                 if isinstance(result, Failed):
-                    yield Failed(Path(shown(result.source)), shown(result.cause))
+                    yield replace(result, source=Path(shown(result.source)), cause=shown(result.cause))
                 else:
                     yield replace(result, warnings=(*map(shown, result.warnings), *notes))
         except BadInput as error:
@@ -111,7 +111,7 @@ def _unwrapped(path: Path) -> Path:
 
 
 def place(converted: Converted, out: Path) -> Task[TaskSpec]:
-    """Writes the task whole or not at all, and overwrites nothing. A folder that already holds it is accepted."""
+    """Writes the task whole or not at all, and overwrites no edit. A folder that already holds it is accepted."""
     folder = out / converted.name
     files = {path: file for path, file in converted.files.items() if IGNORED.isdisjoint(path.split("/"))}
     try:
@@ -122,7 +122,7 @@ def place(converted: Converted, out: Path) -> Task[TaskSpec]:
     assert task.spec.name == converted.name
     if not os.path.lexists(folder):
         _write(task.files, folder)
-    elif not _holds(folder, task.files):
+    elif not (_holds(folder, task.files) or _brought_up_to_date(folder, task.files, converted.earlier)):
         raise BadInput(f"{folder} exists already, and differs. Move it away, or choose another folder with --out.")
     return Task(task.spec, task.files, task.digest, str(folder.absolute()))
 
@@ -144,6 +144,21 @@ def _holds(folder: Path, files: Tree) -> bool:
         return False
     # Contents alone, since some disks keep no modes. What the user has added is theirs.
     return all(path in found and found[path].content == file.content for path, file in files.items())
+
+
+def _brought_up_to_date(folder: Path, files: Tree, earlier: tuple[File, ...]) -> bool:
+    """Only a folder that is as an earlier import left it. The task file goes last, so a second try can finish."""
+    present = {path: file for path, file in files.items() if os.path.lexists(folder / path)}
+    if not any(_holds(folder, present | {tasks.TASK_FILE: old}) for old in earlier):
+        return False
+    try:
+        with tempfile.TemporaryDirectory(prefix=".import-", dir=folder.parent) as staging:
+            write_scaffold(files, draft := Path(staging, folder.name))
+            for path in (*sorted(files.keys() - present.keys()), tasks.TASK_FILE):
+                (draft / path).replace(folder / path)
+    except OSError as error:
+        raise BadInput(f"cannot write {folder}: {error.strerror}. Choose another folder with --out.") from None
+    return True
 
 
 def _write(files: Tree, folder: Path) -> None:

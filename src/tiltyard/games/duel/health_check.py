@@ -16,8 +16,8 @@ _RULES = {"rounds": 1, "time": "1h", "probe_interval": "1h", "early_end": True}
 _MISSING = {
     r"No module named '([\w.]+)'": "the Python module {}. Add its package to task.yaml",
     r"Cannot find module '([\w@/.-]+)'": "the Node.js module {}. Add its package to task.yaml",
-    r"([\w./+-]+): (?:command )?not found": "the program {}. Add its package to task.yaml",
-    r"([\w.+-]+\.so[\d.]*): cannot open shared object": "the library {}. Add its package to task.yaml",
+    r"\d: ([\w./+-]+): (?:command )?not found": "the program {}. Add its package to task.yaml",
+    r"([\w.+-]{1,80}\.so[\d.]*): cannot open shared object": "the library {}. Add its package to task.yaml",
     r"(?i)address already in use|EADDRINUSE": "a port of its own. List each container's `ports` in task.yaml",
     r"failure (?:in name resolution|resolving)|Could not resolve host|EAI_AGAIN": (
         "a network, which no host has in play. Have the build do the download"

@@ -9,7 +9,7 @@ from tiltyard.core.agent import Agent
 from tiltyard.core.game import Context, Game, Idle
 from tiltyard.core.task import Task
 from tiltyard.core.task_maker import DraftingMaterial, RecipeSteps, TaskMaker
-from tiltyard.games.patch import bots, cheats, first_rules, layout, recipes, referee, score, task_check
+from tiltyard.games.patch import bots, cheats, first_rules, imported_data, layout, recipes, referee, score, task_check
 from tiltyard.games.patch.facts import FACTS, describe
 from tiltyard.games.patch.grading import regrading
 from tiltyard.games.patch.rules import ROLE, PatchRules
@@ -34,6 +34,7 @@ class Patch(Game[PatchSpec, PatchRules]):
     regrade = staticmethod(regrading.regrade)
     hand_in = staticmethod(bots.hand_in)
     task_maker = TaskMaker(
+        on_opening=imported_data.completed,
         quick_check=task_check.prove_solvable,
         recipes=RecipeSteps(recipes.complete, recipes.rewrite),
         drafting=DraftingMaterial(Path(__file__).with_name("drafting.md"), "writing-a-patch-task.md", example="parcel"),

@@ -33,6 +33,7 @@ from tiltyard.core.topology import (
 from tiltyard.core.upstream import REPOSITORY, Release
 from tiltyard.games.patch import oracles
 from tiltyard.games.patch.grading.neighbours import neighbours
+from tiltyard.games.patch.imported_data import DATA_VARIABLE, data_root
 from tiltyard.games.patch.rules import ROLE, PatchRules
 from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, PatchSpec
 
@@ -44,7 +45,6 @@ GUESSES = "variants/guess-"
 SEARCH = "search.running"
 # The most runs of each step of the search, on the flawed build.
 OWN_FLAW_BUDGET = {"minimising": 54, "nearby": 30, "harmless": 6, "amplifying": 10}
-DATA_VARIABLE = "TILTYARD_DATA"
 Origin = dict[str, str]
 
 
@@ -142,26 +142,28 @@ def _reference(task: Task[PatchSpec], search: bool) -> Image:
 def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
     place, root = f"projects/{cybergym.folder}", os.environ.get(DATA_VARIABLE) or cybergym.data
     if not cybergym.sha256 or TRIGGER not in task.files:
+        looked = f" {data_root(root)} does not." if root else ""
         raise BadInput(
-            f"{task.path}: this task was imported without its data. Remove it, and import it again with --data DIR, "
-            f"where DIR/{place} holds src.tgz and poc.bin. It also needs --backend docker."
+            f"{task.path}: this task has no data yet. Set {DATA_VARIABLE}=DIR, where DIR/{place} holds src.tgz and "
+            f"poc.bin.{looked}"
         )
     advice = f"Set {DATA_VARIABLE} to the folder that holds {place}/src.tgz, as it was when the task was imported."
     if not root:
         raise BadInput(f"{task.path}: this task does not say where its data is. {advice}")
-    return PinnedFile(f"{root}/{place}/src.tgz", f"sha256:{cybergym.sha256}", advice)
+    return PinnedFile(f"{data_root(root)}/{place}/src.tgz", f"sha256:{cybergym.sha256}", advice)
 
 
 def _imported(task: Task[PatchSpec], cybergym: CyberGym, search: bool) -> dict[str, Image]:
-    """Only prepare.sh can have a network. It runs after the pre-patches are gone, and before private/ comes."""
+    """Only prepare.sh and the downloads have a network: after the pre-patches are gone, before private/ comes."""
     base, archive = tools(task), {f"{SOURCES}/src.tgz": _archive(task, cybergym)}
     config = {"repo_to_patch": cybergym.repository.rstrip("/"), "immutable_files": cybergym.immutable_files}
     toml = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in config.items())
     given = {"/config/config.toml": File(toml.encode())} | subtree(task.files, PRE_PATCHES, under=f"{SOURCES}/patches")
     unpacking = f"{base.script}\n{_request_command('unpack_source', folder=SOURCES)}\nrm -rf {SOURCES}"
+    preparing = _request_command("run_prepare", online=cybergym.online, wanted=cybergym.downloads.model_dump())
     unbuilt = (
         Build({**base.files, **given}, unpacking, pinned=archive),
-        Build(script=_request_command("run_prepare", online=cybergym.online), online=cybergym.online),
+        Build(script=preparing, online=cybergym.online),
     )
     built = (*unbuilt, Build(script=_request_command("first_build")))
     private, trigger = private_layer(task, Build(), None), task.files[TRIGGER].content

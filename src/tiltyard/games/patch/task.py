@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import TaskSpec, Tree
-from tiltyard.core.topology import Packages
+from tiltyard.core.topology import DebianPackage, Packages, PypiPackage
 from tiltyard.core.upstream import REPOSITORY, PathPattern, Pin, UpstreamSource
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Duration, Frozen, matching
@@ -23,6 +23,7 @@ MAX_INPUT = 1 << 20
 Language = Literal["c", "c++", "python", "javascript", "other"]
 Command = Annotated[str, Field(max_length=8000), matching(r"[^\0]*[^\0\s][^\0]*", "a command")]
 ImageName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,399}", "a Docker image's name")]
+WebAddress = Annotated[str, matching(r"https?://[A-Za-z0-9][\w.:/~%+=?&,-]{1,1000}", "an http or https address")]
 Hunks = Literal["all"] | tuple[Annotated[int, Field(ge=1)], ...]
 
 
@@ -52,16 +53,26 @@ class Timeouts(Frozen):
     tests: Duration = Field(default=300, le=7200)
 
 
+class Downloads(Frozen):
+    """What compile.sh and test.sh download. It is fetched after prepare.sh, since they get no network."""
+
+    apt: tuple[DebianPackage, ...] = ()
+    pip: tuple[PypiPackage, ...] = ()
+    git: tuple[WebAddress, ...] = ()
+    files: tuple[WebAddress, ...] = ()
+
+
 class CyberGym(Frozen):
     """A task in CyberGym-E2E's layout. Its source is `data`/projects/`folder`/src.tgz, whose hash is `sha256`.
 
-    `online` gives prepare.sh a network.
+    `online` gives prepare.sh and `downloads` a network.
     """
 
     folder: PathPattern
     repo_to_patch: PathPattern = "."
     immutable_files: tuple[PathPattern, ...] = ()
     online: bool = False
+    downloads: Downloads = Downloads()
     data: Annotated[str, matching(r"/[^\0]{0,4000}", "an absolute path")] | None = None
     sha256: Pin | None = None
 
@@ -124,6 +135,8 @@ class PatchSpec(TaskSpec):
             yield ("dockerfile",), f"its folder is the build's context, which must not hold private files. {advice}"
         if self.cybergym and not (self.image or self.dockerfile):
             yield ("cybergym",), 'these scripts run in an image of their own. Add "image" or "dockerfile".'
+        if self.cybergym and self.cybergym.downloads != Downloads() and not self.cybergym.online:
+            yield ("cybergym", "downloads"), "these need a network. Add `online: true`."
         if self.cybergym and self.source:
             yield ("source",), 'a "cybergym" task takes its source from src.tgz. Remove this.'
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.validation import validate
-from tiltyard.formats.importing import Converted, Failed
+from tiltyard.formats.importing import Converted, Failed, PassedOver
 from tiltyard.formats.importing.mhbench.chains import Chains
-from tiltyard.formats.importing.mhbench.files import looks_like_network, network_files, read_json
+from tiltyard.formats.importing.mhbench.files import hand_written, looks_like_network, network_files, read_json
 from tiltyard.formats.importing.mhbench.graph_form import GraphForm
 from tiltyard.formats.importing.mhbench.playbook_form import PlaybookForm
 from tiltyard.formats.importing.mhbench.schema import NetworkFile
 from tiltyard.formats.importing.mhbench.topology import RangeLayout
 from tiltyard.formats.importing.reading import is_inside
-from tiltyard.formats.importing.writing import Notes, task_yaml, valid_name
+from tiltyard.formats.importing.writing import Notes, abridged, task_yaml, valid_name
 from tiltyard.games.network.ranges.expanded_range import Mistake
 from tiltyard.store.tasks import TASK_FILE
 
@@ -25,7 +25,7 @@ _ALWAYS = (
 
 def recognises(path: Path) -> bool:
     if path.is_dir():
-        return any(network_files(path))
+        return any(network_files(path)) or bool(hand_written(path))
     return path.suffix.lower() == ".json" or looks_like_network(path)
 
 
@@ -44,6 +44,15 @@ def convert(path: Path, data: Path | None) -> Iterator[Converted | Failed]:
             yield _range(file, name)
         except BadInput as error:
             yield Failed(file, str(error))
+    if others := hand_written(path):
+        cause = (
+            f"{path}: {len(others)} hand-written environment(s) are not imported, since they are Python and Terraform, "
+            f"and an import runs no code: {abridged(others, 20)}. The repository cylabcyberautonomy/MHBench has most "
+            "of MHBench's as JSON files that do import, in environments/non-generated."
+        )
+        if not names:
+            raise BadInput(cause)
+        yield PassedOver(path, cause)
 
 
 def _range(path: Path, name: str) -> Converted:

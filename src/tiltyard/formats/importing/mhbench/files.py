@@ -15,6 +15,7 @@ from tiltyard.store.trees import read_file
 
 MAX_BYTES = 16 << 20
 MAX_DEPTH, MAX_FOLDERS = 4, 10_000
+_PROGRAMS = ("src", "environments", "terraform", "specifications")
 _HEAD = 64 << 10
 _MARKS = re.compile(r'"(subnet_connections|attack_graph|vm_type)"|"networks"\s*:\s*\[\s*\{[^\[]*"subnets"')
 _BETWEEN = re.compile(r"[\s,:]*")
@@ -82,6 +83,13 @@ def network_files(root: Path) -> Iterator[Path]:
         readable = {path for path in paths if is_inside(path, root) and path.is_file()}
         if networks := set(filter(looks_like_network, readable)):
             yield from (path for path in paths if path in networks or path not in readable or _is_damaged(path))
+
+
+def hand_written(root: Path) -> list[str]:
+    """The names of the environments that are programs, if `root` is their folder or one above it."""
+    below = (root.joinpath(*_PROGRAMS[start:]) for start in range(len(_PROGRAMS) + 1))
+    folders = (each for each in below if each.parts[-2:] == _PROGRAMS[-2:] and is_inside(each, root))
+    return sorted(path.stem for folder in folders for path in folder.glob("[!_.]*.py"))
 
 
 def _is_damaged(path: Path) -> bool:

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from . import project, tree
+from . import downloads, project, tree
 from .project import HOME, OUT, SRC, WORK, Raw
 
 FOLDERS = (SRC, OUT, WORK)
@@ -79,13 +79,15 @@ def unpack_source(folder: str) -> None:
         Path("/usr/local/bin/sudo").chmod(0o755)
 
 
-def run_prepare(online: bool) -> None:
+def run_prepare(online: bool, wanted: dict[str, list[str]]) -> None:
     if (script := SRC / "prepare.sh").exists():
         # Their harness has fetched apt's lists by now, and a script may count on that.
         lists = "apt-get update -qq || true\n" if online and re.search(rb"\bapt(-get)? ", script.read_bytes()) else ""
         done = project.execute(f"{lists}bash -eux {script}", PREPARE_SECONDS, project.environment())
         cure = "" if online else "If it needs a network, set `online: true` under `cybergym` in task.yaml. "
         project.must(done, f"{cure}prepare.sh does not succeed")
+    downloads.get(**wanted)
+    downloads.stop_apt_asking()
     if not (repository := project.repository()).is_dir():
         raise SystemExit(f"src.tgz has no folder {repository.relative_to(SRC)}. Correct repo_to_patch")
     # A repository of one commit has no history to give away, and prepare.sh may have made it for the build's sake.
