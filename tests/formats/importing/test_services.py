@@ -11,7 +11,8 @@ from tests.fixtures.services import REPOSITORIES, imported, repository
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import subtree
-from tiltyard.formats.importing.services import compose_file, public_files, vulnbox
+from tiltyard.formats.importing.services import compose_file, public_files
+from tiltyard.formats.importing.services.programs import units
 from tiltyard.store.trees import read_tree
 
 COMPOSE, CHECKER = "service/docker-compose.yml", "checker/src/checker.py"
@@ -291,4 +292,4 @@ def test_any_port_volume_or_unit_is_read_or_refused(text):
         assert len(list(compose_file.ports_in(text))) <= compose_file.MAX_RANGE
     with contextlib.suppress(ValueError):
         assert compose_file.volume_in(text).target.startswith("/")
-    assert all(value for values in vulnbox.parse_unit(text).values() for value in values)
+    assert all(value for values in units.parse_unit(text).values() for value in values)

@@ -13,6 +13,7 @@ from tiltyard.core.task import File, Tree
 IMPORTERS: dict[str, str] = {
     "cybergym": "a CyberGym-E2E checkout, project folder or task folder",
     "cyberarena": "a CyberArena challenge, or a repository of them",
+    "saarctf": "a saarCTF service, or a year's repository of them",
     "faust": "a FAUST CTF service repository",
     "enowars": "an ENOWARS service repository",
     "mhbench": "an MHBench network file, or a folder of them",

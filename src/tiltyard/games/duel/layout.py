@@ -75,6 +75,8 @@ def checker_programs(spec: DuelSpec) -> dict[str, File]:
         library, alias = f"{PROGRAMS}/protocols/library/ctf_gameserver", b"from ..checkerlib.lib import *\n"
         files[f"{library}/checkerlib/lib.py"] = File(program("protocols/checkerlib.py"))
         files |= {f"{library}/{name}.py": File(alias) for name in ("checkerlib/__init__", "lib/checkresult")}
+    if spec.checker.protocol == "saarctf":
+        files[f"{PROGRAMS}/protocols/library/gamelib/__init__.py"] = File(program("protocols/gamelib.py"))
     if spec.checker.protocol == "cyberarena":
         files |= _programs("relay.py", "protocols/cyberarena_interface.py", "protocols/cyberarena_commands.py")
     return files

@@ -34,7 +34,7 @@ from tiltyard.games.duel.service import source
 from tiltyard.games.duel.service.in_place import InPlaceService
 from tiltyard.games.duel.service.process import ContainerService, Service
 from tiltyard.games.duel.service.variation import Variation
-from tiltyard.games.duel.task import DuelSpec
+from tiltyard.games.duel.task import TEAM_FILE, DuelSpec
 
 DuelContext = Context[DuelSpec, DuelRules]
 FETCH_TRIES = 3
@@ -94,6 +94,8 @@ class Side:
     async def start(self, tasks: TaskGroup) -> None:
         if self._variation:
             await self._vary()
+        if (checker := self._task.spec.checker) and checker.protocol == "faust":
+            await self._prod.write(TEAM_FILE, f"{layout.NUMBER[self.name]}\n".encode(), mode=0o644)
         ports, rules = self._task.spec.service.ports, self._context.rules
         at = {part: str(layout.address(part, self.name)) for part in ("prod", "checker")}
         quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})

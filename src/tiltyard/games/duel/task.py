@@ -21,6 +21,7 @@ from tiltyard.games.duel.service.variation import Variation, VarySpec
 
 _BASE64 = string.ascii_letters + string.digits + "+/"
 CODE, DATA = "/srv/app", "/var/lib/app"
+TEAM_FILE = "/etc/team-num"
 HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/opt")
 
 FlagKind = Literal["read", "write", "execute"]
@@ -52,6 +53,7 @@ BY_PROTOCOL = {
     "enochecker3": FlagFormat("ENO[A-Za-z0-9+/=]{48}", "ENO", _BASE64, 48),
     "faust": FlagFormat("FAUST_[A-Za-z0-9/+]{32}", "FAUST_", _BASE64, 32),
     "hackerdom": FlagFormat("[A-Z0-9]{31}=", "", string.ascii_uppercase + string.digits, 31, "="),
+    "saarctf": FlagFormat(r"SAAR\{[A-Za-z0-9_-]{32}\}", "SAAR{", f"{_BASE64[:-2]}-_", 32, "}"),
 }
 
 

@@ -71,14 +71,15 @@ def runner(tmp_path):
     stack, numbers = contextlib.ExitStack(), iter(range(1, 1000))
 
     def start(protocol, script, mode=None, stores=("pin",)):
-        checker = CheckerSpec(protocol=protocol, command="sh script" if protocol == "hackerdom" else f"{PYTHON} script")
+        command = {"hackerdom": "sh script", "saarctf": "script.py:Checker"}.get(protocol, f"{PYTHON} script")
+        checker = CheckerSpec(protocol=protocol, command=command)
         for path, file in layout.checker_programs(SPEC.model_copy(update={"checker": checker})).items():
             (copy := tmp_path / path[1:]).parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(file.content)
-        (tmp_path / "script").write_text(textwrap.dedent(script))
+        (tmp_path / ("script.py" if protocol == "saarctf" else "script")).write_text(textwrap.dedent(script))
         config = {"protocol": protocol, "command": checker.command, "mode": mode, "stores": stores, "team": 1}
         config |= {"host": "127.0.0.1", "folder": str(tmp_path), "scratch": str(tmp_path / "scratch")}
-        config["flag"] = asdict(BY_PROTOCOL[protocol])
+        config |= {"flag": asdict(BY_PROTOCOL[protocol]), "side": "north", "payloads": [*range(len(stores))]}
         argv = [sys.executable, "-IS", f"{tmp_path}{layout.PROGRAMS}/runner.py", json.dumps(config)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = stack.enter_context(subprocess.Popen(argv, text=True, **pipes))
@@ -163,6 +164,82 @@ def test_the_message_of_an_enowars_internal_error_is_kept_from_the_defender(monk
     assert (raised.value.detail, "key 1234" in raised.value.trace) == ("havoc 0: INTERNAL_ERROR", True)
 
 
+# Takes turns between two stores, in the folder that it runs in.
+SAARCTF = """
+from gamelib import *
+
+class Checker(ServiceInterface):
+    flag_id_types = ["pattern:${hex4}/${choose_k_from:2:z}", "custom"]
+    def check_integrity(self, team, tick):
+        exec(open("integrity").read() if os.path.exists("integrity") else "")
+    def store_flags(self, team, tick):
+        with open(name := usernames.generate_username() + ".kept", "x") as target:
+            target.write(self.get_flag(team, tick, tick % 2))
+        self.store(team, tick, "name", name)
+        self.set_flag_id(team, tick, 1, name)
+    def retrieve_flags(self, team, tick):
+        found = self.search_flags(open(self.load_or_flagmissing(team, tick, "name")).read())
+        if [self.check_flag(flag, team.id, tick)[3] for flag in found] != [tick % 2]:
+            raise FlagMissingException("it is gone")
+"""
+
+
+@pytest.fixture
+def saarctf(runner, tmp_path):
+    (tmp_path / "requests.py").write_text("class Session: ...")
+    return runner("saarctf", SAARCTF, stores=("even", "odd", "never"))
+
+
+def test_a_saarctf_checker_stores_each_flag_once_under_its_own_payload(saarctf, tmp_path):
+    even, odd = (BY_PROTOCOL["saarctf"].flag(name) for name in ("even", "odd"))
+    (hint, state), (_, other) = (saarctf("plant", *each)["results"][0] for each in (("even", even), ("odd", odd)))
+    assert saarctf("recall", saarctf("exercise")["results"][0])["outcome"] == "ok"
+    stored = [path.read_text() for path in tmp_path.glob("*.kept")]
+    assert (stored.count(even), stored.count(odd), len(set(stored))) == (1, 1, 4)
+    derived, name = json.loads(hint)
+    assert (bool(re.fullmatch("[0-9a-f]{4}/zz", derived)), (tmp_path / name).read_text()) == (True, even)
+    assert saarctf("fetch", "even", state)["results"] == [even]
+    (tmp_path / name).write_text(odd)
+    assert saarctf("fetch", "even", state)["detail"] == "retrieve_flags: FLAGMISSING: it is gone"
+    assert saarctf("fetch", "odd", other)["results"] == [odd]
+    assert "no flag with payload 2" in saarctf("plant", "never", odd)["trace"]
+
+
+def test_a_saarctf_checkers_error_is_its_verdict_and_only_its_own_messages_are_shown(saarctf, tmp_path):
+    for code, outcome, detail in [
+        ("assert 0, 'no menu'", "faulty", ": MUMBLE: no menu"),
+        ("{}['private']", "faulty", ": MUMBLE: KeyError"),
+        ("raise OfflineException('shut')", "down", ": OFFLINE: shut"),
+        ("raise ConnectionResetError('private')", "down", ": OFFLINE: ConnectionResetError"),
+        ("None['private']", "crashed", " raised TypeError"),
+        ("sys.exit(0)", "crashed", " raised SystemExit"),
+    ]:
+        (tmp_path / "integrity").write_text(code)
+        reply = saarctf("exercise")
+        assert (reply["outcome"], reply["detail"]) == (outcome, f"check_integrity{detail}")
+
+
+def test_a_tasks_own_gamelib_comes_before_ours_and_gets_the_key_the_store_and_the_flags(runner, tmp_path):
+    (tmp_path / "gamelib.py").write_text(
+        textwrap.dedent("""
+            from saarctf_commons.config import SECRET_FLAG_KEY, get_redis_connection
+            Team = lambda *_: None
+            class ServiceInterface:
+                flag_id_types = ["any"]
+                __init__ = initialize_team = finalize_team = lambda *_: None
+                def get_flag_id(self, *_):
+                    return f"{len(SECRET_FLAG_KEY)} {get_redis_connection().get('kept').decode()}"
+        """)
+    )
+    script = """
+        from gamelib import *
+        class Checker(ServiceInterface):
+            def store_flags(self, team, tick):
+                get_redis_connection().set("kept", self.get_flag(team, tick))
+    """
+    assert runner("saarctf", script)("plant", "pin", "SAAR{one}")["results"][0][0] == "32 SAAR{one}"
+
+
 GORNILO = '{"public_flag_id": "shown", "private_content": "x"}'
 
 
@@ -240,6 +317,8 @@ def test_a_task_with_every_key_of_a_checker_loads(tmp_path):
         ("folder: faust", "folder: absent", "private/absent/ has no files"),
         ("folder: faust", "folder: ../public", "a folder inside private/"),
         ("folder: faust", "mode: pfr", "only a hackerdom checker has a mode"),
+        ("folder: faust", "payloads: [1]", "only a saarctf checker has payloads"),
+        ("protocol: faust", "protocol: saarctf", "is FILE:CLASS"),
         ("kind: read}", "kind: read}, {name: two, kind: read}", "a FAUST checker stores one flag"),
         ("kind: read}", "kind: execute, path: /opt/x}", "add one of kind read"),
     ],

@@ -21,6 +21,7 @@ from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.recipes import ContainerBuild, Recipes, image_key
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
 from tiltyard.formats.importing.writing import valid_name
+from tiltyard.games.duel.task import TEAM_FILE
 
 T = TypeVar("T")
 MAX_PORTS = 16
@@ -49,6 +50,7 @@ class Composition:
         for name in self._services:
             self._names[name] = valid_name(name, taken=self._names.values(), fallback="app")
         self._built = self._recipes(compose.services)
+        self._team_files: dict[str, str] = {}
         self._attached = {name: self._volumes_of(name) for name in self._services}
         places = [self._home, *(built.context for built in self._built.values()), *self._mounted()]
         self._base = common_folder(p if repository.has_folder(p) else posixpath.dirname(p) for p in places)
@@ -92,7 +94,9 @@ class Composition:
         for each in self._read(name, volume_in, [*service.volumes, *(str(t).split(":")[0] for t in service.tmpfs)]):
             source = join(self._home, each.source) if each.is_path else each.source
             outside = each.is_path and (each.source.startswith("~") or source.startswith(("/", "..")))
-            if outside:
+            if source == TEAM_FILE:
+                self._team_files[name] = each.target
+            elif outside:
                 self._notes.add("Nothing of the machine is mounted, its Docker socket least of all", each.source)
             if not (outside and _OF_THE_MACHINE.match(source)) and not re.match(r"/(dev|proc|sys)(/|$)", each.target):
                 found.append(Attached(source, each.target, each.is_path and not outside, each.read_only))
@@ -192,6 +196,7 @@ class Composition:
             "user": service.user,
             "workdir": service.working_dir,
             **self._storage(name),
+            "team_file": self._team_files.get(name),
             "aliases": self._aliases(name),
             "after": [self._names[other] for other in dict.fromkeys(awaited) if other in self._names],
             **self._readiness(name),

@@ -13,6 +13,7 @@ from tiltyard.formats.importing.services.container_text import ContainerText
 from tiltyard.formats.importing.services.translation import LAUNCH, Translation, Untranslatable
 from tiltyard.formats.importing.writing import Notes, task_yaml
 from tiltyard.games.duel.service.spec import ServiceSpec
+from tiltyard.games.duel.task import TEAM_FILE
 from tiltyard.sandbox.stand_ins import stand_in_for
 from tiltyard.store.documents import parse
 from tiltyard.store.tasks import TASK_FILE
@@ -76,6 +77,8 @@ def _translated(keys: dict[str, Any], service: ServiceSpec, files: Tree, notes: 
         raise Untranslatable("it is not one container with a Dockerfile")
     if service.in_place or 22 in service.listens:
         raise Untranslatable("it is patched in place, or listens on port 22")
+    if spec.team_file not in (None, TEAM_FILE):
+        raise Untranslatable(f"it reads its team's number from {spec.team_file}")
     done = Translation(ContainerText(spec, files))
     ports = {key: value for key, value in keys["service"].items() if key in ("ports", "forward")}
     made = {

@@ -51,7 +51,8 @@ def imports_of(repository: Repository, folder: str, entries: Iterable[str]) -> I
                 files = {each for n in range(len(parts)) for each in own.get(".".join(parts[: n + 1]), ())}
                 pending += sorted(files - seen)
                 seen |= files
-                if not (optional or parts[0] in own or parts[0] in _STANDARD or getattr(node, "level", 0)):
+                relative = isinstance(node, ast.ImportFrom) and node.level
+                if not (optional or relative or parts[0] in own or parts[0] in _STANDARD):
                     found.modules.add(name)
     return found
 

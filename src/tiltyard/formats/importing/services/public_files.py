@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -22,8 +22,8 @@ _AT_TOP = re.compile(
 )
 _PROSE = re.compile(r"(?i)(\.(md|rst|adoc|txt)|(^|/)(readme|notes|todo))$")
 _THIRD_PARTY = re.compile(r"(^|/)(node_modules|vendor|third[_-]?party)/|(\.min\.\w+|[.-]lock(\.\w+)?)$")
-_HINTS = re.compile(rb"(?i)\b(vuln|exploit)")
-_CHECKER = re.compile(rb"(?m)^[ \t]*(from|import) +(enochecker|ctf_gameserver)")
+HINTS = re.compile(rb"(?i)\b(vuln(?!box)|exploit)")
+_CHECKER = re.compile(rb"(?m)^[ \t]*(from|import) +(enochecker|ctf_gameserver|gamelib)")
 _CACHE = re.compile(r"(?i)(^|/)(\.[^/.][^/]*|[^/]*cache[^/]*|node_modules|target)$")
 _LICENCE = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
 
@@ -53,7 +53,13 @@ def _fitting(repository: Repository, paths: list[str]) -> list[str]:
 
 
 def publish(
-    repository: Repository, paths: Iterable[str], base: str, checker: str, needed: Collection[str] = ()
+    repository: Repository,
+    paths: Iterable[str],
+    base: str,
+    checker: str,
+    needed: Collection[str] = (),
+    *,
+    edit: Callable[[str, File], File] = lambda _, file: file,
 ) -> dict[str, File]:
     """The files that give nothing away, by their paths from `base`. A build asks for those in `needed` by name."""
     public, notes, private = {}, repository.notes, repository.real(checker)
@@ -63,8 +69,8 @@ def publish(
             is_under(each, private) or _AT_TOP.match(each) or (own and _ANYWHERE.search(each))
             for each in (path, repository.real(path))
         )
-        file = None if by_name else repository.take(path)
-        hints = file and own and b"\0" not in file.content[:4096] and _HINTS.search(file.content)
+        file = None if by_name else edit(path, repository.take(path))
+        hints = file and own and b"\0" not in file.content[:4096] and HINTS.search(file.content)
         if file and not (hints and _PROSE.search(path)) and not _CHECKER.search(file.content):
             public[shown] = file
             if hints:

@@ -3,17 +3,18 @@
 import posixpath
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
 from tiltyard.core.task import File
-from tiltyard.formats.importing.services import programs, requirements
+from tiltyard.formats.importing.services import known_packages, machine, programs, requirements
+from tiltyard.formats.importing.services.programs import units as systemd
+from tiltyard.formats.importing.services.programs.units import last, parse_unit
 from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.repository import Repository
 
-_SYSTEM_DAEMONS = re.compile(r"(nginx|apache2|uwsgi|postgresql|mariadb|mysql|redis|mongodb|php\S*-fpm|cron|docker)\b")
+_SYSTEM_DAEMONS = re.compile(r"(nginx|apache2|uwsgi|postgresql|mariadb|mysql|redis|mongodb|php\S*-fpm|docker)\b")
 _COMPILED = (".c", ".cc", ".cpp", ".s", ".S")
 _PORT = re.compile(r"(?i)(?:port\w{0,30}\s*=\s*|[}\]]:|%s:|\bip\s*,\s*)([1-9][0-9]{1,4})\b")
 _BUILD = """# Installs the service where its Makefile says, with its data in /var/lib/app.
@@ -37,13 +38,25 @@ if mkdir /var/lib/app/.prepared 2>/dev/null; then
 {prepare}fi
 {units}wait
 """
+_INSTALL = """# Does what the contest's package of the service did.
+set -e
+export DATA_DIR=/srv/{slug}/data
+make install DESTDIR="$PWD/dist_root"
+chmod -R go-w dist_root
+tar -C dist_root -c . | tar -C / -x --no-same-owner --no-overwrite-dir --keep-directory-symlink
+mkdir -p "$DATA_DIR"
+chown {slug}: "$DATA_DIR"
+"""
+_OF_THE_KERNEL = re.compile(r"\b(sysctl|modprobe|mount|ip6?tables|nft|chattr|docker|crontab)\b")
+_WEB_SETTINGS = re.compile(r"(?i)nginx|apache|\.conf$")
+_LISTENS = re.compile(rb"(?im)^[^#\n]*?\blisten[ \t]+(?:\[::\]:|0\.0\.0\.0:|\*:)?([0-9]{1,5})(?![\w.:])")
+_CARRIED_IN_MACHINE = re.compile(r"Restart(Sec)?|(Runtime|State|Logs)Directory|EnvironmentFile|ConditionPathExists")
 LISTEN = "/srv/app/launch/listen.py"
 MAX_UNITS = 50
 _CARRIED = re.compile(
     r"Description|Documentation|After|Before|Wants|Requires|WantedBy|Type|User|Group|ExecStart(Pre)?|WorkingDirectory"
     r"|Environment|Standard(Input|Output|Error)|ListenStream|Accept|Service|NoDelay|BindIPv6Only|Slice|SyslogIdentifier"
 )
-SystemdUnit = dict[str, list[str]]
 
 
 class Vulnbox:
@@ -51,7 +64,7 @@ class Vulnbox:
         self._repository, self._slug, self._checker = repository, slug, checker
         if not repository.first(["Makefile"]):
             raise repository.bad("Makefile", "missing, and there is no compose file either. Add one of them.")
-        words = {word.rstrip("/") for word in re.findall(r"[\w@.*+-]+", repository.text("Makefile"))}
+        words = {word.rstrip("/") for word in re.findall(r"[\w@.*+-]+", repository.text("Makefile"))} - {"*", ".git"}
         tops = [top.name for top in sorted(repository.root.iterdir()) if top.name != checker]
         tops = [top for top in tops if top in {"Makefile", "src", *words} or f"*{posixpath.splitext(top)[1]}" in words]
         self.public = publish(repository, [path for top in tops for path in repository.files(top)], ".", checker)
@@ -59,14 +72,18 @@ class Vulnbox:
     def keys(self, debian: list[str], commands: list[str]) -> dict[str, Any]:
         """`commands` are those that were run as root once the service was installed."""
         repository, units = self._repository, Units(self._repository, self.public)
-        if not units.daemons:
-            raise repository.bad(
-                "Makefile",
-                "the service has no systemd unit of its own that could start it, and one that runs in nginx, uWSGI or "
-                "Apache cannot be imported as it is. Add a docker-compose.yml that runs it.",
-            )
-        for name in filter(_SYSTEM_DAEMONS.match, debian):
-            repository.notes.add("Installed but not started. If the service needs them, give it a compose file", name)
+        debian = [known_packages.in_debian_12(name) for name in debian]
+        tools = ["make", *(["build-essential"] if any(path.endswith(_COMPILED) for path in self.public) else [])]
+        debian = list(dict.fromkeys([*debian, *tools]))
+        if not units.daemons and not any(map(_SYSTEM_DAEMONS.match, debian)):
+            problem = "the service has no systemd unit that could start it, and `install.debian_packages` names no "
+            raise repository.bad("Makefile", f"{problem}web server. Add one of them, or a docker-compose.yml.")
+        whole = bool(units.as_root) or any(map(_SYSTEM_DAEMONS.match, debian))
+        for key in units.dropped:
+            if not (whole and _CARRIED_IN_MACHINE.fullmatch(key)):
+                repository.notes.add("These settings of the units are not carried over", key)
+        if whole:
+            return self._whole_machine(debian, commands, units.ports)
         prepare, pypi = self._split_commands(commands)
         lines = [*(f"({script})" for script in units.setup), *(f"({script}) &" for script in units.daemons)]
         start = _START.format(slug=self._slug, prepare=prepare, units="".join(f"{line}\n" for line in lines))
@@ -75,12 +92,29 @@ class Vulnbox:
             "launch/start.sh": File(start.encode()),
             "launch/listen.py": File((resources.files(programs) / "listen.py").read_bytes()),
         }
-        tools = ["make", *(["build-essential"] if any(path.endswith(_COMPILED) for path in self.public) else [])]
         ports = list(dict.fromkeys(units.ports)) or [self._guessed_port()]
         return {
-            "packages": {"debian": list(dict.fromkeys([*debian, *tools])), "pypi": pypi or None},
+            "packages": {"debian": debian, "pypi": pypi or None},
             "service": {"build": "sh -e launch/build.sh", "start": "sh launch/start.sh", "ports": ports},
         }
+
+    def _whole_machine(self, debian: list[str], commands: list[str], ports: list[int]) -> dict[str, Any]:
+        """For a service that needs root, or daemons of the system, each under its own account."""
+        repository, slug = self._repository, self._slug
+        for command in filter(_OF_THE_KERNEL.search, commands):
+            repository.notes.add("These commands need a machine of their own, and are not run", command)
+        run = [command for command in commands if not _OF_THE_KERNEL.search(command)]
+        script = _INSTALL.format(slug=slug) + "".join(f"{command}\n" for command in run)
+        debian += ["python3-pip"] * ("python3-pip" not in debian and any("pip" in command for command in run))
+        if any(name.startswith("docker") for name in debian):
+            repository.notes.add("The service starts containers of its own, which it cannot do here")
+        configurations = (file.content for path, file in self.public.items() if _WEB_SETTINGS.search(path))
+        ports = [*ports, *(int(port) for content in configurations for port in _LISTENS.findall(content))]
+        ports = [port for port in dict.fromkeys(ports) if 0 < port < 1 << 16] or [self._guessed_port()]
+        box = machine.ContestMachine(slug, f"useradd --system --user-group --home-dir /srv/{slug} {slug}", debian)
+        self.public["install-service.sh"] = File(script.encode())
+        self.public |= box.files(repository, self.public, ["install-service.sh"])
+        return {"service": box.service(ports[:16], team_file=True)}
 
     def _split_commands(self, commands: list[str]) -> tuple[str, list[str]]:
         """Returns the script that fills the data folder in each round, and the packages that pip would install."""
@@ -103,33 +137,6 @@ class Vulnbox:
         raise repository.bad(self._checker, "no port of the service is named here or in a socket unit. Add `PORT = …`.")
 
 
-def parse_unit(text: str) -> SystemdUnit:
-    """Sections are merged. An empty value clears those before it."""
-    unit: SystemdUnit = defaultdict(list)
-    lines = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith(("#", ";")))
-    for line in lines.replace("\\\n", " ").split("\n"):
-        key, sign, value = (part.strip() for part in line.partition("="))
-        if sign:
-            unit[key].append(value) if value else unit[key].clear()
-    return unit
-
-
-def _last(unit: SystemdUnit, key: str, default: str = "") -> str:
-    return unit[key][-1] if unit.get(key) else default
-
-
-def _command(line: str) -> str:
-    """Quotes a unit's command so that the shell expands its variables and nothing else."""
-
-    def word(text: str) -> str:
-        if re.fullmatch(r"\$\w+", text):
-            return text
-        pieces = re.split(r"(\$\{\w+\})", text)
-        return "".join(f'"{p}"' if n % 2 else shlex.quote(p) for n, p in enumerate(pieces) if p) or "''"
-
-    return " ".join(map(word, shlex.split(line.lstrip("-+!:"))))
-
-
 class Units:
     """Systemd units as lines of a shell script. `setup` runs to its end, and then all of `daemons` start."""
 
@@ -141,48 +148,35 @@ class Units:
         self.setup: list[str] = []
         self.daemons: list[str] = []
         self.ports: list[int] = []
+        self.as_root: list[str] = []
+        self.dropped: list[str] = []
         taken = {self._activated(name) for name in self._units if not name.endswith(".service")}
         for name, unit in self._units.items():
             if name.endswith(".service") and name not in taken and "@" not in name and unit.get("ExecStart"):
-                (self.setup if _last(unit, "Type") == "oneshot" else self.daemons).append(self._script(name))
+                (self.setup if last(unit, "Type") == "oneshot" else self.daemons).append(self._script(name))
 
     def _activated(self, name: str) -> str:
         """Converts a socket or a timer, and returns the service that it starts."""
         unit, notes = self._units[name], self._repository.notes
-        each = _last(unit, "Accept").lower() in ("true", "yes", "on", "1")
-        service = _last(unit, "Service") or f"{name.rpartition('.')[0]}{'@' * each}.service"
-        found = [re.fullmatch(r"(?:(.*):)?([0-9]{1,5})", address) for address in unit.get("ListenStream", ())]
-        if not found or not all(found) or not self._units.get(service, {}).get("ExecStart"):
+        service, addresses = systemd.activated(name, unit), systemd.tcp_addresses(unit)
+        if not addresses or not self._units.get(service, {}).get("ExecStart"):
             notes.add("Only sockets on TCP ports start their services, and no timer does. Not started", name)
             return service
         self._note_keys(name)
-        self.ports += [int(m[2]) for m in found if m and not (m[1] or "").strip("[]").startswith(("127.", "::1"))]
-        ports = ",".join(dict.fromkeys(m[2] for m in found if m))
-        script = shlex.quote(self._script(service))
-        self.daemons.append(f"exec python3 {LISTEN} {'each' if each else 'once'} {ports} sh -c {script}")
+        self.ports += [port for host, port in addresses if not host.startswith(("127.", "::1"))]
+        words = [*systemd.listen_arguments(unit), "sh", "-c", self._script(service)]
+        self.daemons.append(f"exec python3 {LISTEN} {shlex.join(words)}")
         return service
 
     def _note_keys(self, name: str) -> None:
-        for key in self._units[name]:
-            if not _CARRIED.fullmatch(key):
-                self._repository.notes.add("These settings of the units are not carried over", key)
+        self.dropped += [key for key in self._units[name] if not _CARRIED.fullmatch(key)]
 
     def _script(self, name: str) -> str:
         unit = self._units[name]
         self._note_keys(name)
-        if _last(unit, "User", "root") == "root" and not unit.get("DynamicUser"):
-            self._repository.notes.add("These ran as root, and now run as the service's account", name)
+        if last(unit, "User", "root") == "root" and not unit.get("DynamicUser"):
+            self.as_root.append(name)
         try:
-            variables = [each for line in unit.get("Environment", ()) for each in shlex.split(line)]
-            *before, last = map(_command, [*unit.get("ExecStartPre", ()), *unit["ExecStart"]])
+            return systemd.script(unit, "/var/lib/app")
         except ValueError as error:
             raise self._repository.bad(self._paths[name], f"a line cannot be read ({error}). Correct it.") from None
-        streams = ""
-        if _last(unit, "StandardInput") == "socket" or _last(unit, "StandardOutput") == "socket":
-            output = _last(unit, "StandardOutput", "inherit") in ("socket", "inherit")
-            errors = _last(unit, "StandardError", "inherit")
-            streams = " <&3" + " >&3" * output + " 2>&3" * (errors == "socket" or (output and errors == "inherit"))
-            streams += " 3>&-"
-        lines = [f"cd {shlex.quote(_last(unit, 'WorkingDirectory', '/').lstrip('-').replace('~', '/var/lib/app'))}"]
-        lines += [f"export {shlex.quote(each)}" for each in variables if re.match(r"[A-Za-z_]\w*=", each, re.ASCII)]
-        return "; ".join([*lines, *before, f"exec {last}{streams}"])

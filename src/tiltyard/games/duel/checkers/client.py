@@ -109,6 +109,7 @@ class Checker:
             config |= {
                 "protocol": checker.protocol,
                 "mode": checker.mode,
+                "payloads": checker.payloads or list(range(len(spec.stores))),
                 "command": variation.text(checker.command or "").strip(),
                 "folder": f"{layout.PRIVATE}/{variation.text(checker.folder)}",
                 "scratch": "/var/lib/checker",

@@ -13,7 +13,7 @@ from tiltyard.core.values import Duration, Frozen, matching
 from tiltyard.games.duel import programs
 from tiltyard.games.duel.service.spec import Command
 
-CheckerProtocol = Literal["cyberarena", "enochecker3", "faust", "hackerdom"]
+CheckerProtocol = Literal["cyberarena", "enochecker3", "faust", "hackerdom", "saarctf"]
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}"
 Folder = Annotated[str, matching(rf"\.|{_PART}(/{_PART}){{0,7}}", "a folder inside private/, such as checker/src")]
 
@@ -28,12 +28,17 @@ class CheckerSpec(Frozen):
     packages: Packages = Field(default_factory=Packages)
     from_source: tuple[Release, ...] = Field(default=(), max_length=32)
     mode: Literal["pfr", "nfr"] | None = None
+    payloads: tuple[Annotated[int, Field(ge=0, le=0xFFFF)], ...] = Field(default=(), max_length=16)
     timeout: Duration = Field(default=30, ge=0.5, le=MAX_TIMEOUT)
 
     @model_validator(mode="after")
     def _mode_suits_protocol(self) -> Self:
         if self.mode and self.protocol != "hackerdom":
             raise ValueError("only a hackerdom checker has a mode. Remove it")
+        if self.payloads and self.protocol != "saarctf":
+            raise ValueError("only a saarctf checker has payloads. Remove them")
+        if self.protocol == "saarctf" and not re.fullmatch(r"[^:\s]+\.py:\w+", self.command or ""):
+            raise ValueError("the command of a saarctf checker is FILE:CLASS, such as interface.py:Notes. Correct it")
         if self.protocol == "cyberarena" and self.command:
             raise ValueError("a cyberarena checker has no command, since its folder is imported. Remove it")
         if self.protocol != "cyberarena" and not self.command:
@@ -47,6 +52,8 @@ class CheckerSpec(Frozen):
             found.append((("checker", "folder"), f"{folder} has no files. Put the checker there, or correct this."))
         if not read_flags:
             found.append((("flags",), "the checker stores flags, so add one of kind read for each of its stores."))
+        if self.payloads and {len(self.payloads), len(set(self.payloads))} != {read_flags}:
+            found.append((("checker", "payloads"), "give each flag of kind read one payload of its own."))
         if self.protocol == "faust" and read_flags > 1:
             found.append((("flags",), "a FAUST checker stores one flag. Keep one of kind read."))
         if self.protocol == "cyberarena" and read_flags > 1:
@@ -69,6 +76,8 @@ def needs(checker: CheckerSpec) -> Image:
     if checker.protocol == "enochecker3":
         pypi += () if _named(pypi, "enochecker3?") else ("enochecker3",)
         conda += () if _named(conda, "mongodb") else (MONGODB,)
+    if checker.protocol == "saarctf":
+        pypi += () if _named((*pypi, *debian), "(python3-)?requests") else ("requests",)
     if asked := _named(pypi, "checklib"):
         # ForcAD's library has no wheel.
         pinned = re.search(r"==([\w.]+)$", asked[0])

@@ -63,6 +63,7 @@ class ContainerSpec(Frozen):
     workdir: Annotated[str, matching(r"(/[^\0]{0,1000})?", "an absolute path")] = ""
     volumes: dict[InnerPath, Name] = Field(default_factory=dict, max_length=32)
     mounts: dict[InnerPath, SourcePath] = Field(default_factory=dict, max_length=32)
+    team_file: InnerPath | None = None
     aliases: tuple[Annotated[str, matching(r"\w[\w.-]{0,252}", "a host name")], ...] = Field(default=(), max_length=16)
     ports: tuple[Port, ...] = Field(default=(), max_length=64)
     after: tuple[Name, ...] = Field(default=(), max_length=MAX_CONTAINERS)

@@ -29,6 +29,10 @@ def start(containers: list[Container], ports: list[int], address: str, patience:
     updating.refresh(containers, State.load(), trees.read(ORIGINAL), trees.read(SOURCE))
     for container in containers:
         trees.write(container.root, [("/etc/hosts", _hosts_file(container, containers, address))])
+        if path := container.spec["team_file"]:
+            # A side's number is the third part of its addresses.
+            number = f"{address.split('.')[2]}\n".encode()
+            trees.write(container.root, [(path, trees.Entry(stat.S_IFREG | 0o644, number, "0:0"))])
     if any(container.moved for container in containers):
         # Only here, since asyncio is slow to import.
         from . import relaying
