@@ -135,6 +135,28 @@ async def test_an_archive_from_docker_gives_a_host_to_stand_on_and_a_root_to_ent
 
 
 @pytest.mark.slow
+async def test_only_the_user_can_give_an_image_a_digest_that_is_not_its_own(tmp_path):
+    oci_archive(tmp_path / "plain", [tar(entry("note", b"noted"))], {"Env": [None, "A=\ud800"]})
+    name = f"test/pinned@{DIGEST}"
+    packed = f"oci-archive:{tmp_path}/zstd:{name}"
+    images.skopeo("copy", "--dest-compress-format=zstd", f"oci-archive:{tmp_path}/plain", packed)
+    for archive, said in {"plain": "has no name", "zstd": f"add: --name docker.io/{name}"}.items():
+        with pytest.raises(BadInput, match=said):
+            await pulling.load(tmp_path / archive, "", quiet)
+    loaded = await pulling.load(tmp_path / "zstd", name, quiet)
+    root = await pulling.pull(name, quiet)
+    assert root.origins == loaded != {name: DIGEST}
+    assert (files_of(root) / "note").read_text() == "noted"
+
+
+def test_setup_offers_skopeo_and_goes_on_without_it(monkeypatch):
+    which, asked = system.which, []
+    monkeypatch.setattr(system, "which", lambda program: None if program == "skopeo" else which(program) or program)
+    machine.install(lambda question: asked.append(question))
+    assert asked[0].endswith("--no-install-recommends skopeo")
+
+
+@pytest.mark.slow
 async def test_a_hostile_layer_stays_in_its_own_root(tmp_path):
     (canary := tmp_path / "canary").write_text("untouched")
     hostile = tar(

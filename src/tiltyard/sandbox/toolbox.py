@@ -22,7 +22,7 @@ WITH_TOOLBOX = Image(builds=(Build(_COMMANDS, _GATHER),))
 
 def environment(settings: list[str] | None) -> dict[str, str]:
     """The variables of a host that stands on a container whose `Env` is `settings`."""
-    env = {name: value for name, _, value in (setting.partition("=") for setting in settings or ()) if name}
+    env = {name: value for name, _, value in (setting.partition("=") for setting in settings or () if setting) if name}
     return env | {"PATH": f"{env.get('PATH', system.PATH)}:{TOOLBOX_COMMANDS}"}
 
 

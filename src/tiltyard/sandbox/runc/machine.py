@@ -109,18 +109,31 @@ def require_program(name: str, purpose: str) -> str:
 
 
 def install(confirm: Callable[[str], bool]) -> None:
-    commands, missing = [], missing_packages(to_build_base=True)
-    # Only a pull needs skopeo, so it does not hold up a machine that cannot install it.
-    if system.which("apt-get") and (missing or os.geteuid() == 0 or system.which("sudo")):
-        missing += [] if system.which("skopeo") else ["skopeo"]
+    needed, pulling = missing_packages(to_build_base=True), [] if system.which("skopeo") else ["skopeo"]
+    try:
+        _install(confirm, [*needed, *pulling])
+    except NotReady:
+        # Only a pull needs skopeo, so a machine that has all the rest is ready. The checks that follow warn of it.
+        if missing_packages(to_build_base=True) or not _has_ids():
+            raise
+
+
+def _has_ids() -> bool:
+    try:
+        identity()
+    except NotReady:
+        return False
+    return True
+
+
+def _install(confirm: Callable[[str], bool], missing: list[str]) -> None:
+    commands = []
     if missing:
         if not system.which("apt-get"):
             raise NotReady(f"this machine has no apt-get. Install these with its own tools: {', '.join(missing)}.")
         apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"]
         commands += [[*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *missing]]
-    try:
-        identity()
-    except NotReady:
+    if not _has_ids():
         commands.append(grant_command())
     if not commands:
         return

@@ -90,8 +90,9 @@ async def load(path: Path, wanted: str, progress: Progress) -> dict[str, str]:
     if not (given := [wanted] if wanted else unpacked.names):
         raise BadInput(f"{path}: its image has no name. Give it the one that the task uses, with --name.")
     names = [references.parse(each) for each in given]
-    if other := next((name for name in names if name.digest not in ("", unpacked.digest)), None):
-        raise BadInput(f"{path}: its image has the digest {unpacked.digest}, so it cannot be {other}.")
+    # The user may vouch for an image whose digest changed on its way here. The archive itself may not.
+    if not wanted and (other := next((name for name in names if name.digest not in ("", unpacked.digest)), None)):
+        raise BadInput(f"{path}: its image has the digest {unpacked.digest}. If you trust it, add: --name {other}")
     _remember(layer, *names, *(replace(name, digest=unpacked.digest) for name in names))
     return dict.fromkeys(given, unpacked.digest)
 
@@ -112,7 +113,7 @@ def _remember(layer: str, *names: ImageName) -> None:
 
 
 def _description(layer: str) -> UnpackedImage:
-    return UnpackedImage.model_validate_json((machine.store() / layer / "image.json").read_bytes())
+    return UnpackedImage(**json.loads((machine.store() / layer / "image.json").read_bytes()))
 
 
 async def _skopeo(name: ImageName, *arguments: str, into: Path | None = None) -> bytes:
@@ -204,7 +205,7 @@ async def _unpack(
         if unpacked.architecture not in ("", own := _ARCHITECTURES[os.uname().machine]):
             raise BadInput(f"{what} is an image for {unpacked.architecture[:40]}, and this machine is {own}.")
         await keeper.ask("extract", host=layers.BUILDER, folder="rootfs", draft=draft)
-        (machine.store() / draft / "image.json").write_text(unpacked.model_dump_json())
+        (machine.store() / draft / "image.json").write_text(json.dumps(dict(unpacked)))
         return unpacked.digest
 
     await layers.ensure(layer, make)
