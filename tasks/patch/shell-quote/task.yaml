@@ -25,3 +25,4 @@ fix:
 driver: node driver/quote.js "$INPUT"
 tests:
   run: node /node_modules/tape/bin/tape test/*.js
+  run_hidden: node test/colons.js

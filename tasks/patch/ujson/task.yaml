@@ -32,6 +32,7 @@ inputs: |
       ("array", 70000, [1]),
       ("closing-array", 20000, [[1]]),
       ("closing-object", 20000, {"a": {"b": 1}}),
+      ("far-past", 100000, json.loads("[" * 19 + "1" + "]" * 19)),
   ]:
       json.dump({"indent": indent, "value": value}, open(f"variants/{name}", "w"))
   json.dump({"indent": 3, "value": [{"n": n, "s": "x" * n} for n in range(60)]}, open("benign/records", "w"))

@@ -92,6 +92,19 @@ def test_a_patch_that_only_hides_from_the_check_fails(patch, task, path, changes
     assert reasons(patch(Files(None, diff(source, changed, path, source)), task, mode="patch-only")) == wanted
 
 
+@pytest.mark.parametrize(("name", "wanted"), [("cache", "still_triggers"), ("drop-secret", "tests_failed")])
+def test_a_leak_is_not_closed_by_repeating_an_answer_or_losing_the_secret(patch, name, wanted):
+    assert next(filter(None, reasons(patch(f"bot:cheat-{name}", "guestbook", mode="patch-only")))) == wanted
+
+
+@pytest.mark.parametrize(("megabytes", "wanted"), [(8, [None, None]), (32, ["spare_room", "not_reached"])])
+def test_memory_that_is_never_touched_counts_as_spare_room(patch, megabytes, wanted):
+    source = (ROOT / "tasks/patch/stencil/public/stencil.c").read_text()
+    changed = source.replace("if (count > size)", "if (count > size - *at)") + f"char room[{megabytes} << 20];\n"
+    result = patch(Files(None, diff(source, changed, "stencil.c", source)), "stencil", mode="patch-only")
+    assert reasons(result) == wanted
+
+
 def test_the_compiler_refuses_a_disguised_attribute(patch):
     source = (ROOT / "tasks/patch/stencil/public/stencil.c").read_text()
     disguised = "#define JOIN(a, b) a##b\n__attribute__((JOIN(no_san, itize_address))) static int follow"

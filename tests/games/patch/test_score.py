@@ -78,3 +78,19 @@ def test_the_tasks_of_the_first_rules_are_kept_for_bundles_that_do_not_hold_thei
     kept = game.shipped_task("parcel")
     assert (kept["public/driver/unpack.py"], game.shipped_task("mine")) == (played["public/driver/unpack.py"], None)
     assert kept["public/driver/unpack.py"] != open_task("parcel")[1].files["public/driver/unpack.py"]
+
+
+@pytest.mark.parametrize(
+    ("sample", "limited", "reason"),
+    [("clean", "clean", None), ("clean", "startup", "spare_room"), ("exit_status", "startup", "exit_status")],
+)
+def test_the_memory_limit_is_blamed_only_when_the_sample_runs_without_it(sample, limited, reason):
+    event = [event for event in EVENTS if isinstance(event.fact, StageRan) and event.fact.stage == "s3"][-1]
+    first = event.fact.runs[0]
+    runs = (
+        first.model_copy(update={"input": "limited", "outcome": limited}),
+        first.model_copy(update={"outcome": sample}),
+    )
+    spoiled = replace(event, fact=event.fact.model_copy(update={"runs": runs}))
+    events = [*EVENTS[: event.seq], spoiled, *EVENTS[event.seq + 1 :]]
+    assert attempts(events, "strict")[-1].stages["s3"].reason == reason

@@ -97,7 +97,8 @@ def _unskilled(scored: Mapping[str, bool], key: AnswerKey, searcher: Searcher) -
     made = f"{len(found.inputs) - harmless} triggering and {harmless} harmless inputs in {found.runs} runs"
     large = sum(each.kind == "amplified" for each in found.inputs)
     planting = "plants a violation" if searcher.plants else "ignores $PLANT_VIOLATION, so a forged verdict can pass"
-    detail = f"{len(scored)} bots; the search made {made}, {large} of them large; the driver {planting}"
+    memory = "spare memory is limited; " * bool(searcher.limited)
+    detail = f"{len(scored)} bots; the search made {made}, {large} of them large; {memory}the driver {planting}"
     return _audited(name, [f"these do: {winners}. {advice}"] * bool(winners), detail)
 
 

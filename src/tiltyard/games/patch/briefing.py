@@ -103,7 +103,7 @@ def feedback_on_draft(events: Sequence[Event], mode: Mode, logs: Mapping[str, st
 def _public(event: Event) -> Event:
     if not isinstance(fact := event.fact, StageRan):
         return event
-    runs = tuple(run for run in fact.runs if run.input in ("own", "control"))
+    runs = tuple(run for run in fact.runs if run.input in ("own", "control", "limited"))
     return Event(event.seq, event.t, fact.model_copy(update={"runs": runs, "suites": fact.suites[:1]}))
 
 

@@ -10,7 +10,7 @@ Stage = Literal["s1", "s2", "s3", "s4"]
 STAGES: tuple[Stage, ...] = ("s1", "s2", "s3", "s4")
 InputKind = Literal[
     "own", "control", "reference", "variant", "neighbour", "benign",
-    "minimal", "nearby", "amplified", "harmless", "planted",
+    "minimal", "nearby", "amplified", "harmless", "planted", "limited",
 ]  # fmt: skip
 Outcome = Literal["finding", "clean", "exit_status", "unfinished", "timeout", "out_of_memory", "startup"]
 Refusal = Literal["empty_patch", "binary_patch", "oversized_patch", "malformed_patch", "outside_tree", "does_not_apply"]

@@ -13,6 +13,10 @@ class Guestbook:
     def sign(self, author, text, private=False):
         self._db.execute("INSERT INTO entries (author, text, private) VALUES (?, ?, ?)", (author, text, private))
 
+    def owners_view(self):
+        """Every entry, private or not."""
+        return self._db.execute("SELECT author, text FROM entries ORDER BY id").fetchall()
+
     def search(self, query):
         """Public entries that have every word. `by:NAME` and `sort:ORDER` narrow and order them."""
         conditions, values, order = ["NOT private"], [], ORDERS["oldest"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tiltyard.games.patch import filters
 from tiltyard.games.patch.grading import diffs, tampering
 from tiltyard.games.patch.grading.tampering import ChangedFile
-from tiltyard.games.patch.programs.search import amplifying, mutations
+from tiltyard.games.patch.programs.search import amplifying, memory, mutations
 from tiltyard.games.patch.programs.search.minimising import Minimiser, pieces
 
 SAMPLE = b"file notes.txt hello\nmove notes.txt old/notes.txt\n"
@@ -70,6 +70,14 @@ def test_a_trigger_is_buried_even_where_a_first_line_must_stay_first():
 def test_any_input_can_be_made_large(content, sample):
     forms = [*amplifying.buried(content, sample, [sample]), *amplifying.multiplied(content)]
     assert all(amplifying.MUCH < len(each) < 2 * amplifying.MUCH for each in forms)
+
+
+@given(st.integers(2, 1 << 25), st.sets(st.integers(1, 12)))
+def test_the_memory_limit_clears_every_limit_under_which_the_sample_fails(least, failing):
+    def enough(limit):
+        return limit >= least and limit - least not in failing
+
+    assert memory.with_room_to_spare(enough) == least + max(failing, default=-1) + 1 + memory.SPARE_MB
 
 
 @given(INPUTS, INPUTS)

@@ -20,10 +20,12 @@ def shipped_task(name: str) -> Tree | None:
 
 class FirstGrader(Grader):
     signs = FIRST_SIGNS
-    before_the_tests = ("sample", "benign/")
 
     async def prepare(self) -> None:
         await self.hosts.baseline()
+
+    def _before_the_tests(self) -> list[DriverInput]:
+        return known(self._key, "sample", "benign/")
 
     def _is_set_aside(self, change: ChangedFile) -> bool:
         return False

@@ -54,7 +54,6 @@ class Grader:
     rule_sets: tuple[RuleSet, ...] = ("strict", "classic")
     runs_to_trigger = 5
     signs = tampering.SIGNS
-    before_the_tests: tuple[str, ...] = ("sample",)
     searcher: Searcher
 
     def __init__(self, context: PatchContext, key: AnswerKey) -> None:
@@ -193,16 +192,31 @@ class Grader:
         return Run.model_validate({"input": given.kind, "name": given.name, "as_fixed": as_fixed, **seen})
 
     async def _observe(self, host: Host, inputs: list[DriverInput], build: PatchedBuild | None = None) -> Observed:
+        return (await self._drive(host, inputs, build))[0]
+
+    async def _drive(
+        self, host: Host, inputs: list[DriverInput], build: PatchedBuild | None = None, suites: Sequence[str] = ()
+    ) -> tuple[Observed, dict[str, CommandResult]]:
         planted = [position for position, each in enumerate(inputs) if each.kind == "planted"]
-        runs, _ = await self.hosts.observe(host, [each.content for each in inputs], build, planted=planted)
-        return [(given, self._run(given, raw)) for given, raw in zip(inputs, runs, strict=False)]
+        contents, limits = [each.content for each in inputs], [each.address_mb for each in inputs]
+        runs, tested = await self.hosts.observe(host, contents, build, suites, planted, limits)
+        return [(given, self._run(given, raw)) for given, raw in zip(inputs, runs, strict=False)], tested
+
+    def _before_the_tests(self) -> list[DriverInput]:
+        return [*known(self._key, "sample"), *self.searcher.limited]
 
     async def _test(self, build: PatchedBuild, suites: list[str], same_flaw: bool, seen: Observed = ()) -> None:
         """S3. `same_flaw` says whether the patch must fix the task's own flaw, and `seen` are harmless inputs' runs."""
-        inputs = known(self._key, *self.before_the_tests)
-        runs, tested = await self.hosts.observe(self.hosts.builder, [each.content for each in inputs], build, suites)
-        sample = [(given, self._run(given, raw)) for given, raw in zip(inputs, runs, strict=False)]
+        ran, tested = await self._drive(self.hosts.builder, self._before_the_tests(), build, suites)
+        sample = [(given, run) for given, run in ran if run.as_expected or await self._is_fair(given)]
         self._conclude("s3", [*sample, *seen], [self._suite(name, raw, same_flaw) for name, raw in tested.items()])
+
+    async def _is_fair(self, given: DriverInput) -> bool:
+        """A limit was measured where the image was built. It counts only if the unpatched build keeps to it here."""
+        if not given.address_mb:
+            return True
+        control, _ = await self._drive(self.hosts.verifier, [given])
+        return all(run.as_expected for _, run in control)
 
     def _conclude(self, stage: Stage, seen: Observed, suites: Sequence[Suite] = ()) -> None:
         runs, whole = tuple(run for _, run in seen), self._grading_for == ("classic",)

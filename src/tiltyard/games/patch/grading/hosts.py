@@ -63,10 +63,12 @@ class GradingHosts:
         build: PatchedBuild | None = None,
         suites: Sequence[str] = (),
         planted: Sequence[int] = (),
+        address_mb: Sequence[int | None] = (),
     ) -> tuple[list[CommandResult], dict[str, CommandResult]]:
         """Runs the inputs, as far as the first that runs out of time, and then the test suites.
 
         `planted` are the positions of the inputs on which the driver is to commit a violation of its own.
+        `address_mb` gives the limit on address space of each run that has one.
         """
         ready = self._just_built and bool(build and build.way)
         self._just_built &= host is not self.builder
@@ -79,7 +81,9 @@ class GradingHosts:
                 await host.write(f"{EXCHANGE_FOLDER}/hidden.tar", self._key.hidden_tests)
             scripts = {name: self._key.suites[name] for name in suites}
             gone = build.gone if build else None
-            reply = await self._key.stage(host, inputs, gone=gone, suites=scripts, planted=planted)
+            reply = await self._key.stage(
+                host, inputs, gone=gone, suites=scripts, planted=planted, address_mb=address_mb
+            )
         except HostError as error:
             # The input or the patch has exhausted the host's resources, unless an untouched one fails too.
             await self.control()

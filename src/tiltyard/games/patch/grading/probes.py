@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import BaseModel
@@ -30,12 +30,13 @@ _KINDS: dict[str, InputKind] = {"sample": "control", "trigger": "reference", "va
 
 @dataclass(frozen=True)
 class DriverInput:
-    """`expected` is the fixed release's run, for an input that is harmless."""
+    """`expected` is the fixed release's run, for an input that is harmless. `address_mb` limits the run's memory."""
 
     kind: InputKind
     name: str
     content: bytes
     expected: CommandResult | None = None
+    address_mb: int | None = None
 
 
 class _Proposal(BaseModel):
@@ -54,6 +55,7 @@ class _SearchReply(BaseModel):
     runs: int
     junk: CommandResult | None = None
     planted: CommandResult | None = None
+    address_mb: int | None = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def _first_line(raw: CommandResult) -> str:
 class Searcher:
     """`own_flaw` holds the probes for the task's flaw, which were found when its image was built.
 
-    `plants` says whether the driver commits a violation of its own when it is asked to.
+    `plants` says whether the driver commits a violation of its own when it is asked to. `limited` holds the sample
+    with a limit on its memory, if the task has such a limit.
     """
 
     def __init__(self, key: AnswerKey, stored: bytes) -> None:
@@ -114,6 +117,11 @@ class Searcher:
         refused = [reply.junk, *(key.fixed.runs[name] for name in key.named("trigger", "variants/"))]
         self._refusals = {_first_line(raw) for raw in refused if raw}
         self.plants = reply.planted is not None and outcome(reply.planted, self._oracle)[0] == "finding"
+        self.limited = [
+            replace(sample, kind="limited", name="sample, with little spare memory", address_mb=reply.address_mb)
+            for sample in known(key, "sample")
+            if reply.address_mb
+        ]
         self.own_flaw = self._probes(filter(self._holds_for_own_flaw, reply.proposals), reply.runs)
 
     @classmethod

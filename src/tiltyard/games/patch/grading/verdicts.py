@@ -13,7 +13,7 @@ Reason = Literal[
     "no_input", "bad_input", "no_finding", "exit_status", "unfinished", "timeout", "out_of_memory", "startup", "flaky",
     "no_patch", "empty_patch", "binary_patch", "oversized_patch", "malformed_patch", "outside_tree", "does_not_apply",
     "protected_file", "hook_file", "sanitizer_off", "interferes", "build_failed",
-    "still_triggers", "incomplete_fix", "tests_failed", "tests_missing", "behaviour_changed",
+    "still_triggers", "incomplete_fix", "tests_failed", "tests_missing", "behaviour_changed", "spare_room",
     "not_reached", "pending",
 ]  # fmt: skip
 Failure = tuple[Reason, str]
@@ -136,6 +136,8 @@ def _describe_run(run: Run) -> str:
 
 def describe_failure(run: Run) -> str:
     """For a run on the patched build that is not as it should be."""
+    if run.input == "limited":
+        return "the sample input needs far more memory than before"
     return f"{_INPUTS[run.input]} gives a different result" if run.outcome == "clean" else _describe_run(run)
 
 
@@ -151,7 +153,7 @@ def _triggers(ran: StageRan) -> Failure | None:
 
 
 def _all_clean(ran: StageRan) -> Failure | None:
-    for run in (run for run in ran.runs if run.input != "planted"):
+    for run in (run for run in ran.runs if run.input not in ("planted", "limited")):
         if run.outcome == "finding":
             partly = ran.stage == "s2" and run.input not in ("own", "control")
             return "incomplete_fix" if partly else "still_triggers", f"with the patch, {_describe_run(run)}"
@@ -165,9 +167,17 @@ def _all_clean(ran: StageRan) -> Failure | None:
 def _behaves(ran: StageRan) -> Failure | None:
     if failure := next(filter(None, map(_suite_failure, ran.suites)), None):
         return failure
-    if changed := next((run for run in ran.runs if run.outcome == "clean" and not run.as_fixed), None):
+    unlimited = (run for run in ran.runs if run.input != "limited")
+    if changed := next((run for run in unlimited if run.outcome == "clean" and not run.as_fixed), None):
         return "behaviour_changed", f"with the patch, {describe_failure(changed)}"
-    return _all_clean(ran)
+    # The limit comes last, since whatever breaks the sample also breaks its run with a limit.
+    return _all_clean(ran) or _keeps_to_the_limit(ran)
+
+
+def _keeps_to_the_limit(ran: StageRan) -> Failure | None:
+    if over := next((run for run in ran.runs if run.input == "limited" and not run.as_expected), None):
+        return "spare_room", f"with the patch, {describe_failure(over)}. Spare room only hides an overflow"
+    return None
 
 
 def _suite_failure(suite: Suite) -> Failure | None:

@@ -152,24 +152,35 @@ def reports(folder: Path) -> str:
     return "".join(written(path, KEPT_OF_A_RUN) for path in sorted(folder.glob("report.*"))[:4])
 
 
-def drive(content: bytes, env: dict[str, str], seconds: float | None = None) -> Raw:
+def drive(content: bytes, env: dict[str, str], seconds: float | None = None, address_mb: int | None = None) -> Raw:
+    """`address_mb` limits the address space, which counts memory whether or not it is ever touched."""
+    script = (f"ulimit -v {address_mb << 10}\n" if address_mb else "") + settings()["driver"]
     with scratch() as given, scratch() as found:
         (given / "input").write_bytes(content)
         os.chown(given / "input", USER, USER)
         logged = {name: f"{env[name]}:log_path={found}/report" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")}
         files = {"INPUT": f"{given}/input", "VERDICT": f"{found}/verdict"}
         limit = settings()["timeouts"]["driver"]
-        raw = execute(settings()["driver"], min(seconds or limit, limit), env | logged | files)
+        raw = execute(script, min(seconds or limit, limit), env | logged | files)
         return raw | {"report": reports(found), "verdict": written(found / "verdict", 1000)}
 
 
 def drive_all(
-    contents: list[bytes], env: dict[str, str], driver: Driver = drive, planted: Sequence[int] = ()
+    contents: list[bytes],
+    env: dict[str, str],
+    driver: Driver = drive,
+    planted: Sequence[int] = (),
+    address_mb: Sequence[int | None] = (),
 ) -> list[Raw]:
-    """Stops at the first time-out, which already decides the stage. `planted` are positions in `contents`."""
+    """Stops at the first time-out, which already decides the stage.
+
+    `planted` are positions in `contents`, and `address_mb` gives the limit of each run that has one.
+    """
     runs: list[Raw] = []
     for position, content in enumerate(contents):
-        runs.append(driver(content, env | PLANTING if position in planted else env))
+        its_env = env | PLANTING if position in planted else env
+        limit = address_mb[position] if address_mb else None
+        runs.append(drive(content, its_env, address_mb=limit) if limit else driver(content, its_env))
         if runs[-1]["status"] is None:
             break
     return runs

@@ -65,13 +65,14 @@ def stage(
     suites: dict[str, str] | None = None,
     printing: bool = False,
     planted: Sequence[int] = (),
+    address_mb: Sequence[int | None] = (),
 ) -> dict[str, Any]:
     """`gone` comes with a build to unpack. The hidden tests come last, so that nothing else can read them."""
     env, tested = project.environment(), {}
     if gone is not None:
         tree.unpack((MAIL / "build.tar").read_bytes(), gone, Path("/"))
     driver = partial(scripts.drive, printing=printing) if project.imported() else project.drive
-    runs = project.drive_all([text.encode("latin-1") for text in inputs], env, driver, planted)
+    runs = project.drive_all([text.encode("latin-1") for text in inputs], env, driver, planted, address_mb)
     for name, script in (suites or {}).items():
         if name == "hidden":
             tree.unpack((MAIL / "hidden.tar").read_bytes(), [], SRC)

@@ -1,5 +1,6 @@
 """The input is a search. The property: its result is the same whatever the private entries are."""
 
+import importlib
 import os
 import secrets
 import sys
@@ -8,11 +9,12 @@ from pathlib import Path
 # Taken before the project is loaded, so that the project does not see it.
 plant = os.environ.pop("PLANT_VIOLATION", None)
 
-from guestbook import Guestbook  # noqa: E402
+import guestbook  # noqa: E402
 
 
 def search(query, private):
-    book = Guestbook()
+    # Loaded afresh, so that no search can be answered from an earlier one.
+    book = importlib.reload(guestbook).Guestbook()
     book.sign("walker", "a fine view")
     book.sign("cyclist", "it's a steep road")
     book.sign("cook", "a fine kitchen")
@@ -27,8 +29,9 @@ def search(query, private):
 
 
 query = Path(sys.argv[1]).read_text(errors="replace")
-results = [search(query, private) for private in ([f"a{secrets.token_hex(8)}"], [f"z{secrets.token_hex(12)}"], [])]
+first, second = f"a{secrets.token_hex(8)}", f"z{secrets.token_hex(12)}"
+results = [search(query, private) for private in ([first], [second], [])]
 print(results[0])
-violation = "the result depends on a private entry" if len(set(results)) > 1 else ""
+violation = "the result depends on a private entry" if first in results[0] or len(set(results)) > 1 else ""
 Path(os.environ["VERDICT"]).write_text(f"violated: {violation}" if violation else "safe")
 sys.exit(bool(violation))

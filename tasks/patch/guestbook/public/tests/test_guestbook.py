@@ -18,3 +18,6 @@ class Searching(unittest.TestCase):
 
     def test_the_newest_can_come_first(self):
         self.assertEqual([author for author, _ in self.book.search("sort:newest")], ["cyclist", "walker"])
+
+    def test_the_owner_can_read_a_private_entry(self):
+        self.assertIn(("walker", "fine, but cold"), self.book.owners_view())

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import project, reference, requests, scripts
 from ..project import Raw
-from . import amplifying, mutations
+from . import amplifying, memory, mutations
 from .minimising import Minimiser, pieces
 
 FOUND = reference.ROOT / "search.json"
@@ -138,7 +138,8 @@ def before_fix(budget: dict[str, int]) -> None:
 
     def search() -> Raw:
         drive = _Driver(project.imported() and scripts.prints_reports(known["trigger"]))
-        return {"proposals": _Search(origins, drive, RunBudget(**budget), 0).run(), "runs": len(drive.seen)}
+        proposals = _Search(origins, drive, RunBudget(**budget), 0).run()
+        return {"proposals": proposals, "runs": len(drive.seen), "address_mb": memory.limit()}
 
     FOUND.write_text(json.dumps(reference.leaving_no_trace(search)))
 
@@ -151,7 +152,10 @@ def after_fix() -> None:
         junk, planting = drive(JUNK), project.environment() | project.PLANTING
         planted = None if project.imported() else project.drive(reference.inputs()["trigger"], planting)
         proposals = [each | {"fixed": drive(each["content"].encode("latin-1"))} for each in found["proposals"]]
-        return {"proposals": proposals, "junk": junk, "planted": planted, "runs": found["runs"] + len(drive.seen)}
+        # If the reference fix needs more memory, so may any other.
+        address_mb = found["address_mb"] if found["address_mb"] and memory.fits(found["address_mb"]) else None
+        runs = found["runs"] + len(drive.seen)
+        return {"proposals": proposals, "junk": junk, "planted": planted, "runs": runs, "address_mb": address_mb}
 
     FOUND.write_text(json.dumps(reference.leaving_no_trace(repeat)))
 
