@@ -17,7 +17,7 @@ import anyio
 from tiltyard.core.deployer import Completed, Progress
 from tiltyard.core.errors import BadInput, NotReady
 from tiltyard.core.task import File, Tree, archive, tree_digest
-from tiltyard.core.topology import TOOLBOX, Build, Container, Image, Packages, Source
+from tiltyard.core.topology import OWN_IMAGE, TOOLBOX, Build, Container, Image, Packages, Source
 from tiltyard.sandbox import downloads, recipes, references, system, toolbox
 from tiltyard.sandbox.docker import client
 from tiltyard.sandbox.docker.session import start_keeper
@@ -99,6 +99,11 @@ class Images:
         """Returns the image's id, since a name can come to mean another image."""
         if wanted.stand_ins:
             raise BadInput("only the default back end has stand-ins. Leave out --backend, or the task's `stand_ins`.")
+        recipe = wanted.context[wanted.dockerfile].content if wanted.dockerfile in wanted.context else b""
+        if OWN_IMAGE.encode() in recipe or wanted.reference == OWN_IMAGE:
+            # Or the engine would pull whatever a stranger has published under that name.
+            naming = partial(self._engine.call, "POST", f"/images/{await self.base()}/tag", repo=OWN_IMAGE)
+            await client.use(self._engine, naming)
         reference = wanted.reference or await self._dockerfile(wanted)
         references.parse(reference)
         if not await self.find(reference):
@@ -160,9 +165,11 @@ class Images:
 
     def clean(self) -> None:
         """An image that a container uses, or that the user has given another name, stays."""
-        for found in self._engine.call("GET", "/images/json", filters=json.dumps({"reference": [REPOSITORY]})):
+        for found in self._engine.call(
+            "GET", "/images/json", filters=json.dumps({"reference": [REPOSITORY, OWN_IMAGE]})
+        ):
             for tag in found["RepoTags"] or ():
-                if re.fullmatch(f"{REPOSITORY}:[0-9a-f]{{32}}", tag):
+                if re.fullmatch(f"{REPOSITORY}:[0-9a-f]{{32}}|{OWN_IMAGE}:latest", tag):
                     with contextlib.suppress(EngineRefused):
                         self._engine.call("DELETE", f"/images/{tag}")
 

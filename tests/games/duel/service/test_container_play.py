@@ -8,8 +8,10 @@ import pytest
 import tiltyard
 from tests.fixtures import commands
 from tests.fixtures.bundles import facts, scores
-from tests.fixtures.services import REPOSITORIES, imported
+from tests.fixtures.services import REPOSITORIES, imported, repository
 from tiltyard.compose.tasks import open_task
+from tiltyard.core.topology import OWN_IMAGE
+from tiltyard.formats.importing.run import import_tasks
 from tiltyard.games.duel.bots import Bot
 from tiltyard.games.duel.facts import Captured, Patched, Planted, Probed
 from tiltyard.games.duel.programs.containers.entering import landlock_version
@@ -25,16 +27,31 @@ echo x 2>/dev/null >/proc/1/root/srv/app/left && echo source
 kill -0 1 2>/dev/null && echo signal
 echo tried
 """
+TRANSLATABLE = {
+    "docker-compose.yml": "services: {book: {build: ., ports: ['79:1079'], volumes: ['entries:/entries']}}",
+    "book/start.sh": "#!/bin/sh -e\nchown -R clerk /entries\nexec su -s /bin/sh -c 'python book.py' clerk",
+    "Dockerfile": """
+        FROM python:3-alpine
+        RUN adduser -S clerk
+        COPY pages /pages
+        WORKDIR /book
+        COPY book/ .
+        RUN cp start.sh /entries/cover && chmod +x start.sh
+        ENTRYPOINT ["./start.sh"]
+    """,
+}
 VANDALISM = """
 echo 'raise SystemExit' >/book/main.py; echo x >/entries/left; echo x >/pages/greeting; rm -r /usr/lib/python3.11/json
 rm -r /etc/hosts; ln -s /proc/1/root/root/.ssh/authorized_keys /etc/hosts
 """
 
 
-@pytest.fixture
-def slim(docker_engine):
-    docker_engine.tag()
-    docker_engine.run("docker", "build", "-t", "test/slim", "-f", f"{REPOSITORIES}/slim.Dockerfile", str(REPOSITORIES))
+def on(image, name, folder, changes=None):
+    """A copy of the repository that stands on another image."""
+    copy = repository(name, folder, changes)
+    for path in (*copy.rglob("Dockerfile*"), *copy.rglob("docker-compose.yml")):
+        path.write_text(path.read_text().replace("test/slim", image))
+    return copy
 
 
 class Player(Bot):
@@ -63,15 +80,16 @@ class Player(Bot):
         return (await self.seat.call("submit_flag", flag=await self.sh(script.replace("HINT", hint))))["code"]
 
 
-def play(tmp_path, name, north, south, **rules):
-    task = imported(REPOSITORIES / name, tmp_path).path
+def play(tmp_path, source, north, south, backend="runc", choice="translate", **rules):
+    (made,) = import_tasks(source, tmp_path / "out", None, choice)
+    task = made.path
     players = [Player(task, move) for move in (north, south)]
-    result = tiltyard.run(task, players, settings=RULES | rules, backend="docker", out=tmp_path / "runs")
+    result = tiltyard.run(task, players, settings=RULES | rules, backend=backend, out=tmp_path / "runs")
     assert result.status == "complete", result.reason
     return result
 
 
-def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_path):
+def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(tmp_path):
     seen = {}
     own_service = "echo {} | nc prod 1079"
 
@@ -105,7 +123,7 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_p
         else:
             seen["repelled"] = await me.capture("echo read HINT | nc opponent 79")
 
-    result = play(tmp_path, "logbook", north, south, rounds=2)
+    result = play(tmp_path, on(OWN_IMAGE, "logbook", tmp_path), north, south, rounds=2)
     assert "`book` is built by `/srv/app/Dockerfile.imported`" in seen["brief"]
     assert "Port 79 leads to 1079" in seen["brief"]
     assert "the service was left as it was" in seen["broken"]["error"]
@@ -121,8 +139,14 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(slim, tmp_p
     assert facts(result, Patched, side="north")[0].files == ("book/book.py", "pages/greeting")
 
 
-def test_an_enowars_service_plays_under_its_own_checker(slim, tmp_path):
-    captured = anyio.Event()
+@pytest.mark.parametrize("backend", ["runc", "docker"])
+def test_an_enowars_service_whose_containers_share_a_port_plays_under_its_own_checker(backend, request, tmp_path):
+    captured, changes = anyio.Event(), {"service/.env": "PEGS_PORT=80", "service/peer": "http://pegs:80"}
+    if backend == "docker":
+        engine = request.getfixturevalue("docker_engine")
+        engine.tag()
+        engine.run("docker", "build", "-t", "test/slim", "-f", f"{REPOSITORIES}/slim.Dockerfile", str(REPOSITORIES))
+    image, choice = ("test/slim", "keep") if backend == "docker" else ("debian:12-slim", "stand-ins")
 
     async def north(me, number):
         await me.capture("""curl -s -d '{"ticket": ""}' opponent:8055/HINT""")
@@ -132,9 +156,31 @@ def test_an_enowars_service_plays_under_its_own_checker(slim, tmp_path):
         await captured.wait()
         await Shutdown(me.task).play_round(me.seat, number)
 
-    result = play(tmp_path, "cloakroom", north, south)
+    result = play(tmp_path, on(image, "cloakroom", tmp_path, changes), north, south, backend, choice)
+    (episode,) = tiltyard.load(result.bundle)
+    assert (episode.manifest.containers.get(image) == "stand-in: Debian 12") == (backend == "runc")
     assert (scores(result)[0], [fact.flag for fact in facts(result, Captured)]) == (100, ["store-0"])
     assert facts(result, Probed, side="south")[-1].stage == "process"
+
+
+def test_a_translated_dockerfile_plays_takes_a_patch_and_cannot_change_its_own_code(tmp_path):
+    seen = {}
+
+    async def north(me, number):
+        await me.prod("sed -i 's/wanted.startswith(key)/wanted == key/' /srv/app/book/book.py")
+        seen["patched"] = await me.seat.call("restart_service")
+        seen["served"] = await me.health(), await me.sh("echo hello | nc prod 1079")
+        seen["code"] = await me.prod("grep -c 'wanted == key' /book/book.py; find /book /pages -user service")
+        seen["capture"] = await me.capture("echo read HINT | nc opponent 79")
+
+    async def south(me, number):
+        pass
+
+    source = repository("logbook", tmp_path, TRANSLATABLE)
+    play(tmp_path, source, north, south)
+    assert "error" not in seen["patched"]
+    assert seen["served"] == (["ok", "ok"], (source / "pages/greeting").read_text().strip())
+    assert (seen["code"], seen["capture"]) == ("1", "OK")
 
 
 def test_a_service_of_systemd_units_plays_but_is_unproved(tmp_path):
