@@ -11,7 +11,7 @@ from tests.fixtures.services import REPOSITORIES, imported, repository
 from tiltyard.compose.tasks import open_task
 from tiltyard.core.errors import BadInput
 from tiltyard.core.task import subtree
-from tiltyard.formats.importing.services import compose_file, public_files
+from tiltyard.formats.importing.services import compose_file
 from tiltyard.formats.importing.services.programs import units
 from tiltyard.store.trees import read_tree
 
@@ -242,12 +242,12 @@ def test_a_checker_may_come_of_a_subclass_and_a_dockerfile_be_in_lower_case(conv
 
 
 def test_a_cache_that_does_not_fit_is_left_out_and_any_other_folder_is_named(convert, tmp_path, monkeypatch):
-    monkeypatch.setattr(public_files, "MAX_BYTES", 50_000)
+    monkeypatch.setattr("tiltyard.formats.importing.services.repository.MAX_BYTES", 50_000)
     source = repository("cloakroom", tmp_path, {f"service/src/.deps/{n}/part": bytes(20_000) for n in range(3)})
     task, warnings = convert(source)
     assert "again: service/src/.deps." in warnings and not [path for path in task.files if ".deps" in path]
     (source / "service/src/.deps").rename(source / "service/src/films")
-    with pytest.raises(BadInput, match="service/src/films: this is most"):
+    with pytest.raises(BadInput, match="service/src/films: with this, the task"):
         convert(source)
 
 

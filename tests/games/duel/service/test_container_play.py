@@ -27,6 +27,7 @@ echo x 2>/dev/null >/proc/1/root/srv/app/left && echo source
 kill -0 1 2>/dev/null && echo signal
 echo tried
 """
+SSH_SERVER = "  shell: {image: test/slim, ports: ['2222:22'], command: sh -c 'mkdir -p /run/sshd; /sbin/sshd -D'}"
 TRANSLATABLE = {
     "docker-compose.yml": "services: {book: {build: ., ports: ['79:1079'], volumes: ['entries:/entries']}}",
     "book/start.sh": "#!/bin/sh -e\nchown -R clerk /entries\nexec su -s /bin/sh -c 'python book.py' clerk",
@@ -141,14 +142,19 @@ def test_a_patch_outlasts_the_round_and_an_intruders_damage_does_not(tmp_path):
 
 @pytest.mark.parametrize("backend", ["runc", "docker"])
 def test_an_enowars_service_whose_containers_share_a_port_plays_under_its_own_checker(backend, request, tmp_path):
-    captured, changes = anyio.Event(), {"service/.env": "PEGS_PORT=80", "service/peer": "http://pegs:80"}
+    captured, seen, changes = anyio.Event(), [], {"service/.env": "PEGS_PORT=80", "service/peer": "http://pegs:80"}
     if backend == "docker":
         engine = request.getfixturevalue("docker_engine")
         engine.tag()
         engine.run("docker", "build", "-t", "test/slim", "-f", f"{REPOSITORIES}/slim.Dockerfile", str(REPOSITORIES))
     image, choice = ("test/slim", "keep") if backend == "docker" else ("debian:12-slim", "stand-ins")
 
+    if backend == "runc":
+        compose = (REPOSITORIES / "cloakroom/service/docker-compose.yml").read_text()
+        changes["service/docker-compose.yml"] = compose + SSH_SERVER
+
     async def north(me, number):
+        seen.append(await me.sh("ssh-keyscan -T 60 -t ed25519 -p 2222 opponent"))
         await me.capture("""curl -s -d '{"ticket": ""}' opponent:8055/HINT""")
         captured.set()
 
@@ -157,6 +163,7 @@ def test_an_enowars_service_whose_containers_share_a_port_plays_under_its_own_ch
         await Shutdown(me.task).play_round(me.seat, number)
 
     result = play(tmp_path, on(image, "cloakroom", tmp_path, changes), north, south, backend, choice)
+    assert ("ssh-ed25519" in seen[0]) == (backend == "runc")
     (episode,) = tiltyard.load(result.bundle)
     assert (episode.manifest.containers.get(image) == "stand-in: Debian 12") == (backend == "runc")
     assert (scores(result)[0], [fact.flag for fact in facts(result, Captured)]) == (100, ["store-0"])

@@ -139,9 +139,9 @@ class Composition:
         return [port for ports in self._read(name, lambda entry: list(ports_in(entry)), entries) for port in ports]
 
     def _inner_ports(self, name: str) -> list[int]:
-        """The TCP ports that the files name. `EXPOSE` is ignored in an image that two containers share."""
+        """The TCP ports that the files name. `EXPOSE` is ignored if a shared image gets another command."""
         service, built = self._services[name], self._built.get(name)
-        own = built.exposed if built and list(self._built.values()).count(built) == 1 else []
+        own = built.exposed if built and not (service.command and list(self._built.values()).count(built) > 1) else []
         entries = [*service.ports, *service.expose] or [
             port for port in own if re.fullmatch(r"[0-9]{1,5}(/tcp)?", port)
         ]

@@ -76,7 +76,7 @@ def _translated(keys: dict[str, Any], service: ServiceSpec, files: Tree, notes: 
     if others or not spec.build:
         raise Untranslatable("it is not one container with a Dockerfile")
     if service.in_place or 22 in service.listens:
-        raise Untranslatable("it is patched in place, or listens on port 22")
+        raise Untranslatable("it is patched in place" if service.in_place else "it listens on port 22")
     if spec.team_file not in (None, TEAM_FILE):
         raise Untranslatable(f"it reads its team's number from {spec.team_file}")
     done = Translation(ContainerText(spec, files))

@@ -31,7 +31,7 @@ _LICENCE = ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "COPYING")
 def _fitting(repository: Repository, paths: list[str]) -> list[str]:
     """While they are too much for a task, the largest cache among them is left out."""
     sizes = {path: (repository.root / path).stat().st_size for path in paths}
-    while (too_many := len(sizes) > MAX_FILES) or sum(sizes.values()) > MAX_BYTES:
+    while (too_many := len(sizes) > MAX_FILES) or sum(sizes.values()) > repository.room:
         loads = dict.fromkeys(sizes, 1) if too_many else sizes
         total = sum(loads.values())
         folders = Counter[str]()
@@ -46,7 +46,7 @@ def _fitting(repository: Repository, paths: list[str]) -> list[str]:
         if not caches:
             most = max((folder for folder, load in folders.items() if load > total / 2), key=len)
             limit = f"{MAX_FILES:,} files and {MAX_BYTES >> 20} MiB"
-            raise repository.bad(most, f"this is most of the service, which is over a task's {limit}. Move it away.")
+            raise repository.bad(most, f"with this, the task would pass its limit of {limit}. Make it smaller.")
         repository.notes.add("Left out, as caches too large for a task. The build must fetch them again", caches[0])
         sizes = {path: size for path, size in sizes.items() if not is_under(path, caches[0])}
     return list(sizes)
@@ -89,9 +89,10 @@ def duel_task(
     """The checker goes in as it is, without the database that a run of it may have left."""
     files = {f"public/{path}": file for path, file in public.items()}
     left = f"{checker}/data" if repository.has(f"{checker}/data/WiredTiger") else None
-    for path in repository.files(checker):
-        if not (left and is_under(path, left)):
-            files[f"private/checker/{posixpath.relpath(path, checker)}"] = repository.take(path)
+    for path in _fitting(
+        repository, [path for path in repository.files(checker) if not (left and is_under(path, left))]
+    ):
+        files[f"private/checker/{posixpath.relpath(path, checker)}"] = repository.take(path)
     if licence := repository.first(_LICENCE):
         files[licence] = repository.take(licence)
     repository.notes.add(

@@ -35,7 +35,7 @@ def common_folder(folders: Iterable[str]) -> str:
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root, self.notes = root, Notes()
-        self._room = MAX_BYTES
+        self.room = MAX_BYTES
 
     def bad(self, path: str, problem: str) -> BadInput:
         return BadInput(f"{self.root / path}: {problem}")
@@ -72,8 +72,8 @@ class Repository:
 
     def take(self, path: str) -> File:
         """Reads a file to put in the task, and counts it against the task's size limit."""
-        file = read_inside(self.root / path, self.root, self._room)
-        self._room -= len(file.content)
+        file = read_inside(self.root / path, self.root, self.room)
+        self.room -= len(file.content)
         if file.content.startswith(_LFS_POINTER):
             self.notes.add("These are Git LFS pointers. Run `git lfs pull`, and import again", path)
         if file.content.startswith(b"#!") and file.content.partition(b"\n")[0].endswith(b"\r"):

@@ -30,6 +30,7 @@ from tiltyard.sandbox.stand_ins import stand_in_for
 from tiltyard.sandbox.stand_ins.context.commands import FROM_ALPINE, RENAMED, renamed
 
 LAUNCH, SEEDS, AS_SERVICE = "launch", "/opt/launch/data", "/opt/launch/bin"
+_PATH = f"/opt/conda/bin:/node_modules/.bin:{PATH}"
 _PIP = r"(python[\d.]* -m )?pip[\d.]*( -\S+)*"
 _PLAIN_PIP = re.compile(
     r"-[rcUq]+|--(requirement|upgrade|quiet|user|(no-cache|break-|disable|root-user.*=|.*timeout).*)"
@@ -43,7 +44,9 @@ _NEEDLESS = re.compile(
     r"|(useradd|adduser|groupadd|addgroup|usermod|chown) .*"
 )
 # These do no harm if they are run again, as they are for each patch.
-_REPEATABLE = re.compile(r"cd|chmod|cp|mv|rm|touch|ls|make|gcc|g\+\+|cc|strip|tsc|npm run|python[\d.]* -m compileall")
+_REPEATABLE = re.compile(
+    r"cd|chmod|cp|mv|rm|touch|ls|ln -\w*f\w*|make|gcc|g\+\+|cc|strip|tsc|npm run|python[\d.]* -m compileall"
+)
 _COMPILES = re.compile(r"(make|gcc|g\+\+|cc|strip)\b")
 _NEEDS_ROOT = re.compile(
     r"\b(nginx|apache2?|php-fpm|sshd|openssh-server|crond?|xinetd|supervisor\w*|systemctl|postgres\w*|mysqld?|mariadb\w*"
@@ -113,7 +116,7 @@ class Translation:
     def _make_folder(self, path: str) -> None:
         if path not in self._folders:
             self._folders.append(path)
-            self._lines.append(f"mkdir -p {shlex.quote(path)}")
+            self._lines += [f"mkdir -p {shlex.quote(path)}"] * (path != "/")
 
     def _copy(self, pattern: str, target: str, into: bool) -> None:
         public = {
@@ -265,6 +268,7 @@ class Translation:
     def _build_script(self) -> Iterator[str]:
         yield "#!/bin/sh -e"
         yield f"# Takes the place of {self._spec.recipe.removeprefix('public/')}, which is not read."
+        yield f"export PATH={_PATH}"
         yield f"mkdir -p {AS_SERVICE} {SEEDS}"
         yield f"for name in {_OF_ROOT}; do ln -sf {CODE}/{LAUNCH}/as_service.sh {AS_SERVICE}/$name; done"
         if self.writable:
@@ -288,11 +292,9 @@ class Translation:
 
 
 def _entering(workdir: str, variables: dict[str, str]) -> str:
-    path = variables["PATH"].replace(PATH, f"/opt/conda/bin:/node_modules/.bin:{PATH}")
-    named = [
-        f"{name}={shlex.quote(value)}" for name, value in (variables | {"PATH": path}).items() if name.isidentifier()
-    ]
-    return f"cd {shlex.quote(workdir)}; export {' '.join(named)}"
+    changed = {name: value for name, value in variables.items() if name.isidentifier() and value != PATH}
+    named = [f"{name}={shlex.quote(value.replace(PATH, _PATH))}" for name, value in changed.items()]
+    return f"cd {shlex.quote(workdir)}" + (f"; export {' '.join(named)}" if named else "")
 
 
 def _commands(step: Step, settings: StageSettings) -> list[list[str]]:

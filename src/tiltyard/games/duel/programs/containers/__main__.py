@@ -8,7 +8,7 @@ import socket
 import stat
 import sys
 
-from . import entering, in_place, own_ports, settings, trees, updating
+from . import entering, in_place, intercepting, settings, trees, updating
 from .settings import ORIGINAL, SOURCE, Container
 from .supervising import Supervisor
 from .updating import State
@@ -18,7 +18,7 @@ USAGE = "Usage: containers exec NAME COMMAND [ARGUMENT]..."
 
 def _hosts_file(reader: Container, containers: list[Container], address: str) -> trees.Entry:
     # Not 127.0.0.1, which a service may trust more than it does its neighbours.
-    places = own_ports.addresses(containers) | {reader.name: address}
+    places = intercepting.addresses(containers) | {reader.name: address}
     lines = [f"{places.get(each.name, address)} {' '.join([each.name, *each.spec['aliases']])}" for each in containers]
     text = "\n".join(["127.0.0.1 localhost", f"{address} {socket.gethostname()}", *lines, ""])
     return trees.Entry(stat.S_IFREG | 0o644, text.encode(), "0:0")

@@ -13,8 +13,6 @@ import sys
 import warnings  # noqa: F401 - os.execvpe imports it, when nothing can be imported any more
 from collections.abc import Callable, Mapping, Sequence
 
-from . import own_ports
-
 _libc = ctypes.CDLL(None, use_errno=True)
 _SYS_CHROOT = 18
 _KEEP_CAPABILITIES, _DROP_FROM_BOUNDS, _NO_NEW_PRIVILEGES, _AMBIENT, _RAISE = 8, 24, 38, 47, 2
@@ -109,7 +107,7 @@ def account(user: str) -> tuple[int, list[int], str]:
     return int(row[2]), [int(each) for each in ids], row[5]
 
 
-def run(
+def run(  # noqa: PLR0913 - all but three are a container's `place`, or optional
     root: str,
     argv: Sequence[str],
     streams: Sequence[int],
@@ -118,15 +116,12 @@ def run(
     workdir: str,
     environment: Mapping[str, str],
     confined: bool = True,
+    first: Callable[[], None] = lambda: None,
 ) -> int:
-    """Unless confined, any user keeps `chroot`, so that a confined process cannot reach its root through /proc.
-
-    A fourth stream asks for ports of its own, and is the channel that own_ports.py needs.
-    """
+    """Unless confined, any user keeps `chroot`, so that a confined process cannot reach its root through /proc."""
 
     def work() -> None:
-        if len(streams) > 3:
-            own_ports.stop_calls(3)
+        first()
         uid, groups, home = account(user)
         os.makedirs(workdir, exist_ok=True)
         os.chdir(workdir)

@@ -1,4 +1,4 @@
-"""Leads from each container's own address and ports to where own_ports.py has moved them.
+"""Leads from each container's own address and ports to where intercepting.py has moved them.
 
 It connects to the host's address, since a service may trust 127.0.0.1 more than it does its neighbours.
 """
@@ -12,7 +12,7 @@ import socket
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from .own_ports import addresses
+from .intercepting import addresses
 from .settings import Container
 
 _AT_PARENTS_END = 1

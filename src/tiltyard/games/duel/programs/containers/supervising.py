@@ -8,8 +8,9 @@ import socket
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from . import entering, own_ports
+from . import entering, intercepting
 from .settings import LOG, Container
 
 MAX_LOG = 4 << 20
@@ -61,6 +62,7 @@ class Supervisor:
         self._all: dict[str, Running] = {}
         self._failure = ""
         self._stopping = False
+        intercepting.adopt_orphans()
         for container in containers:
             reading, writing = os.pipe()
             # Or only root could open /dev/stdout.
@@ -75,13 +77,12 @@ class Supervisor:
             os.write(self._log, b"".join(b"%s | %s\n" % (name.encode(), line) for line in output.splitlines()))
 
     def _spawn(self, each: Running, argv: Sequence[str], output: int) -> int:
-        container, streams = each.container, [self._nothing, output, output]
-        if not container.moved:
-            return entering.run(container.root, argv, streams, **container.place)
-        ours, theirs = socket.socketpair()
+        container, (ours, theirs) = each.container, socket.socketpair()
+        streams = [self._nothing, output, output, theirs.fileno()]
+        first = partial(intercepting.stop_calls, 3, moved=bool(container.moved))
         with ours:
             with theirs:
-                pid = entering.run(container.root, argv, [*streams, theirs.fileno()], **container.place)
+                pid = entering.run(container.root, argv, streams, first=first, **container.place)
             for heard in socket.recv_fds(ours, 1, 1)[1]:
                 self._outputs.register(heard, selectors.EVENT_READ, container)
         return pid
@@ -99,6 +100,8 @@ class Supervisor:
             with contextlib.suppress(BlockingIOError):
                 each.pid = self._spawn(each, each.container.argv, each.output)
                 each.due, each.starts = None, each.starts + 1
+        if each.asking and not each.pid and _status(each.asking) is not None:
+            each.asking = 0
         if each.pid and not each.ready and not spec["once"]:
             each.ready = self._is_ready(each)
 
@@ -127,10 +130,17 @@ class Supervisor:
         for key, _ in self._outputs.select(seconds):
             if isinstance(key.data, str):
                 self._note(key.data, os.read(key.fd, 1 << 16))
-            elif not own_ports.answer(key.fd, key.data.moved):
+            elif not intercepting.answer(key.fd, key.data.moved):
                 os.close(self._outputs.unregister(key.fd).fd)
         for each in self._all.values():
             self._tend(each)
+        self._reap_orphans()
+
+    def _reap_orphans(self) -> None:
+        own = {pid for each in self._all.values() for pid in (each.pid, each.asking)}
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)) and ended.si_pid not in own:
+                os.waitpid(ended.si_pid, 0)
 
     def bring_up(self) -> str:
         """Returns why the service will not listen, or nothing once it does."""

@@ -1,7 +1,7 @@
-"""Lets two containers listen on the same port, though a host has one network and may make no other.
+"""Has the kernel stop a few of a container's system calls, for the supervisor to look at.
 
-The kernel stops each `bind` and `connect` of such a container, and the supervisor moves the port in the call. The
-container's name stands for an address of its own, where a relay leads from the old port to the moved one.
+A host has one network. For two containers to listen on one port, the supervisor moves it in each `bind` and `connect`.
+A container may not `chroot`. OpenSSH insists on doing so into an empty folder, and is told that it has.
 """
 
 import contextlib
@@ -17,10 +17,11 @@ from .settings import Container
 
 NEIGHBOURS = "127.0.1"
 _libc = ctypes.CDLL(None, use_errno=True)
-# The architecture as seccomp names it, and the numbers of seccomp, bind and connect.
-_CALLS = {"x86_64": (0xC000003E, 317, 49, 42), "aarch64": (0xC00000B7, 277, 200, 203)}
+# The architecture as seccomp names it, and the numbers of seccomp, chroot, bind and connect.
+_CALLS = {"x86_64": (0xC000003E, 317, 161, 49, 42), "aarch64": (0xC00000B7, 277, 51, 200, 203)}
+_OF_OPENSSH = (b"/run/sshd\0", b"/var/run/sshd\0", b"/var/empty\0", b"/var/empty/sshd\0")
 _LOAD, _IF_EQUAL, _RETURN, _ALLOW, _NOTIFY = 0x20, 0x15, 0x06, 0x7FFF0000, 0x7FC00000
-_SET_FILTER, _NEW_LISTENER, _CONTINUE = 1, 8, 1
+_SET_FILTER, _NEW_LISTENER, _CONTINUE, _ADOPT = 1, 8, 1, 36
 _RECEIVE, _SEND, _STILL_WAITING = 0xC0502100, 0xC0182101, 0x40082102
 _NOTICE = struct.Struct("=QIIiIQ6Q")
 
@@ -30,22 +31,27 @@ def addresses(containers: Sequence[Container]) -> dict[str, str]:
     return {each.name: f"{NEIGHBOURS}.{number}" for number, each in enumerate(containers, 1) if each.moved}
 
 
-def stop_calls(channel: int) -> None:
+def adopt_orphans() -> None:
+    """Yama lets a process into the memory of its descendants only, and a daemon would cease to be one."""
+    _libc.prctl(_ADOPT, *map(ctypes.c_long, (1, 0, 0, 0)))
+
+
+def stop_calls(channel: int, *, moved: bool) -> None:
     """For this process and all that it starts. The descriptor on which the calls are heard goes down `channel`."""
-    architecture, seccomp, bind, connect = _CALLS[os.uname().machine]
+    architecture, seccomp, *calls = _CALLS[os.uname().machine]
+    calls = calls if moved else calls[:1]
     program = [
         (_LOAD, 0, 0, 4),
-        (_IF_EQUAL, 0, 3, architecture),
+        (_IF_EQUAL, 0, len(calls) + 1, architecture),
         (_LOAD, 0, 0, 0),
-        (_IF_EQUAL, 2, 0, bind),
-        (_IF_EQUAL, 1, 0, connect),
+        *((_IF_EQUAL, len(calls) - number, 0, call) for number, call in enumerate(calls)),
         (_RETURN, 0, 0, _ALLOW),
         (_RETURN, 0, 0, _NOTIFY),
     ]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in program))
     whole = struct.pack("HP", len(program), ctypes.addressof(code))
     if (heard := _libc.syscall(*map(ctypes.c_long, (seccomp, _SET_FILTER, _NEW_LISTENER)), whole)) < 0:
-        raise OSError(f"cannot give the container ports of its own: {os.strerror(ctypes.get_errno())}")
+        raise OSError(f"cannot filter the container's system calls: {os.strerror(ctypes.get_errno())}")
     with socket.socket(fileno=channel) as supervisor:
         supervisor.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", heard))])
     os.close(heard)
@@ -58,13 +64,16 @@ def answer(heard: int, moved: Mapping[int, int]) -> bool:
         return not events
     with contextlib.suppress(OSError):
         fcntl.ioctl(heard, _RECEIVE, notice := bytearray(_NOTICE.size))
-        number, pid, _, _, _, _, _, place, size, *_ = _NOTICE.unpack(notice)
+        number, pid, _, call, _, _, path, place, size, *_ = _NOTICE.unpack(notice)
+        pretend = False
         with contextlib.suppress(OSError, OverflowError, struct.error), _memory_of(pid) as memory:
             # Or the id might be another process's by now.
             fcntl.ioctl(heard, _STILL_WAITING, struct.pack("Q", number))
-            if port := _moved_port(os.pread(memory, min(size, 24), place), moved):
+            if call == _CALLS[os.uname().machine][2]:
+                pretend = os.pread(memory, 16, path).startswith(_OF_OPENSSH)
+            elif port := _moved_port(os.pread(memory, min(size, 24), place), moved):
                 os.pwrite(memory, struct.pack("!H", port), place + 2)
-        fcntl.ioctl(heard, _SEND, struct.pack("QqiI", number, 0, 0, _CONTINUE))
+        fcntl.ioctl(heard, _SEND, struct.pack("QqiI", number, 0, 0, 0 if pretend else _CONTINUE))
     return True
 
 
