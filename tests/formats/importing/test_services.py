@@ -100,6 +100,12 @@ def test_a_checkers_packages_come_from_whichever_file_lists_them(convert, files)
     )
 
 
+def test_pins_that_cannot_be_installed_today_are_moved_on(convert):
+    task, warnings = convert("cloakroom", {"checker/requirements.txt": "gmpy2==2.0.8\nenochecker3\nuvicorn==0.14.0"})
+    assert task.spec.checker.packages.pypi == ("gmpy2==2.1.4", "enochecker3", "uvicorn", "gunicorn")
+    assert "a later release is used: gmpy2==2.0.8 (2.1.4)" in warnings
+
+
 def test_the_long_forms_of_compose_carry_over(convert, monkeypatch):
     monkeypatch.setenv("OF_THE_MACHINE", "secret")
     task, warnings = convert(

@@ -181,6 +181,9 @@ def _checker_keys(repository: Repository, checker: EnowarsChecker) -> dict[str, 
     steps = _steps(repository, checker)
     folder, words = _command(repository, checker, steps)
     lines = requirements.listed(repository, [checker.folder, folder])
+    if "enochecker3" in lines:
+        # Today's release needs newer servers than those that were pinned beside it.
+        lines = [server if (server := line.partition("==")[0]) in _SERVERS else line for line in lines]
     packages = checker_packages(
         repository,
         checker.folder,

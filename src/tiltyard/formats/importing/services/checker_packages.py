@@ -52,7 +52,7 @@ def checker_packages(
     from_source = [_pinned(name, wanted.pop(name)) for name in list(wanted) if name in known_packages.NO_WHEEL]
     packages = {
         "debian": [name for name in dict.fromkeys(system) if name not in _IN_BASE] or None,
-        "pypi": list(wanted.values()) or None,
+        "pypi": [known_packages.with_wheel(line, notes) for line in wanted.values()] or None,
     }
     return {"packages": packages if any(packages.values()) else None, "from_source": from_source or None}
 

@@ -82,7 +82,7 @@ def _translated(keys: dict[str, Any], service: ServiceSpec, files: Tree, notes: 
     done = Translation(ContainerText(spec, files))
     ports = {key: value for key, value in keys["service"].items() if key in ("ports", "forward")}
     made = {
-        "packages": done.packages(keys.get("packages", {})) or None,
+        "packages": done.packages(keys.get("packages", {}), notes) or None,
         "service": {"build": f"{LAUNCH}/build.sh", "start": f"{LAUNCH}/start.sh", **ports},
     }
     notes.add(

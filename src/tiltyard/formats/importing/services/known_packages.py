@@ -2,6 +2,11 @@
 
 import re
 
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from tiltyard.formats.importing.writing import Notes
+
 _SAME_NAME = """
 aiofiles aiohttp aioquic anyio asyncpg asyncssh attrs bcrypt bitstring brotli capstone cbor2 certifi cffi chardet
 click colorama construct crcmod cryptography dateparser django docopt ecdsa ed25519 emoji enochecker3 enochecker_core
@@ -77,6 +82,20 @@ NO_WHEEL = {
     "timeout-decorator": "0.5.0",
     "twofish": "0.3.0",
 }
+# Compiled packages, each with a release from which on it has wheels for Python 3.11.
+FIRST_WHEEL = {
+    "aiohttp": "3.8.3",
+    "cffi": "1.15.1",
+    "gmpy2": "2.1.4",
+    "lxml": "4.9.2",
+    "markupsafe": "2.1.2",
+    "numpy": "1.23.2",
+    "pillow": "9.2.0",
+    "psycopg2-binary": "2.9.5",
+    "pycryptodome": "3.10.1",
+    "pyyaml": "6.0",
+    "scipy": "1.9.2",
+}
 # What a PyPI package needs of Debian. selenium-wire is abandoned, and breaks on later releases of these three.
 BESIDE = {
     "ed25519": _COMPILER,
@@ -113,6 +132,15 @@ _RENAMED = {
     "libjsoncpp24": "libjsoncpp25",
     "netcat": "netcat-openbsd",
 }
+
+
+def with_wheel(line: str, notes: Notes) -> str:
+    """The requirement, or if it pins a release too old for a wheel, the oldest that is known to have one."""
+    found = re.fullmatch(r"([\w.-]+)(\[.*\])?==(\d+(?:\.\d+)*)", line)
+    if not found or Version(found[3]) >= Version(first := FIRST_WHEEL.get(canonicalize_name(found[1]), "0")):
+        return line
+    notes.add("These have no wheel for Python 3.11, so a later release is used", f"{line} ({first})")
+    return f"{found[1]}{found[2] or ''}=={first}"
 
 
 def in_debian_12(name: str) -> str:

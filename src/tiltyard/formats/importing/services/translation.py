@@ -24,7 +24,9 @@ from tiltyard.core.topology import Packages
 from tiltyard.formats.importing.services import installs
 from tiltyard.formats.importing.services.container_text import ContainerText
 from tiltyard.formats.importing.services.imports import parsed
+from tiltyard.formats.importing.services.known_packages import with_wheel
 from tiltyard.formats.importing.services.repository import is_under, join
+from tiltyard.formats.importing.writing import Notes
 from tiltyard.games.duel.task import CODE, DATA
 from tiltyard.sandbox.stand_ins import stand_in_for
 from tiltyard.sandbox.stand_ins.context.commands import FROM_ALPINE, RENAMED, renamed
@@ -248,8 +250,9 @@ class Translation:
         if cause := next((f"{start}{subjects[0][:80]}" for start, subjects in found.items() if subjects), None):
             raise Untranslatable(cause)
 
-    def packages(self, others: dict[str, Any]) -> dict[str, list[str]]:
+    def packages(self, others: dict[str, Any], notes: Notes) -> dict[str, list[str]]:
         found = {kind: [*dict.fromkeys([*others.get(kind, ()), *names])] for kind, names in self._packages.items()}
+        found["pypi"] = [with_wheel(line, notes) for line in found["pypi"]]
         try:
             Packages.model_validate(found)
         except ValidationError as error:
