@@ -1,5 +1,6 @@
 """saarCTF's services, and FAUST's that need a whole machine. tests/games/duel/service/test_vulnbox.py plays one."""
 
+import json
 import re
 
 import pytest
@@ -13,6 +14,7 @@ from tiltyard.core.task import subtree
 from tiltyard.formats.importing import Failed
 from tiltyard.formats.importing.run import import_tasks
 from tiltyard.formats.importing.saarctf.source import without_hints
+from tiltyard.formats.importing.services.programs import commands
 from tiltyard.formats.importing.services.programs.install import for_ipv4
 from tiltyard.store.trees import read_tree
 
@@ -151,6 +153,34 @@ def test_a_mount_of_the_teams_number_is_supplied(convert):
     task, warnings = convert({"docker-compose.yml": compose}, "logbook")
     container = task.spec.service.containers["a"]
     assert (container.team_file, container.volumes, "team-num" in warnings) == ("/app/team", {}, False)
+
+
+@pytest.mark.parametrize(("types", "installed"), [("20.14.9", "typescript@5.6 a"), ("22.10.0", "typescript a")])
+def test_typescript_is_held_back_if_the_locked_types_are_too_old_for_the_latest(convert, types, installed):
+    files = {
+        "docker-compose.yml": "services: {a: {build: app, ports: [79]}}",
+        "app/Dockerfile": "FROM a\nRUN npm install -g typescript a",
+        "app/package-lock.json": json.dumps({"packages": {"node_modules/@types/node": {"version": types}}}),
+    }
+    task, _ = convert(files, "logbook")
+    assert task.files[task.spec.service.containers["a"].recipe].content.decode().endswith(f"-g {installed}")
+
+
+def test_a_download_is_repeated_from_what_it_fetched_the_first_time(tmp_path, monkeypatch, capfd):
+    (wget := tmp_path / "wget").write_text('#!/bin/sh\necho file >"${1#-O}"; echo near >named; echo output')
+    wget.chmod(0o755)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setattr(commands.boot, "PATH", str(tmp_path))
+    monkeypatch.setattr(commands.snapshots, "STORE", tmp_path)
+    made = [tmp_path / "far", tmp_path / "work/named"]
+    for _ in range(2):
+        assert commands.download("wget", [f"-O{made[0]}", "https://example.test/a"]) == 0
+        assert [*(path.read_text() for path in made), capfd.readouterr().out] == ["file\n", "near\n", "output\n"]
+        wget.write_text("#!/bin/sh\nexit 4")
+        for path in made:
+            path.unlink()
+    assert commands.download("wget", ["https://example.test/other"]) == 4
 
 
 def test_nginx_listens_on_ipv4_too_unless_it_does_already():

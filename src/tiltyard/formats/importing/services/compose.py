@@ -17,6 +17,7 @@ from tiltyard.formats.importing.services.compose_file import (
     ports_in,
     volume_in,
 )
+from tiltyard.formats.importing.services.later_releases import held_back
 from tiltyard.formats.importing.services.public_files import publish
 from tiltyard.formats.importing.services.recipes import ContainerBuild, Recipes, image_key
 from tiltyard.formats.importing.services.repository import Repository, common_folder, is_under, join
@@ -77,7 +78,7 @@ class Composition:
         recipes, found = Recipes(self._repository, self._path, by_image), {}
         for name, service in self._services.items():
             if recipe := service.build or by_image.get(image_key(service.image)):
-                found[name] = recipes.built(recipe)
+                found[name] = held_back(self._repository, recipes.built(recipe))
             elif not service.image:
                 raise self._repository.bad(self._path, f"{name} has neither `image` nor `build` of its own. Add one.")
         for built in found.values():

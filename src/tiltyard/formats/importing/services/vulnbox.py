@@ -83,6 +83,8 @@ class Vulnbox:
             if not (whole and _CARRIED_IN_MACHINE.fullmatch(key)):
                 repository.notes.add("These settings of the units are not carried over", key)
         if whole:
+            if not any(command.startswith("systemctl enable") for command in commands):
+                commands = [*commands, *(f"systemctl enable {shlex.quote(name)} || true" for name in units.wanted)]
             return self._whole_machine(debian, commands, units.ports)
         prepare, pypi = self._split_commands(commands)
         lines = [*(f"({script})" for script in units.setup), *(f"({script}) &" for script in units.daemons)]
@@ -150,6 +152,7 @@ class Units:
         self.ports: list[int] = []
         self.as_root: list[str] = []
         self.dropped: list[str] = []
+        self.wanted = [name for name, unit in self._units.items() if unit.get("WantedBy") and "@." not in name]
         taken = {self._activated(name) for name in self._units if not name.endswith(".service")}
         for name, unit in self._units.items():
             if name.endswith(".service") and name not in taken and "@" not in name and unit.get("ExecStart"):
