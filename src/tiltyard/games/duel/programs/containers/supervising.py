@@ -17,6 +17,8 @@ MAX_LOG = 4 << 20
 STOP_SECONDS = 3
 # After a container has failed, how long the service may still take to listen.
 GRACE_SECONDS = 5
+# Some services fall over once, just after they first listen, and count on being started again.
+STEADY_SECONDS = 1
 
 
 def listening() -> set[int]:
@@ -151,7 +153,9 @@ class Supervisor:
             if not all(each.ready for each in self._all.values()):
                 continue
             if self._ports <= listening():
-                return ""
+                if self._stays_up():
+                    return ""
+                doomed_at = None
             if all(not each.pid and each.due is None for each in self._all.values()):
                 break
             doomed_at = doomed_at or (time.monotonic() + GRACE_SECONDS if self._failure else None)
@@ -159,6 +163,13 @@ class Supervisor:
                 break
         self._turn(0)
         return self._failure or "no container listens on its ports"
+
+    def _stays_up(self) -> bool:
+        watched = {each.pid: each for each in self._all.values() if each.pid and each.container.spec["restart"]}
+        until = time.monotonic() + (STEADY_SECONDS if watched and not self._failure else 0)
+        while time.monotonic() < until and all(each.pid == pid for pid, each in watched.items()):
+            self._turn(0.05)
+        return self._ports <= listening()
 
     def watch(self) -> None:
         """Until SIGTERM. Each container then has a moment to save its data, before those that it came after."""

@@ -9,6 +9,7 @@ with a library of its own runs them all, and reports RECOVERING for the ticks th
 import contextlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -75,6 +76,13 @@ def whole_tick(tick: int, flag_of: int) -> list[Step]:
     return [("place_flag", tick), ("check_service", tick), ("check_flag", flag_of)]
 
 
+def blames_address(failure: Failure) -> int:
+    """A script that cannot use an address reports DOWN or crashes, so any other verdict says more."""
+    if re.search(r"InvalidURL|LocationParseError|gaierror", failure.trace):
+        return 3
+    return {"down": 2, "crashed": 1}.get(failure.outcome, 0)
+
+
 class Checker(Adapter):
     def run(self, run: Run, address: str, tick: int, steps: list[Step], *also_passing: str) -> Run:
         environment = {"CTF_CHECKERSCRIPT": "1", "CHECKERLIB_STEPS": json.dumps(steps), "PYTHONPATH": str(LIBRARY)}
@@ -131,8 +139,7 @@ class Checker(Adapter):
             except Failure as failure:
                 failures.append(failure)
         else:
-            # A script that cannot use an address reports DOWN or crashes, so any other verdict says more.
-            raise min(reversed(failures), key=lambda failure: {"down": 2, "crashed": 1}.get(failure.outcome, 0))
+            raise min(reversed(failures), key=blames_address)
         self.save("planted", [flag, run.state])
         reads = "alone" if run.step else "by looking back"
         if run.step:
