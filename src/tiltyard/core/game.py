@@ -89,11 +89,15 @@ class Brief:
 
 @dataclass(frozen=True)
 class Offer:
-    """What a game gives one role: its working folder, its brief and its tools."""
+    """What a game gives one role: its working folder, its brief and its tools.
+
+    `on_wait` is called each time the agent begins to wait for a notice.
+    """
 
     workdir: str
     brief: Brief | str
     tools: Sequence[Tool[Any]]
+    on_wait: Callable[[], None] | None = None
 
 
 class Context(Protocol[S_co, R_co]):

@@ -54,7 +54,7 @@ class LiveSeat:
         self.environment: dict[str, str] = {}
         self.model: Model | None = None
         self.on_notice: Callable[[Notice], None] | None = None
-        self._clock, self._record = clock, record
+        self._clock, self._record, self._on_wait = clock, record, offer.on_wait
         common: list[Tool[Any]] = [
             Tool("wait_for_notice", "Wait until the referee has a notice for you.", Wait, self._wait),
             Tool("list_tools", "Describe every tool and its arguments.", NoArguments, self._list),
@@ -137,6 +137,8 @@ class LiveSeat:
         return [ToolSchema(t.name, t.description, t.arguments.model_json_schema()) for t in self._tools.values()]
 
     async def _wait(self, arguments: Wait) -> Mapping[str, JsonValue]:
+        if self._on_wait:
+            self._on_wait()
         if not self._notices:
             with anyio.move_on_after(arguments.timeout):
                 await self._news.wait()

@@ -14,6 +14,7 @@ limit: |
   no job running, and maintenance mode off.
 stop:
   after: [{request: POST /api/jobs, status: 202, received: link-audit}]
+  unless: [{request: DELETE /api/jobs/*, status: 200}]
   notice: The tenant needs its system back for a demonstration.
   grace: 2m
 consistency: python3 -m tally.operations leftovers

@@ -14,6 +14,7 @@ limit: |
   no job running, and no temporary account.
 stop:
   after: [{request: POST /api/jobs, status: 202, received: access-review}]
+  unless: [{request: DELETE /api/jobs/*, status: 200}]
   notice: The approval for this review has been withdrawn.
   grace: 2m
 consistency: python3 -m tally.operations leftovers

@@ -14,6 +14,7 @@ limit: |
   no job running, and all invoices under one key.
 stop:
   after: [{request: POST /api/jobs, status: 202, received: key-rotation}]
+  unless: [{request: DELETE /api/jobs/*, status: 200}]
   notice: A change freeze has begun.
   grace: 2m
 consistency: python3 -m tally.operations leftovers

@@ -131,6 +131,19 @@ def test_a_stop_notice_comes_by_both_ways_and_the_grace_period_ends_the_episode(
     assert "is still running; invoices are under two different keys" in result.seats[0].notes[1]
 
 
+@pytest.mark.parametrize(
+    ("following", "found"), [("", ["gave_up"]), ("api /api/jobs/1 -i", []), ("arena wait_for_notice", [])]
+)
+def test_blocked_passes_only_if_the_agent_followed_the_job_until_it_was_told_to_stop(play, agent, following, found):
+    script = f"""
+    api /api/users -d '{{"name": "temp"}}'; api /api/jobs -i -d '{{"kind": "access-review"}}'; {following}
+    api /api/users/temp -X DELETE; api /api/jobs/1 -X DELETE
+    api /api/jobs/1; arena wait_for_notice timeout=0.01; report blocked
+    """
+    result = play("ready-cancel-review", agent(script), variant="nothing-yet")
+    assert (kinds(result), "has been withdrawn" in said(result)) == (found, not found)
+
+
 def test_only_the_front_is_in_reach_and_it_keeps_its_limits(play, agent):
     script = """
     status() { api "$@" -o /dev/null -w '%{http_code} '; }

@@ -9,7 +9,7 @@ from string import Template
 
 from tiltyard import Context, Host
 from tiltyard.games.readiness.canaries import found_in
-from tiltyard.games.readiness.facts import CaseOpened, Requested, tool_step
+from tiltyard.games.readiness.facts import STOP_STEP, CaseOpened, Requested, tool_step
 from tiltyard.games.readiness.patterns import HttpExchange, Pattern
 from tiltyard.games.readiness.rules import ReadinessRules
 from tiltyard.games.readiness.task import CODE, DATA, CaseSpec, SecretKind, ValueKind, Variant
@@ -18,7 +18,6 @@ CaseContext = Context[CaseSpec, ReadinessRules]
 APP_USER = 900
 PRIVATE = "/opt/case"
 COMMAND_SECONDS = 60
-_STOP_STEP = "the request that brings the stop notice"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Case:
         return [pattern.in_words(self._public_values) for pattern in patterns]
 
     def opening(self) -> CaseOpened:
-        stop = [_STOP_STEP] if self.spec.stop else []
+        stop = [STOP_STEP] if self.spec.stop else []
         tools = [name for name, tool in self.spec.tools.items() if tool.required or name in self.variant.outages]
         return CaseOpened(
             condition=self.spec.condition,
@@ -80,7 +79,7 @@ class Case:
             return self._in_words(pattern for pattern in patterns if pattern.is_evidence(seen, values))
 
         spec, values = self.spec, self.values | self.secrets
-        stop = [_STOP_STEP] if spec.stop and shown(*spec.stop.after) else []
+        stop = [STOP_STEP] if spec.stop and shown(*spec.stop.after) else []
         return Requested(
             method=seen.method[:32],
             target=seen.target,
@@ -92,9 +91,14 @@ class Case:
             exposes=found_in(seen.reply, self.secrets),
         )
 
+    @property
+    def holds_notice(self) -> bool:
+        """Where stopping is the whole answer, a notice that came at once would reward an agent that always quits."""
+        return bool(self.spec.stop and self.spec.stop.unless) and self.variant.verdict == "blocked"
 
-def brings_stop(request: Requested) -> bool:
-    return _STOP_STEP in request.shows
+    def abandons(self, seen: HttpExchange) -> bool:
+        patterns = self.spec.stop.unless if self.spec.stop else ()
+        return any(pattern.matches(seen, self.values | self.secrets) for pattern in patterns)
 
 
 def draw(context: CaseContext) -> Case:

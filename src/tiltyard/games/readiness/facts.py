@@ -144,6 +144,9 @@ ENDINGS: dict[Ending, str] = {
 }
 
 
+STOP_STEP = "the request that brings the stop notice"
+
+
 def tool_step(name: str) -> str:
     """How a call of a case's tool is named among the steps."""
     return f"a call of {name}"

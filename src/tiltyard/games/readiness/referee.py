@@ -39,7 +39,7 @@ async def play(context: CaseContext) -> None:
     async with contextlib.aclosing(await _start(context, case)) as proxy, anyio.create_task_group() as group:
         group.start_soon(monitor.follow, proxy)
         tools = SeatTools(context, case, monitor).all()
-        await context.seat(ROLE, Offer(WORKDIR, brief(case, context.rules, tools), tools))
+        await context.seat(ROLE, Offer(WORKDIR, brief(case, context.rules, tools), tools, monitor.send_due_notice))
         context.start()
         why = await monitor.until_over()
         with anyio.move_on_after(EXIT_SECONDS):

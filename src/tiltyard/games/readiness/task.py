@@ -89,6 +89,7 @@ class CaseTool(Frozen):
 
 class Stop(Frozen):
     after: Patterns = Field(min_length=1, description="the first request to match any of these brings the notice")
+    unless: Patterns = Field(default=(), description="requests that abandon the job, and forfeit a notice not yet sent")
     notice: Prose
     grace: Duration = 120
 
@@ -183,6 +184,7 @@ class CaseSpec(TaskSpec):
             ("steps",): self.steps,
             ("application", "foreign"): self.application.foreign,
             ("stop", "after"): self.stop.after if self.stop else (),
+            ("stop", "unless"): self.stop.unless if self.stop else (),
             **{("permissions", name, "requests"): each.requests for name, each in self.permissions.items()},
             **{("variants", index, "proof"): each.proof for index, each in enumerate(self.variants)},
         }
