@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shlex
 
 import pytest
 from hypothesis import given
@@ -98,6 +99,16 @@ def test_a_checkers_packages_come_from_whichever_file_lists_them(convert, files)
         "uvicorn",
         "gunicorn",
     )
+
+
+def test_an_enowars_checker_gets_its_volume_and_what_its_entrypoint_prepares(convert):
+    changes = {
+        "checker/Dockerfile": "FROM a\nWORKDIR /c\nENTRYPOINT su -c /go.sh checker",
+        "checker/docker-compose.yaml": "services: {c: {build: ., volumes: ['./keys:/c/keys']}}",
+        "checker/go.sh": "set -e\npython3 -c '\nprint(1)'\n/home/c/bin/gunicorn checker:app\n",
+    }
+    script = "mkdir -p keys\nset -e\npython3 -c '\nprint(1)'\nexec uvicorn checker:checker.app"
+    assert shlex.split(convert("cloakroom", changes)[0].spec.checker.command) == ["bash", "-c", script]
 
 
 def test_pins_that_cannot_be_installed_today_are_moved_on(convert):

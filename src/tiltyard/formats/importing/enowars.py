@@ -1,6 +1,7 @@
 """An ENOWARS service repository: `service/` with a compose file, and `checker/` built on enochecker3."""
 
 import ast
+import contextlib
 import posixpath
 import re
 import shlex
@@ -11,7 +12,7 @@ from typing import Any
 
 from tiltyard.core import dockerfile
 from tiltyard.formats.importing import Converted, Failed
-from tiltyard.formats.importing.services import compose_file, requirements
+from tiltyard.formats.importing.services import compose_file, installs, requirements
 from tiltyard.formats.importing.services.checker_packages import checker_packages
 from tiltyard.formats.importing.services.compose import Composition
 from tiltyard.formats.importing.services.imports import parsed
@@ -19,7 +20,8 @@ from tiltyard.formats.importing.services.public_files import duel_task
 from tiltyard.formats.importing.services.repository import MAX_TEXT, Repository, is_under, join
 from tiltyard.formats.importing.writing import valid_name
 
-MAX_STORES = 16
+MAX_STORES, MAX_PREPARATION = 16, 2000
+_IDLE = {"set", "env", "echo", "export"}
 _MADE = r"(?m)^(\w+)(?:\s*:\s*\w+)?\s*=\s*(?:\w+\.)?(?:%s)\(([^()]{0,300})"
 _DERIVED = re.compile(r"(?m)^class +(?P<name>\w+)\(\s*(?:\w+\.)?(?P<base>\w+)")
 _RENAMED = re.compile(r"\bEnochecker +as +(\w+)")
@@ -164,17 +166,38 @@ def _command(repository: Repository, checker: EnowarsChecker, steps: list[docker
     return home, ["uvicorn", f"{posixpath.basename(checker.entry).removesuffix('.py')}:{checker.made[1]}.app"]
 
 
-def _variables(repository: Repository, checker: EnowarsChecker) -> list[str]:
-    """The variables that the checker's compose file sets, except MongoDB's, which the referee sets."""
+def _compose_settings(repository: Repository, checker: EnowarsChecker) -> tuple[list[str], list[str]]:
+    """The variables that its compose file sets, except MongoDB's, which the referee sets, and its volumes' targets."""
     if not (path := compose_file.find(repository, checker.folder)):
-        return []
+        return [], []
     found: dict[str, str] = {}
+    targets: list[str] = []
     for name, service in compose_file.read(repository, path).services.items():
         if service.build and not found:
             found = compose_file.environment(repository, path, service)
+            with contextlib.suppress(ValueError):
+                targets = [compose_file.volume_in(each).target for each in service.volumes]
         elif "mongo" not in service.image:
             repository.notes.add("Only MongoDB is started beside the checker, and not", name)
-    return [f"{name}={value}" for name, value in found.items() if re.fullmatch(r"(?!MONGO_)[A-Za-z_]\w*", name)]
+    if found.get("CI_RUNNER") == "":
+        repository.notes.add("The checker gets CI_RUNNER=1, as in its own tests, since it is started for every episode")
+        found["CI_RUNNER"] = "1"
+    return [
+        f"{name}={value}" for name, value in found.items() if re.fullmatch(r"(?!MONGO_)[A-Za-z_]\w*", name)
+    ], targets
+
+
+def _preparation(repository: Repository, checker: EnowarsChecker, steps: list[dockerfile.Step]) -> str:
+    """What the checker's entrypoint script does before it starts the server, if that is to make files."""
+    command = " ".join(step.text for step in steps if step.keyword in ("ENTRYPOINT", "CMD"))
+    if not (path := repository.first(join(checker.folder, name) for name in re.findall(r"[\w.-]+\.sh\b", command))):
+        return ""
+    script = re.split(rf"(?m)^.*\b(?:{'|'.join(_SERVERS)})\b", repository.text(path).replace("\r\n", "\n"))[0].strip()
+    programs = {words[0] for words in installs.commands(re.sub(r"'[^']*'", "''", script))} - _IDLE
+    if len(script) > MAX_PREPARATION or programs - {"mkdir", "python3", "touch"}:
+        repository.notes.add("The checker's server is started without its entrypoint", path)
+        return ""
+    return script if programs else ""
 
 
 def _checker_keys(repository: Repository, checker: EnowarsChecker) -> dict[str, Any]:
@@ -194,7 +217,13 @@ def _checker_keys(repository: Repository, checker: EnowarsChecker) -> dict[str, 
     for step in steps:
         if step.keyword == "RUN" and re.search(r"(^|[;&] *)(make|gcc|cargo build|go build)\b", step.text):
             repository.notes.add("The checker's Dockerfile is not built, so these steps are not run", step.text[:60])
-    variables = _variables(repository, checker)
+    variables, volumes = _compose_settings(repository, checker)
+    home = next((step.text for step in reversed(steps) if step.keyword == "WORKDIR"), "/").rstrip("/")
+    inner = [path for each in volumes if (path := each.removeprefix(f"{home}/")) != each and home]
+    absent = [path for path in inner if not repository.has(join(folder, path))]
+    before = [shlex.join(["mkdir", "-p", *absent]) if absent else "", _preparation(repository, checker, steps)]
+    if any(before):
+        words = ["bash", "-c", "\n".join([*filter(None, before), f"exec {shlex.join(words)}"])]
     return {
         "protocol": "enochecker3",
         "folder": join("checker", posixpath.relpath(folder, checker.folder)),
