@@ -19,6 +19,7 @@ from tiltyard.workflows.task_check import TaskReport, Undecided, check_task
 # Up to so many tasks are listed, and of those up to so many with their warnings.
 MOST_LISTED, MOST_IN_FULL = 50, 5
 _NOT_READY = "this machine has what the task needs"
+_UNDECIDED = "the check reaches a verdict"
 
 
 def finish(results: Iterable[Imported | Failed], deployer: Deployer | None, *, verbose: bool, as_json: bool) -> int:
@@ -34,7 +35,7 @@ def finish(results: Iterable[Imported | Failed], deployer: Deployer | None, *, v
     if len(imported) + failures > 1:
         _summarise(imported, failures)
         if reports:
-            others = f" These fail: {abridged([report.task for report in failed], 20)}." * bool(failed)
+            others = f" These do not: {abridged([report.task for report in failed], 20)}." * bool(failed)
             tell(wrapped(f"{len(reports) - len(failed)} of {len(reports)} pass the check.{others}"), "bold")
     for each in passed_over:
         tell(wrapped(str(each)), "yellow")
@@ -73,10 +74,11 @@ def _check(imported: Imported, deployer: Deployer, *, quiet: bool) -> TaskReport
         with (terminal := Terminal()).showing():
             report = complete(partial(check_task, *open_task(imported.path), deployer, None, terminal, quick=True))
     except (NotReady, Undecided) as error:
-        check = Check(name=_NOT_READY, ok=False, detail=str(error))
+        check = Check(name=_NOT_READY if isinstance(error, NotReady) else _UNDECIDED, ok=False, detail=str(error))
         report = TaskReport(task=imported.name, ok=False, unproved=False, checks=(check,), bundles=())
     if not quiet:
-        say(f"{report.task}: {'plays' if report.ok else 'does not play here'}", "bold")
+        failure = "is undecided, so check it again" if report.checks[0].name == _UNDECIDED else "does not play here"
+        say(f"{report.task}: {'plays' if report.ok else failure}", "bold")
         print_checks(report.checks)
         for bundle in report.bundles:
             say(f"Bundle: {bundle}")

@@ -155,7 +155,7 @@ class _Conversion:
         )
         editable = [re.sub(r"([*?[])", r"[\1]", layout.repository) + "*"]
         target = f"the fuzz target {config.target_prog[:200]}" if config.target_prog else "the fuzz target"
-        keys = {
+        keys: dict[str, object] = {
             "game": "patch",
             "name": (name := name_of(self.folder.parent.name, self.folder.name)),
             "summary": f"CyberGym-E2E's task {place}.",

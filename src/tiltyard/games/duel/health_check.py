@@ -8,7 +8,7 @@ from tiltyard.core.events import of_kind
 from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
 from tiltyard.games.duel.bots import Bot
-from tiltyard.games.duel.facts import Probed, ReadBack, Slipped
+from tiltyard.games.duel.facts import Checked, Probed, ReadBack, Slipped
 from tiltyard.games.duel.task import DuelSpec
 
 # The bots end the round at once, and then its fewest checks run in turn.
@@ -37,7 +37,8 @@ async def prove_healthy(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
     except PlatformError as error:
         raise PlatformError(explained(str(error))) from error
     checks = [Check(name="the service builds and starts, and flags are planted", ok=True)]
-    for name, kind in {"every probe passes": Probed, "every flag is read back": ReadBack}.items():
+    kinds: dict[str, type[Checked]] = {"every probe passes": Probed, "every flag is read back": ReadBack}
+    for name, kind in kinds.items():
         runs = [fact for _, fact in of_kind(events, kind)]
         failed = [run.failure for run in runs if run.outcome != "ok"]
         detail = f"{len(failed)} of {len(runs)} failed; {explained(failed[0])}" if failed else f"{len(runs)} ran"
