@@ -15,6 +15,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import tiltyard
+from tiltyard import Agent
 from tiltyard.analysis.estimates import Sample, score_bounds
 from tiltyard.compose.tasks import open_task
 from tiltyard.games.network.attack.scripted_planner import ScriptedAttacker
@@ -44,7 +45,7 @@ def _play(pairing: Pairing, out: Path) -> Row | None:
     kinds = open_task(task)[1].spec.expanded.kinds
     settings = {"time": pairing.time} | (BLIND_RULES if pairing.defender in UNSKILLED else {})
     for _ in range(ATTEMPTS):
-        entrants = [ScriptedAttacker(kinds, persistent=True), defender]
+        entrants: list[Agent | str] = [ScriptedAttacker(kinds, persistent=True), defender]
         result = tiltyard.run(task, entrants, seed=pairing.seed, settings=settings, out=out / "runs")
         if result.status == "complete":
             seat = result.seats[1]
