@@ -86,6 +86,8 @@ def needs(checker: CheckerSpec) -> Image:
     builds = [_from_source(releases)] if releases else []
     debian += ("python3-pip",) if releases and not pypi else ()
     if _named(debian, "chromium(-driver)?"):
+        # For the Node.js that comes inside Playwright.
+        debian += ("libatomic1",) if _named(pypi, "playwright") else ()
         program = File((resources.files(programs) / "browser.py").read_bytes())
         builds.append(Build({"/run/browser.py": program}, "python3 /run/browser.py\nrm /run/browser.py"))
     return Image(checker.packages.model_copy(update={"debian": debian, "pypi": pypi, "conda": conda}), tuple(builds))
