@@ -79,6 +79,7 @@ def test_stores_are_counted_from_the_payloads_of_get_flag(convert, code, config,
     [
         ({"install.sh": "echo 'deb https://debs.example.org/ stable main' >list"}, "reached: debs.example.org."),
         ({"install.sh": "make", "service/Makefile": "x.h:\n\twget https://example.org/x.h"}, "reached: example.org."),
+        ({"build.sh": "gcc -m32 a.c"}, "32-bit programs"),
         ({"install.sh": "go build"}, "Go's module proxy"),
         ({"checkers/config.toml": 'ports = ["tcp:1", "udp:2"]'}, "and not: udp:2"),
         ({"build.sh": "make; rm service/*.py"}, "removed from what the teams got. Check them: service/*.py"),

@@ -40,7 +40,7 @@ class ContestMachine:
         if odd := next((name for name in self.debian if not _PACKAGE.fullmatch(name)), None):
             raise repository.bad(".", f'"{odd[:100]}" is not the name of a Debian package. Correct it.')
         text = "\n".join(public[script].content.decode(errors="replace") for script in scripts)
-        _note_downloads(repository, public, text)
+        _note_what_is_missing(repository, public, text)
         renamed = {old: new for old in installs.read(text).debian if (new := known_packages.in_debian_12(old)) != old}
         variables = {**self.variables, "RENAMED": " ".join(f"{old}={new}" for old, new in renamed.items())}
         lines = [
@@ -66,10 +66,12 @@ class ContestMachine:
         return {"ports": list(ports), "containers": {"vulnbox": container}}
 
 
-def _note_downloads(repository: Repository, public: Mapping[str, File], text: str) -> None:
+def _note_what_is_missing(repository: Repository, public: Mapping[str, File], text: str) -> None:
     if any(words[0] == "make" for words in installs.commands(text)):
         makefiles = (file for path, file in public.items() if posixpath.basename(path) == "Makefile")
         text += "".join(f"\n{file.content.decode(errors='replace')}" for file in makefiles)
+    if re.search(r"-m32\b|\blibc6-i386\b|:i386\b", text):
+        repository.notes.add("It has 32-bit programs, and a host's system call filter ends those")
     for site in installs.read(text).outside:
         sentence = "Its installation downloads from these sites, so it cannot be built where only package registries "
         repository.notes.add(f"{sentence}can be reached", site)
