@@ -169,10 +169,6 @@ class ChallengePackage:
         )
         if not restarts and isinstance(assigned(self._class.body, "restart_handler"), ast.Constant | None):
             self._notes.add("It has no restart handler, so a restart runs its entrypoint again, and may lose the flag")
-        for site in image.outside:
-            self._notes.add(
-                "Its Dockerfile downloads from these sites, and cannot be built unless they are in reach", site
-            )
         if image.needs_setuid:
             self._notes.add(
                 "It has a setuid program, which grants nothing here. If the flag needs it, nobody can capture"

@@ -5,7 +5,6 @@ import re
 
 from tiltyard.core import dockerfile
 from tiltyard.formats.importing.cyberarena.placement import variables_of
-from tiltyard.formats.importing.services import installs
 from tiltyard.formats.importing.services.repository import Repository, join
 
 FOLDER = "image"
@@ -36,13 +35,6 @@ class ChallengeImage:
     @property
     def needs_setuid(self) -> bool:
         return any(step.keyword == "RUN" and _SETUID.search(step.text) for step in self._steps)
-
-    @property
-    def outside(self) -> list[str]:
-        """The sites, other than package registries, from which it downloads."""
-        steps = [step for stage in self._stages for step in stage.steps]
-        fetched = [f"curl {step.text}" for step in steps if step.keyword == "ADD"]
-        return installs.read("\n".join([*(step.text for step in steps if step.keyword == "RUN"), *fetched])).outside
 
     def context(self) -> dict[str, str]:
         """The package's files that the build uses, by their paths in its context.
