@@ -104,6 +104,9 @@ def stand_in_for(reference: str) -> StandIn | None:
     if name == "ubuntu" or (name == "debian" and not re.match(r"bookworm|12\b", tag)):
         system = "other-release"
         conda = next(((f"python={v}", *_PYTHON) for tags, v in _OLDER_PYTHON.items() if re.match(tags, tag)), ())
+    if conda and re.fullmatch(r"python=3\.(9|10|11)", conda[0]):
+        # These images' setuptools still has pkg_resources, which the newest lacks.
+        conda = tuple("setuptools=75" if name == "setuptools" else name for name in conda)
     return StandIn(system, family.stage, (*full, *sorted(debian - set(full))), conda)
 
 
