@@ -8,6 +8,7 @@ import importlib
 import inspect
 import os
 import pickle
+import random
 import re
 import sys
 import traceback
@@ -56,6 +57,9 @@ class Checker(Adapter):
         self._slug = re.compile("|".join(rf"\b{'[-_]'.join(map(re.escape, each))}\b" for each in words))
 
     def attempt(self, tick: int, name: str, arguments: list[Any]) -> dict[str, Any]:
+        # Every job is a fork, and would draw the same numbers. The runner seeds only `random`.
+        if generator := sys.modules.get("numpy.random"):
+            generator.seed(random.getrandbits(32))
         step = dict(super().attempt(tick, name, arguments))
         # The defender reads the detail, and a challenge is often named after its flaw.
         step["detail"] = self._slug.sub(self.config["name"], step.get("detail", ""))
