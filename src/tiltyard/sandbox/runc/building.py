@@ -146,7 +146,7 @@ class DockerfileBuild:
             order.shown[root := f"/dev/.from/{recipes.key(*image.layers)}"] = image
         else:
             order.files |= _taken(self._wanted.context, sources)
-        plain = {"owner": "", "mode": None, "unpack": False, "addresses": []}
+        plain: dict[str, Any] = {"owner": "", "mode": None, "unpack": False, "addresses": []}
         return {"root": root, "sources": sources, "target": target, **plain}
 
     async def _layer(self, below: tuple[str, ...], orders: Sequence[BuildOrder]) -> str:
