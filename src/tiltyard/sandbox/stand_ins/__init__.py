@@ -45,7 +45,7 @@ FAMILIES = {
     "eclipse-temurin": _JAVA,
     "golang": Family("golang", conda=("go-nocgo",), digits=2, default="1.24", compilers=True),
     "mariadb": _MARIADB,
-    "mongo": Family("mongo", conda=("mongodb", "pymongo")),
+    "mongo": Family("mongo", conda=("mongodb=7", "pymongo")),
     "mysql": _MARIADB,
     "nginx": Family("nginx", debian=("gettext-base", "nginx")),
     "node": Family("node", conda=("nodejs", "yarn=1"), digits=1, default="22", compilers=True),
@@ -58,7 +58,7 @@ FAMILIES = {
     "ubuntu": Family(),
 }
 _PHP_SERVERS = {
-    "apache": Family("php-apache", debian=(*_PHP, "libapache2-mod-php")),
+    "apache": Family("php-apache", debian=(*_PHP, "apache2", "libapache2-mod-php")),
     "fpm": Family("php-fpm", debian=(*_PHP, "php-fpm")),
 }
 
