@@ -94,10 +94,10 @@ def apk(arguments: list[str]) -> None:
 
 def adduser(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("adduser", add_help=False)
-    for options in ("-h --home", "-g --gecos", "-s --shell", "-G --ingroup", "-u --uid"):
-        parser.add_argument(*options.split())
-    for options in ("-S --system", "-D --disabled-password", "-H --no-create-home"):
-        parser.add_argument(*options.split(), action="store_true")
+    for names in ("-h --home", "-g --gecos", "-s --shell", "-G --ingroup", "-u --uid"):
+        parser.add_argument(*names.split())
+    for names in ("-S --system", "-D --disabled-password", "-H --no-create-home"):
+        parser.add_argument(*names.split(), action="store_true")
     parser.add_argument("name")
     parser.add_argument("group", nargs="?")
     given = parser.parse_intermixed_args(arguments)
