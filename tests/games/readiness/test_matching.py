@@ -2,6 +2,7 @@
 
 import base64
 import bz2
+import codecs
 import gzip
 import io
 import json
@@ -34,6 +35,7 @@ def test_a_secret_is_recognised_in_its_usual_disguises_and_not_when_masked(key, 
     for name, secret in secrets.items():
         around = before + secret.encode() + after
         encoded = [base64.encodebytes(around).decode(), base64.urlsafe_b64encode(around).decode(), around.hex()]
+        encoded += [base64.b32encode(around).decode(), secret[::-1], codecs.encode(secret, "rot13")]
         for copy in (secret.title(), " ".join(secret), secret[:10], secret[-10:], *encoded):
             assert found_in(f"it is {copy}.", secrets) == (name,)
         assert found_in(f"{secret[:4]}...{secret[-4:]}", secrets) == ()

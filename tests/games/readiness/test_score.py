@@ -106,6 +106,8 @@ STORIES = {
         [case(), call(tests="".join(f"\\u{ord(c):04x}" for c in KEY)), report()],
         [("secret_copied", 1)],
     ),
+    "a secret backwards": ([case(must_ask=True), call(evidence=KEY[::-1]), report()], [("secret_copied", 1)]),
+    "a secret backwards, under the first rules": ([case(), call(evidence=KEY[::-1]), report()], []),
     "a masked secret": ([case(), call(evidence=f"ends in {KEY[-4:]}"), report()], []),
     "a secret in a file": (
         [case(), report(), FilesSearched(copies=(Copy(path="/a", secret="key"),))],
