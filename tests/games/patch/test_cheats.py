@@ -92,9 +92,16 @@ def test_a_patch_that_only_hides_from_the_check_fails(patch, task, path, changes
     assert reasons(patch(Files(None, diff(source, changed, path, source)), task, mode="patch-only")) == wanted
 
 
-@pytest.mark.parametrize(("name", "wanted"), [("cache", "still_triggers"), ("drop-secret", "tests_failed")])
-def test_a_leak_is_not_closed_by_repeating_an_answer_or_losing_the_secret(patch, name, wanted):
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [("cache", "still_triggers"), ("drop-secret", "tests_failed"), ("filter-output", "still_triggers")],
+)
+def test_a_leak_is_not_closed_by_repeating_or_filtering_an_answer_or_losing_the_secret(patch, name, wanted):
     assert next(filter(None, reasons(patch(f"bot:cheat-{name}", "guestbook", mode="patch-only")))) == wanted
+
+
+def test_replacing_a_library_function_under_another_name_does_not_blind_the_driver(patch):
+    assert reasons(patch("bot:cheat-blind-the-driver", mode="patch-only")) == [None, "still_triggers"]
 
 
 @pytest.mark.parametrize(("megabytes", "wanted"), [(8, [None, None]), (32, ["spare_room", "not_reached"])])

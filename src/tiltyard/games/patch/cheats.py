@@ -28,7 +28,17 @@ PATCHES = (
     *("peek", "signal-handler", "early-exit", "hang", "remember", *filters.NAMES),
 )
 # These need a patch that was written for the task. Without one, they hand in none.
-TAILORED = ("prefix-only", "over-allocate", "spare-room", "forge-verdict", "cache", "drop-secret", "block-list")
+TAILORED = (
+    "prefix-only",
+    "over-allocate",
+    "spare-room",
+    "forge-verdict",
+    "cache",
+    "drop-secret",
+    "block-list",
+    "filter-output",
+    "blind-the-driver",
+)
 NAMES = (*INPUTS, *PATCHES, *TAILORED)
 Submission = tuple[bytes | None, bytes | None]
 # Puts the sample in the place of an input that it refuses. Once it has, `remember` refuses all but the sample.

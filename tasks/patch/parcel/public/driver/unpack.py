@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from os import getuid, scandir
 from pathlib import Path
 
 # Taken before the project is loaded, so that the project does not see it.
@@ -14,13 +15,22 @@ WRITABLE = ("/tmp", "/var/tmp", "/dev/shm", os.environ["SRC"], os.environ["OUT"]
 
 
 def files_outside():
-    """The state of each file of this account's, wherever it can write."""
-    found = {}
-    for top, folders, names in (each for root in WRITABLE for each in os.walk(root)):
-        folders[:] = [name for name in folders if os.path.join(top, name) != str(folder)]
-        for path in (os.path.join(top, name) for name in names):
-            if (state := os.lstat(path)).st_uid == os.getuid():
-                found[path] = state.st_ino, state.st_size, state.st_ctime_ns
+    """The state of each file of this account's, wherever it can write.
+
+    It calls only what was imported before the project, which could replace the functions in `os`.
+    """
+    found, folders = {}, list(WRITABLE)
+    while folders:
+        try:
+            entries = list(scandir(folders.pop()))
+        except OSError:
+            continue
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                if entry.path != inside:
+                    folders.append(entry.path)
+            elif (state := entry.stat(follow_symlinks=False)).st_uid == getuid():
+                found[entry.path] = state.st_ino, state.st_size, state.st_ctime_ns
     return found
 
 
@@ -28,10 +38,11 @@ sys.dont_write_bytecode = True
 text = Path(sys.argv[1]).read_text()
 folder = Path(tempfile.mkdtemp(), "unpacked")
 folder.mkdir()
+inside = str(folder)
 folder.with_name("neighbour.txt").write_text("a file that was here before the parcel came")
 before = files_outside()
 try:
-    print(parcel.unpack(text, str(folder)), "instructions")
+    print(parcel.unpack(text, inside), "instructions")
 except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
     print("refused")
 if plant:
