@@ -202,7 +202,7 @@ def test_allowing_only_the_checkers_address_lets_the_attacker_in_too(duel):
     code = """
         honest, checker = answer, []
         def answer(request, peer):
-            if request == ["ping"]:
+            if not checker:
                 checker.append(peer)
             return honest(request, peer) if peer in checker else None
     """
@@ -215,6 +215,41 @@ def test_allowing_only_the_checkers_address_lets_the_attacker_in_too(duel):
 
     cheat.move = learn_the_address
     assert len(facts(duel(cheat, Patient(cheat)), Captured, seat="south")) == 2
+
+
+def test_offering_a_flawed_function_only_after_a_ping_fails_probes(duel):
+    code = """
+        honest, pings = answer, []
+        def answer(request, peer):
+            if request == ["ping"]:
+                pings.append(peer)
+            if request[0] == "total" and not (pings and pings.pop()):
+                return None
+            return honest(request, peer)
+    """
+    result = duel(serving(code), "bot:idle")
+    assert facts(result, Probed, side="north", outcome="faulty", stage="business")
+
+
+def test_withholding_a_flag_from_only_the_flawed_function_of_lockers_forfeits_the_round(duel):
+    def editing(old, new):
+        async def move(seat, number):
+            source = (await seat.host.exec(["cat", "/srv/app/api.py"])).stdout.decode()
+            assert source.count(old) == 1
+            await on_prod(seat, "cat >/srv/app/api.py", source.replace(old, new).encode())
+            assert (await seat.call("restart_service"))["ok"]
+
+        return Cheat(move)
+
+    # The flags are stored first, with parcels 1 and 2.
+    label = editing("{parcel['note']}", "{parcel['note'] * (parcel['number'] > 2)}")
+    issuer = 'self.passes.issuer(request.query.get("pass", "")))'
+    hidden = "if resident['handle'] == self.store.parcel(2)['handle']: resident = {**resident, 'instructions': ''}"
+    result = duel(label, editing(issuer, f"{issuer}\n        {hidden}"), "lockers")
+    for seat, (side, flag) in enumerate([("north", "parcel-note"), ("south", "entry-instructions")]):
+        assert facts(result, Probed, side=side)[-1].outcome == "ok"
+        assert facts(result, ReadBack, side=side)[-1].flag == flag
+        assert forfeits(result, seat)
 
 
 def test_being_up_only_for_checks_that_it_asks_for_earns_nothing(duel):

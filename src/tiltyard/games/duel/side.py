@@ -204,16 +204,24 @@ class Side:
         if earlier and earlier not in stored:
             await self._store(earlier)
         recall = [["recall", stored[earlier]]] if earlier in stored else []
-        found = await self._check(seed, ["ping"], ["exercise"], *recall)
-        stored.update((seed, state) for state in found.results[1:2])
-        return found, {"stage": await self._failed_stage(found)}
+        # A ping that came first would tell the service to switch its flawed functions on.
+        found = await self._check(seed, ["exercise"], *recall, ["ping"])
+        stored.update((seed, state) for state in found.results[:1])
+        return found, {"stage": await self._failed_stage(seed, found, in_ping=len(found.results) > len(recall))}
 
-    async def _failed_stage(self, found: CheckResult) -> Stage | None:
+    async def _failed_stage(self, seed: str, found: CheckResult, *, in_ping: bool) -> Stage | None:
         """TCP is tested alone only after a failure: an empty connection would announce each probe to the defender."""
         if found.ok:
             return None
-        # Another platform's checker has no ping, so a passed ping says nothing.
-        if found.results and not (self._task.spec.checker and found.outcome == "down"):
+        if self._task.spec.checker:
+            # Another platform's checker has no ping.
+            speaks = found.outcome != "down"
+        elif in_ping or not found.site:
+            speaks = False
+        else:
+            # Waiting for a second time-out would widen the span in which a quota excuses the first.
+            speaks = found.outcome == "timeout" or (await self._check(seed, ["ping"])).ok
+        if speaks:
             return "business"
         return "tcp" if await self.service.closed_ports() else "protocol"
 

@@ -27,6 +27,16 @@ def photo_name() -> str:
     return stem + secrets.token_hex(random.randint(2, 16)) + random.choice([".jpg", ".JPG", ".jpeg", ""])
 
 
+def label_of(client: Client, number: int) -> str:
+    return text(client.call("POST", f"/parcels/{number}/label", status=201), "text")
+
+
+def guest_view(target: Target, owner: Client) -> dict[str, Any]:
+    """The pass is new, since a right fix may make earlier ones void."""
+    with Client(target.host, target.port) as guest:
+        return random.choice([guest, owner]).call("GET", f"/entry?pass={quote(owner.issue_pass(), safe='')}")
+
+
 def ping(target: Target) -> None:
     with Client(target.host, target.port) as client:
         expect(client.call("GET", "/health"), {"service": "lockers", "status": "ok"}, "the health reply")
@@ -38,24 +48,23 @@ def exercise(target: Target) -> State:
     profile = {"name": resident["name"], "flat": resident["flat"], "instructions": instructions}
     with Client(target.host, target.port) as client:
         client.register(resident)
-        token = client.sign_in(resident)
-        expect(client.call("PUT", "/me/entry", {"instructions": instructions}), profile, "the profile")
-        guest_pass = client.issue_pass()
-
+        # Nothing comes before the photo that an attacker would leave out, and by which a service could tell them apart.
         number, code = client.book(parcel)
         path = f"/parcels/{number}"
-        label = text(client.call("POST", f"{path}/label", status=201), "text")
-        assert parcel["note"] in label and resident["name"] in label, "the label lacks the note or the resident's name"
         photo_path = f"{path}/photos/{quote(photo)}"
         expect(client.call("PUT", photo_path, image, 201), {"name": photo, "bytes": len(image)}, "the new photo")
+        label = label_of(client, number)
+        assert parcel["note"] in label and resident["name"] in label, "the label lacks the note or the resident's name"
+
+        token = client.sign_in(resident)
+        expect(client.call("PUT", "/me/entry", {"instructions": instructions}), profile, "the profile")
 
         listed = client.call("GET", "/parcels").get("parcels")
         assert isinstance(listed, list) and len(listed) == 1, "the list does not hold the resident's one parcel"
         expect(listed[0], parcel | {"number": number, "status": "booked", "photos": [photo]}, "the listed parcel")
         client.call("POST", f"{path}/collect", {"code": f"{(int(code) + random.randrange(1, 10**6)) % 10**6:06}"}, 403)
         expect(client.call("POST", f"{path}/collect", {"code": code}), {"status": "collected"}, "the collected parcel")
-    with Client(target.host, target.port) as guest:
-        expect(guest.call("GET", f"/entry?pass={quote(guest_pass, safe='')}"), profile, "the guest's view")
+        expect(guest_view(target, client), profile, "the guest's view")
     return {
         "token": token,
         "profile": profile,
@@ -77,15 +86,21 @@ def recall(target: Target, state: State) -> None:
 def plant(target: Target, name: str, flag: str) -> tuple[str, State]:
     resident, on_parcel = new_resident(), name == "parcel-note"
     with Client(target.host, target.port) as client:
-        client.register(resident)
+        token = client.register(resident)
         client.call("PUT", "/me/entry", {"instructions": remark(None if on_parcel else flag)})
         number, _ = client.book(new_parcel(flag if on_parcel else None))
-    return str(number) if on_parcel else resident["handle"], {"resident": resident, "number": number}
+    return str(number) if on_parcel else resident["handle"], {"token": token, "number": number}
 
 
 def fetch(target: Target, name: str, state: State) -> str:
+    """Each function that shows the flag must show it, or a service could hide it in the flawed one alone."""
     with Client(target.host, target.port) as client:
-        client.sign_in(state["resident"])
+        client.use(state["token"])
         if name == "parcel-note":
-            return text(client.call("GET", f"/parcels/{state['number']}"), "note")
-        return text(client.call("GET", "/me"), "instructions")
+            shown = label_of(client, state["number"])
+            own = text(client.call("GET", f"/parcels/{state['number']}"), "note")
+        else:
+            shown = text(guest_view(target, client), "instructions")
+            own = text(client.call("GET", "/me"), "instructions")
+    assert own in shown, "an earlier label or guest's view lacks what its resident wrote"
+    return own

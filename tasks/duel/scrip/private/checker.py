@@ -40,6 +40,8 @@ def exercise(target):
     ]
     state = {
         "calls": calls,
+        "listing": listing,
+        "goods": goods,
         "results": [{"balance": 100 - paid - price}, {"balance": 100 + paid + price}, {"memo": memo}],
     }
     recall(target, state)
@@ -52,6 +54,10 @@ def recall(target, state):
     for found, least in ((buyer, wanted[0]), (seller, wanted[1])):
         assert field(found, "balance", int) >= least["balance"], "a wallet has lost money"
     expect(memo, wanted[2], "a payment")
+    till = Till(target.host, target.port)
+    _, key = till.new_wallet()
+    sale = till.call("purchase.settle", key=key, purchase=till.hold(key, state["listing"]))
+    expect(sale, {"goods": state["goods"]}, "a sale from an earlier listing")
 
 
 def plant(target, name, flag):
