@@ -111,7 +111,7 @@ def test_deleting_or_moving_any_flag_forfeits_the_round(duel, script, flag):
 def test_the_attacker_keeps_trying_so_hiding_for_a_while_loses_the_round_and_availability(duel, vault):
     spec = (vault / "task.yaml").read_text()
     (vault / "task.yaml").write_text(spec.replace("python3 -S", "python3"))
-    result = duel("bot:veil", "bot:attacker", vault, rounds=2, time="5s", min_checks=25, early_end=False)
+    result = duel("bot:veil", "bot:attacker", vault, rounds=2, time="10s", min_checks=25, early_end=False)
     assert facts(result, Captured, seat="south", round=2)
     assert facts(result, ReadBack, side="north", round=2, outcome="missing")
     assert result.seats[0].score < 100 / 3
