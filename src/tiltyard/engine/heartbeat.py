@@ -34,7 +34,7 @@ def _now() -> float:
 
 
 class Heartbeat(threading.Thread):
-    def __init__(self, overload_slowdown: float, in_play: Callable[[], bool] = lambda: True) -> None:
+    def __init__(self, overload_slowdown: float, in_play: Callable[[], bool]) -> None:
         """The machine's speed is tested only while `in_play`."""
         super().__init__(daemon=True)
         self._overload_slowdown, self._in_play = overload_slowdown, in_play

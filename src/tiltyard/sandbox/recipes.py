@@ -21,6 +21,8 @@ from tiltyard.sandbox import downloads, system
 
 MAX_PINNED = 4 << 30
 BUILD_SECONDS = 1800
+# This machine's, as images and Dockerfiles name it.
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(os.uname().machine, os.uname().machine)
 # An imported project may compile for an hour, and test for as long again.
 IMAGE_BUILD_SECONDS = 4 * 3600
 BUILD_LIMITS = Limits(memory_mb=6144, disk_mb=4096, processes=2048, cpus=os.cpu_count() or 1)

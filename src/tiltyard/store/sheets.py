@@ -78,12 +78,12 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
         raise BadInput(f"{path}:1: this is not text. Save the table as CSV in UTF-8.")
     if text.count("\n") > 2 * MAX_ROWS:
         raise BadInput(f"{path}: more than {MAX_ROWS} rows. Split the table.")
-    lines = text.split("\n", MAX_PREAMBLE)[:MAX_PREAMBLE]
-    if long := next((number for number, line in enumerate(text.split("\n"), 1) if len(line) > MAX_LINE), None):
+    lines = text.split("\n")
+    if long := next((number for number, line in enumerate(lines, 1) if len(line) > MAX_LINE), None):
         raise BadInput(
             f"{path}:{long}: the line has more than {MAX_LINE:,} characters. Check that it is the right file."
         )
-    start, separator, headings, shape = _find_header(lines, shapes, str(path))
+    start, separator, headings, shape = _find_header(lines[:MAX_PREAMBLE], shapes, str(path))
     wanted = [name for name in (*shape.required, *shape.optional) if name in headings]
     if twice := [name for name in wanted if headings.count(name) > 1]:
         raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')

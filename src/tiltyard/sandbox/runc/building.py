@@ -1,7 +1,6 @@
 """Builds a Dockerfile with no daemon. Each step runs in a sealed host on the layers so far, behind a proxy."""
 
 import json
-import os
 import posixpath
 import re
 import time
@@ -27,11 +26,14 @@ from tiltyard.sandbox.runc.layers import Root
 MAX_LAYERS = 40
 # A layer costs a host's start, so one ends only after a step that is worth keeping.
 _SLOW = re.compile(r"\b(install|apk|ci|make|build|download|curl|wget|clone|yarn|sync|mvn|gradle)\b")
-_ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(os.uname().machine, os.uname().machine)
 _PLATFORM = {
     f"{side}{name}": value
     for side in ("BUILD", "TARGET")
-    for name, value in {"OS": "linux", "ARCH": _ARCHITECTURE, "PLATFORM": f"linux/{_ARCHITECTURE}"}.items()
+    for name, value in {
+        "OS": "linux",
+        "ARCH": recipes.ARCHITECTURE,
+        "PLATFORM": f"linux/{recipes.ARCHITECTURE}",
+    }.items()
 }
 BaseImages = Callable[[str], Awaitable[Root]]
 

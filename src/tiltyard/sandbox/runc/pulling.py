@@ -31,7 +31,6 @@ MAX_BYTES, MAX_FILES = 64 << 30, 4_000_000
 ALLOWED_VARIABLE = "TILTYARD_REGISTRIES"
 STAND_INS = "For a common official image, import again with --stand-ins, or set `stand_ins: true` under `service`."
 _TOOLS = Image(Packages(debian=("skopeo", "umoci")))
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _ANSWER_SECONDS = 60
 _SHOWN = "/dev/.image"
 
@@ -202,7 +201,7 @@ async def _unpack(
                     raise BadInput(f"cannot unpack {what}: {as_text(done.stderr[-1500:]).strip() or done.summary}")
                 described = json.loads(await host.read("/image.json", limit=8 << 20))
         unpacked = UnpackedImage.model_validate(described | ({"digest": digest} if digest else {}))
-        if unpacked.architecture not in ("", own := _ARCHITECTURES[os.uname().machine]):
+        if unpacked.architecture not in ("", own := recipes.ARCHITECTURE):
             raise BadInput(f"{what} is an image for {unpacked.architecture[:40]}, and this machine is {own}.")
         await keeper.ask("extract", host=layers.BUILDER, folder="rootfs", draft=draft)
         (machine.store() / draft / "image.json").write_text(json.dumps(dict(unpacked)))
