@@ -14,6 +14,7 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture(autouse=True)
 def a_queue_of_our_own_with_one_slot(monkeypatch):
     monkeypatch.setattr(start_queue.os, "geteuid", lambda: f"test-{os.getpid()}")
+    monkeypatch.setattr(start_queue, "LONG_WAIT_SECONDS", 1000)
     monkeypatch.setattr(start_queue.os, "sched_getaffinity", lambda _: {0})
 
 
@@ -21,8 +22,8 @@ async def test_episodes_start_one_at_a_time_in_the_order_that_they_came():
     told, steps = [], []
 
     async def start(number, task_status):
-        def waiting(message):
-            told.append(message)
+        def waiting(wait):
+            told.append(wait.words)
             task_status.started()
 
         with await start_queue.wait_for_slot(waiting):
@@ -45,14 +46,29 @@ async def test_a_suspended_episode_holds_nobody_up():
             ticket.bind(f"\0{start_queue._prefix()}-1-{holder.pid}")
             told = []
 
-            def suspend(message):
-                told.append(message)
+            def suspend(wait):
+                told.append(wait)
                 holder.send_signal(signal.SIGSTOP)
 
             with anyio.fail_after(start_queue.PATIENCE_SECONDS / 2), await start_queue.wait_for_slot(suspend):
                 assert len(told) == 1
         finally:
             holder.kill()
+
+
+async def test_a_long_wait_is_reported_again_ever_less_often(monkeypatch):
+    monkeypatch.setattr(start_queue, "LONG_WAIT_SECONDS", 0.06)
+    told = []
+
+    def waiting(wait):
+        told.append(wait)
+        if len(told) == 3:
+            held.close()
+
+    with await start_queue.wait_for_slot(pytest.fail) as held, await start_queue.wait_for_slot(waiting):
+        assert [wait.long for wait in told[1:]] == [True, True]
+        assert told[2].seconds >= 2 * told[1].seconds
+        assert told[2].words.endswith(" s so far)")
 
 
 async def test_a_stuck_episode_is_passed_over_by_the_next_and_not_by_all(monkeypatch):

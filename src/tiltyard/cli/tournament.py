@@ -20,6 +20,7 @@ from tiltyard.cli.output import plain, print_json, say, stderr, table, tell, wra
 from tiltyard.cli.running import Interrupted, complete
 from tiltyard.core.season import Lineup, sweep_words
 from tiltyard.core.values import counted
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.workflows import gates
 from tiltyard.workflows.tournament.ledger import SeasonLedger
 from tiltyard.workflows.tournament.outcome import season_result
@@ -130,6 +131,7 @@ class Standings(SeasonProgress):
         self._spent = ""
         self._spinner = Spinner("dots")
         self._warned: set[str] = set()
+        self._queued: set[Lineup] = set()
 
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
@@ -158,8 +160,14 @@ class Standings(SeasonProgress):
     def resumed(self) -> None:
         tell("The provider answers again. Playing on.")
 
+    def waiting(self, lineup: Lineup, wait: SlotWait | None) -> None:
+        (self._queued.add if wait else self._queued.discard)(lineup)
+        if wait and (wait.long or not stderr.is_terminal):
+            tell(wrapped(f"{_one_line(lineup.task_words)}: {' against '.join(lineup.entrants)}: {wait.words}"))
+
     def ended(self, lineup: Lineup, attempt: int, played: EpisodeSummary | None, failure: str) -> None:
         assert self._ledger
+        self._queued.discard(lineup)
         self._done += not self._ledger.is_open(lineup)
         if played:
             self._count(played)
@@ -210,6 +218,7 @@ class Standings(SeasonProgress):
         if not (ledger := self._ledger):
             self._spinner.text = "Starting"
             return self._spinner
-        counts = f"{len(ledger.running)} playing, {ledger.statuses['void']} void"
+        queued = f"{waiting} waiting for a start slot, " if (waiting := len(self._queued)) else ""
+        counts = f"{len(ledger.running) - waiting} playing, {queued}{ledger.statuses['void']} void"
         self._spinner.text = plain(f"{self._done} of at most {self._total} episodes, {counts}, {self._spent}")
         return Group(self._board, ProgressBar(self._total or 1, self._done, width=40), "", self._spinner)

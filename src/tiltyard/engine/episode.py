@@ -21,17 +21,21 @@ from tiltyard.engine.context import Episode, LiveContext
 from tiltyard.engine.event_log import EventLog
 from tiltyard.engine.player import check_players, install_software, mount_software
 from tiltyard.engine.stalls import StallWatch
-from tiltyard.engine.start_queue import wait_for_slot
+from tiltyard.engine.start_queue import SlotWait, wait_for_slot
 from tiltyard.store.writer import BundleWriter, EpisodeWriter, prepare_folder
 
 W = TypeVar("W", bound=EpisodeWriter)
 
 
 class Spectator:
-    """Progress callbacks. The defaults do nothing."""
+    """Progress callbacks. The defaults show nothing."""
 
     def progress(self, step: str) -> None:
         pass
+
+    def waiting(self, wait: SlotWait) -> None:
+        """The episode is in the queue for a start slot, until it is `opened`."""
+        self.progress(wait.words)
 
     def opened(self, bundle: Path, manifest: Manifest) -> None:
         pass
@@ -65,7 +69,7 @@ async def play_episode(
     with contextlib.ExitStack() as slot:
         # A slow start costs nothing where no clock is raced.
         if not episode.step_clock:
-            slot.enter_context(await wait_for_slot(spectator.progress))
+            slot.enter_context(await wait_for_slot(spectator.waiting))
 
         def on_event(event: Event) -> None:
             stalls.note(event)

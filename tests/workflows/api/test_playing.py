@@ -14,6 +14,7 @@ from nbclient import NotebookClient
 
 import tiltyard
 from tests.fixtures.seasons import ROOT, eventually, has_ended, manifests
+from tiltyard.engine import start_queue
 from tiltyard.gateway.access import host_environment
 from tiltyard.gateway.scripted import Call, ScriptedServer, Turn
 
@@ -48,10 +49,23 @@ async def test_run_works_in_a_running_loop_and_a_task_cancelled_twice_leaves_not
         await asyncio.sleep(0.001)
     assert (playing.cancelled(), statuses()) == (True, [("interrupted", True)])
     assert set(psutil.Process().children(recursive=True)) <= before
-    assert capsys.readouterr().err == ""
+    assert [line for line in capsys.readouterr().err.splitlines() if "s so far" not in line] == []
     result = tiltyard.run(Path("one"), ["bot:high", "bot:low"], progress=True)
     assert [seat.score for seat in result.seats] == [80, 20]
     assert capsys.readouterr().err.endswith("one: complete\n")
+
+
+@pytest.mark.anyio
+async def test_a_script_is_told_of_a_long_wait_for_a_start_slot(gate, capsys, monkeypatch):
+    monkeypatch.setattr(start_queue, "_queue", lambda: [start_queue.Ticket(0, 1)] * 1000)
+    monkeypatch.setattr(start_queue, "LONG_WAIT_SECONDS", 0)
+    playing = asyncio.create_task(tiltyard.run_async("./one", ["bot:high", "bot:low"]))
+    while not (told := capsys.readouterr().err):
+        assert not playing.done(), playing.result()
+        await asyncio.sleep(0.01)
+    playing.cancel()
+    await asyncio.wait([playing])
+    assert told == "one: Waiting for 1,000 other episodes to finish starting (0 s so far)\n"
 
 
 @pytest.mark.slow

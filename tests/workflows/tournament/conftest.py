@@ -1,5 +1,7 @@
 import contextlib
 import dataclasses
+import os
+import socket
 import subprocess
 
 import anyio
@@ -20,6 +22,18 @@ def claims(tmp_path, monkeypatch):
 def gate(tmp_path, monkeypatch):
     yield (gate := Gate(tmp_path, monkeypatch))
     gate.open()
+
+
+@pytest.fixture
+def full_queue(tmp_path, claims):
+    """The processes that the test starts have a start queue of their own, in which every slot is taken."""
+    prefix = f"tiltyard-test-{os.getpid()}"
+    change = f"from tiltyard.engine import start_queue\nstart_queue._prefix = lambda: {prefix!r}\n"
+    (tmp_path / "plugins" / "sitecustomize.py").write_text(change)
+    with contextlib.ExitStack() as tickets:
+        for number in os.sched_getaffinity(0):
+            tickets.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{prefix}-{number}-{os.getpid()}")
+        yield
 
 
 @pytest.fixture

@@ -99,6 +99,13 @@ def test_a_provider_is_checked_with_a_workers_key_before_any_episode(tmp_path, c
 
 
 @pytest.mark.slow
+def test_a_wait_for_a_workers_start_slot_reaches_the_user(tmp_path, cluster, full_queue):
+    cluster.worker()
+    running = cluster.tournament(write_season(tmp_path, tasks=["one"], entrants=["bot:low"]))
+    assert next(line for line in running.stderr if line.startswith("one: ")).endswith("to finish starting\n")
+
+
+@pytest.mark.slow
 def test_a_killed_workers_episode_is_played_again_and_finished_ones_are_kept(tmp_path, cluster, gate):
     doomed = cluster.worker()
     cluster.tournament(write_season(tmp_path, tasks=["one"], entrants=["bot:low"])).communicate()

@@ -76,6 +76,13 @@ def test_a_terminal_shows_standings_and_spend_while_it_plays(tmp_path, gate, sta
 
 
 @pytest.mark.slow
+def test_it_says_that_an_episode_is_waiting_for_a_start_slot(tmp_path, full_queue, start):
+    season = write_season(tmp_path, tasks=["one"], entrants=["bot:low"])
+    running = start([*COMMAND, "tournament", season], cwd=tmp_path, stderr=subprocess.PIPE)
+    assert running.stderr.readline().startswith("one: bot:low against bot:low: Waiting for ")
+
+
+@pytest.mark.slow
 def test_an_adaptive_season_of_real_duels_puts_the_bots_in_order(tmp_path):
     bots = ["bot:attacker", "bot:idle", "bot:shutdown"]
     season = write_season(

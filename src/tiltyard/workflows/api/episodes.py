@@ -1,6 +1,7 @@
 """Plays, scores and verifies one episode."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.events import Event, Started
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.results.scoring import score_bundle, verify_bundle
 from tiltyard.workflows import regrading
 from tiltyard.workflows.api.event_loops import cancellable, wait_for
@@ -42,7 +44,7 @@ def run(  # noqa: PLR0913 - one for each flag of `tiltyard run`
 ) -> Result:
     """Plays one episode, as `tiltyard run` does. An interrupt stops its hosts and seals its bundle, and is then raised.
 
-    `progress` is shown by default only in a notebook or a terminal.
+    `progress` is shown by default only in a notebook or a terminal, except for a long wait for a start slot.
     """
     episode = _compose(task, entrants, settings, briefs, seed=seed, budget=budget, turns=turns, tokens=tokens)
     return wait_for(partial(_play, episode, plugins.deployer(backend), as_path(out), _line(episode, progress)))
@@ -104,6 +106,9 @@ class _EpisodeStatus(Spectator):
     def progress(self, step: str) -> None:
         self._line.show(f"{self._task}: {step}")
 
+    def waiting(self, wait: SlotWait) -> None:
+        self._line.show(f"{self._task}: {wait.words}", urgent=wait.long)
+
     def opened(self, bundle: Path, manifest: Manifest) -> None:
         self.progress("deploying")
 
@@ -112,6 +117,12 @@ class _EpisodeStatus(Spectator):
             said := "playing" if isinstance(event.fact, Started) else self._game.describe(event.fact)
         ):
             self.progress(f"{said}, at {event.t:.0f} s")
+
+
+class _LongWaits(Spectator):
+    def waiting(self, wait: SlotWait) -> None:
+        if wait.long:
+            print(wait.words, file=sys.stderr, flush=True)
 
 
 def score(bundle: PathLike, *, rules: RuleSet = "strict") -> Result:
@@ -127,7 +138,7 @@ def verify(
     if not (regrade and all(check.ok for check in checks) and regrading.can_regrade(path)):
         return checks
     reference = None if task is None else os.fspath(task)
-    return checks + wait_for(partial(regrading.regrade, path, reference, plugins.deployer(backend), Spectator()))
+    return checks + wait_for(partial(regrading.regrade, path, reference, plugins.deployer(backend), _LongWaits()))
 
 
 def deployer(name: str) -> Deployer:

@@ -8,6 +8,7 @@ from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.compose import plugins
 from tiltyard.core.errors import BadInput
 from tiltyard.core.season import MAX_JOBS, Lineup
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.workflows.api.event_loops import wait_for
 from tiltyard.workflows.api.paths import PathLike, as_path
 from tiltyard.workflows.api.status_line import StatusLine
@@ -53,6 +54,10 @@ class _SeasonStatus(SeasonProgress):
         self._ledger, self._total = ledger, ledger.statuses["complete"] + remaining
         self._show("playing")
 
+    def waiting(self, lineup: Lineup, wait: SlotWait | None) -> None:
+        news = f"{lineup.task_words}, {' against '.join(lineup.entrants)}: {wait.words if wait else 'playing'}"
+        self._show(news, urgent=bool(wait and wait.long))
+
     def ended(self, lineup: Lineup, attempt: int, played: EpisodeSummary | None, failure: str) -> None:
         self._show(f"{lineup.task_words}, {' against '.join(lineup.entrants)}: {failure or 'complete'}")
 
@@ -65,6 +70,6 @@ class _SeasonStatus(SeasonProgress):
     def warn(self, text: str) -> None:
         warnings.warn(text, stacklevel=1)
 
-    def _show(self, news: str) -> None:
+    def _show(self, news: str, *, urgent: bool = False) -> None:
         done, spent = self._ledger.statuses["complete"], self._ledger.spent_usd
-        self._line.show(f"{done} of at most {self._total} episodes, ${spent:.2f} spent; {news}")
+        self._line.show(f"{done} of at most {self._total} episodes, ${spent:.2f} spent; {news}", urgent=urgent)

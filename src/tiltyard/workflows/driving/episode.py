@@ -14,6 +14,7 @@ from tiltyard.core.errors import PlatformError, leaves
 from tiltyard.core.events import Ended, Event
 from tiltyard.engine.driven_seat import DrivenSeat, SeatCommand
 from tiltyard.engine.episode import Spectator, play_episode, run_episode
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.engine.step_clock import StepClock
 from tiltyard.results.scoring import open_bundle
 from tiltyard.store.writer import MemoryWriter
@@ -42,6 +43,9 @@ class _EventList(Spectator):
 
     def progress(self, step: str) -> None:
         logging.getLogger("tiltyard").info(step)
+
+    def waiting(self, wait: SlotWait) -> None:
+        logging.getLogger("tiltyard").log(logging.WARNING if wait.long else logging.INFO, wait.words)
 
     def event(self, event: Event) -> None:
         self.events.append(event)

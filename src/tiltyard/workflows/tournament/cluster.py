@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import ipaddress
 import logging
+import secrets
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -23,6 +24,7 @@ from distributed import Client, KilledWorker, get_worker
 from tiltyard.core.episode import Entrant
 from tiltyard.core.errors import BadInput, DiskFailure, NotReady
 from tiltyard.core.models import ProviderChecked
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.store.folders import PackedBundle, pack, unpack
 from tiltyard.workflows.tournament.capacity import Gauge
 from tiltyard.workflows.tournament.executor import Worker
@@ -31,6 +33,7 @@ from tiltyard.workflows.tournament.job import (
     EpisodeJob,
     Identified,
     JobOutcome,
+    Waiting,
     check,
     check_ceiling,
     play,
@@ -42,6 +45,7 @@ CONNECT_SECONDS = 10
 # How long a cluster may have no usable worker.
 PATIENCE_SECONDS = 120
 WATCH_SECONDS = 0.5
+_WAITS = "tiltyard-waits"
 _gauge = functools.cache(Gauge)
 _version = functools.cache(metadata.version)
 
@@ -96,6 +100,14 @@ class Cluster:
         self._validated: dict[str, int] = {}
         self._unfit: set[str] = set()
         self._waiting_since: float | None = None
+        self._listeners: dict[str, Waiting] = {}
+        client.subscribe_topic(_WAITS, self._hear_wait)
+
+    def _hear_wait(self, event: tuple[float, Sequence[Any]]) -> None:
+        """The topic also carries the waits of other tournaments on this cluster."""
+        token, *wait = event[1]
+        if waiting := self._listeners.get(token):
+            waiting(SlotWait(*wait) if wait else None)
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[None]:
@@ -183,12 +195,15 @@ class Cluster:
             self._validated[name] = done + 1
         return name not in self._unfit
 
-    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
-        address = self._addresses[worker.name]
+    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int, waiting: Waiting) -> JobOutcome:
+        address, token = self._addresses[worker.name], secrets.token_hex(8)
+        self._listeners[token] = waiting
         try:
-            outcome, packed = await self._on(worker.name, play_and_pack, job, worker.name)
+            outcome, packed = await self._on(worker.name, play_and_pack, job, worker.name, token)
         except _WorkerLost:
             return JobOutcome(failure=f"the worker {address} was lost", lost=True)
+        finally:
+            del self._listeners[token]
         if outcome.not_ready:
             self._exclude(worker.name, address, outcome.failure)
         try:
@@ -227,17 +242,17 @@ def check_provider(candidate: Candidate) -> ProviderChecked:
     return anyio.run(check, candidate)
 
 
-def play_and_pack(job: EpisodeJob, name: str) -> tuple[JobOutcome, PackedBundle | None]:
+def play_and_pack(job: EpisodeJob, name: str, token: str) -> tuple[JobOutcome, PackedBundle | None]:
     worker: Any = get_worker()
     if worker.id != name:
         return JobOutcome(failure=f"the worker {worker.address} restarted", lost=True), None
     # Dask clears a killed worker's folder when the next worker starts.
     with tempfile.TemporaryDirectory(prefix="tiltyard-", dir=worker.local_directory) as out:
-        outcome = anyio.run(_play_until_cancelled, job, Path(out), worker, worker.get_current_task())
+        outcome = anyio.run(_play_until_cancelled, job, Path(out), worker, worker.get_current_task(), token)
         return outcome, pack(outcome.bundle) if outcome.bundle else None
 
 
-async def _play_until_cancelled(job: EpisodeJob, out: Path, worker: Any, key: str) -> JobOutcome:
+async def _play_until_cancelled(job: EpisodeJob, out: Path, worker: Any, key: str, token: str) -> JobOutcome:
     """Dask cannot stop a running task: it only marks it. An episode that nobody waits for must stop spending."""
 
     async def watch() -> None:
@@ -248,6 +263,6 @@ async def _play_until_cancelled(job: EpisodeJob, out: Path, worker: Any, key: st
     outcome = JobOutcome(failure=f"the worker {worker.address} was stopped", lost=True)
     async with anyio.create_task_group() as group:
         group.start_soon(watch)
-        outcome = await play(job, out)
+        outcome = await play(job, out, lambda wait: worker.log_event(_WAITS, [token, *(wait or ())]))
         group.cancel_scope.cancel()
     return outcome

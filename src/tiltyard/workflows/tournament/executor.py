@@ -15,6 +15,7 @@ from tiltyard.workflows.tournament.job import (
     EpisodeJob,
     Identified,
     JobOutcome,
+    Waiting,
     check,
     check_ceiling,
     install,
@@ -48,7 +49,7 @@ class Executor(Protocol):
 
     async def workers(self) -> Sequence[Worker]: ...
 
-    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
+    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int, waiting: Waiting) -> JobOutcome:
         """Whatever else writes to `out` must hold the descriptor `lease` open until it is done."""
 
 
@@ -72,8 +73,8 @@ class LocalExecutor:
     async def workers(self) -> Sequence[Worker]:
         return [Worker("this machine", MAX_EPISODES, self._gauge.read())]
 
-    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int) -> JobOutcome:
-        outcome = await play(job, out, [lease])
+    async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int, waiting: Waiting) -> JobOutcome:
+        outcome = await play(job, out, waiting, [lease])
         if outcome.not_ready:
             raise NotReady(outcome.failure)
         return outcome

@@ -13,7 +13,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -35,12 +35,16 @@ from tiltyard.core.values import as_text
 from tiltyard.engine.context import Episode
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.engine.player import Player, check_ceiling_usd, check_player, install_software
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.workflows.tournament.entrant_sources import EntrantSource
 
 # How long a process that was told to stop may take to seal its bundle.
 GRACE_SECONDS = 60
 _COPIES = "tiltyard-entrants-"
 _BOOT = f"from {__name__} import main; main()"
+_LOOK_SECONDS = 0.25
+# Hears of an episode's wait for a start slot, and then gets None when the wait is over.
+Waiting = Callable[[SlotWait | None], None]
 
 
 @dataclass(frozen=True)
@@ -186,7 +190,7 @@ async def check(candidate: Candidate) -> ProviderChecked:
     return (await check_player(candidate.roles[0], _admitted(candidate, candidate.roles[0])))[1]
 
 
-async def play(job: EpisodeJob, out: Path, inherited: Sequence[int] = ()) -> JobOutcome:
+async def play(job: EpisodeJob, out: Path, waiting: Waiting, inherited: Sequence[int] = ()) -> JobOutcome:
     # In memory, so that the process can still report a full disk.
     with open(os.memfd_create("report"), "w+b") as report, open(os.memfd_create("log"), "w+b") as log:
         # In a session of its own, so that Ctrl-C reaches the tournament alone.
@@ -201,16 +205,36 @@ async def play(job: EpisodeJob, out: Path, inherited: Sequence[int] = ()) -> Job
         try:
             with contextlib.suppress(anyio.BrokenResourceError, ConnectionError):
                 await process.stdin.send(pickle.dumps(job))
-            await process.wait()
+            async with anyio.create_task_group() as group:
+                group.start_soon(_pass_on_waits, report, waiting)
+                await process.wait()
+                group.cancel_scope.cancel()
         finally:
             with anyio.move_on_after(GRACE_SECONDS, shield=True):
                 await process.aclose()
         return _outcome(report, log, process.returncode)
 
 
+def _said(report: IO[bytes]) -> dict[str, Any]:
+    """The process shares the file's position, and may be writing, so this leaves the position alone."""
+    *lines, _ = os.pread(report.fileno(), os.fstat(report.fileno()).st_size, 0).split(b"\n")
+    return {key: value for line in lines for key, value in json.loads(line).items()}
+
+
+async def _pass_on_waits(report: IO[bytes], waiting: Waiting) -> None:
+    told = None
+    try:
+        while "bundle" not in (said := _said(report)):
+            if (wait := said.get("waiting")) and wait != told:
+                waiting(SlotWait(*(told := wait)))
+            await anyio.sleep(_LOOK_SECONDS)
+    finally:
+        if told:
+            waiting(None)
+
+
 def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> JobOutcome:
-    report.seek(0)
-    said = {key: value for line in report for key, value in json.loads(line).items()}
+    said = _said(report)
     log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
     last_line = as_text(log.read()).strip().rpartition("\n")[2]
     return JobOutcome(
@@ -227,6 +251,9 @@ class _Reporter(Spectator):
 
     def say(self, **fields: object) -> None:
         os.write(self._descriptor, json.dumps(fields).encode() + b"\n")
+
+    def waiting(self, wait: SlotWait) -> None:
+        self.say(waiting=wait)
 
     def opened(self, bundle: Path, manifest: Manifest) -> None:
         self.say(bundle=str(bundle))

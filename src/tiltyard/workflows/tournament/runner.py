@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -10,6 +11,7 @@ from anyio.abc import TaskGroup
 from tiltyard.analysis.episode_summary import EpisodeSummary
 from tiltyard.core.errors import OUTSIDE_FAULTS, DamagedBundle, DiskFailure, Fault, PlatformError
 from tiltyard.core.season import Lineup
+from tiltyard.engine.start_queue import SlotWait
 from tiltyard.results.summaries import read_summary
 from tiltyard.store import journal
 from tiltyard.store.folders import remove_partial
@@ -46,6 +48,9 @@ class SeasonProgress:
 
     def opened(self, ledger: SeasonLedger, remaining: int) -> None:
         pass
+
+    def waiting(self, lineup: Lineup, wait: SlotWait | None) -> None:
+        """The episode is in its machine's queue for a start slot, or with None, has just left it."""
 
     def ended(self, lineup: Lineup, attempt: int, played: EpisodeSummary | None, failure: str) -> None:
         """`failure` is empty if the attempt completed."""
@@ -209,7 +214,8 @@ class _SeasonRunner:
 
     async def _play(self, attempt: EpisodeAttempt, worker: Worker) -> None:
         lineup, job = attempt.lineup, self.resolved.job(attempt.lineup, attempt.number)
-        outcome = await self.executor.play(job, worker, self.out, self.writer.lease)
+        waiting = partial(self.progress.waiting, lineup)
+        outcome = await self.executor.play(job, worker, self.out, self.writer.lease, waiting)
         played, outcome = await anyio.to_thread.run_sync(_read_back, outcome, lineup)
         line, not_before = self._charge(attempt, played, outcome), self._recovery.not_before
         if played and played.status == "complete":
