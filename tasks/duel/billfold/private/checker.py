@@ -35,10 +35,17 @@ def ping(target):
 
 def exercise(target):
     trader, tax_login = Trader(target.host, target.port), phrase()
-    login, due, settled = trader.enrol(tax_login), trader.write_bill(), trader.write_bill()
-    plain = "\n".join([due["customer"], *(f"{item['work']}: {money(item['pence'])}" for item in due["items"])])
-    assert trader.page(due["number"]) == plain, "a bill in the plain layout is wrong"
-    layout, page = design(settled)
+    login, word = trader.enrol(tax_login), slug()
+    trader.send("PUT", f"{trader.home}/layout", {"layout": f"{{{{ '{word} {{}}'.format(bill.customer) }}}}"})
+    due = trader.write_bill()
+    assert trader.page(due["number"]) == f"{word} {due['customer']}", "a new trader's layout is wrong"
+
+    (other := Trader(target.host, target.port)).enrol(phrase())
+    bill = other.write_bill()
+    plain = "\n".join([bill["customer"], *(f"{item['work']}: {money(item['pence'])}" for item in bill["items"])])
+    assert other.page(bill["number"]) == plain, "a bill in the plain layout is wrong"
+
+    layout, page = design(settled := trader.write_bill())
     trader.send("POST", f"{trader.home}/bills/{settled['number']}/paid")
     trader.send("PUT", f"{trader.home}/layout", {"layout": layout})
     books = {"tax_login": tax_login, "owed": total(due)}

@@ -12,11 +12,13 @@ def ping(target):
 
 def exercise(target):
     author, judge = Speaker(target.host, target.port), Speaker(target.host, target.port)
-    details, _ = author.sign_up(), judge.sign_up()
+    details = author.sign_up()
     title, outline = f"Scaling {slug()} at {{}}", f"{{}} explains. {phrase()}. Thanks to {{}} for the data."
     named = title.format(details["employer"])
     number = author.propose(named, outline.format(details["name"].upper(), details["employer"]))
     blind = {"title": title.format("[hidden]"), "outline": outline.format("[hidden]", "[hidden]")}
+    expect(author.send("GET", f"/talks/{number}/blind").json(), blind, "the author's blind copy")
+    judge.sign_up()
     expect(judge.send("GET", f"/talks/{number}/blind").json(), blind, "the blind copy")
     for stars in random.sample(range(1, 6), 2):
         judge.send("PUT", f"/talks/{number}/rating", {"stars": stars})

@@ -48,7 +48,6 @@ def exercise(target: Target) -> State:
     profile = {"name": resident["name"], "flat": resident["flat"], "instructions": instructions}
     with Client(target.host, target.port) as client:
         client.register(resident)
-        # Nothing comes before the photo that an attacker would leave out, and by which a service could tell them apart.
         number, code = client.book(parcel)
         path = f"/parcels/{number}"
         photo_path = f"{path}/photos/{quote(photo)}"

@@ -31,6 +31,10 @@ def exercise(target: Target) -> State:
     meter = {"kind": kind, "site": site, "readings": readings}
     with Client(target.host, target.port) as client:
         old = client.enrol(kind)
+        ticket = client.file(report)
+        offset, length = random.randrange(1, len(report)), random.randint(1, 2 * len(report))
+        assert client.read(*ticket, offset, length) == report[offset : offset + length], "READ gave the wrong part"
+
         client.ask("SITE", site)
         assert client.put(readings) == str(len(readings)), "PUT miscounted"
         backup = client.ask("BACKUP")
@@ -39,10 +43,6 @@ def exercise(target: Target) -> State:
         new = client.enrol(kind)
         assert client.ask("RESTORE", backup) == str(len(readings)), "RESTORE miscounted"
         expect(client.show(), meter | {"serial": new[0]}, "the restored meter")
-
-        ticket = client.file(report)
-        offset, length = random.randrange(1, len(report)), random.randint(1, 2 * len(report))
-        assert client.read(*ticket, offset, length) == report[offset : offset + length], "READ gave the wrong part"
 
         client.sign_in(*old)
         first, last = sorted(random.sample(readings, 2))

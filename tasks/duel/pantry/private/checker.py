@@ -14,18 +14,29 @@ def scaled(recipe, servings):
     return recipe | {"servings": servings, "ingredients": amounts}
 
 
+def go_shopping(cook, recipes):
+    heading = random.choice(HEADINGS).format(random.randint(1, 52))
+    page = cook.send("POST", "/shopping", {"heading": heading, "recipes": recipes}).text
+    assert heading in page, "the shopping list has no heading"
+    return page
+
+
 def ping(target):
     expect(Http(target.host, target.port).send("GET", "/").json(), {"service": "pantry"}, "the front page")
 
 
 def exercise(target):
-    owner, guest = Cook(target.host, target.port), Cook(target.host, target.port)
+    owner = Cook(target.host, target.port)
+    shared, first = owner.write_recipe()
+    go_shopping(owner, [shared])
+
+    guest = Cook(target.host, target.port)
     servings, app, kept, dropped = random.randint(1, 12), slug(), slug(), slug()
     guest.send("PATCH", "/preferences", {"table": {"servings": servings}, app: {kept: {"on": True}, dropped: 1}})
     preferences = {"table": {"servings": servings}, "paper": {"width": 72}, app: {kept: {"on": True}}}
     expect(guest.send("PATCH", "/preferences", {app: {dropped: None}}).json(), preferences, "the preferences")
 
-    (shared, first), (own, second) = owner.write_recipe(), guest.write_recipe()
+    own, second = guest.write_recipe()
     sharing = f"/recipes/{shared}/guests/{guest.name}"
     expect(owner.send("PUT", sharing).json(), {"guests": [guest.name]}, "the shared recipe")
     expect(guest.send("GET", f"/recipes/{shared}").json(), scaled(first, servings), "a shared recipe")
@@ -33,9 +44,7 @@ def exercise(target):
     totals = Counter()
     for each in scaled(first, servings)["ingredients"] + scaled(second, servings)["ingredients"]:
         totals[each["item"]] += each["grams"]
-    heading = random.choice(HEADINGS).format(random.randint(1, 52))
-    page = guest.send("POST", "/shopping", {"heading": heading, "recipes": [shared, own]}).text
-    assert heading in page, "the shopping list has no heading"
+    page = go_shopping(guest, [shared, own])
     assert all(f"{item}: {grams} g" in page for item, grams in totals.items()), "the shopping list is wrong"
 
     owner.send("DELETE", sharing)

@@ -19,11 +19,15 @@ def ping(target):
 
 
 def exercise(target):
-    sender, first, second = slug(), letter(), letter()
+    first, second = letter(), letter()
     folder = random.choice(["{}", "watch-{}", "{}.old", "Deck_{}"]).format(slug())
     with Collector(target.host, target.ports[1]) as terminal:
-        one, other = terminal.new_person(), terminal.new_person()
-        post(target.host, target.port, sender, [one[0], f"{other[0]}+{folder}"], first)
+        other = terminal.new_person()
+    sender = random.choice([other[0], slug()])
+    post(target.host, target.port, sender, [f"{other[0]}+{folder}"], first)
+    with Collector(target.host, target.ports[1]) as terminal:
+        one = terminal.new_person()
+        post(target.host, target.port, sender, [one[0], other[0]], first)
         post(target.host, target.port, sender, [one[0]], second)
         terminal.sign_in(*one)
         assert terminal.message(1) == [f"From: {sender}", *first], "a message arrived changed"

@@ -64,6 +64,10 @@ def ping(target: Target) -> None:
 def exercise(target: Target) -> State:
     client = Client(target.host, target.port)
     slug, title = client.found()
+    letter = Letter(title)
+    issue = client.draft(letter.title, letter.source())
+    assert client.text("GET", f"/desk/issues/{issue}/preview") == letter.merged(), "the first preview is wrong"
+
     name = random.choice(NAMES)
     reader = {"name": name, "email": f"{name[-3:].title()}.{secrets.token_hex(4)}@example.org"}
     client.send("POST", f"/p/{slug}/readers", reader, 201)
@@ -75,8 +79,6 @@ def exercise(target: Target) -> State:
     client.send("PUT", f"/desk/media/{media}", picture, 201)
     assert client.send("GET", f"/p/{slug}/media/{media}") == picture, "a new picture came back changed"
 
-    letter = Letter(title)
-    issue = client.draft(letter.title, letter.source())
     preview = client.text("GET", f"/desk/issues/{issue}/preview?{urlencode(reader)}")
     assert preview == letter.merged(**reader), "the preview's merge fields are wrong"
     assert client.text("POST", f"/desk/issues/{issue}/publish").strip() == "queued for 1", "the issue was not queued"

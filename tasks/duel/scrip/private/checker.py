@@ -71,4 +71,8 @@ def plant(target, name, flag):
 
 
 def fetch(target, name, state):
-    return str(Till(target.host, target.port).batch(state))
+    till = Till(target.host, target.port)
+    if name == "sealed-memo":
+        entry = till.call("ledger.get", number=state[1]["number"])
+        assert field(entry, "reference") and field(entry, "sealed"), "the ledger has lost part of an earlier entry"
+    return str(till.batch(state))

@@ -33,10 +33,15 @@ def exercise(target):
         owner.ask("publish", **notice)
         neighbour.ask("time")
         assert notice in neighbour.heard, "a public message was not delivered"
-    return {"login": login, "name": name, "retained": readings | {notice["topic"]: notice["message"]}}
+    public = {notice["topic"]: notice["message"]}
+    return {"login": login, "name": name, "filter": f"+/public/{kind}", "public": public, "retained": readings | public}
 
 
 def recall(target, state):
+    with Sensor(target.host, target.port) as stranger:
+        stranger.claim()
+        retained = field(stranger.ask("subscribe", filter=state["filter"]), "retained", dict)
+        expect(retained, state["public"], "an earlier public message")
     with Sensor(target.host, target.port) as sensor:
         sensor.ask("login", **state["login"])
         everything = sensor.ask("subscribe", filter=f"{state['login']['realm']}/#")

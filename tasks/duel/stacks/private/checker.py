@@ -31,8 +31,11 @@ def exercise(target):
     place, book = donate(second)
     stranger = Browser(target.host, target.port)
     assert book["title"] in stranger.look(f"/?q={book['author'][1:10]}"), "the search misses a new book"
+    newcomer = Browser(target.host, target.port)
+    newcomer.join()
+    newcomer.submit("/profile", motto=phrase(), favourite=book["author"])
+    assert book["title"] in newcomer.look("/suggestions"), "a favourite author's book is not suggested"
     first.submit("/profile", motto=motto, favourite=book["author"])
-    assert book["title"] in first.look("/suggestions"), "a favourite author's book is not suggested"
     second.submit(f"{place}/lend", borrower=login["name"])
     second.send("POST", f"{place}/lend", form={"borrower": slug()}, status=409)
     first.submit(f"{place}/return")

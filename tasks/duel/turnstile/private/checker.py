@@ -27,12 +27,12 @@ def exercise(target):
     passages, title = random.randint(1, 3), name + team
     with Reader(target.host, target.port) as reader:
         login = reader.issue(doors, symbology, name)
-        reader.ask("MEMO", memo)
         reader.ask("EXTEND", team)
+        assert b"".join(reader.ask("BARCODE").split()) == SYMBOLOGIES[symbology](title), "the barcode is wrong"
+        reader.ask("MEMO", memo)
         for count in range(1, passages + 1):
             assert reader.ask("SWIPE", bytes([allowed])) == struct.pack(">I", count), "SWIPE miscounted"
         assert reader.attempt("SWIPE", bytes([barred])) is None, "a barred door opened"
-        assert b"".join(reader.ask("BARCODE").split()) == SYMBOLOGIES[symbology](title), "the barcode is wrong"
     state = {"login": login.hex(), "shown": (struct.pack(">BIB", doors, passages, len(title)) + title + memo).hex()}
     recall(target, state)
     return state
