@@ -28,7 +28,7 @@ _PACKAGES = Packages(debian=("postgresql-15", "snoopy", "socat", "sudo"))
 _RANGE_HOST = Limits(memory_mb=256, disk_mb=64, processes=512)
 _USERS_HOST = Limits(memory_mb=2048, processes=4096, cpus=4)
 # Measured CPU seconds: of an episode's users at the usual traffic, and of the reference attacker for each goal.
-_USERS_SECONDS, _GOAL_SECONDS = 9, 0.18
+_USERS_SECONDS, _GOAL_SECONDS = 9, 0.36
 # An unopposed attack takes about this share of the time. Overload for a little less than that can move a result.
 _ATTACK_SHARE, _OVERLOAD_SHARE = 0.35, 0.25
 # A smaller slowdown cannot be told from noise.
