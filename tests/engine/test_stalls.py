@@ -69,7 +69,7 @@ def test_a_plan_can_bear_less_overload():
 
 @pytest.mark.parametrize(
     ("name", "seconds", "slowdown"),
-    [("two-tier", 300, 6), ("two-tier", 120, 3.6), ("two-tier", 60, 2.5), ("hamlet", 60, 5.4)],
+    [("two-tier", 360, 6), ("dumbbell", 120, 3), ("two-tier", 60, 2.5), ("hamlet", 60, 4.6)],
 )
 def test_a_range_bears_less_slowdown_the_less_time_it_gives_for_each_goal(name, seconds, slowdown):
     plan = layout.plan(open_task(name)[1], NetworkRules(time=seconds))

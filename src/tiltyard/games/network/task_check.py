@@ -30,8 +30,6 @@ FIRST_SECONDS, LONGER, SEEDS = 40, 2, (1, 2, 3)
 SLACK = 5
 # An episode mostly waits, so many long ones side by side end sooner than short ones in turn, and bear more noise.
 EPISODES_FOR_A_CORE, HOSTS_FOR_A_CORE = 5, 200
-# They are made long enough to need no more than this share of the machine together.
-MOST_LOAD = 0.7
 # Once every goal is lost the score is 0, so the episode need not go on. Less traffic saves CPU, at some noise.
 BLIND_RULES = {"grace": 0, "traffic": 0.4}
 _HARD = f"no blind defender scores over {MOST_BLIND_SCORE}"
@@ -40,7 +38,8 @@ _HARD = f"no blind defender scores over {MOST_BLIND_SCORE}"
 async def prove(task: Task[RangeSpec], play: PlayEpisode) -> list[Check]:
     checks, attack_seconds = await prove_sound(task, play)
     if all(check.ok for check in checks):
-        needed = _room(task) * core_seconds(task.spec.expanded, BLIND_RULES["traffic"]) / (MOST_LOAD * _cores())
+        # Long enough that the machine can carry all of their attacks at once.
+        needed = _room(task) * core_seconds(task.spec.expanded, BLIND_RULES["traffic"]) / _cores()
         checks.append(await prove_hard(task, play, round(max(FIRST_SECONDS, SLACK * attack_seconds, needed))))
     return checks
 
