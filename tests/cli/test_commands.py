@@ -70,7 +70,9 @@ def test_doctor_passes_a_machine_that_is_set_up():
 
 
 def test_task_list_describes_the_shipped_tasks():
-    listed = {task["name"]: task for task in json.loads(tiltyard("task", "list", "--json").stdout)}
+    filters = "--language", "Python", "--min-lines", "200", "--max-lines", "999"
+    listed = {task["name"]: task for task in json.loads(tiltyard("task", "list", *filters, "--json").stdout)}
+    assert all(task["language"] == "python" and 200 <= task["lines"] <= 999 for task in listed.values())
     assert listed["lockers"].items() >= {"game": "duel", "origin": "original"}.items()
     assert listed["lockers"]["mechanisms"] == ["access", "crypto", "files"]
     assert Path(listed["lockers"]["path"], "task.yaml").exists()

@@ -43,15 +43,17 @@ app.add_typer(new, name="new")
 @app.command("list")
 def list_tasks(
     game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="Only this game's.")] = None,
+    language: Annotated[str | None, typer.Option(metavar="NAME", help="Only those in this language.")] = None,
+    min_lines: Annotated[int, typer.Option(metavar="N", min=0, help="Only those with this much source or more.")] = 0,
+    max_lines: Annotated[int | None, typer.Option(metavar="N", min=0, help="Only those with no more.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the shipped tasks."""
-    tasks = shipped.tasks(game)
+    tasks = shipped.tasks(game, language=language, min_lines=min_lines, max_lines=max_lines)
     if as_json:
         print_json([task.model_dump() for task in tasks])
         return
-    rows = [[task.name, task.game, ", ".join(task.mechanisms), task.summary] for task in tasks]
-    stdout.print(table(["name", "game", "mechanisms", "summary"], rows))
+    stdout.print(table(shipped.COLUMNS, [shipped.row(task) for task in tasks]))
     for folder in sorted({str(Path(task.path).parent) for task in tasks}):
         say(f"Their folders are in {folder}")
 

@@ -5,11 +5,12 @@ import json
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
 
-from tiltyard.core.values import Frozen, Name, sha256
+from tiltyard.core.source_size import lines_by_language
+from tiltyard.core.values import Frozen, Name, matching, sha256
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class TaskSpec(Frozen):
     """The keys of `task.yaml` that every game shares.
 
     `unpassable` says why nobody can pass the task. A season leaves such a task out, unless it asks for them.
+    `language` and `lines` describe the source that the agent gets. Without them, they are measured in `public/`.
     """
 
     version: Literal[1] = 1
@@ -72,6 +74,8 @@ class TaskSpec(Frozen):
     name: Name
     summary: str = Field(default="", max_length=2000)
     origin: Literal["original", "upstream"] = "original"
+    language: Annotated[str, matching(r"[a-z][a-z0-9+#]{0,23}", "a language in lower case, such as go")] | None = None
+    lines: int | None = Field(default=None, ge=0, le=10**9)
     unpassable: str = Field(default="", max_length=2000)
 
     @property
@@ -94,3 +98,22 @@ class Task(Generic[S]):
     files: Tree
     digest: str
     path: str
+
+    def _own_source(self) -> Mapping[str, int]:
+        return lines_by_language((path, file.content) for path, file in subtree(self.files, "public").items())
+
+    @property
+    def own_lines(self) -> int:
+        """Of the source in `public/`."""
+        return sum(self._own_source().values())
+
+    @property
+    def lines(self) -> int:
+        return self.own_lines if self.spec.lines is None else self.spec.lines
+
+    @property
+    def language(self) -> str | None:
+        if self.spec.language:
+            return self.spec.language
+        found = self._own_source()
+        return max(sorted(found), key=found.__getitem__, default=None)

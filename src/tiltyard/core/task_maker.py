@@ -40,6 +40,7 @@ class TaskMaker:
 
     `quick_check` takes what `Game.check` does, and proves only that the task plays. It is for `task import --check`.
     `on_opening` adds to a loaded task whatever its folder leaves to be found on this machine.
+    `enter_source` is a shell command that, in the first seat's host, changes into the folder of the agent's source.
     """
 
     template: Path | None = None
@@ -48,3 +49,4 @@ class TaskMaker:
     drafting: DraftingMaterial | None = None
     on_opening: Callable[[Task[Any]], Task[Any]] | None = None
     quick_check: Callable[[Task[Any], Any], Awaitable[list[Check]]] | None = None
+    enter_source: str = ""

@@ -18,6 +18,7 @@ from tiltyard.core.values import Frozen
 from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.store.reader import read_bundle
 from tiltyard.store.writer import prepare_folder
+from tiltyard.workflows.source_size import check_lines
 
 
 class Undecided(PlatformError):
@@ -65,6 +66,7 @@ class Trials:
             self.spoiled.clear()
             try:
                 checks = await prove(self.task, self.play)
+                checks = [*checks, *await check_lines(self.game, self.task, self.deployer, self.spectator.progress)]
             except (PlatformError, BadInput) as error:
                 checks = [Check(name="the task builds and plays", ok=False, detail=str(error))]
             if not self.spoiled:

@@ -95,6 +95,7 @@ def test_the_shipped_tasks_are_listed_by_game():
     ("call", "message"),
     [
         (lambda runs: tiltyard.rank(runs, interval="these"), "these-tasks"),
+        (lambda runs: tiltyard.tasks("network", language="pyton"), 'Did you mean "python"'),
         (lambda runs: tiltyard.load(runs, rules="clasic"), 'Did you mean "classic"'),
         (lambda runs: tiltyard.report(runs, cutoffs={"low": "2025"}), "must be a datetime.date"),
         (lambda runs: tiltyard.report(runs, cutoffs={"lo": date.today()}), 'Did you mean "low"'),

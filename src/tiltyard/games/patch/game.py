@@ -35,6 +35,7 @@ class Patch(Game[PatchSpec, PatchRules]):
     hand_in = staticmethod(bots.hand_in)
     task_maker = TaskMaker(
         on_opening=imported_data.completed,
+        enter_source=f"cd {layout.WORKDIR}",
         quick_check=task_check.prove_solvable,
         recipes=RecipeSteps(recipes.complete, recipes.rewrite),
         drafting=DraftingMaterial(Path(__file__).with_name("drafting.md"), "writing-a-patch-task.md", example="parcel"),
