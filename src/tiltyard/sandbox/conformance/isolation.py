@@ -104,6 +104,15 @@ async def check_a_hosts_root_has_no_power_over_the_kernel(deployer: Deployer) ->
         same(await sh(host, "awk '/^Seccomp:/ {print $2}' /proc/self/status"), "2")
 
 
+async def check_a_command_is_confined_as_the_hosts_first_process_is(deployer: Deployer) -> None:
+    facts = "grep -E '^(Cap|NoNewPrivs|Seccomp|Umask)' status; cat cgroup limits; readlink ns/* root"
+    async with one_host(deployer) as host:
+        same(await sh(host, f"cd /proc/self; {facts}"), await sh(host, f"cd /proc/1; {facts}"))
+        status = await sh(host, "grep -E '^(Uid|Gid|Cap(Inh|Prm|Eff|Amb))' /proc/self/status | cut -f 2-", user=1000)
+        same(status.split(), ["1000"] * 8 + ["0" * 16] * 4)
+        same((await sh(host, "ls /proc/$$/fd")).split(), ["0", "1", "2"])
+
+
 async def check_memory_is_limited(deployer: Deployer) -> None:
     async with one_host(deployer, SMALL) as host:
         await sh(host, "python3 -c 'b\"x\" * (32 << 20)'")

@@ -13,9 +13,11 @@ from typing import Any
 from . import children, files, wiring
 
 # Enough for sshd, several users and setuid programs. Without NET_RAW and NET_ADMIN a host cannot forge a packet.
-_KEPT = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETGID SETPCAP SETUID SYS_CHROOT"
-CAPABILITIES = [f"CAP_{name}" for name in _KEPT.split()]
-_MAY_CHROOT = 1 << 18
+_KEPT = {"AUDIT_WRITE": 29, "CHOWN": 0, "DAC_OVERRIDE": 1, "FOWNER": 3, "FSETID": 4, "KILL": 5}
+_KEPT |= {"NET_BIND_SERVICE": 10, "SETGID": 6, "SETPCAP": 8, "SETUID": 7, "SYS_CHROOT": 18}
+CAPABILITIES = [f"CAP_{name}" for name in _KEPT]
+CAPABILITY_BITS = sum(1 << number for number in _KEPT.values())
+_MAY_CHROOT = 1 << _KEPT["SYS_CHROOT"]
 BOOT = "/etc/rc.local"
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
 OPEN_FILES = 8192

@@ -13,27 +13,26 @@ from tiltyard.core.values import sha256
 from tiltyard.sandbox import diagnosis, recipes, system
 from tiltyard.sandbox.keeper.runc.cgroups import CONTROLLERS, find_parents
 from tiltyard.sandbox.network import SandboxNetwork
-from tiltyard.sandbox.runc import machine
+from tiltyard.sandbox.runc import machine, seccomp_filter
 from tiltyard.sandbox.runc.images import built_root, described
 from tiltyard.sandbox.runc.layers import built, digests
 from tiltyard.sandbox.runc.session import start_keeper
 from tiltyard.sandbox.runc.stacking import build_base
 
 DISK_MB_FOR_BASE, DISK_MB_TO_PLAY = 1024, 64
+_probed: dict[tuple[tuple[str, str], ...], dict[str, Any]] = {}
 
 
 class RuncDeployer:
     def __init__(self) -> None:
         diagnosis.require_linux()
-        self._probed: tuple[dict[str, str], dict[str, Any]] | None = None
 
     async def _capabilities(self) -> dict[str, Any]:
         """Asking takes a keeper of its own. The answer holds for as long as the same cgroups can be used."""
-        parents = find_parents()
-        if not self._probed or self._probed[0] != parents:
+        if (parents := tuple(find_parents().items())) not in _probed:
             async with start_keeper() as keeper:
-                self._probed = parents, (await keeper.ask("capabilities")).value
-        return self._probed[1]
+                _probed[parents] = (await keeper.ask("capabilities")).value
+        return _probed[parents]
 
     async def isolation(self) -> Isolation:
         await diagnosis.kernel()
@@ -84,10 +83,15 @@ class RuncDeployer:
 
 async def _packages() -> str:
     machine.require_packages()
+    seccomp_filter.compiled()
+    said = [f"runc, iproute2, nftables, uidmap and libseccomp are installed, and {machine.runtime()} starts the hosts"]
+    if machine.runtime() != "crun":
+        said.append("They start sooner with crun {}.{} or later".format(*machine.OLDEST_CRUN))
     if not system.which("skopeo"):
-        warning = "no image can be pulled without skopeo. Run `tiltyard setup`, or: sudo apt-get install skopeo"
-        return f"runc, iproute2, nftables and uidmap are installed. Warning: {warning}"
-    return "runc, iproute2, nftables, uidmap and skopeo are installed"
+        said.append(
+            "Warning: no image can be pulled without skopeo. Run `tiltyard setup`, or: sudo apt-get install skopeo"
+        )
+    return ". ".join(said)
 
 
 async def _ids() -> str:

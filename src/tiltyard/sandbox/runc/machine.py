@@ -1,7 +1,9 @@
 """What the runc deployer needs of this machine and this user: finding it, and installing what is missing."""
 
+import functools
 import os
 import pwd
+import re
 import shlex
 import subprocess
 import sys
@@ -15,6 +17,8 @@ from tiltyard.sandbox.keeper.runc.oci import ID_COUNT
 
 # Root has no subordinate range. This one lies above those that useradd and systemd hand out.
 ROOT_RANGE = 0x7000_0000
+OLDEST_CRUN = (1, 8)
+_OPTIONAL = ("crun", "skopeo")
 _TO_PLAY = {"runc": "runc", "ip": "iproute2", "nft": "nftables", "newuidmap": "uidmap"}
 
 
@@ -92,6 +96,13 @@ def cure_for(failure: str) -> str:
     return "Tiltyard needs Linux 5.14 or later with user namespaces. `tiltyard doctor` checks each part."
 
 
+@functools.cache
+def runtime() -> str:
+    """The program that starts hosts. crun takes half the time, and runc serves where crun is missing or old."""
+    version = re.findall(r"\d+", system.output_of(system.which("crun") or "crun", "--version"))[:2]
+    return "crun" if tuple(map(int, version)) >= OLDEST_CRUN else "runc"
+
+
 def missing_packages(*, to_build_base: bool) -> list[str]:
     programs = _TO_PLAY | ({"mmdebstrap": "mmdebstrap"} if to_build_base else {})
     return [package for program, package in programs.items() if not system.which(program)]
@@ -109,13 +120,14 @@ def require_program(name: str, purpose: str) -> str:
 
 
 def install(confirm: Callable[[str], bool]) -> None:
-    needed, pulling = missing_packages(to_build_base=True), [] if system.which("skopeo") else ["skopeo"]
+    optional = [program for program in _OPTIONAL if not system.which(program)]
     try:
-        _install(confirm, [*needed, *pulling])
+        _install(confirm, [*missing_packages(to_build_base=True), *optional])
     except NotReady:
-        # Only a pull needs skopeo, so a machine that has all the rest is ready. The checks that follow warn of it.
+        # A machine that has all the rest is ready. The checks that follow say what it does without.
         if missing_packages(to_build_base=True) or not _has_ids():
             raise
+    runtime.cache_clear()
 
 
 def _has_ids() -> bool:

@@ -18,7 +18,7 @@ from tiltyard.core.errors import NotReady
 from tiltyard.sandbox import system
 from tiltyard.sandbox.keeper.runc import cgroups
 from tiltyard.sandbox.keeper_client import Keeper
-from tiltyard.sandbox.runc import machine
+from tiltyard.sandbox.runc import machine, seccomp_filter
 
 # Imported as a package of its own, so that the keeper does not load the rest of Tiltyard.
 _BOOT = "import sys; sys.path.append(sys.argv.pop(1)); from keeper.runc.launch import main; main()"
@@ -44,6 +44,7 @@ def _wrapper() -> tuple[str, ...]:
 async def start_keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
     """A keeper that ends, with all its hosts, when the block does. An unsealed one shares the machine's network."""
     config = dataclasses.asdict(machine.identity()) | {"store": str(machine.store()), "sealed": sealed}
+    config |= {"runtime": machine.runtime(), "seccomp": seccomp_filter.compiled().hex()}
     control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with control, tempfile.TemporaryFile() as log:
         with theirs:

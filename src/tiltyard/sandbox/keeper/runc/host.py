@@ -1,34 +1,52 @@
-"""A host that runc starts."""
+"""A host that crun or runc starts."""
 
 import contextlib
 import json
 import os
+import re
+import resource
 import signal
 from collections.abc import Callable
 from typing import Any
 
 from .. import children, files, linux, wiring
-from ..host import CANNOT_START, DEVICE_LINKS, DEVICES, SMALL_MOUNTS, KeeperHost, disk_options, serial
+from ..host import (
+    CANNOT_START,
+    DEVICE_LINKS,
+    DEVICES,
+    ENVIRONMENT,
+    OPEN_FILES,
+    SMALL_MOUNTS,
+    KeeperHost,
+    disk_options,
+    serial,
+)
 from . import layers, oci
-from .cgroups import Cgroups
+from .cgroups import ROOT, Cgroups
 from .oci import ID_SHIFT
+from .starter import Starter
+
+_WITHOUT_CGROUPS = {"crun": "--cgroup-manager=disabled", "runc": "--rootless=true"}
+_LARGEST_PASSWD = 1 << 20
 
 
 class RuncHost(KeeperHost):
     shift = ID_SHIFT
 
-    def __init__(self, request: dict[str, Any], cgroups: Cgroups) -> None:
+    def __init__(self, request: dict[str, Any], cgroups: Cgroups, runtime: str, starter: Starter) -> None:
         """Call this in a thread that then ends: the thread moves to a mount namespace of its own.
 
         With all hosts' mounts in one namespace, each start would copy them all, and starting would take quadratic time.
         """
         super().__init__(request["host"])
         self._folder = f"/run/{self._id}"
-        self._cgroups = cgroups
+        self._cgroups, self._starter = cgroups, starter
         limits, place, image = request["limits"], request["place"], request["image"]
-        self._environment = image.get("env", {})
+        self._environment = ENVIRONMENT | image.get("env", {})
+        self._namespaces = sum(oci.namespaces(bool(place)).values())
         fallback = {"pids": ("NPROC", limits["processes"]), "memory": ("DATA", limits["memory_mb"] << 20)}
-        self._rlimits = dict(limit for name, limit in fallback.items() if name not in cgroups.controllers)
+        self._rlimits = {"CORE": 0, "NOFILE": min(OPEN_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)[1])}
+        self._rlimits |= dict(limit for name, limit in fallback.items() if name not in cgroups.controllers)
         # Not the container's id: under cgroup v2 runc would find a group of that name, and fail to write to it.
         self._group = f"host-{self._id}"
         cgroups.add(self._group, limits)
@@ -38,22 +56,23 @@ class RuncHost(KeeperHost):
         chroots = {folder: self._devices() for folder in image.get("chroots", [])}
         files.share(self.root, image.get("shared", []), ID_SHIFT)
         self._write_all(request["files"])
-        first = oci.process(oci.first_command(image["init"], bool(place)), 0, "/", self._environment, self._rlimits)
+        first = oci.first_process(image["init"], bool(place), self._environment, self._rlimits)
         with open(f"{self._folder}/config.json", "w") as target:
             root = f"{self._folder}/root"
             target.write(json.dumps(oci.container(self.name, root, shown, first, bool(place), chroots)))
-        self._boot(place)
+        # crun refuses to mount a second /proc.
+        self._boot("runc" if chroots else runtime, place)
         if chroots:
             wiring.reserve_ports(self._network, 0)
 
-    def _boot(self, place: dict[str, Any] | None) -> None:
+    def _boot(self, runtime: str, place: dict[str, Any] | None) -> None:
         gate = os.pipe()
         try:
             with open(os.devnull, "wb") as null:
-                stdio = [gate[0], null.fileno(), null.fileno()]
-                self._init = self._runc(["run", "--no-new-keyring", "--bundle", self._folder], stdio)
-            children.on_exit(self._init, lambda _: self._ended.set())
-            self._join(self._init, place)
+                init = self._run_container(runtime, [gate[0], null.fileno(), null.fileno()])
+            children.on_exit(init, lambda _: self._ended.set())
+            self._init = self._hold(os.pidfd_open(init))
+            self._join(init, place)
         finally:
             children.close_all(gate)
 
@@ -94,32 +113,48 @@ class RuncHost(KeeperHost):
         linux.make_read_only(spot)
         return spot
 
-    def _runc(self, arguments: list[str], stdio: list[int]) -> int:
-        """Starts a detached process and returns its id. Rootless runc joins no cgroup, so a shell joins ours first."""
-        note = f"{self._folder}/{next(serial)}"
+    def _run_container(self, runtime: str, stdio: list[int]) -> int:
+        """Returns the id of its first process. The runtime joins no cgroup, so a shell joins ours first."""
+        log, pid = f"{self._folder}/log", f"{self._folder}/pid"
+        if runtime == "crun" and not self._cgroups.unified and os.path.isdir(ROOT):
+            # Even when told to use no cgroup, it refuses a machine that has both versions.
+            linux.mount("tmpfs", ROOT, "tmpfs", linux.MS_RDONLY)
         join_files = self._cgroups.open_join_files(self._group)
         join = "".join(f"echo 0 >&{number} && exec {number}>&- && " for number in range(3, 3 + len(join_files)))
-        runc = ["runc", "--rootless=true", "--root", "/run/runc", "--log", f"{note}.log", "--log-format", "json"]
-        argv = ["sh", "-c", join + 'exec "$@"', "sh", *runc, *arguments, "-d", "--pid-file", f"{note}.pid", self._id]
+        program = [runtime, _WITHOUT_CGROUPS[runtime], "--root", f"/run/{runtime}", "--log", log, "--log-format=json"]
+        run = ["run", "--no-new-keyring", "--bundle", self._folder, "-d", "--pid-file", pid, self._id]
         try:
-            if children.call(argv, stdio + join_files):
-                raise children.ProgramFailed(_last_message(f"{note}.log"))
-            with open(f"{note}.pid") as source:
-                return int(source.read())
+            if children.call(["sh", "-c", join + 'exec "$@"', "sh", *program, *run], stdio + join_files):
+                raise children.ProgramFailed(_last_message(log))
         finally:
             children.close_all(join_files)
-            for suffix in ("log", "pid"):
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(f"{note}.{suffix}")
+        with open(pid) as source:
+            return int(source.read())
 
     def _start(self, argv: list[str], user: int, cwd: str, env: dict[str, str], stdio: list[int]) -> int:
-        description = f"{self._folder}/{next(serial)}.json"
-        with open(description, "w") as target:
-            target.write(json.dumps(oci.process(argv, user, cwd, self._environment | env, self._rlimits)))
+        env = self._environment | env
+        if not env.get("HOME"):
+            env["HOME"] = self._home(user)
+        command = {
+            "argv": [word.encode(errors="replace") for word in argv],
+            "cwd": cwd.encode(errors="replace"),
+            "env": {name.encode(errors="replace"): value.encode(errors="replace") for name, value in env.items()},
+            "user": user,
+            "rlimits": self._rlimits,
+            "namespaces": self._namespaces,
+        }
+        join_files = self._cgroups.open_join_files(self._group)
         try:
-            return self._runc(["exec", "--process", description], stdio)
+            return self._starter.start(command, stdio, self._init, join_files)
         finally:
-            os.unlink(description)
+            children.close_all(join_files)
+
+    def _home(self, user: int) -> str:
+        with contextlib.suppress(OSError):
+            accounts = files.read(self.root, "/etc/passwd", _LARGEST_PASSWD).decode(errors="replace")
+            if found := re.search(rf"(?m)^[^:\n]*:[^:\n]*:{user}:[^:\n]*:[^:\n]*:([^:\n\0]{{1,4096}})", accounts):
+                return found[1]
+        return "/"
 
     def _on_exit(self, process: int, callback: Callable[[int], None]) -> None:
         children.on_exit(process, callback)

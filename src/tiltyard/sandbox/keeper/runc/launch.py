@@ -21,6 +21,7 @@ from .cgroups import Cgroups
 from .host import RuncHost
 from .layers import STORE
 from .oci import ID_COUNT, ID_SHIFT
+from .starter import Starter
 
 
 def main() -> None:
@@ -102,12 +103,13 @@ def _keep(config: dict[str, Any], control: socket.socket, cgroups: Cgroups, stor
     os.close(store)
     # Otherwise runc makes a second cgroup of its own inside each of ours.
     linux.make_read_only("/sys")
-    serve(control, RuncOperations(cgroups), config["sealed"])
+    starter = Starter(bytes.fromhex(config["seccomp"]))
+    serve(control, RuncOperations(cgroups, config["runtime"], starter), config["sealed"])
 
 
 class RuncOperations(Operations[RuncHost]):
-    def __init__(self, cgroups: Cgroups) -> None:
-        super().__init__(lambda request: RuncHost(request, cgroups))
+    def __init__(self, cgroups: Cgroups, runtime: str, starter: Starter) -> None:
+        super().__init__(lambda request: RuncHost(request, cgroups, runtime, starter))
         self._cgroups = cgroups
 
     def capabilities(self, _: KeeperRequest) -> KeeperReply:

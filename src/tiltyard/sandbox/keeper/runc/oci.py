@@ -1,28 +1,34 @@
-"""What runc is told about a host and about each process in it."""
+"""What the runtime, crun or runc, is told about a host."""
 
-import resource
 from typing import Any
 
-from ..host import BOOT, CAPABILITIES, DEVICES, ENVIRONMENT, MASKED, OPEN_FILES, SMALL_MOUNTS
+from .. import linux
+from ..host import BOOT, CAPABILITIES, DEVICES, MASKED, SMALL_MOUNTS
 from ..seccomp import PROFILE
 
 # A host's user and group 0..65535 are the keeper's 1..65536, so a host's root is never the keeper.
 ID_SHIFT, ID_COUNT = 1, 65536
 # It waits for the end of its input, which comes when the host is wired up.
 _GATE = ["/bin/sh", "-c", 'read _; exec </dev/null; [ -x "$0" ] && "$0" & exec "$1" -P', BOOT]
+_NAMESPACES = {"user": linux.NEWUSER, "pid": linux.NEWPID, "mount": linux.NEWNS}
+_NAMESPACES |= {"ipc": linux.NEWIPC, "uts": linux.NEWUTS, "cgroup": linux.NEWCGROUP}
 
 
-def process(argv: list[str], user: int, cwd: str, env: dict[str, str], rlimits: dict[str, int]) -> dict[str, Any]:
-    held = CAPABILITIES if user == 0 else []
-    limits = {"CORE": 0, "NOFILE": min(OPEN_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)[1])} | rlimits
+def first_process(init: str, sealed: bool, env: dict[str, str], rlimits: dict[str, int]) -> dict[str, Any]:
+    """A builder has nothing to wait for, and its image may have no shell."""
     return {
-        "args": argv,
-        "cwd": cwd,
-        "user": {"uid": user, "gid": user},
-        "env": [f"{name}={value}" for name, value in (ENVIRONMENT | env).items()],
-        "capabilities": {"bounding": CAPABILITIES, "effective": held, "permitted": held},
-        "rlimits": [{"type": f"RLIMIT_{name}", "soft": value, "hard": value} for name, value in limits.items()],
+        "args": [*_GATE, init] if sealed else [init, "-P"],
+        "cwd": "/",
+        "user": {"uid": 0, "gid": 0},
+        "env": [f"{name}={value}" for name, value in env.items()],
+        "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), CAPABILITIES),
+        "rlimits": [{"type": f"RLIMIT_{name}", "soft": value, "hard": value} for name, value in rlimits.items()],
     }
+
+
+def namespaces(sealed: bool) -> dict[str, int]:
+    """A host's own, each with its flag."""
+    return _NAMESPACES | ({"network": linux.NEWNET} if sealed else {})
 
 
 def container(
@@ -30,7 +36,6 @@ def container(
 ) -> dict[str, Any]:
     """`chroots` gives, for each folder that gets a /proc and a /dev of its own, the folder to show as that /dev."""
     ids = [{"containerID": 0, "hostID": ID_SHIFT, "size": ID_COUNT}]
-    namespaces = ["user", "pid", "mount", "ipc", "uts", "cgroup", *(["network"] if sealed else [])]
     mounts = [_mount("/dev", "tmpfs", f"nosuid,{SMALL_MOUNTS['/dev']}")]
     for folder, devices in chroots.items():
         mounts += [
@@ -52,17 +57,12 @@ def container(
         "linux": {
             "uidMappings": ids,
             "gidMappings": ids,
-            "namespaces": [{"type": kind} for kind in namespaces],
+            "namespaces": [{"type": kind} for kind in namespaces(sealed)],
             "seccomp": PROFILE,
             "maskedPaths": [folder + path for folder in tops for path in MASKED],
             "readonlyPaths": [f"{folder}/proc/sys" for folder in tops],
         },
     }
-
-
-def first_command(init: str, sealed: bool) -> list[str]:
-    """A builder has nothing to wait for, and its image may have no shell."""
-    return [*_GATE, init] if sealed else [init, "-P"]
 
 
 def _bind(source: str, path: str) -> dict[str, Any]:
