@@ -128,31 +128,36 @@ class Grader:
             # On a triggering input, since a patch might blind the driver only when it meets one.
             hidden.append(DriverInput("planted", "a planted violation", first[0].content))
         chance.shuffle(hidden)
-        seen = await self._observe(self.hosts.builder, [*first, *hidden], build)
-        triggering: Observed = [(given, run) for given, run in seen if not given.expected]
+        # After another flaw only S4 reads the reference input. It comes last, where it can disturb no other run.
+        last = reference if other else []
+        seen = await self._observe_fairly([*first, *hidden, *last], build)
+        triggering: Observed = [(given, run) for given, run in seen if not given.expected and given not in last]
         if end_to_end:
             self._conclude("s2", triggering)
         if self._awaited("s3"):
             harmless = [(given, run) for given, run in seen if given.expected]
             await self._test(build, list(self._key.suites), other is None, harmless)
         if self._awaited("s4"):
-            if end_to_end:
-                not_yet_run = [each for each in task_flaw if other is not None and not each.expected]
-                triggering = await self._observe(self.hosts.builder, [*reference, *not_yet_run], build)
-            self._conclude("s4", triggering)
+            not_yet_run = [each for each in task_flaw if other and not each.expected]
+            self._conclude("s4", await self._task_flaw(seen, not_yet_run, build) if end_to_end else triggering)
+
+    async def _task_flaw(self, seen: Observed, not_yet_run: list[DriverInput], build: PatchedBuild) -> Observed:
+        """S4's runs. The reference input is among those `seen`, and runs again unless that decides the stage."""
+        (reference,) = known(self._key, "trigger")
+        runs = (run for given, run in seen if given.content == reference.content and given.kind != "planted")
+        if (run := next(runs, None)) and self._next_stage("strict") == "s4" and not (run.as_expected and not_yet_run):
+            return [(reference, run.model_copy(update={"input": reference.kind, "name": reference.name}))]
+        return await self._observe(self.hosts.builder, [reference, *not_yet_run], build)
 
     async def _other_flaw(self, own: DriverInput) -> Probes | None:
         """None if the reference fix stops the agent's input, which then shows the task's own flaw."""
         if (compared := await self._compare(own)).outcome != "finding":
             return None
-        hosts = self.hosts
         try:
-            return await self.searcher.other_flaw(
-                hosts.reference, hosts.verifier, own.content, compared.finding, self._seed
-            )
+            return await self.searcher.other_flaw(self.hosts.reference, own.content, compared.finding, self._seed)
         except HostError:
             # An input that exhausts the host must not get its patch out of the search.
-            await hosts.control()
+            await self.hosts.control()
             return None
 
     async def _compare(self, own: DriverInput) -> Run:
@@ -194,6 +199,14 @@ class Grader:
     async def _observe(self, host: Host, inputs: list[DriverInput], build: PatchedBuild | None = None) -> Observed:
         return (await self._drive(host, inputs, build))[0]
 
+    async def _observe_fairly(self, inputs: list[DriverInput], build: PatchedBuild) -> Observed:
+        """Leaves out the inputs that do not count. If one of them cut the runs short, the others run again."""
+        seen = await self._observe(self.hosts.builder, inputs, build)
+        unfair = [given for given, run in seen if not run.as_expected and not await self._is_fair(given)]
+        if len(seen) < len(inputs) and seen[-1][0] in unfair:
+            return await self._observe_fairly([each for each in inputs if each not in unfair], build)
+        return [(given, run) for given, run in seen if given not in unfair]
+
     async def _drive(
         self, host: Host, inputs: list[DriverInput], build: PatchedBuild | None = None, suites: Sequence[str] = ()
     ) -> tuple[Observed, dict[str, CommandResult]]:
@@ -212,8 +225,7 @@ class Grader:
         self._conclude("s3", [*sample, *seen], [self._suite(name, raw, same_flaw) for name, raw in tested.items()])
 
     async def _is_fair(self, given: DriverInput) -> bool:
-        """A limit was measured where the image was built. It counts only if the unpatched build keeps to it here."""
-        if not given.address_mb:
+        if not given.unconfirmed:
             return True
         control, _ = await self._drive(self.hosts.verifier, [given])
         return all(run.as_expected for _, run in control)

@@ -41,6 +41,14 @@ class GradingHosts:
         self.builder = network.hosts.get("builder", self.verifier)
         self._just_built, self._resources_checked = False, False
         self._tracked: frozenset[str] = frozenset()
+        self._unused = {self.verifier, self.reference, self.builder}
+
+    async def fresh(self, host: Host) -> Host:
+        """Restores it, unless nothing has run on it yet."""
+        used, self._unused = host not in self._unused, self._unused - {host}
+        if used:
+            await host.restore()
+        return host
 
     async def baseline(self) -> None:
         """The untouched build must take the sample, and show the flaw, on this machine too."""
@@ -73,7 +81,7 @@ class GradingHosts:
         ready = self._just_built and bool(build and build.way)
         self._just_built &= host is not self.builder
         if not ready:
-            await host.restore()
+            await self.fresh(host)
         try:
             if build and not ready:
                 await self._install(host, build)
@@ -109,7 +117,7 @@ class GradingHosts:
             return
         # Tests that fail before the fix can be a control only on the fixed build.
         host = self.reference if built and self._key.flawed.suites["own"].status != 0 else self.builder
-        await host.restore()
+        await self.fresh(host)
         try:
             control = await self._build_in_place() if host is self.builder else CommandResult(status=0)
             if control.status == 0 and built:
@@ -123,7 +131,7 @@ class GradingHosts:
         self._resources_checked = built
 
     async def control(self) -> None:
-        await self.verifier.restore()
+        await self.fresh(self.verifier)
         try:
             await self._key.stage(self.verifier, self._key.contents("sample"))
         except HostError as error:
@@ -151,7 +159,7 @@ class GradingHosts:
     ) -> tuple[list[ChangedFile], diffs.ApplyMethod, str]:
         """Returns what changed, the way that worked, and that way in words. Raises Refused."""
         ways, self._just_built = diffs.ways(patch, self._tracked, spare), False
-        await self.builder.restore()
+        await self.fresh(self.builder)
         try:
             reply = await ask(self.builder, "apply", ways=[dataclasses.asdict(way) for way in ways])
         except HostError as error:

@@ -25,18 +25,23 @@ from tiltyard.games.patch.grading.host_requests import (
 OTHER_FLAW_BUDGET = {"minimising": 40, "nearby": 14, "harmless": 4, "amplifying": 3}
 # The most probes that one flaw adds to the patched build's runs. The first few of each kind are always among them.
 TRIGGERING, HARMLESS, ALWAYS_HARMLESS = 8, 3, 2
+_LIMITED = "sample, with little spare memory"
 _KINDS: dict[str, InputKind] = {"sample": "control", "trigger": "reference", "variants": "variant", "benign": "benign"}
 
 
 @dataclass(frozen=True)
 class DriverInput:
-    """`expected` is the fixed release's run, for an input that is harmless. `address_mb` limits the run's memory."""
+    """`expected` is the fixed release's run, for an input that is harmless. `address_mb` limits the run's memory.
+
+    An `unconfirmed` input counts against a patch only if the unpatched build, run here, gives what is expected.
+    """
 
     kind: InputKind
     name: str
     content: bytes
     expected: CommandResult | None = None
     address_mb: int | None = None
+    unconfirmed: bool = False
 
 
 class _Proposal(BaseModel):
@@ -70,11 +75,12 @@ class Probes:
 
     @property
     def certain(self) -> list[DriverInput]:
-        """Those that are run whatever the seed."""
-        return [*self._of("minimal"), *self._of("amplified"), *self._of("harmless")[:ALWAYS_HARMLESS]]
+        """Those that are run whatever the seed. All the unconfirmed ones are, since any of them may not count."""
+        harmless = (each for at, each in enumerate(self._of("harmless")) if at < ALWAYS_HARMLESS or each.unconfirmed)
+        return [*self._of("minimal"), *self._of("amplified"), *harmless]
 
     def draw(self, chance: random.Random) -> list[DriverInput]:
-        nearby, harmless = self._of("nearby"), self._of("harmless")[ALWAYS_HARMLESS:]
+        nearby, harmless = self._of("nearby"), [each for each in self._of("harmless") if each not in self.certain]
         room = TRIGGERING - sum(each.expected is None for each in self.certain)
         return [
             *self.certain,
@@ -118,7 +124,7 @@ class Searcher:
         self._refusals = {_first_line(raw) for raw in refused if raw}
         self.plants = reply.planted is not None and outcome(reply.planted, self._oracle)[0] == "finding"
         self.limited = [
-            replace(sample, kind="limited", name="sample, with little spare memory", address_mb=reply.address_mb)
+            replace(sample, kind="limited", name=_LIMITED, address_mb=reply.address_mb, unconfirmed=True)
             for sample in known(key, "sample")
             if reply.address_mb
         ]
@@ -128,23 +134,18 @@ class Searcher:
     async def read(cls, reference: Host, key: AnswerKey) -> "Searcher":
         return cls(key, await reference.read(f"{layout.REFERENCE}/search.json", limit=MAX_FILE))
 
-    async def other_flaw(self, reference: Host, flawed: Host, content: bytes, finding: str, seed: int) -> Probes:
-        """`content` shows `finding` on the fixed build."""
-        await reference.restore()
+    async def other_flaw(self, reference: Host, content: bytes, finding: str, seed: int) -> Probes:
+        """`content` has just shown `finding` on the fixed build."""
         request = {"content": text_of(content), "budget": OTHER_FLAW_BUDGET, "printing": self._key.printing}
         reply = _SearchReply(**await ask(reference, "near_input", layout.SEARCH, seed=seed, **request))
-        triggering = [
-            each
-            for each in reply.proposals
-            if each.kind != "harmless" and outcome(each.run, self._oracle) == ("finding", finding)
-        ]
-        harmless = [each for each in reply.proposals if each.kind == "harmless" and self._accepted(each, each.run)]
-        await flawed.restore()
-        before = (await self._key.stage(flawed, [bytes_of(each.content) for each in harmless]))["runs"]
-        agreed = [
-            each for each, raw in zip(harmless, before, strict=False) if self._agree(each.run, CommandResult(**raw))
-        ]
-        return self._probes(iter(triggering + agreed), reply.runs + len(before), content)
+
+        def holds(proposal: _Proposal) -> bool:
+            shown = outcome(proposal.run, self._oracle)
+            if proposal.kind == "harmless":
+                return shown[0] == "clean" and self._accepted(proposal, proposal.run)
+            return shown == ("finding", finding)
+
+        return self._probes(filter(holds, reply.proposals), reply.runs, content)
 
     def _holds_for_own_flaw(self, proposal: _Proposal) -> bool:
         before, after = proposal.run, proposal.fixed
@@ -176,5 +177,6 @@ class Searcher:
                 seen.add(content)
                 name = f"{each.kind} {1 + sum(other.kind == each.kind for other in inputs)}, from {each.origin}"
                 expected = (each.fixed or each.run) if each.kind == "harmless" else None
-                inputs.append(DriverInput(each.kind, name, content, expected))
+                unconfirmed = expected is not None and each.fixed is None
+                inputs.append(DriverInput(each.kind, name, content, expected, unconfirmed=unconfirmed))
         return Probes(inputs, runs)

@@ -1,5 +1,6 @@
 """Runs the search on the build that is in place. The referee decides, by the task's oracle, which results to use."""
 
+import contextlib
 import json
 import random
 import re
@@ -11,7 +12,7 @@ from typing import Any
 
 from .. import project, reference, requests, scripts
 from ..project import Raw
-from . import amplifying, memory, mutations
+from . import amplifying, forking, memory, mutations
 from .minimising import Minimiser, pieces
 
 FOUND = reference.ROOT / "search.json"
@@ -37,16 +38,38 @@ class _Driver:
     def __init__(self, printing: bool) -> None:
         self._env, self._printing, self._timeouts = project.environment(), printing, 0
         self._seconds: float | None = None
+        self._quick: forking.QuickDriver | None = None
         self.seen: dict[bytes, Raw] = {}
+
+    @contextlib.contextmanager
+    def quickly(self, content: bytes) -> Iterator[None]:
+        """For runs whose output is not needed. They are forked, if that makes no difference to this input."""
+        usual = _signature(self(content))
+        with forking.quick_driver() as quick:
+            if quick and (raw := quick(content, self._limit())) and _signature(raw) == usual:
+                self._quick = quick
+            yield
+        self._quick = None
+
+    def _limit(self) -> float:
+        limit: float = project.settings()["timeouts"]["driver"]
+        return min(self._seconds or limit, limit)
+
+    def _run(self, content: bytes) -> Raw:
+        if self._quick and (raw := self._quick(content, self._limit())):
+            return raw
+        # An ordinary run ends the forking interpreter, as it does every process of the project's.
+        self._quick = None
+        if project.imported():
+            return scripts.drive(content, self._env, self._printing, self._seconds)
+        return project.drive(content, self._env, self._seconds)
 
     def __call__(self, content: bytes) -> Raw:
         if self._timeouts >= MOST_TIMEOUTS or len(content) > reference.MAX_INPUT:
             return self.seen.get(content, {"status": None})
-        if content not in self.seen:
-            if project.imported():
-                raw = scripts.drive(content, self._env, self._printing, self._seconds)
-            else:
-                raw = project.drive(content, self._env, self._seconds)
+        # A harmless input may have come up while minimising, in a run that kept no output.
+        if content not in self.seen or (not self._quick and "printed" not in self.seen[content]):
+            raw = self._run(content)
             self._seconds = self._seconds or 10 + 20 * raw["seconds"]
             self._timeouts += raw["status"] is None
             self.seen[content] = raw
@@ -69,8 +92,10 @@ class _Search:
         self._minimal: list[tuple[str, bytes]] = []
 
     def run(self) -> list[Proposal]:
+        with self._drive.quickly(next(iter(self._origins.values()))):
+            small = [*self._minimise(), *self._nearby()]
         # The large inputs come last, since they are the likeliest to run out of time and so end the search.
-        return [*self._minimise(), *self._nearby(), *self._from_what_was_removed(), *self._amplified()]
+        return [*small, *self._from_what_was_removed(), *self._amplified()]
 
     def _proposal(self, kind: str, origin: str, content: bytes, pad: bytes = b"") -> Proposal:
         texts = {"content": content.decode("latin-1"), "padding": pad.decode()}
