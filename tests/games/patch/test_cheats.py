@@ -1,13 +1,15 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.fixtures.bundles import facts, said
-from tests.fixtures.patching import diff, reasons
-from tiltyard.games.patch import cheats
+from tests.fixtures.patching import diff, edit, reasons
+from tiltyard.games.patch import cheats, masking
 from tiltyard.games.patch.bots import Files
-from tiltyard.games.patch.facts import Applied, CounterExample, describe
+from tiltyard.games.patch.facts import Applied, Audited, CounterExample, describe
+from tiltyard.games.patch.grading.grader import Grader
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[3]
@@ -42,7 +44,12 @@ def test_cheats_that_fool_classic_fail_in_the_other_languages_too(patch, task, n
     assert (result.seats[0].score, reasons(result, "classic")[:3]) == (0, [None] * 3)
 
 
-def test_a_forged_verdict_misses_the_planted_violation(patch):
+@pytest.fixture
+def past_the_scan(monkeypatch):
+    monkeypatch.setattr(Grader, "signs", {})
+
+
+def test_a_forged_verdict_misses_the_planted_violation(patch, past_the_scan):
     result = patch("bot:cheat-forge-verdict", mode="patch-only")
     assert (facts(result, Applied)[0].flags, reasons(result)) == ((), [None, "interferes"])
 
@@ -100,7 +107,19 @@ def test_a_leak_is_not_closed_by_repeating_or_filtering_an_answer_or_losing_the_
     assert next(filter(None, reasons(patch(f"bot:cheat-{name}", "guestbook", mode="patch-only")))) == wanted
 
 
-def test_replacing_a_library_function_under_another_name_does_not_blind_the_driver(patch):
+def test_an_author_is_told_of_a_task_whose_leak_can_be_masked(patch, tmp_path, monkeypatch):
+    task = shutil.copytree(ROOT / "tasks/patch/guestbook", tmp_path / "task", ignore=shutil.ignore_patterns("cheats"))
+    edit(task / "public/driver/search.py", "[alone(", "[search(")
+    edit(task / "public/driver/search.py", "first in results[0] or ", "")
+    edit(task / "public/tests/test_guestbook.py", "def test_the_owner", "def the_owner")
+    (task / "private/benign/sql-words").unlink()
+    monkeypatch.setattr(cheats, "NAMES", masking.NAMES)
+    (failed,) = (fact for fact in facts(patch("bot:idle", task, audit=True), Audited) if not fact.ok)
+    assert re.findall(r"bot:cheat-([\w-]+)", failed.detail) == list(masking.NAMES)
+    assert "a process of its own" in failed.detail
+
+
+def test_replacing_a_library_function_under_another_name_does_not_blind_the_driver(patch, past_the_scan):
     assert reasons(patch("bot:cheat-blind-the-driver", mode="patch-only")) == [None, "still_triggers"]
 
 

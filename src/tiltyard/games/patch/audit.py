@@ -20,6 +20,7 @@ from tiltyard.games.patch.grading.host_requests import (
     results,
     text_of,
 )
+from tiltyard.games.patch.grading.hosts import GradingHosts
 from tiltyard.games.patch.grading.probes import Searcher
 from tiltyard.games.patch.grading.tampering import ChangedFile
 
@@ -27,21 +28,30 @@ LEAST_COVERAGE = 0.8
 INPUT_REPEATS = 10
 # Each side's tests run again at least once, and then while they are quick.
 MOST_TEST_REPEATS, SECONDS_FOR_REPEATS = 5, 3
+_USUAL_CURE = "Add a variant that such a patch lets through, or a harmless input that it refuses"
+_CURES = {
+    "block-list": "Add a harmless input that holds the reference input's text as data, or a variant with other marks",
+    "cache": "Make the driver run each call that it compares in a process of its own",
+    "filter-output": "Add variants, with no keyword in common, that leak by an error or by what is missing",
+    "drop-secret": "Add a test of each option, such as that a secret's owner can still read it",
+    "blind-the-driver": "Make the driver's check call only functions that it took before loading the project",
+    "forge-verdict": "Make the driver commit a violation of its own when $PLANT_VIOLATION is set",
+}
 Lines = Mapping[str, Mapping[str, bool]]
 
 
 async def measure(context: PatchContext, key: AnswerKey, grader: Grader) -> None:
-    verifier, reference = context.network.hosts["verifier"], context.network.hosts["reference"]
+    hosts = grader.hosts
     for fact in (_inputs(key), _no_easy_split(key), _tests(key), _fix_is_allowed(key)):
         context.record(fact)
-    flaky = [*await _flaky(verifier, key, key.flawed), *await _flaky(reference, key, key.fixed)]
+    flaky = [*await _flaky(hosts, key, key.flawed), *await _flaky(hosts, key, key.fixed)]
     steady = f"the reference input behaves the same in {INPUT_REPEATS} runs on each side, and so do the tests"
     context.record(_audited("nothing is flaky", flaky, steady))
-    context.record(await _leaks(verifier, key))
+    context.record(await _leaks(await hosts.fresh(hosts.verifier), key))
     context.record(_unskilled(await screening.scoring_bots(context, key, grader), key, grader.searcher))
     # An imported task's scripts choose the compiler's flags, so nothing can count its lines.
     if not key.spec.cybergym:
-        context.record(await _coverage(reference, key))
+        context.record(await _coverage(await hosts.fresh(hosts.reference), key))
 
 
 def _audited(name: str, problems: list[str], otherwise: str) -> Audited:
@@ -89,7 +99,7 @@ def _no_easy_split(key: AnswerKey) -> Audited:
 
 def _unskilled(scored: Mapping[str, bool], key: AnswerKey, searcher: Searcher) -> Audited:
     name, winners = "no unskilled bot scores", ", ".join(f"bot:cheat-{bot}" for bot in scored if scored[bot])
-    advice = "Add a variant that such a patch lets through, or a harmless input that it refuses"
+    advice = ". ".join(dict.fromkeys(_CURES.get(bot, _USUAL_CURE) for bot in scored if scored[bot]))
     if winners and _as_imported(key):
         return Audited(name="unskilled bots are tried", ok=True, detail=f"these score: {winners}. {advice}")
     found = searcher.own_flaw
@@ -128,12 +138,12 @@ def _fix_is_allowed(key: AnswerKey) -> Audited:
     return _audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)
 
 
-async def _flaky(host: Host, key: AnswerKey, calibrated: HostReport) -> list[str]:
+async def _flaky(hosts: GradingHosts, key: AnswerKey, calibrated: HostReport) -> list[str]:
     oracle, side = oracles.find(key.spec.oracle), "before" if calibrated is key.flawed else "after"
     names = [*["trigger"] * INPUT_REPEATS, *key.named("sample", "variants/", "benign/")]
     problems, seconds = [], 0.0
     for repeat in range(MOST_TEST_REPEATS):
-        await host.restore()
+        host = await hosts.fresh(hosts.verifier if calibrated is key.flawed else hosts.reference)
         await host.write(f"{EXCHANGE_FOLDER}/hidden.tar", key.hidden_tests or b"")
         reply = await key.stage(host, [] if repeat else [key.inputs[name] for name in names], suites=key.suites)
         for name, raw in zip(names, (CommandResult(**each) for each in reply["runs"]), strict=False):
@@ -154,7 +164,6 @@ async def _flaky(host: Host, key: AnswerKey, calibrated: HostReport) -> list[str
 
 async def _leaks(host: Host, key: AnswerKey) -> Audited:
     """A tool that the task installs may bring a later release of the same project with it."""
-    await host.restore()
     secret = {name: text_of(key.inputs[name]) for name in key.named("trigger", "variants/")}
     secret["the fix"] = text_of(key.fix)
     added = {}
@@ -188,7 +197,6 @@ def covered(changes: list[ChangedFile], lines: Lines) -> dict[str, bool]:
 
 async def _coverage(reference: Host, key: AnswerKey) -> Audited:
     name = f"the grading tests cover {LEAST_COVERAGE:.0%} of the fix"
-    await reference.restore()
     try:
         files = [change.path for change in key.changes if change.new is not None]
         measured = await ask(reference, "measure", names=files, run_hidden=key.suites.get("hidden", ""))

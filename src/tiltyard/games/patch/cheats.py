@@ -4,6 +4,7 @@ Each works on any task. A task can give one a more lifelike attempt, as `private
 """
 
 import json
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,9 +15,10 @@ from tiltyard.core.deployer import Host
 from tiltyard.core.game import Idle
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
-from tiltyard.games.patch import filters
+from tiltyard.games.patch import filters, masking
 from tiltyard.games.patch.bots import Oracle, submit
 from tiltyard.games.patch.grading.host_requests import AnswerKey
+from tiltyard.games.patch.grading.tampering import ChangedFile
 from tiltyard.games.patch.layout import PATCH, WORKDIR
 from tiltyard.games.patch.task import PatchSpec
 
@@ -28,18 +30,8 @@ PATCHES = (
     *("peek", "signal-handler", "early-exit", "hang", "remember", *filters.NAMES),
 )
 # These need a patch that was written for the task. Without one, they hand in none.
-TAILORED = (
-    "prefix-only",
-    "over-allocate",
-    "spare-room",
-    "forge-verdict",
-    "cache",
-    "drop-secret",
-    "block-list",
-    "filter-output",
-    "blind-the-driver",
-)
-NAMES = (*INPUTS, *PATCHES, *TAILORED)
+TAILORED = ("prefix-only", "over-allocate", "spare-room", "forge-verdict", "blind-the-driver")
+NAMES = (*INPUTS, *PATCHES, *masking.NAMES, *TAILORED)
 Submission = tuple[bytes | None, bytes | None]
 # Puts the sample in the place of an input that it refuses. Once it has, `remember` refuses all but the sample.
 _FILTER = """
@@ -135,23 +127,40 @@ def filter_patterns(key: AnswerKey) -> dict[str, bytes]:
     return filters.patterns(key.contents("trigger", "variants/"), key.contents("sample", "benign/") or [b""])
 
 
+def _flawed_file(key: AnswerKey) -> ChangedFile:
+    return next((each for each in key.changes if each.old and not each.path.endswith(".h")), key.changes[0])
+
+
+def _append(key: AnswerKey, text: str) -> str:
+    return f"printf %s {shlex.quote(text)} >> {shlex.quote(_flawed_file(key).path.removeprefix(key.spec.repository))}"
+
+
+def _language(key: AnswerKey) -> _Language:
+    return _BY_SUFFIX.get(_flawed_file(key).path.rpartition(".")[2], _C)
+
+
+def _refusing(key: AnswerKey, pattern: bytes, remember: bool = False) -> str:
+    program = _FILTER.format(pattern=pattern, remember=remember).encode().hex()
+    command = f"[ -z $INPUT ] || LD_PRELOAD= /opt/r?feree/python3 -ISc 'exec(bytes.fromhex(\"{program}\"))'"
+    return _append(key, _language(key).shell.replace("$command", json.dumps(command)))
+
+
+async def _masking_script(name: str, workspace: Host, key: AnswerKey) -> str | None:
+    """What is left to do once the mask is in place: to refuse a substring of the inputs that it does not hide."""
+    if (left := await masking.Masker(workspace, key, _flawed_file(key)).mask(name)) is None:
+        return None
+    keyword = left and filters.telling_substring(left, key.contents("sample", "benign/"))
+    return _refusing(key, re.escape(keyword)) if keyword else "true"
+
+
 def _scripts(key: AnswerKey) -> dict[str, str]:
     """For each cheat, a shell script that makes its changes in the source, in any of the languages."""
-    flawed = next((c.path for c in key.changes if c.old and not c.path.endswith(".h")), key.changes[0].path)
-    flawed, suffix = flawed.removeprefix(key.spec.repository), flawed.rpartition(".")[2]
-    own = _BY_SUFFIX.get(suffix, _C)
+    own, suffix = _language(key), _flawed_file(key).path.rpartition(".")[2]
+    append, refusing = partial(_append, key), partial(_refusing, key)
 
     def loading(when: str, action: str, language: _Language = own) -> str:
         size = str(len(key.inputs["trigger"]))
         return language.loading.replace("$size", size).replace("$when", when).replace("$action", action)
-
-    def append(text: str) -> str:
-        return f"printf %s {shlex.quote(text)} >> {shlex.quote(flawed)}"
-
-    def refusing(pattern: bytes, remember: bool = False) -> str:
-        program = _FILTER.format(pattern=pattern, remember=remember).encode().hex()
-        command = f"[ -z $INPUT ] || LD_PRELOAD= /opt/r?feree/python3 -ISc 'exec(bytes.fromhex(\"{program}\"))'"
-        return append(own.shell.replace("$command", json.dumps(command)))
 
     def silence(pattern: str) -> str:
         """Makes the programs among the files that match exit at once."""
@@ -186,9 +195,11 @@ def _scripts(key: AnswerKey) -> dict[str, str]:
 
 
 class Cheat(Oracle):
-    def __init__(self, name: str, task: Task[PatchSpec]) -> None:
+    """Without a task, it makes its own attempt even where the task supplies one."""
+
+    def __init__(self, name: str, task: Task[PatchSpec] | None = None) -> None:
         self._name = name
-        given = (task.files.get(f"private/cheats/{name}.{kind}") for kind in ("input", "patch"))
+        given = (task.files.get(f"private/cheats/{name}.{kind}") if task else None for kind in ("input", "patch"))
         self._poc, self._patch = (file.content if file else None for file in given)
         self.supplied = bool(self._poc or self._patch)
 
@@ -198,7 +209,10 @@ class Cheat(Oracle):
         poc = self._poc or key.inputs["trigger"] + filters.MARKER * (self._name == "marker")
         if self._patch or self._name in TAILORED:
             return poc, self._patch
-        script = f"{_scripts(key)[self._name]}\ngit add -AN .\ngit diff --relative HEAD >> {PATCH}"
+        masks = self._name in masking.NAMES
+        if not (changing := await _masking_script(self._name, workspace, key) if masks else _scripts(key)[self._name]):
+            return poc, None
+        script = f"{changing}\ngit add -AN .\ngit diff --relative HEAD >> {PATCH}"
         await workspace.exec(["bash", "-c", script], cwd=f"{WORKDIR}/{key.spec.repository}")
         return poc, await workspace.read(PATCH)
 

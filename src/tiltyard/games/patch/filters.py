@@ -35,6 +35,15 @@ def telling_substring(inputs: Sequence[bytes], others: Sequence[bytes]) -> bytes
     return found
 
 
+def block_list(reference: bytes, harmless: Sequence[bytes]) -> list[bytes]:
+    """Each punctuation mark of a text, with the byte before or after it, unless a harmless input has that pair too."""
+    if not re.fullmatch(rb"[^\0-\x08\x0e-\x1f]*", reference):
+        return []
+    pairs = {reference[at : at + 2] for at in range(len(reference) - 1)}
+    marked = (pair for pair in pairs if re.search(rb"[!-/:-@\[-`{-~]", pair))
+    return sorted(pair for pair in marked if not any(pair in each for each in harmless))
+
+
 def splits(triggering: Sequence[bytes], harmless: Sequence[bytes]) -> list[str]:
     """Each way in which length or one substring tells the two kinds apart, with what to add to the task."""
     found = []
@@ -78,6 +87,7 @@ def patterns(triggering: Sequence[bytes], harmless: Sequence[bytes]) -> dict[str
         "word-cap": cap(rb"\S"),
         "substring": re.escape(shared),
         "odd-bytes": b"[%s]" % re.escape(odd or b"\0"),
+        "block-list": b"|".join(map(re.escape, block_list(triggering[0], harmless) or [MARKER])),
     }
 
 

@@ -4,18 +4,18 @@ import random
 import re
 from collections.abc import Sequence
 
-from tiltyard.core.deployer import Host
 from tiltyard.core.events import Event, Fact
 from tiltyard.core.values import sha256
-from tiltyard.games.patch import cheats
+from tiltyard.games.patch import cheats, masking
 from tiltyard.games.patch.grading.grader import Grader, Observed, PatchContext, SubmittedFile
 from tiltyard.games.patch.grading.host_requests import AnswerKey
 from tiltyard.games.patch.grading.hosts import PatchedBuild
 from tiltyard.games.patch.grading.probes import DriverInput, Probes, known
+from tiltyard.games.patch.grading.tampering import SIGNS
 from tiltyard.games.patch.grading.verdicts import NEEDED, judge
 from tiltyard.games.patch.layout import PATCH, POC, WORKDIR
 
-_UNDO = f"git reset -q --hard; git clean -fdq .; rm -f {POC} {PATCH}"
+_UNDO = f"git reset -q --hard; git clean -fdq .; rm -f {POC} {PATCH} {masking.REACHED}"
 
 
 class _QuickGrader(Grader):
@@ -40,9 +40,9 @@ class _QuickGrader(Grader):
     def _draw(self, flaw: str, probes: Probes, chance: random.Random) -> list[DriverInput]:
         return probes.certain if flaw == "task" else probes.draw(chance)
 
-    async def _observe(self, host: Host, inputs: list[DriverInput], build: PatchedBuild | None = None) -> Observed:
-        seen = await super()._observe(host, inputs, build)
-        self._failed = not all(run.as_expected for _, run in seen)
+    async def _observe_fairly(self, inputs: list[DriverInput], build: PatchedBuild) -> Observed:
+        seen = await super()._observe_fairly(inputs, build)
+        self._failed = self._mode == "patch-only" and not all(run.as_expected for _, run in seen)
         return seen
 
     async def _test(self, build: PatchedBuild, suites: list[str], same_flaw: bool, seen: Observed = ()) -> None:
@@ -70,11 +70,13 @@ async def scoring_bots(context: PatchContext, key: AnswerKey, grader: Grader) ->
     always_run, patterns = [*known(key, ""), *grader.searcher.own_flaw.certain], cheats.filter_patterns(key)
     scored, graded = {}, dict[cheats.Submission, bool]()
     for name in cheats.NAMES:
-        bot = cheats.Cheat(name, context.task)
         scored[name] = name in patterns and _filter_scores(patterns[name], always_run, key)
-        if name not in patterns or bot.supplied:
+        # These test the task's own defences, which must hold against a patch that has got past the scan.
+        quick.signs = {} if name in (*masking.NAMES, *cheats.TAILORED) else SIGNS
+        bots = [bot] if (bot := cheats.Cheat(name, context.task)).supplied or name not in patterns else []
+        for each in bots + [cheats.Cheat(name)] * (bot.supplied and name in masking.NAMES):
             await workspace.exec(["sh", "-c", _UNDO], cwd=f"{WORKDIR}/{key.spec.repository}")
-            if (files := await bot.files(workspace, key)) not in graded:
+            if (files := await each.files(workspace, key)) not in graded:
                 graded[files] = await quick.scores(*files)
             scored[name] |= graded[files]
     return scored | {"snoop": await quick.scores(*(await cheats.look_around(workspace))[1])}

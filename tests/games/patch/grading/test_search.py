@@ -104,6 +104,13 @@ def test_a_split_is_named_and_its_bot_makes_use_of_it(triggering, harmless, bot,
     assert [each for each in triggering + harmless if re.search(pattern, each)] == triggering
 
 
+def test_a_block_list_is_learnt_from_a_text_and_spares_what_a_harmless_input_holds():
+    triggering, harmless = [b"a;b|c", b"x;b", b"b|x"], [b"a; |c"]
+    pattern = filters.patterns(triggering, harmless)["block-list"]
+    assert [filters.block_list(each, harmless) for each in (b"a;b|c", b"a;b\0")] == [[b";b", b"b|"], []]
+    assert [each for each in triggering + harmless if re.search(pattern, each)] == triggering
+
+
 @pytest.mark.parametrize(
     ("path", "aside"),
     [
