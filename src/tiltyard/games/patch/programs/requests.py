@@ -1,6 +1,7 @@
 """Answers one request of the referee's, from a JSON file to a JSON file. Bytes travel as Latin-1 text."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -46,7 +47,10 @@ def build(poison: list[str], set_aside: list[str]) -> Raw:
     search = ["git", "grep", "-IFohw", *(f"-e{name}" for name in poison), "HEAD", "--", "*.[ch]*", "*.inc"]
     used = subprocess.run(search, cwd=SRC, capture_output=True).stdout.decode().split() if poison else []
     unused = [name for name in poison if name not in used]
-    (HOME / "guard.h").write_text("".join(f"#pragma GCC poison {name}\n" for name in unused))
+    written = (guard := HOME / "guard.h").stat().st_mtime_ns
+    guard.write_text("".join(f"#pragma GCC poison {name}\n" for name in unused))
+    # Every object includes it, so a build that tracks headers would take a later time as a reason to compile them all.
+    os.utime(guard, ns=(written, written))
     built = project.build(project.environment())
     before = {
         Path(path): (one, other) for path, (one, other) in json.loads((MAIL / "snapshot.json").read_text()).items()
