@@ -139,7 +139,8 @@ def test_a_bad_table_is_refused_with_its_line_and_cause(path, text, message):
         read(path, text)
 
 
-def test_a_table_past_the_limit_is_refused(path, monkeypatch):
+def test_a_table_past_the_limit_is_refused_before_its_rows_are_read(path, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_ROWS", 3)
     with pytest.raises(BadInput, match=":5: more than 3 rows"):
-        read(path, "a,b,winner\n" + "x,y,a\n" * 4)
+        read(path, "a,b,winner\n" + "x,x,a\n" * 4)
+    assert len(read(path, "a,b,winner\nx,y,a\na,b,winner\nx,y,a\n# more\nx,y,a\n").pairs) == 3

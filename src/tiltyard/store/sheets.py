@@ -1,7 +1,9 @@
 """Reads tables as spreadsheets save them (any common separator, encoding, case and title), and makes safe cells."""
 
+import contextlib
 import csv
 import io
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -88,6 +90,8 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     if twice := [name for name in wanted if headings.count(name) > 1]:
         raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')
     body = text[sum(len(line) + 1 for line in lines[:start]) :]
+    if len(lines) > MAX_ROWS:
+        _check_count(body, start, separator, [headings.index(name) for name in wanted], lines[start - 1], str(path))
     return Sheet(shape, separator, headings, partial(_rows, body, start, separator, headings, wanted, str(path)))
 
 
@@ -125,20 +129,32 @@ def _find_header(lines: Sequence[str], shapes: Sequence[Shape], name: str) -> tu
     raise BadInput(f'{name}:{number}: the column "{absent[0]}" is missing. {hint}')
 
 
+def _check_count(body: str, start: int, separator: str, places: Sequence[int], header_line: str, name: str) -> None:
+    """Reading rows takes far longer than counting them, so a table with too many is refused before any is read."""
+    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    header = next(csv.reader([header_line], delimiter=separator, skipinitialspace=True))
+    filled = (cells for cells in reader if any(at < len(cells) and cells[at] for at in places))
+    rows = (
+        cells for cells in filled if cells != header and not (cells[0].startswith(("#", "`")) and _is_remark(cells))
+    )
+    # Reading them explains any other fault.
+    with contextlib.suppress(csv.Error):
+        if next(itertools.islice(rows, MAX_ROWS, None), None):
+            raise BadInput(f"{name}:{start + reader.line_num}: more than {MAX_ROWS} rows. Split the table.")
+
+
 def _rows(
     body: str, start: int, separator: str, headings: Sequence[str], wanted: Sequence[str], name: str
 ) -> Iterator[tuple[int, SheetRow]]:
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     columns = {column: headings.index(column) for column in wanted}
     width = max(index for index, heading in enumerate(headings) if heading) + 1
-    line, count = start + 1, 0
+    line = start + 1
     try:
         for cells in reader:
             row = {column: _read_cell(cells[at]) if at < len(cells) else "" for column, at in columns.items()}
             # Files that were joined end to end repeat their header.
             if any(row.values()) and not _is_remark(cells) and any(_heading(v) != k for k, v in row.items()):
-                if (count := count + 1) > MAX_ROWS:
-                    raise BadInput(f"{name}:{line}: more than {MAX_ROWS} rows. Split the table.")
                 _check_size(row, cells[width:], separator, f"{name}:{line}")
                 yield line, row
             line = start + reader.line_num + 1
