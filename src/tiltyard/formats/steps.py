@@ -3,14 +3,14 @@
 import bisect
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from tiltyard.core.episode import Result, SeatResult
 from tiltyard.core.errors import DamagedBundle
 from tiltyard.core.events import AgentOutput, Event, Noticed, Seated, TimeExtended, ToolCalled, ToolReplied, of_kind
-from tiltyard.core.models import Spend
+from tiltyard.core.models import Spend, Transcript
 from tiltyard.core.values import as_text, storable
 from tiltyard.gateway.apis.conversation import Message
 from tiltyard.results.conversation import ConversationTurn, turns
@@ -19,6 +19,8 @@ from tiltyard.store.reader import Bundle, read_blob
 
 # Other tools' readers refuse JSON that is nested very deep.
 MAX_NESTING = 32
+# Each request repeats the conversation, so to keep every call's bodies would take the square of its size.
+_DROPPED = Transcript(b"", b"")
 
 
 @dataclass
@@ -31,7 +33,7 @@ class TrajectoryCall:
 
 @dataclass(frozen=True)
 class TrajectoryStep:
-    """`turn` is the model call that made an agent's step, if one did."""
+    """`turn` is the model call that made an agent's step, if one did, without its bodies."""
 
     event: Event
     source: Literal["system", "user", "agent"]
@@ -113,7 +115,7 @@ class SeatTrajectory:
             calls = [as_call(message, f"event-{turn.event.seq}-{index}") for index, message in enumerate(made)]
             waiting += calls
             text = "\n".join(message.text for message in turn.reply if message.role == "assistant")
-            yield TrajectoryStep(turn.event, "agent", storable(text), calls, turn)
+            yield TrajectoryStep(turn.event, "agent", storable(text), calls, replace(turn, bodies=_DROPPED))
 
 
 def _answer(message: Message, waiting: list[TrajectoryCall]) -> bool:
