@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.fixtures.seasons import write_bundle
+from tiltyard.core.episode import Entrant
 from tiltyard.results import scoring, summary_cache
+from tiltyard.results.pooling import pooled
 from tiltyard.results.report.seat_records import read_episode
 from tiltyard.results.summaries import summarise
 from tiltyard.viewer.bundle_cache import BundleCache
@@ -40,6 +43,16 @@ def test_each_purpose_and_rule_set_is_read_once_and_nothing_is_written_beside_th
     first = [scan(runs, *kind) for kind in kinds]
     assert [scan(runs, *kind) for kind in kinds] == first
     assert (opened, sorted(runs.rglob("*"))) == (["a", "b"] * 3, files)
+
+
+def test_remembered_summaries_share_only_the_pins_that_are_the_same(runs):
+    for version in (1, 1.0, True):
+        write_bundle(runs, [Entrant(name="a", harness="cmd", version="1", options={"n": version}), "b"], (1, 0))
+    first, second = scan(runs).found, scan(runs).found
+    assert [each.manifest.model_dump_json() for each in second] == [each.manifest.model_dump_json() for each in first]
+    assert second[-1].manifest.seats[0] is second[-2].manifest.seats[0]
+    assert pooled(second) == pooled(first)
+    assert len({each.entrants[0] for each in pooled(second).episodes}) == 4
 
 
 @pytest.mark.parametrize("pattern", ["events.jsonl", "manifest.json", "blobs/*"])

@@ -84,7 +84,8 @@ def _by_task(samples: Iterable[Sample], scale: float = 1) -> ByTask:
     found: ByTask = {}
     for task, episode, values in samples:
         if values:
-            found.setdefault(task, {}).setdefault(episode, []).extend(value / scale for value in values)
+            scaled = values if scale == 1 else [value / scale for value in values]
+            found.setdefault(task, {}).setdefault(episode, []).extend(scaled)
     return found
 
 
@@ -98,8 +99,9 @@ def _episodes(tasks: ByTask) -> list[str]:
 
 def _pooled(tasks: ByTask) -> list[Stratum]:
     """Every value counts once."""
-    n = len(_values(tasks))
-    return [stratum(task, sum(map(len, own.values())) / n, [*own.values()]) for task, own in tasks.items()]
+    counts = {task: sum(map(len, own.values())) for task, own in tasks.items()}
+    n = sum(counts.values())
+    return [stratum(task, counts[task] / n, [*own.values()]) for task, own in tasks.items()]
 
 
 def _binary(tasks: ByTask) -> bool:

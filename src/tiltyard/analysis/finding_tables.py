@@ -13,6 +13,8 @@ from tiltyard.core.matches import ESTIMATE_NOTE
 
 # A seat's one observation, its several, or None if it has nothing to add.
 Observe = Callable[[SeatRecord[Any]], float | Sequence[float] | None]
+# Far quicker to test for than a Sequence is.
+_NUMBERS = (int, float)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,11 @@ class Groups:
 def _samples(seats: Seats, observe: Observe) -> Iterable[estimates.Sample]:
     for seat in seats:
         if (seen := observe(seat)) is not None:
-            yield estimates.Sample(seat.task, seat.episode.head, seen if isinstance(seen, Sequence) else [seen])
+            yield estimates.Sample(
+                seat.task,
+                seat.episode.head,
+                (seen,) if isinstance(seen, _NUMBERS) or not isinstance(seen, Sequence) else seen,
+            )
 
 
 def _estimate(estimator: Callable[..., Figure | None], observe: Observe, seats: Seats) -> Figure | None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tiltyard.analysis.estimates import estimated
-from tiltyard.analysis.finding_tables import Measure, tabulate
+from tiltyard.analysis.finding_tables import Measure, by_entrant, tabulate
 from tiltyard.analysis.findings import Axis, Column, Figure, Finding, Scope
 from tiltyard.analysis.grouping import group_by
 from tiltyard.analysis.intervals import Stratum, share_interval
@@ -51,7 +51,9 @@ def pass_rate(played: Sequence[Repeats], estimator: Estimator, k: int, scope: Sc
 def pass_findings(seats: Seats, failure_means: str) -> Iterator[Finding]:
     """There are none unless some task was repeated. A match of an entrant against itself is no repeat."""
     seats = [seat for seat in seats if not (seat.episode.rounds and seat.entrant in seat.opponents)]
-    counts = {len(each.episodes) for each in _repeats(seats)}
+    groups = by_entrant(seats)
+    repeats = {id(own): _repeats(own) for own in groups.rows.values()}
+    counts = {len(each.episodes) for own in repeats.values() for each in own}
     if (most := max(counts, default=0)) < 2:
         return
     ks = [*(k for k in KS if k < most), most]
@@ -60,17 +62,17 @@ def pass_findings(seats: Seats, failure_means: str) -> Iterator[Finding]:
         note += " Repeats are against the same opponent."
     if len(counts) > 1:
         note += f" Some have only {min(counts)} complete repeat(s), and are left out where k is larger."
+
+    def cell(estimator: Estimator, k: int, own: Seats) -> Figure | None:
+        return pass_rate(repeats[id(own)], estimator, k, own[0].interval)
+
     for name, sign, estimator, meaning in (
         ("pass-at-k", "@", pass_at_k, "at least one of k repeats passes"),
         ("pass-all-k", "^", pass_all_k, "all of k repeats pass"),
     ):
-        measures = [Measure(Column(name=f"pass{sign}{k}", unit="share", x=k), partial(_cell, estimator, k)) for k in ks]
+        measures = [Measure(Column(name=f"pass{sign}{k}", unit="share", x=k), partial(cell, estimator, k)) for k in ks]
         title = f"pass{sign}k: the chance that {meaning}"
-        yield tabulate(name, title, seats, measures, note, Axis(name="k", unit="number"))
-
-
-def _cell(estimator: Estimator, k: int, seats: Seats) -> Figure | None:
-    return pass_rate(_repeats(seats), estimator, k, seats[0].interval)
+        yield tabulate(name, title, groups, measures, note, Axis(name="k", unit="number"))
 
 
 def _repeats(seats: Seats) -> list[Repeats]:

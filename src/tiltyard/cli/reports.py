@@ -33,6 +33,11 @@ def one_thread() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def collect_seldom() -> None:
+    """Events and summaries hold no cycles, and searching them for garbage takes up to a third of the time."""
+    gc.set_threshold(1_000_000)
+
+
 def report(
     source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of bundles, or one bundle.")],
     details: Annotated[bool, typer.Option("--details", help="List every failure and flag with its events.")] = False,
@@ -47,6 +52,7 @@ def report(
 ) -> None:
     """Give the findings, with counts and intervals."""
     one_thread()
+    collect_seldom()
     from tiltyard.cli.findings import print_report, tell_unread
     from tiltyard.results.report.build import build_report
 
@@ -84,6 +90,7 @@ def compare(  # noqa: PLR0913 - one for each flag
     as_json: AsJson = False,
 ) -> None:
     """Pair two runs task by task, and say what differed."""
+    collect_seldom()
     from tiltyard.cli.findings import print_comparison, tell_unread
     from tiltyard.results.report.compare import compare_runs
 
@@ -161,8 +168,7 @@ def view(
 ) -> None:
     """Open a replay or a whole season in the browser, live while it is played."""
     one_thread()
-    # Events hold no cycles, and searching a long log for them over and over takes a third of the time to open it.
-    gc.set_threshold(1_000_000)
+    collect_seldom()
     from tiltyard.viewer.site import Site
 
     site = Site(path, cast(RuleSet, rules), cast("Scope", interval))

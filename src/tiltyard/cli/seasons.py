@@ -10,7 +10,7 @@ import typer
 
 from tiltyard.cli.episodes import FailUnder, Out
 from tiltyard.cli.output import print_json
-from tiltyard.cli.reports import Interval, one_thread
+from tiltyard.cli.reports import Interval, collect_seldom, one_thread
 from tiltyard.cli.running import AsJson, Backend
 from tiltyard.compose import plugins
 from tiltyard.core.episode import RuleSet
@@ -34,6 +34,7 @@ def rank(  # noqa: PLR0913 - one for each flag
 ) -> None:
     """Rank entrants, with intervals."""
     one_thread()
+    collect_seldom()
     from tiltyard.cli.findings import tell_unread
     from tiltyard.cli.leaderboards import print_leaderboard
     from tiltyard.results import ranking

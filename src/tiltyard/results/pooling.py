@@ -90,19 +90,21 @@ def pooled(chosen: Sequence[EpisodeSummary]) -> Pool:
 
 
 def _distinct_names(kind: str, pins: Iterable[BaseModel]) -> tuple[Callable[[BaseModel], str], list[str]]:
-    """Names each pin. Those that a table would read as one name, and that differ, get a mark after it."""
+    """Names each of these pins. Those that a table would read as one name, and that differ, get a mark after it."""
 
     def identity(pin: BaseModel) -> tuple[str, str]:
         fields = pin.model_dump(mode="json", exclude_defaults=True)
         return fields["name"], sha256(json.dumps(fields, sort_keys=True).encode())[-6:]
 
+    # Summaries from the cache share their pins, so a large season has few.
+    identities = {key: identity(pin) for key, pin in {id(pin): pin for pin in pins}.items()}
     versions: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, mark in map(identity, pins):
+    for name, mark in (distinct := dict.fromkeys(identities.values())):
         versions[folded(tidy(name))][mark] = name
+    labels = {(name, mark): name + f"#{mark}" * (len(versions[folded(tidy(name))]) > 1) for name, mark in distinct}
 
     def label(pin: BaseModel) -> str:
-        name, mark = identity(pin)
-        return f"{name}#{mark}" if len(versions[folded(tidy(name))]) > 1 else name
+        return labels[identities[id(pin)]]
 
     return label, [
         f"The {kind} {min(marks.values())} was played in {len(marks)} versions, which are kept apart by a # and a mark."
@@ -113,7 +115,8 @@ def _distinct_names(kind: str, pins: Iterable[BaseModel]) -> tuple[Callable[[Bas
 
 def _mixed_settings(played: Sequence[EpisodeSummary]) -> list[str]:
     values = defaultdict(set)
-    for manifest in (episode.manifest for episode in played if episode.status == "complete"):
+    manifests = (episode.manifest for episode in played if episode.status == "complete")
+    for manifest in {repr((m.rules, m.budget_usd, m.turns, m.tokens, m.sweep)): m for m in manifests}.values():
         limits = {"budget": manifest.budget_usd, "turns": manifest.turns, "tokens": manifest.tokens}
         for key, value in (*manifest.rules.items(), *limits.items(), *manifest.sweep.items()):
             values[key].add(json.dumps(value))

@@ -5,6 +5,9 @@ read or written, the bundles are simply read again.
 """
 
 import contextlib
+import gc
+import io
+import operator
 import os
 import pickle
 import sys
@@ -12,11 +15,13 @@ import tempfile
 import time
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pydantic
 
 from tiltyard.compose.plugins import SHIPPED_GAMES
+from tiltyard.core.deployer import Isolation
+from tiltyard.core.episode import SeatPin, TaskPin
 from tiltyard.core.errors import NotReady
 from tiltyard.core.values import sha256
 from tiltyard.sandbox import system
@@ -49,6 +54,32 @@ def _stamp(bundle: Path) -> str | None:
     return sha256(repr([(file.st_ino, file.st_size, file.st_ctime_ns) for file in found]).encode())
 
 
+class _SharingPickler(pickle.Pickler):
+    """A season repeats a few entrants and tasks, whose pins are most of a summary. Each is written only once."""
+
+    def __init__(self, target: io.BytesIO) -> None:
+        super().__init__(target)
+        self._firsts: dict[bytes, object] = {}
+
+    def reducer_override(self, value: object) -> Any:
+        if type(value) in (SeatPin, TaskPin, Isolation):
+            first = self._firsts.setdefault(pickle.dumps(value), value)
+            if first is not value:
+                return operator.getitem, ((first,), 0)
+        return NotImplemented
+
+
+def _loaded(entries: bytes) -> Any:
+    """Searching the new objects for garbage, over and over, would take twice as long as making them."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return pickle.loads(entries)
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class SummaryCache(Generic[T]):
     """`purpose` names what is kept, and everything that decides it but the bundle. Without one, nothing is kept.
 
@@ -67,7 +98,7 @@ class SummaryCache(Generic[T]):
                 content = self._file.read_bytes()
                 seal, _, entries = content.partition(b"\n")
                 if seal == self._seal(entries):
-                    self._stored = pickle.loads(entries)
+                    self._stored = _loaded(entries)
                     self._file.touch()
 
     @staticmethod
@@ -94,7 +125,8 @@ class SummaryCache(Generic[T]):
     def save(self) -> None:
         if not (self._file and self._added):
             return
-        entries, self._added = pickle.dumps(self._current), False
+        _SharingPickler(written := io.BytesIO()).dump(self._current)
+        entries, self._added = written.getvalue(), False
         with contextlib.suppress(OSError):
             with tempfile.NamedTemporaryFile(dir=self._file.parent, delete=False) as draft:
                 draft.write(self._seal(entries) + b"\n" + entries)

@@ -69,7 +69,8 @@ def _tools(seats: Seats) -> str:
 
 def _rules(seats: Seats) -> str:
     values = defaultdict(set)
-    for key, value in (item for seat in seats for item in seat.episode.manifest.rules.items()):
+    distinct = {repr(each): each for each in (seat.episode.manifest.rules for seat in seats)}.values()
+    for key, value in (item for rules in distinct for item in rules.items()):
         values[key].add(as_words(value))
     return ", ".join(f"{key}={' or '.join(sorted(own))}" for key, own in values.items() if key != "time")
 
