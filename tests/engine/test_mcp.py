@@ -168,7 +168,7 @@ def test_a_duel_of_bots_and_programs_loads_no_model_or_http_library(tmp_path, pr
 import sys, tiltyard, tiltyard.cli.episodes
 settings = dict(rounds=1, early_end=True, probe_interval="1h")
 print(tiltyard.run({str(VAULT)!r}, ["bot:idle", {program("arena end_round")!r}], settings=settings).status)
-print(*sorted({{"mcp", "uvicorn", "starlette", "httpx", "genai_prices", "pydantic_ai"}} & set(sys.modules)))
+print(*sorted({{"mcp", "uvicorn", "starlette", "aiohttp", "genai_prices", "pydantic_ai"}} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == ["complete"], done.stderr

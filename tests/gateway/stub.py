@@ -29,19 +29,19 @@ def chat(**fields):
 
 
 @contextlib.contextmanager
-def listening(handler, tls=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+def listening(handler, tls=None, host="127.0.0.1"):
+    with ThreadingHTTPServer((host, 0), handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://{host}:{server.server_port}"
         finally:
             server.shutdown()
 
 
 @contextlib.contextmanager
-def stub(answer=lambda _: chat(), tls=None):
+def stub(answer=lambda _: chat(), tls=None, host="127.0.0.1"):
     """Yields the address, and the list of requests that it has had."""
     seen = []
 
@@ -59,7 +59,7 @@ def stub(answer=lambda _: chat(), tls=None):
             self.end_headers()
             self.wfile.write(json.dumps(reply).encode())
 
-    with listening(Handler, tls) as url:
+    with listening(Handler, tls, host) as url:
         yield url, seen
 
 

@@ -2,13 +2,17 @@
 
 import json
 import threading
+from functools import partial
 
 import anyio
 import httpx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.gateway.rig import APIS, KEY, MODELS, TOKEN, request, seated, until
 from tiltyard.core.models import ModelCalled, ModelDenied, Rewrite, Usage
+from tiltyard.gateway import app
 from tiltyard.gateway.scripted import ScriptedServer, Turn
 
 pytestmark = pytest.mark.anyio
@@ -207,6 +211,14 @@ async def test_only_the_seats_token_paths_and_models_get_through():
     assert rig.provider.requests == []
 
 
+@given(st.lists(st.tuples(st.integers(0, 20), st.text(",[}\\nx", max_size=12)), max_size=6))
+def test_marks_are_counted_alike_whatever_came_before(edits):
+    counter, text = app._MarkCounter(), b""
+    for kept, added in edits:
+        raw = (text := text[:kept] + added.encode()) + b"," * (app._TAIL_BYTES - 2)
+        assert counter.count(raw) == sum(map(raw.count, app._MARKS))
+
+
 async def test_only_the_seats_own_stored_responses_can_be_continued():
     async with seated("responses", [Turn(usage=Usage(input=900, output=100))]) as rig:
         own = (await rig.ask()).json()["id"]
@@ -214,6 +226,21 @@ async def test_only_the_seats_own_stored_responses_can_be_continued():
     assert [reply.status_code for reply in replies] == [200, 400]
     first, second = rig.facts(ModelCalled)
     assert second.reserved_usd - first.reserved_usd >= 1000 * 2.5e-6
+
+
+async def test_a_call_that_waits_for_money_is_dropped_if_its_client_hangs_up():
+    release = threading.Event()
+    async with seated("chat", lambda _: release.wait(30) and "ok", budget=0.06) as rig:
+        rig.tasks.start_soon(partial(rig.ask, limit=4000))
+        await until(lambda: rig.provider.requests)
+        async with anyio.create_task_group() as impatient:
+            impatient.start_soon(partial(rig.ask, limit=4000))
+            await until(lambda: len(rig.gateway._calls.open) == 2)
+            impatient.cancel_scope.cancel()
+        await until(lambda: len(rig.gateway._calls.open) == 1)
+        release.set()
+        await until(rig.facts)
+    assert len(rig.provider.requests) == len(rig.facts(ModelCalled)) == 1
 
 
 async def test_calls_past_the_open_limit_are_turned_away():

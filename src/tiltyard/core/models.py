@@ -88,13 +88,18 @@ class Rates(Frozen):
     cache_write: NonNegativeFloat | None = None
     cache_write_1h: NonNegativeFloat | None = None
 
-    def charge(self, usage: Usage) -> Decimal:
+    def _input_rates(self) -> tuple[float, float, float, float]:
         read = self.input if self.cache_read is None else self.cache_read
         write = self.input if self.cache_write is None else self.cache_write
-        long_write = write if self.cache_write_1h is None else self.cache_write_1h
+        return self.input, read, write, write if self.cache_write_1h is None else self.cache_write_1h
+
+    def dearest_input(self, *, long_cache: bool) -> float:
+        return max(self._input_rates()[: 4 if long_cache else 3])
+
+    def charge(self, usage: Usage) -> Decimal:
         plain = max(0, usage.input - usage.cache_read - usage.cache_write - usage.cache_write_1h)
         counts = (plain, usage.cache_read, usage.cache_write, usage.cache_write_1h, usage.output)
-        rates = (self.input, read, write, long_write, self.output)
+        rates = (*self._input_rates(), self.output)
         return sum((count * exact(rate) for count, rate in zip(counts, rates, strict=True)), Decimal(0)) / 10**6
 
     def times(self, factor: Decimal) -> Self:

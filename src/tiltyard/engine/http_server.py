@@ -51,7 +51,8 @@ class _Connection(H11Protocol):
         super().connection_made(transport)
 
     def data_received(self, data: bytes) -> None:
-        if self.parsing.add(data.count(b"\r\n") / LINES_PER_SECOND):
+        # Most of a body has no line end, and looking for one byte is thirty times as quick as counting two.
+        if self.parsing.add(data.count(b"\r\n") / LINES_PER_SECOND if b"\r" in data else 0):
             self.transport.abort()
         else:
             super().data_received(data)
@@ -108,7 +109,8 @@ def _supervised(app: ASGIApp, group: TaskGroup) -> ASGIApp:
 
     async def answer(scope: Scope, receive: Receive, send: Send, done: anyio.Event) -> None:
         try:
-            await anyio.sleep(requests.add(PACE))
+            if overdrawn := requests.add(PACE):
+                await anyio.sleep(overdrawn)
             await app(scope, receive, send)
         except Exception as error:
             if any(isinstance(leaf, PlatformError) for leaf in leaves(error)):

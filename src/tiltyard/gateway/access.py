@@ -35,11 +35,8 @@ def resolve(
     speaks: Api | None = None,
 ) -> Upstream:
     """`also` names more models of the same provider. `speaks` is the API of a harness that knows only one."""
-    # The price list is slow to import, and every seat needs the rest of this module.
-    from tiltyard.gateway.spending import price_list
-
-    provider = provider or Provider()
-    api = _choose_api(model, price_list.maker(model), provider, environment, speaks)
+    provider, overrides = provider or Provider(), overrides or {}
+    api = _choose_api(model, provider, environment, speaks)
     vendor = api.vendor
     if provider.base_url:
         base_url = _checked_url(provider.base_url, "provider.base_url")
@@ -49,7 +46,7 @@ def resolve(
     usual = () if provider.base_url or provider.key_command else vendor.key_variables
     connection = read_connection(provider, environment)
     key_env, key = _key(model, (provider.key_env,) if provider.key_env else usual, environment)
-    models = {name: _prices((overrides or {}).get(name), price_list.look_up(name, base_url)) for name in (model, *also)}
+    models = {name: _prices(name, overrides.get(name), base_url) for name in (model, *also)}
     for name, prices in models.items():
         if _SEARCHING.search(name):
             raise BadInput(f'the model "{name[:80]}" searches the web, which a sealed network forbids. Choose another.')
@@ -65,19 +62,25 @@ def resolve(
     return Upstream(validate(ModelAccess, fields | {"new_limit_name": renames}, lambda _: "entrant"), key, connection)
 
 
-def _prices(given: Prices | None, listed: Prices | None) -> Prices | None:
-    if given is None or given.priced or listed is None:
+def _prices(model: str, given: Prices | None, base_url: str) -> Prices | None:
+    if given and given.priced:
+        return given
+    # The price list is slow to import, and an entrant that gives its API and its prices never needs it.
+    from tiltyard.gateway.spending import price_list
+
+    if (listed := price_list.look_up(model, base_url)) is None or given is None:
         return given or listed
     return listed.model_copy(update=given.model_dump(include={"context_window", "max_output"}, exclude_none=True))
 
 
-def _choose_api(
-    model: str, maker: str | None, provider: Provider, environment: Mapping[str, str], speaks: Api | None
-) -> WireApi:
+def _choose_api(model: str, provider: Provider, environment: Mapping[str, str], speaks: Api | None) -> WireApi:
     if provider.api and speaks and APIS[provider.api].vendor is not APIS[speaks].vendor:
         raise BadInput(f"this harness speaks only the {speaks} API, and provider.api is {provider.api}.")
     if provider.api:
         return APIS[speaks or provider.api]
+    from tiltyard.gateway.spending import price_list
+
+    maker = price_list.maker(model)
     native = next((api for api in APIS.values() if api.vendor.maker == maker), None)
     wanted = APIS[speaks] if speaks else native or DEFAULT_API
     if provider.base_url or environment.get(wanted.vendor.url_variable):

@@ -1,13 +1,11 @@
 """The ASGI app that a seat calls. It checks the token and the request, and relays the answer."""
 
 import collections
-import math
 import secrets
 from collections.abc import Callable
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
-from anyio.streams.memory import MemoryObjectReceiveStream
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
@@ -27,6 +25,26 @@ from tiltyard.gateway.screening.request import read_request
 _QUERIES = sorted({query for api in APIS.values() for query in api.passed_queries})
 _DENIAL_PAUSE = 0.05
 _MARKS, _BYTES_PER_MARK = (b",", b"[", b"}", b"\\n"), 64
+# A request seldom changes more than this at the end of the one before.
+_TAIL_BYTES = 8 << 10
+
+
+class _MarkCounter:
+    """Counts commas, brackets and line ends. What a request repeats of the last one is not counted again."""
+
+    def __init__(self) -> None:
+        self._start, self._marks = b"", 0
+
+    def count(self, raw: bytes) -> int:
+        if not raw.startswith(self._start):
+            self._start, self._marks = b"", 0
+        known, cut = len(self._start), max(len(self._start), len(raw) - _TAIL_BYTES)
+        self._start, self._marks = raw[:cut], self._marks + _ending_in(raw, known, cut)
+        return self._marks + _ending_in(raw, cut, len(raw))
+
+
+def _ending_in(raw: bytes, start: int, end: int) -> int:
+    return sum(raw.count(mark, max(0, start + 1 - len(mark)), end) for mark in _MARKS)
 
 
 class Gateway:
@@ -54,7 +72,7 @@ class Gateway:
         self._volume = RateLimit(log.clock, limits.bytes_per_second, 2 * limits.request_bytes)
         self._denials: dict[str, RateLimit] = collections.defaultdict(lambda: RateLimit(log.clock, 0.2, 10))
         self._tasks: TaskGroup | None = None
-        self._connected = 0
+        self._connected, self._marks = 0, _MarkCounter()
 
     @property
     def left(self) -> Allowance:
@@ -106,7 +124,7 @@ class Gateway:
 
     def _authenticate(self, request: Request) -> None:
         offered = [request.headers.get(name, "") for name in KEY_HEADERS]
-        offered.append(request.query_params.get("key", ""))
+        offered += [request.query_params.get("key", "")] if request.scope["query_string"] else []
         if not any(secrets.compare_digest(key.removeprefix("Bearer ").encode(), self._token) for key in offered):
             raise Denied(401, "token", "not this seat's token. Use the key in the host's environment")
 
@@ -125,20 +143,20 @@ class Gateway:
 
     async def _limit_parsing(self, raw: bytes) -> None:
         """Parsing takes the referee's time, which grows with the number of values more than with the bytes."""
-        marks = sum(map(raw.count, _MARKS))
+        marks = self._marks.count(raw)
         await self._pace(self._volume, min(len(raw) + marks * _BYTES_PER_MARK, 2 * self._limits.request_bytes))
         if marks > self._limits.request_marks:
             most = f"{self._limits.request_marks} commas, brackets and line ends"
             raise Denied(413, "size", f"a request may have at most {most}")
 
     async def _read(self, request: Request) -> bytes:
-        body = bytearray()
+        chunks, size = [], 0
         with anyio.move_on_after(self._limits.upload):
             async for chunk in request.stream():
-                body += chunk
-                if len(body) > self._limits.request_bytes:
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > self._limits.request_bytes:
                     raise Denied(413, "size", f"a request may be at most {self._limits.request_bytes} bytes")
-            return bytes(body)
+            return b"".join(chunks)
         raise Denied(408, "size", f"the request took more than {self._limits.upload:g} s to arrive")
 
     async def _call(self, request: Request, route: Route, send: Send) -> None:
@@ -147,22 +165,16 @@ class Gateway:
         asked = read_request(route, raw, self._access)
         if self._tasks is None:
             raise Denied(503, "closed", "this seat has been stopped")
-        query = "&".join(f"{name}={value}" for name, value in _QUERIES if request.query_params.get(name) == value)
-        # Unbounded, so that a client that reads slowly, or not at all, cannot stall the provider.
-        sink, chunks = anyio.create_memory_object_stream[bytes](math.inf)
-        call = OpenCall(asked, f"{route.path}?{query}" if query else route.path, request.headers, sink)
+        passed = _QUERIES if request.scope["query_string"] else ()
+        query = "&".join(f"{name}={value}" for name, value in passed if request.query_params.get(name) == value)
+        call = OpenCall(asked, f"{route.path}?{query}" if query else route.path, request.headers)
         self._calls.open.add(call)
         self._tasks.start_soon(self._calls.make, call)
-        async with chunks, anyio.create_task_group() as group:
-
-            async def notice_hang_up() -> None:
-                while (await request.receive())["type"] != "http.disconnect":
-                    pass
-                call.waiting.cancel()
-
-            group.start_soon(notice_hang_up)
-            answered = await _relay(call, chunks, send)
-            group.cancel_scope.cancel()
+        # Nearly every call is admitted in this one turn of the loop, and then a hang-up changes nothing.
+        await anyio.lowlevel.checkpoint()
+        if not call.admitted:
+            await _withdraw_on_hang_up(call, request.receive)
+        answered = await _relay(call, send)
         if call.denied:
             raise call.denied
         if not answered:
@@ -183,19 +195,31 @@ def _error(api: WireApi, status: int, detail: str, code: str | None) -> JSONResp
     return JSONResponse(api.error_body(status, f"Tiltyard gateway: {detail}.", code), status, headers)
 
 
-async def _relay(call: OpenCall, chunks: MemoryObjectReceiveStream[bytes], send: Send) -> bool:
+async def _withdraw_on_hang_up(call: OpenCall, receive: Receive) -> None:
+    """Returns when the call has something to relay, or has ended."""
+
+    async def notice_hang_up() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        call.waiting.cancel()
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(notice_hang_up)
+        await call.outbox.wait()
+        group.cancel_scope.cancel()
+
+
+async def _relay(call: OpenCall, send: Send) -> bool:
     """Whether there was anything to relay. A response that broke is left unfinished, so the client sees it break."""
-    started = False
-    async for chunk in chunks:
-        if not started:
-            started = True
-            await send(
-                {"type": "http.response.start", "status": call.exchange.status, "headers": call.exchange.headers}
-            )
+    outbox, exchange = call.outbox, call.exchange
+    await outbox.wait()
+    if not outbox.opened:
+        return False
+    await send({"type": "http.response.start", "status": exchange.status, "headers": exchange.headers})
+    while True:
         # What has already arrived goes out in one write. Nothing is waited for.
-        waiting = chunks.statistics().current_buffer_used
-        if chunk := b"".join([chunk, *(chunks.receive_nowait() for _ in range(waiting))]):
-            await send({"type": "http.response.body", "body": chunk, "more_body": True})
-    if started and call.exchange.complete:
-        await send({"type": "http.response.body"})
-    return started
+        chunk, last = outbox.take(), outbox.closed
+        await send({"type": "http.response.body", "body": chunk, "more_body": not (last and exchange.complete)})
+        if last:
+            return True
+        await outbox.wait()

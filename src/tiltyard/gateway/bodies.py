@@ -24,7 +24,9 @@ def dig(value: object, *path: str) -> Any:
 
 def objects(value: object) -> list[Json]:
     """The objects in a list. Gemini takes a lone object for a list of one."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    return [value] if isinstance(value, dict) else []
 
 
 def fold(name: str) -> str:

@@ -1,5 +1,6 @@
 """A seat's calls. Each is reserved for, logged, sent, read to its end whatever the client does, and settled."""
 
+import asyncio
 import contextlib
 import re
 from collections.abc import Callable, Mapping
@@ -7,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import anyio
-from anyio.streams.memory import MemoryObjectSendStream
 
 from tiltyard.core.clock import Clock
 from tiltyard.core.events import Event, Fact, LimitReached
@@ -37,24 +37,47 @@ class CallLog:
     store: Callable[[bytes], str]
 
 
+class Outbox:
+    """What the provider has sent and the seat has yet to get. It has no bound, so a slow reader stalls no provider."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+        self._news = asyncio.Event()
+        self.opened = self.closed = False
+
+    def put(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
+        self.opened = True
+        self._news.set()
+
+    def close(self) -> None:
+        self.closed = True
+        self._news.set()
+
+    async def wait(self) -> None:
+        await self._news.wait()
+
+    def take(self) -> bytes:
+        chunks, self._chunks = self._chunks, []
+        self._news.clear()
+        return b"".join(chunks)
+
+
 @dataclass(eq=False)
 class OpenCall:
-    """`sink` gets an empty chunk when `exchange` has its headers, then the body, and is closed at the end."""
+    """`outbox` is opened when `exchange` has its headers, then gets the body, and is closed at the end."""
 
     request: ModelRequest
     target: str
     headers: Mapping[str, str]
-    sink: MemoryObjectSendStream[bytes]
+    outbox: Outbox = field(default_factory=Outbox)
     exchange: Exchange = field(default_factory=Exchange)
     denied: Denied | None = None
+    admitted: bool = False
     size_at_drain: int = 0
     waiting: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     flying: anyio.CancelScope = field(default_factory=lambda: anyio.CancelScope(shield=True))
     done: anyio.Event = field(default_factory=anyio.Event)
-
-    def deliver(self, chunk: bytes) -> None:
-        if self.sink.statistics().open_receive_streams:
-            self.sink.send_nowait(chunk)
 
 
 class Dispatch:
@@ -80,7 +103,7 @@ class Dispatch:
 
         def pass_on(chunk: bytes) -> None:
             if not may_retry():
-                call.deliver(chunk)
+                call.outbox.put(chunk)
 
         while True:
             await client.send(client.request(call.target, call.headers, self.body, silence), exchange, pass_on)
@@ -90,7 +113,7 @@ class Dispatch:
             # A limit that does not fit beside this input says nothing of the next call.
             crowded = OVERFLOW.search(said)
             if not crowded and not _ABOUT_THE_LIMIT.search(said):
-                call.deliver(bytes(exchange.body))
+                call.outbox.put(bytes(exchange.body))
                 return
             limit = self._lower.pop(0)
             ceiling = ceiling if crowded else limit
@@ -126,13 +149,14 @@ class Calls:
             with call.waiting:
                 admitted = await self._admit(call.request)
             if admitted:
+                call.admitted = True
                 await self._send(call, *admitted, arrived)
         except Denied as denied:
             call.denied = denied
         finally:
             self.open.discard(call)
             self._flying.discard(call)
-            call.sink.close()
+            call.outbox.close()
             call.done.set()
 
     async def _admit(self, request: ModelRequest) -> tuple[Reservation, int]:
@@ -184,7 +208,11 @@ class Calls:
             if call.flying.cancelled_caught and not self.over():
                 exchange.failure, exchange.timed_out = "the gateway gave the call up during an outage", True
             seconds = clock.now() - started
-            reply = route.api.read_response(bytes(exchange.body))
+            # The seat gets the end of its response in the next turn of the loop. The rest follows in that same turn, so
+            # the call is settled and stored before anything more from the seat is read.
+            call.outbox.close()
+            await anyio.lowlevel.checkpoint()
+            reply = route.api.read_response(response := bytes(exchange.body))
             outcome, detail = ending(exchange, reply, generates=route.purpose == "generate")
             most = request.choices * (hold.output_limit or max(request.limits.values(), default=DEFAULT_WINDOW))
             usage, estimated = charged(exchange, reply, tokens, most) if billed else (Usage(), False)
@@ -198,9 +226,6 @@ class Calls:
                 gave_out = outcome == "failed" and (exchange.timed_out or seconds >= self._limits.lasting)
                 silent = not reply.shown and (outcome == "cut_off" or gave_out)
                 self._watch.ended(ok=outcome == "ok" or flowing, answered=not silent)
-            call.sink.close()
-            # Storing blocks on the disk, so the client gets the end of its response first.
-            await anyio.sleep(0.001)
             replied = ModelReplied(
                 seat=self._seat,
                 call=seq,
@@ -215,7 +240,7 @@ class Calls:
                 cost_usd=None if bill.cost is None else float(bill.cost),
                 started=round(started, 4),
                 seconds=round(seconds, 4),
-                transcript=self.transcripts.put(self._client.clean(dispatch.body), bytes(exchange.body)),
+                transcript=self.transcripts.put(self._client.clean(dispatch.body), response),
                 served_tier=reply.tier and self.fact_text(reply.tier),
                 truncated=reply.truncated,
                 overflow=reply.overflow,

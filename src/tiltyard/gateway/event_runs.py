@@ -23,42 +23,55 @@ def split_runs(stream: str) -> Iterator[tuple[str, Template | None]]:
     if _ESCAPED_QUOTE in stream:
         yield stream, None
         return
-    *cut, rest = _EVENT.split(stream)
+    *cut, rest = _EVENT.split(stream.replace('\\"', _ESCAPED_QUOTE))
     events = list(map(operator.add, cut[::2], cut[1::2]))
-    rows = [event.replace('\\"', _ESCAPED_QUOTE).split('"') for event in events]
     at = 0
-    while at < len(rows):
-        end = _end_of_run(rows, at)
-        end = end if end - at >= _SHORTEST_RUN else at + 1
-        yield "".join(events[at:end]), _template(rows[at:end]) if end - at > 1 else None
-        at = end
-    yield rest, None
+    while at < len(events):
+        opening, rows, closing = _run(events, at)
+        count = len(rows) if len(rows) >= _SHORTEST_RUN else 1
+        yield _restored("".join(events[at : at + count])), _template(opening, rows, closing) if count > 1 else None
+        at += count
+    yield _restored(rest), None
 
 
-def _alike(rows: Sequence[_Fields], at: int) -> list[int]:
-    """The places at which this event and the next agree."""
-    if at + 1 >= len(rows) or len(rows[at]) != len(rows[at + 1]):
+def _alike(rows: Sequence[_Fields]) -> list[int]:
+    """The places at which the first two events agree."""
+    if len(rows) < 2 or len(rows[0]) != len(rows[1]):
         return []
-    return list(itertools.compress(itertools.count(), map(operator.eq, rows[at], rows[at + 1])))
+    return list(itertools.compress(itertools.count(), map(operator.eq, rows[0], rows[1])))
 
 
-def _end_of_run(rows: Sequence[_Fields], at: int) -> int:
-    """An opening event is left out if the next two are more alike, or its odd fields would be stored for them all."""
-    fixed = _alike(rows, at)
-    if not fixed or len(fixed) < len(_alike(rows, at + 1)):
-        return at + 1
-    pick, end = operator.itemgetter(*fixed), at + 2
-    width, same = len(rows[at]), pick(rows[at])
-    while end < len(rows) and len(rows[end]) == width and pick(rows[end]) == same:
-        end += 1
-    return end
+def _run(events: Sequence[str], at: int) -> tuple[str, list[_Fields], str]:
+    """The text with which every event of the run here opens, the fields of each after that, and their closing text.
+
+    An opening event is left out if the next two are more alike, or its odd fields would be stored for them all.
+    """
+    first, *_ = heads = [event.split('"') for event in events[at : at + 3]]
+    if not (fixed := _alike(heads)) or len(fixed) < len(_alike(heads[1:])):
+        return "", [], ""
+    varying = sorted(set(range(len(first))).difference(fixed)) or [0]
+    start, stop = varying[0], varying[-1] + 1
+    opening, closing = '"'.join([*first[:start], ""]), '"'.join(["", *first[stop:]])
+    inner = [place - start for place in fixed if start <= place < stop]
+    pick = operator.itemgetter(*inner) if inner else len
+    rows: list[_Fields] = []
+    same = pick(first[start:stop])
+    for event in map(events.__getitem__, range(at, len(events))):
+        if not (event.startswith(opening) and event.endswith(closing, len(opening))):
+            break
+        row = event[len(opening) : len(event) - len(closing)].split('"')
+        if len(row) != stop - start or pick(row) != same:
+            break
+        rows.append(row)
+    return opening, rows, closing
 
 
-def _template(rows: Sequence[_Fields]) -> Template:
+def _template(opening: str, rows: Sequence[_Fields], closing: str) -> Template:
     """Each event is made of `parts` in turn: a text that all share, or its own slice of a text that varies."""
-    parts: list[Any] = [""]
-    for place, column in enumerate(zip(*rows, strict=True)):
-        parts[-1] += '"' * bool(place)
+    parts: list[Any] = [_restored(opening)]
+    first = opening.count('"')
+    for place, column in enumerate(zip(*rows, strict=True), first):
+        parts[-1] += '"' * (place > first)
         if column.count(column[0]) == len(column):
             parts[-1] += _restored(column[0])
             continue
@@ -68,6 +81,7 @@ def _template(rows: Sequence[_Fields]) -> Template:
         values = [_restored(field[len(before) : len(field) - len(after)]) for field in column]
         parts[-1] += _restored(before)
         parts += [{"text": "".join(values), "lengths": list(map(len, values))}, _restored(after)]
+    parts[-1] += _restored(closing)
     return {"events": len(rows), "parts": parts}
 
 

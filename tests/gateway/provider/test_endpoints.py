@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import gzip
 import ipaddress
 import re
 import select
@@ -58,9 +59,9 @@ def upstream_at(url, api="chat", **settings):
     return resolve("mystery", provider, {"KEY": KEY, "SECRET": SECRET, "BAD": "secret\r\nx: y"}, budget_usd=None)
 
 
-async def sent(upstream, path="/v1/chat/completions", body=b"{}", headers=None):
+async def sent(upstream, path="/v1/chat/completions", body=b"{}", headers=None, silence=10):
     line, exchange = ProviderClient(upstream), Exchange()
-    await line.send(line.request(path, headers or {}, body, 10), exchange, lambda _: None)
+    await line.send(line.request(path, headers or {}, body, silence), exchange, lambda _: None)
     await line.aclose()
     return exchange
 
@@ -217,6 +218,30 @@ async def test_a_token_command_that_fails_is_named_but_not_quoted(script, cause,
     assert (exchange.misconfigured, seen) == (lasting, [])
 
 
+@pytest.mark.parametrize(
+    ("rest", "body", "complete", "timed_out"),
+    [
+        (b"content-encoding: gzip\r\n\r\n" + gzip.compress(b"whole", mtime=0), b"whole", True, False),
+        (b"content-length: 99\r\n\r\nhalf", b"half", False, False),
+        (b"transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n", b"half", False, False),
+        (b"transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n", b"half", False, True),
+        (b"not a header\r\n\r\n", b"", False, False),
+    ],
+    ids=["compressed", "short", "broken off", "silent", "not HTTP"],
+)
+async def test_whatever_arrived_of_a_response_is_kept(rest, body, complete, timed_out):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(2)
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n" + rest)
+            self.rfile.read(timed_out)
+
+    with listening(Handler) as url:
+        exchange = await sent(upstream_at(url), silence=0.5 if timed_out else 60)
+    assert (exchange.body, exchange.complete, exchange.timed_out) == (body, complete, timed_out)
+    assert bool(exchange.failure) != complete
+
+
 async def test_a_private_authority_is_trusted_from_a_file_or_the_systems_store(authority, monkeypatch):
     ca_file, server = authority
     with stub(tls=server()) as (url, _):
@@ -262,6 +287,10 @@ async def test_the_proxy_variable_serves_any_provider_but_a_local_one(authority,
         assert reached == []
         remote = upstream_at(url.replace("127.0.0.1", "127.0.0.2"), ca_file=ca_file)
         assert ((await sent(remote)).status, len(reached)) == (200, 1)
+        monkeypatch.setenv("NO_PROXY", "example.invalid, 127.0.0.2")
+        with stub(tls=server("127.0.0.2"), host="127.0.0.2") as (other, _):
+            assert ((await sent(upstream_at(other, ca_file=ca_file))).status, len(reached)) == (200, 1)
+        monkeypatch.delenv("NO_PROXY")
         monkeypatch.setenv("HTTPS_PROXY", "gopher://me:secret@127.0.0.1")
         exchange = await sent(remote)
     assert (exchange.misconfigured, "provider.proxy" in exchange.failure, "secret" in exchange.failure) == (

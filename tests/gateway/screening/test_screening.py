@@ -1,13 +1,16 @@
 """Which requests may go to the provider."""
 
 import json
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.gateway.rig import read, request
+from tiltyard.gateway.apis import APIS
 from tiltyard.gateway.bodies import Denied
+from tiltyard.gateway.screening import contents
 
 URL, INLINE = "https://example.invalid/a", "data:image/png;base64,AAAA"
 SCHEMA = {"properties": {"url": {"default": URL}, "tools": {"type": "array"}, "file_id": {}, "fileId": {}}}
@@ -194,3 +197,27 @@ def test_a_model_that_is_not_text_is_refused(api, model):
     with pytest.raises(Denied) as caught:
         read(api, model=model)
     assert (caught.value.status, caught.value.reason) == (403, "model")
+
+
+def test_passing_over_plain_text_changes_no_verdict(monkeypatch):
+    chance = random.Random(0)
+    names = [*sorted(contents._TEXT_FIELDS | contents._PART_LISTS), "type", "type", "content", "id", "url", "Text"]
+    values = [*sorted(contents._TEXT_TYPES), "image", "mcp", "compaction", URL, None]
+
+    def node(depth):
+        inner = [*values, *[[node(depth - 1)]] * 6, node(depth - 1)] if depth else values
+        return {name: chance.choice(inner) for name in chance.sample(names, chance.randrange(4))}
+
+    def verdicts():
+        for api, body in bodies:
+            try:
+                yield contents.screen(api, body)
+            except Denied as denied:
+                yield str(denied)
+
+    places = ("input", "messages", "inlineData", "edits", "image_url")
+    bodies = [(chance.choice([*APIS.values()]), {chance.choice(places): [node(2)]}) for _ in range(1000)]
+    quick = list(verdicts())
+    assert 100 < sum(contents._is_plain(next(iter(body.values()))[0]) for _, body in bodies) < 900
+    monkeypatch.setattr(contents, "_is_plain", lambda _: False)
+    assert list(verdicts()) == quick

@@ -48,16 +48,16 @@ class ChatApi(OpenAiApi):
     def read_event(self, reply: ParsedReply, event: Json) -> None:
         reply.model = nonempty(event.get("model")) or reply.model
         for choice in objects(event.get("choices")):
-            said = choice.get("delta") or choice.get("message")
-            reply.shown += text_size(said) - text_size(dig(said, "role"))
-            reason = nonempty(choice.get("finish_reason"))
-            reply.finished |= bool(reason or "message" in choice)
-            reply.truncated |= reason in ("length", "model_length")
-            reply.called_tool |= bool(dig(said, "tool_calls") or dig(said, "function_call"))
-            if dig(said, "refusal"):
-                reply.refusal = "refusal"
-            if reason in ("content_filter", "refusal"):
-                reply.refusal = reason
+            if isinstance(said := choice.get("delta") or choice.get("message"), dict):
+                _note_said(reply, said)
+            else:
+                reply.shown += text_size(said)
+            reply.finished |= "message" in choice
+            if reason := nonempty(choice.get("finish_reason")):
+                reply.finished = True
+                reply.truncated |= reason in ("length", "model_length")
+                if reason in ("content_filter", "refusal"):
+                    reply.refusal = reason
         note_tier(reply, event.get("service_tier"))
         note_usage(reply, event.get("usage"), "prompt_tokens", "completion_tokens")
 
@@ -96,6 +96,15 @@ class ChatApi(OpenAiApi):
         whole = [{"index": index, "message": message, "finish_reason": finish} for index in choices]
         events = [head | {"object": "chat.completion.chunk"} | chunk for chunk in chunks]
         return head | {"object": "chat.completion", "choices": whole, "usage": usage}, events
+
+
+def _note_said(reply: ParsedReply, said: Json) -> None:
+    for name, value in said.items():
+        if value and name != "role":
+            reply.shown += text_size(value)
+            reply.called_tool |= name in ("tool_calls", "function_call")
+            if name == "refusal":
+                reply.refusal = "refusal"
 
 
 def _first_choice(stream: Sequence[Json]) -> Iterator[Json]:

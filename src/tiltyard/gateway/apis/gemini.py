@@ -78,11 +78,11 @@ class GeminiApi(WireApi):
     def read_event(self, reply: ParsedReply, event: Json) -> None:
         reply.model = nonempty(event.get("modelVersion")) or reply.model
         for candidate in objects(event.get("candidates")):
-            reply.shown += text_size(dig(candidate, "content", "parts"))
+            reply.shown += text_size(parts := dig(candidate, "content", "parts"))
             reason = nonempty(candidate.get("finishReason"))
             reply.finished |= bool(reason)
             reply.truncated |= reason == "MAX_TOKENS"
-            reply.called_tool |= any("functionCall" in part for part in objects(dig(candidate, "content", "parts")))
+            reply.called_tool |= any("functionCall" in part for part in objects(parts))
             if reason in _BLOCKED:
                 reply.refusal = reason
         if blocked := nonempty(dig(event, "promptFeedback", "blockReason")):

@@ -14,6 +14,8 @@ from tiltyard.gateway.bodies import Json, dig, objects
 _FIRST_VERSION, _VERTEX_VERSION = "2023-06-01", "vertex-2023-10-16"
 # Anthropic bills only these refusals if they come before any output.
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+_SHOWN = ("text", "thinking", "partial_json")
+_DELTA_FIELDS = {"type", "index", "delta"}
 _STOP = {"stop": "end_turn", "refusal": "refusal", "calls": "tool_use", "length": "max_tokens"}
 
 
@@ -74,10 +76,14 @@ class MessagesApi(WireApi):
                     yield tool_call(block, block["name"], block.get("id"))
 
     def read_event(self, reply: ParsedReply, event: Json) -> None:
+        delta = event.get("delta")
+        reply.shown += sum(map(text_size, map(delta.get, _SHOWN))) if isinstance(delta, dict) else 0
+        # Nearly every event of a stream is one of these, and has nothing more to read.
+        if event.keys() <= _DELTA_FIELDS and not dig(delta, "stop_reason"):
+            return
         message = event.get("message") or event
         reply.model = nonempty(dig(message, "model")) or reply.model
         reply.shown += text_size(event.get("content"))
-        reply.shown += sum(text_size(dig(event, "delta", key)) for key in ("text", "thinking", "partial_json"))
         stop = event.get("stop_reason") or dig(event, "delta", "stop_reason")
         reply.finished |= bool(stop)
         reply.truncated |= stop in ("max_tokens", "model_context_window_exceeded")

@@ -42,7 +42,7 @@ def is_new_gpt(model: str) -> bool:
 
 
 def note_usage(reply: ParsedReply, usage: object, given: str, made: str) -> None:
-    if isinstance(dig(usage, given), int | float):
+    if usage and isinstance(dig(usage, given), int | float):
         reply.usage = Usage(
             input=count_at(usage, given),
             cache_read=count_at(usage, f"{given}_details", "cached_tokens"),

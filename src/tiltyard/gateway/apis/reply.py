@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from pydantic_core import from_json
+
 from tiltyard.core.models import Usage
 from tiltyard.gateway.bodies import Json, dig, objects
 
@@ -13,6 +15,7 @@ _STANDARD_TIERS = ("default", "auto", "standard", "on_demand", "global", "not_av
 POLICY = re.compile(r"invalid_prompt|content_filter|\w*_policy\w*")
 RATE_LIMIT = re.compile(r"rate_limit\w*|too_many_requests|slow_down|RESOURCE_EXHAUSTED|429")
 REJECTED = re.compile(r"invalid_\w*|INVALID_ARGUMENT|400")
+_ERROR_FIELDS = {"message", "code", "__type"}
 # Longer than any error's own words. What follows is a quoted request or a web page.
 MAX_TEXT = 8000
 _OVERFLOW = (
@@ -64,6 +67,7 @@ class ParsedReply:
     response_id: str | None = None
     item_ids: list[str] = field(default_factory=list)
     counts: Json = field(default_factory=dict)
+    named_tiers: tuple[object, ...] = ()
 
 
 def note_status(reply: ParsedReply, status: int, body: bytes) -> None:
@@ -90,6 +94,11 @@ def events(body: bytes) -> Iterator[Json]:
 
 
 def _parsed(text: bytes) -> list[Json]:
+    """The first parser is three times as fast, but refuses bad UTF-8, lone surrogates and deep nesting."""
+    try:
+        return objects(from_json(text, cache_strings="keys"))
+    except ValueError:
+        pass
     try:
         return objects(json.loads(text.decode(errors="replace")))
     except (ValueError, RecursionError):
@@ -116,14 +125,20 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def text_size(value: object) -> int:
-    return sum(len(text.encode(errors="replace")) for text in _strings(value))
+    if isinstance(value, str):
+        return len(value.encode(errors="replace"))
+    return sum(map(text_size, _strings(value))) if value else 0
 
 
 def error_in(event: Json) -> object:
     """SGLang and Bedrock give an error's fields at the top level, and OpenRouter may put one in a choice."""
-    bare = "error" in (event.get("type"), event.get("object")) or event.keys() <= {"message", "code", "__type"}
-    in_choices = (choice["error"] for choice in objects(event.get("choices")) if choice.get("error"))
-    return event.get("error") or dig(event, "response", "error") or next(in_choices, bare and event)
+    if error := event.get("error") or ("response" in event and dig(event, "response", "error")):
+        return error
+    for choice in objects(event.get("choices")):
+        if choice.get("error"):
+            return choice["error"]
+    bare = "error" in (event.get("type"), event.get("object")) or event.keys() <= _ERROR_FIELDS
+    return bare and event
 
 
 def note_error(reply: ParsedReply, error: object) -> None:
@@ -144,6 +159,9 @@ def _note_cause(reply: ParsedReply, text: str) -> None:
 
 def note_tier(reply: ParsedReply, *named: object) -> None:
     """A stream's first event may name the tier that was asked for, so the last that names one holds."""
+    if named == reply.named_tiers:
+        return
+    reply.named_tiers = named
     if names := [name.lower().removeprefix("on_demand_") for name in filter(None, map(nonempty, named))]:
         reply.tier = next((name for name in names if not name.endswith(_STANDARD_TIERS)), None)
 

@@ -67,6 +67,8 @@ class ResponsesApi(OpenAiApi):
         reply.shown += text_size(event.get("delta") if kind else event.get("output"))
         reply.finished |= kind in ("response.completed", "response.incomplete", "response.failed")
         reply.finished |= not kind and ("output" in event or "usage" in event)
+        if response is None and "item" not in event:
+            return
         reply.model = nonempty(dig(response, "model")) or reply.model
         reply.response_id = nonempty(dig(response, "id")) or reply.response_id
         note_tier(reply, dig(response, "service_tier"))

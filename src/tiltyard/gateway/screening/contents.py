@@ -31,6 +31,10 @@ _STANDARD = {
     "ttl": ("5m", "30m", "1h"),
 }
 _PLAIN = {"type", "role", "text", "content", "name", "id", "callid", "arguments", "output"}
+# Spelt exactly so, and with text for a value, no check applies to these.
+_TEXT_FIELDS = {"role", "text", "content", "name", "call_id", "tool_call_id", "tool_use_id", "arguments", "output"}
+_TEXT_TYPES = {"text", "input_text", "output_text", "message", "tool_result", "function_call", "function_call_output"}
+_PART_LISTS = {"content", "parts"}
 _BASE64 = re.compile(r"[\w+/=\s-]+")
 _STORED = {"fileid", "fileids", "vectorstoreids", "containerid", "connectorid", "cachedcontent"}
 # Keyed by the type of the holder, or else by the name that it sits under.
@@ -80,8 +84,23 @@ def _search(api: WireApi, node: Any, under: str, found: RequestContents) -> None
     elif isinstance(node, list):
         for item in node:
             _search(api, item, under, found)
-    elif isinstance(node, dict):
+    elif isinstance(node, dict) and (under == "inlinedata" or not _is_plain(node)):
         _search_object(api, folded(node), under, found)
+
+
+def _is_plain(node: Json, is_part: bool = False) -> bool:
+    """Whether it holds only text in well-known fields, as most of a conversation does. A search would find nothing."""
+    for name, value in node.items():
+        if type(value) is str:
+            if name not in _TEXT_FIELDS and (name != "type" or value not in _TEXT_TYPES):
+                return False
+        elif type(value) is list and name in _PART_LISTS and not is_part:
+            for part in value:
+                if type(part) is not dict or not _is_plain(part, True):
+                    return False
+        else:
+            return False
+    return True
 
 
 def _search_object(api: WireApi, fields: Json, under: str, found: RequestContents) -> None:

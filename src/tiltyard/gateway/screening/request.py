@@ -71,8 +71,13 @@ def _check_nesting(body: Json) -> None:
     """Free-form data too: a recursion error later on would be the platform's failure, at a seat's command."""
     level: list[Any] = [body]
     for _ in range(MAX_NESTING):
-        inside = (node.values() if isinstance(node, dict) else node for node in level)
-        if not (level := [item for items in inside for item in items if isinstance(item, dict | list)]):
+        level = [
+            item
+            for node in level
+            for item in (node.values() if type(node) is dict else node)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
             return
     raise Denied(400, "size", f"a request may be nested at most {MAX_NESTING} deep")
 
@@ -98,7 +103,8 @@ def _find(api: WireApi, body: Json, wanted: FieldPath) -> tuple[FieldPath, Any]:
     for name in wanted:
         if node is not None and not isinstance(node, dict):
             raise Denied(400, "syntax", f"{'.'.join(field)} must be an object")
-        key = next((key for key in node or () if fold(key) == fold(name)), name)
+        folded_name = fold(name)
+        key = next((key for key in node or () if fold(key) == folded_name), name)
         if key != name and not (api.takes_snake_case and key == snake_case(name)):
             raise Denied(400, "syntax", f'"{key[:80]}" must be spelt "{name}"')
         field.append(key)

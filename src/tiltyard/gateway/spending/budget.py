@@ -77,7 +77,7 @@ def _added_bytes(earlier: ModelRequest, request: ModelRequest) -> int | None:
         return None
     if _settings(earlier.body, name) != _settings(request.body, name):
         return None
-    if any(a != b and _plain(a) != _plain(b) for a, b in zip(old, new, strict=False)):
+    if old != new[: len(old)] and any(a != b and _plain(a) != _plain(b) for a, b in zip(old, new, strict=False)):
         return None
     return len(json.dumps(new[len(old) :]))
 
@@ -126,10 +126,9 @@ class Hold:
 def quote(request: ModelRequest, prices: Prices, tokens: int) -> Quote:
     """`tokens` bounds the input. Any of it may be billed at the dearest cache rate, in any tier that it can reach."""
     reachable = [prices, *(tier for tier in prices.tiers if tokens > tier.above)]
-    kinds = ["cache_read", "cache_write", *(["cache_write_1h"] if request.found.long_cache else [])]
-    inputs = [Usage(input=tokens), *(Usage(input=tokens, **{kind: tokens}) for kind in kinds)]
-    fixed = max(rates.charge(usage) for rates in reachable for usage in inputs) + exact(prices.per_call)
-    per_token = max(rates.charge(Usage(output=request.choices)) for rates in reachable)
+    dearest = max(rates.dearest_input(long_cache=request.found.long_cache) for rates in reachable)
+    fixed = tokens * exact(dearest) / 10**6 + exact(prices.per_call)
+    per_token = request.choices * exact(max(rates.output for rates in reachable)) / 10**6
     ceiling = prices.max_output or prices.context_window or DEFAULT_WINDOW
     if request.route.purpose == "compact":
         return Quote(fixed, per_token, ceiling, ceiling, ceiling)

@@ -66,7 +66,7 @@ async def server_window(upstream: Upstream) -> ServerWindow | None:
 
 async def _get(client: ProviderClient, path: str) -> object:
     request, exchange = client.request("/v1/models", {}, b"", SECONDS), Exchange()
-    request.method, request.url = "GET", request.url.copy_with(path=path)
+    request.method, request.url = "GET", urlsplit(request.url)._replace(path=path).geturl()
     with anyio.move_on_after(SECONDS):
         await client.send(request, exchange, lambda _: None)
     try:
