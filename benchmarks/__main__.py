@@ -2,20 +2,17 @@
 
 import importlib
 import os
-import pkgutil
 import sys
 from pathlib import Path
 
 from tiltyard.core.errors import unknown
 
-modules = {
-    found.name: module
-    for found in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if found.name != "__main__" and hasattr(module := importlib.import_module(f"benchmarks.{found.name}"), "main")
-}
+# Found without importing them, which would add seconds, and much memory, to the one that is run.
+modules = [file.stem for file in sorted(Path(__file__).parent.glob("*.py")) if "\ndef main(" in file.read_text()]
 for name in set(sys.argv[1:]) - set(modules):
     sys.exit(unknown("benchmark", name, modules))
 print(f"{len(os.sched_getaffinity(0))} cores, Linux {os.uname().release}, load {os.getloadavg()[0]:.1f}")
 for name in sys.argv[1:] or modules:
-    print(f"\n== {name} ==\n{modules[name].__doc__}", flush=True)
-    modules[name].main()
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n== {name} ==\n{module.__doc__}", flush=True)
+    module.main()

@@ -1,7 +1,9 @@
 """Writes simulated duels as bundles, with the product's own writer and the mix of events that a model's duel has."""
 
 import json
-from collections.abc import Iterator
+import os
+import shutil
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from tiltyard.core.models import ModelCalled, ModelReplied, Usage
 from tiltyard.core.values import sha256
 from tiltyard.games.duel.facts import Captured, Outcome, Planted, Probed, ReadBack, RoundClosed, RoundOpened
 from tiltyard.games.duel.rules import ROLES
+from tiltyard.gateway.bodies import Json
+from tiltyard.store import chain
 from tiltyard.store.writer import BundleWriter
 
 ROUND_SECONDS = 1200
@@ -26,6 +30,19 @@ def write_season(out: Path, episodes: int, steps: int) -> list[Path]:
     out.mkdir(parents=True)
     matches = World(seed=0).play_at_random(episodes)
     return [_write_duel(out, number, match, steps) for number, match in enumerate(matches)]
+
+
+def copy_with_seed(bundle: Path, out: Path, seed: int, pinned: Callable[[Json], Json] = dict) -> None:
+    """The same play as another episode, with its own chain. That is much quicker than writing it, and shares blobs."""
+    copy = out / f"{bundle.name}-{seed}"
+    shutil.copytree(bundle / chain.BLOBS, copy / chain.BLOBS, copy_function=os.link)
+    manifest = pinned(json.loads((bundle / chain.MANIFEST).read_bytes())) | {"seed": seed}
+    head, lines = chain.genesis(manifest), []
+    for line in (bundle / chain.EVENTS).read_text().splitlines():
+        head = sha256((opened := line.rpartition(',"prev":')[0] + f',"prev":"{head}"').encode())
+        lines.append(f'{opened},"hash":"{head}"}}\n')
+    (copy / chain.EVENTS).write_text("".join(lines))
+    (copy / chain.MANIFEST).write_text(json.dumps(manifest | {"seal": {"events": len(lines), "head": head}}))
 
 
 def duel_manifest(number: int, match: Match) -> Manifest:
