@@ -21,6 +21,8 @@ M = TypeVar("M", bound=BaseModel)
 MAX_BYTES = 512 << 10
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
+# In one list, or among one set of keys.
+MAX_ITEMS = 10_000
 
 
 @dataclass(frozen=True)
@@ -74,23 +76,28 @@ def parse(content: bytes, name: str) -> Document:
 
 
 def _check_count(text: str, name: str) -> None:
-    """The parser that keeps line numbers would take many seconds to reach the limit, so libyaml counts first."""
-    if len(text) <= MAX_VALUES:
+    """The parser that keeps line numbers would take many seconds to reach a limit, so libyaml counts first."""
+    if len(text) <= 2 * MAX_ITEMS:
         return
     import yaml
 
-    seen = depth = 0
+    # `room` is how many more values fit in each collection that is open. A key counts as a value.
+    seen, room = 0, [MAX_VALUES]
     # Whatever else is wrong, the other parser explains.
     with contextlib.suppress(yaml.YAMLError):
         for event in yaml.parse(text, yaml.CBaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                return
-            if (seen := seen + isinstance(event, yaml.NodeEvent)) > MAX_VALUES:
+            if isinstance(event, yaml.NodeEvent):
+                seen, room[-1] = seen + 1, room[-1] - 1
+            if seen > MAX_VALUES or room[-1] < 0:
                 where = f"{name}:{event.start_mark.line + 1 if event.start_mark else 1}"
-                raise BadInput(
-                    f"{where}: the file has more than {MAX_VALUES:,} values. Check that it is the right file."
-                )
+                much = f"{MAX_VALUES:,} values" if seen > MAX_VALUES else f"{MAX_ITEMS:,} items in one list or mapping"
+                raise BadInput(f"{where}: the file has more than {much}. Check that it is the right file.")
+            if isinstance(event, yaml.CollectionStartEvent):
+                room.append(MAX_ITEMS * (2 if isinstance(event, yaml.MappingStartEvent) else 1))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                room.pop()
+            if len(room) > MAX_DEPTH + 1:
+                return
 
 
 def _check_expansion(root: Node, name: str) -> None:

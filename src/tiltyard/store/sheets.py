@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import io
 import itertools
 import re
 import unicodedata
@@ -10,11 +9,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tiltyard.core.errors import BadInput, unknown
 from tiltyard.core.text import decode
 from tiltyard.core.values import sha256
 from tiltyard.store.trees import read_file
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MAX_ROWS = 500_000
 MAX_COLUMNS = 2000
@@ -89,10 +92,15 @@ def open_sheet(path: Path, shapes: Sequence[Shape]) -> Sheet:
     wanted = [name for name in (*shape.required, *shape.optional) if name in headings]
     if twice := [name for name in wanted if headings.count(name) > 1]:
         raise BadInput(f'{path}:{start}: two columns are called "{twice[0]}". Keep one.')
-    body = text[sum(len(line) + 1 for line in lines[:start]) :]
+    records = partial(_records, lines, separator)
     if len(lines) > MAX_ROWS:
-        _check_count(body, start, separator, [headings.index(name) for name in wanted], lines[start - 1], str(path))
-    return Sheet(shape, separator, headings, partial(_rows, body, start, separator, headings, wanted, str(path)))
+        _check_count(records(start - 1), start - 1, [headings.index(name) for name in wanted], str(path))
+    return Sheet(shape, separator, headings, lambda: _rows(records(start), start, headings, wanted, str(path)))
+
+
+def _records(lines: Sequence[str], separator: str, start: int) -> "Reader":
+    ended = (f"{line}\n" for line in itertools.islice(lines, start, None))
+    return csv.reader(ended, delimiter=separator, skipinitialspace=True)
 
 
 def _headings(line: str, separator: str) -> list[str]:
@@ -129,24 +137,20 @@ def _find_header(lines: Sequence[str], shapes: Sequence[Shape], name: str) -> tu
     raise BadInput(f'{name}:{number}: the column "{absent[0]}" is missing. {hint}')
 
 
-def _check_count(body: str, start: int, separator: str, places: Sequence[int], header_line: str, name: str) -> None:
+def _check_count(reader: "Reader", start: int, places: Sequence[int], name: str) -> None:
     """Reading rows takes far longer than counting them, so a table with too many is refused before any is read."""
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
-    header = next(csv.reader([header_line], delimiter=separator, skipinitialspace=True))
     filled = (cells for cells in reader if any(at < len(cells) and cells[at] for at in places))
-    rows = (
-        cells for cells in filled if cells != header and not (cells[0].startswith(("#", "`")) and _is_remark(cells))
-    )
     # Reading them explains any other fault.
     with contextlib.suppress(csv.Error):
+        header = next(reader)
+        rows = (each for each in filled if each != header and not (each[0].startswith(("#", "`")) and _is_remark(each)))
         if next(itertools.islice(rows, MAX_ROWS, None), None):
             raise BadInput(f"{name}:{start + reader.line_num}: more than {MAX_ROWS} rows. Split the table.")
 
 
 def _rows(
-    body: str, start: int, separator: str, headings: Sequence[str], wanted: Sequence[str], name: str
+    reader: "Reader", start: int, headings: Sequence[str], wanted: Sequence[str], name: str
 ) -> Iterator[tuple[int, SheetRow]]:
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     columns = {column: headings.index(column) for column in wanted}
     width = max(index for index, heading in enumerate(headings) if heading) + 1
     line = start + 1
@@ -155,7 +159,7 @@ def _rows(
             row = {column: _read_cell(cells[at]) if at < len(cells) else "" for column, at in columns.items()}
             # Files that were joined end to end repeat their header.
             if any(row.values()) and not _is_remark(cells) and any(_heading(v) != k for k, v in row.items()):
-                _check_size(row, cells[width:], separator, f"{name}:{line}")
+                _check_size(row, cells[width:], reader.dialect.delimiter, f"{name}:{line}")
                 yield line, row
             line = start + reader.line_num + 1
     except csv.Error as error:
