@@ -1,9 +1,8 @@
 """CPU time and peak memory of `export` in each format, as the number of long episodes grows.
 
 An episode is a simulated duel in which one seat makes `CALLS` streamed chat calls (300) of 200 events, stored as the
-gateway stores them. The folder has `SIZE` of them (10), and again a tenth as many. The last column carries the growth
-in memory between the two on to 500 episodes. Only the network game records telemetry, so that format is given copies of
-a recorded network episode, a hundred times as many. `FORMATS` picks formats.
+gateway stores them. The folder has `SIZE` of them (10), and again a tenth as many. Only the network game records
+telemetry, so that format is given copies of a recorded network episode, thirty times as many. `FORMATS` picks formats.
 """
 
 import os
@@ -53,23 +52,21 @@ def _write_long_episode(out: Path, calls: int) -> Path:
 
 
 def main() -> None:
-    sizes = two_sizes(10)
+    sizes = sorted(set(two_sizes(10)))
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         long = _write_long_episode(folder, int(os.environ.get("CALLS") or 300))
         network = shutil.copytree(NETWORK, folder / "network")
         for kind in os.environ.get("FORMATS", "").split() or (*FORMATS, "html", "figures"):
-            episode, times = (network, 100) if kind == "telemetry" else (long, 1)
+            episode, times = (network, 30) if kind == "telemetry" else (long, 1)
             costs = []
             for count in (times * size for size in sizes):
                 runs, out = folder / "runs", folder / "out"
                 for seed in range(count):
                     copy_with_seed(episode, runs, seed)
                 command = "-m", "tiltyard", "export", runs, "--format", kind, "--out", out
-                costs.append(cost_of(*command, environment={"TILTYARD_CACHE": f"{temporary}/cache"}))
+                cost = cost_of(*command, environment={"TILTYARD_CACHE": f"{temporary}/cache"})
+                costs.append(f"{count:4}: {cost}")
                 shutil.rmtree(runs)
                 shutil.rmtree(out)
-            small, large = (times * size for size in sizes)
-            growth = max(0.0, costs[1].peak_mb - costs[0].peak_mb) / max(1, large - small)
-            at_500 = costs[1].peak_mb + growth * max(0, 500 - large)
-            print(f"{kind:10} {small:4}: {costs[0]}   {large:4}: {costs[1]}   500: {at_500:5.0f} MB", flush=True)
+            print(f"{kind:10}", *costs, sep="   ", flush=True)

@@ -1,7 +1,8 @@
 """CPU time and peak memory of a command that is given a huge file of the wrong kind, and refuses it.
 
 Each file has `SIZE` megabytes (60), and again a tenth as many. A file over 64 MiB is refused unread, as is a YAML file
-over 512 KiB, so the list of values has 500 KB for 60 MB. Each figure is one run, with Python's start.
+over 512 KiB, so for 60 MB the list of values has 500 KB, and the short lists 100 KB. Those break no limit, and so are
+parsed in full. Each figure is one run, with Python's start.
 """
 
 import random
@@ -28,6 +29,10 @@ _CASES: dict[str, tuple[Callable[[int], bytes], tuple[str, str, int]]] = {
     "random bytes as a CSV": (lambda size: random.Random(0).randbytes(size), _RANK),
     "a season on one line": (lambda size: b"x," * (size // 2), _SEASON),
     "a season with a list of values": (lambda size: b"tasks: [" + b"1," * (size // 240) + b"]", _SEASON),
+    "a season with many short lists": (
+        lambda size: b"tasks: [" + (b"[" + b"1," * 99 + b"],") * (size // 120_000) + b"]",
+        _SEASON,
+    ),
     "a bundle's log on one line": (lambda size: b"[" * size, ("events.jsonl", "score {folder}", 1)),
     "a bundle's manifest as a list": (lambda size: b"[" + b"1," * (size // 2), ("manifest.json", "score {folder}", 1)),
 }
