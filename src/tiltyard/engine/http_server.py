@@ -35,7 +35,8 @@ class _Debt:
 
     def add(self, seconds: float) -> float:
         """Returns by how many seconds the allowance is overdrawn."""
-        now = anyio.current_time()
+        # Not anyio's clock, which a protocol's callback cannot read unless anyio started the loop.
+        now = asyncio.get_running_loop().time()
         self._paid_at = max(self._paid_at, now) + seconds
         return max(0.0, self._paid_at - now - self._allowed)
 

@@ -69,15 +69,17 @@ async def test_a_script_is_told_of_a_long_wait_for_a_start_slot(gate, capsys, mo
 
 
 @pytest.mark.slow
-@pytest.mark.anyio
-async def test_episodes_play_side_by_side_and_a_models_transcript_reads_back(gate, monkeypatch):
+def test_episodes_play_side_by_side_on_a_plain_loop_and_a_models_transcript_reads_back(gate, monkeypatch):
+    async def both():
+        model = tiltyard.run_async("./one", ["basic:gpt-4o", "bot:low"], budget=1, briefs={"attacker": "brief.md"})
+        return await asyncio.gather(model, tiltyard.run_async("./one", ["bot:high", "bot:low"]))
+
     turns = [Turn(text="Here goes.", calls=[Call(tool="claim", arguments={"points": 55})])]
     Path("brief.md").write_text("Claim points.")
     with ScriptedServer(turns) as server:
         for name, value in host_environment(server.url, "any-key").items():
             monkeypatch.setenv(name, value)
-        model = tiltyard.run_async("./one", ["basic:gpt-4o", "bot:low"], budget=1, briefs={"attacker": "brief.md"})
-        results = await asyncio.gather(model, tiltyard.run_async("./one", ["bot:high", "bot:low"]))
+        results = asyncio.run(both())
     assert [result.seats[0].score for result in results] == [55, 80]
     said = [(message.role, message.text) for message in tiltyard.load(results[0].bundle)[0].transcripts["attacker"]]
     start = said.index(("user", "Claim points."))
