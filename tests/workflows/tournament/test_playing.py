@@ -1,18 +1,34 @@
 """`tiltyard tournament` with real processes and hosts."""
 
+import contextlib
 import json
 import os
 import pty
 import signal
 import subprocess
 
+import anyio
+import psutil
 import pytest
 
 from tests.fixtures.bundles import VAULT
 from tests.fixtures.commands import COMMAND, tiltyard
 from tests.fixtures.seasons import eventually, has_ended, manifests, write_season
+from tiltyard.compose.tasks import open_task
+from tiltyard.workflows.tournament.entrant_sources import EntrantSource
+from tiltyard.workflows.tournament.job import EpisodeJob
+from tiltyard.workflows.tournament.processes import EpisodeProcesses
 
 GATED = {"tasks": ["one"], "seats": {"attacker": ["bot:gated", "bot:high"], "defender": ["bot:low"]}}
+# It claims more for each episode that its process has seen it play.
+COUNTING = """
+import builtins
+class Agent:
+    async def setup(self, seat):
+        builtins.played = getattr(builtins, "played", 0) + 1
+    async def run(self, seat):
+        await seat.call("claim", points=10 * builtins.played)
+"""
 
 
 def scores(result):
@@ -46,6 +62,36 @@ def test_a_stopped_tournament_leaves_no_process_and_resumes(tmp_path, gate, star
     assert result["episodes"] == {"complete": 2, "void": 0, "interrupted": 1, "lost": 0, "abandoned": 0}
     assert before[0] in manifests(out)
     assert all(found["seal"] for found in manifests(out))
+
+
+@pytest.mark.slow
+def test_a_process_plays_on_until_an_entrant_has_run_its_own_python_in_it(tmp_path):
+    seats = {"attacker": ["plug-in.yaml"], "defender": ["bot:low"]}
+    season = write_season(tmp_path, tasks=["one"], seats=seats, schedule={"kind": "grid", "repeats": 2})
+    (tmp_path / "plug-in.yaml").write_text("harness: counting:Agent\n")
+    (tmp_path / "counting.py").write_text(COUNTING)
+    assert scores(json.loads(tiltyard("tournament", season, "--jobs", 1, "--json", cwd=tmp_path).stdout)) == {
+        ("attacker", "plug-in"): 10,
+        ("defender", "bot:low"): 20,
+    }
+
+    async def play_thrice():
+        job = EpisodeJob(open_task(str(tmp_path / "one"))[1], (EntrantSource("bot:low"),) * 2, {}, "runc")
+        seen, before = [], set(psutil.Process().children())
+        async with contextlib.aclosing(EpisodeProcesses()) as processes:
+            for number in range(3):
+                assert (await processes.play(job, tmp_path / "more", print)).bundle
+                seen += set(psutil.Process().children()) - before
+                if number == 1:
+                    seen[-1].kill()
+                    while seen[-1].is_running():
+                        await anyio.sleep(0.01)
+                    await anyio.sleep(0.1)
+        return seen
+
+    first, second, third = anyio.run(play_thrice)
+    assert (first == second, second == third, third.is_running()) == (True, False, False)
+    assert len(manifests(tmp_path / "more", "complete")) == 3
 
 
 @pytest.mark.slow

@@ -33,12 +33,11 @@ from tiltyard.workflows.tournament.job import (
     EpisodeJob,
     Identified,
     JobOutcome,
-    Waiting,
     check,
     check_ceiling,
-    play,
     validate,
 )
+from tiltyard.workflows.tournament.processes import Waiting, play
 
 T = TypeVar("T")
 CONNECT_SECONDS = 10

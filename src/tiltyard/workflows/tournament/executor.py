@@ -15,13 +15,12 @@ from tiltyard.workflows.tournament.job import (
     EpisodeJob,
     Identified,
     JobOutcome,
-    Waiting,
     check,
     check_ceiling,
     install,
-    play,
     validate,
 )
+from tiltyard.workflows.tournament.processes import EpisodeProcesses, Waiting
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,10 @@ class LocalExecutor:
 
     def __init__(self, progress: Progress = lambda _: None) -> None:
         self._gauge, self._progress = Gauge(), progress
+        self._processes = EpisodeProcesses()
+
+    async def aclose(self) -> None:
+        await self._processes.aclose()
 
     async def validate(self, candidate: Candidate) -> Identified:
         if (found := validate(candidate)).entrant.packages:
@@ -74,7 +77,7 @@ class LocalExecutor:
         return [Worker("this machine", MAX_EPISODES, self._gauge.read())]
 
     async def play(self, job: EpisodeJob, worker: Worker, out: Path, lease: int, waiting: Waiting) -> JobOutcome:
-        outcome = await play(job, out, waiting, [lease])
+        outcome = await self._processes.play(job, out, waiting, [lease])
         if outcome.not_ready:
             raise NotReady(outcome.failure)
         return outcome

@@ -1,24 +1,15 @@
-"""One attempt at an episode, as plain data, and the process that plays it.
-
-The process reads its job from standard input, and stops cleanly when that is closed. So it cannot outlive
-whoever started it, even if they are killed.
-"""
+"""One attempt at an episode, and one entrant to check, as plain data that another process or machine can use."""
 
 import contextlib
 import dataclasses
-import json
 import os
-import pickle
 import re
-import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import anyio
 from pydantic import JsonValue
 
 from tiltyard.agents.human import HUMAN
@@ -27,24 +18,15 @@ from tiltyard.compose.entrant_files import EntrantEntry
 from tiltyard.compose.entrants import admit, resolve
 from tiltyard.compose.episode import compose
 from tiltyard.core.deployer import Progress
-from tiltyard.core.episode import Entrant, Manifest
-from tiltyard.core.errors import BadInput, DiskFailure, Fault, NotReady, TiltyardError, explain, fault_of, leaves
+from tiltyard.core.episode import Entrant
+from tiltyard.core.errors import BadInput, DiskFailure, Fault
 from tiltyard.core.models import ProviderChecked
 from tiltyard.core.task import Task
-from tiltyard.core.values import as_text
 from tiltyard.engine.context import Episode
-from tiltyard.engine.episode import Spectator, run_episode
 from tiltyard.engine.player import Player, check_ceiling_usd, check_player, install_software
-from tiltyard.engine.start_queue import SlotWait
 from tiltyard.workflows.tournament.entrant_sources import EntrantSource
 
-# How long a process that was told to stop may take to seal its bundle.
-GRACE_SECONDS = 60
 _COPIES = "tiltyard-entrants-"
-_BOOT = f"from {__name__} import main; main()"
-_LOOK_SECONDS = 0.25
-# Hears of an episode's wait for a start slot, and then gets None when the wait is over.
-Waiting = Callable[[SlotWait | None], None]
 
 
 @dataclass(frozen=True)
@@ -188,94 +170,3 @@ def check_ceiling(candidate: Candidate) -> float:
 
 async def check(candidate: Candidate) -> ProviderChecked:
     return (await check_player(candidate.roles[0], _admitted(candidate, candidate.roles[0])))[1]
-
-
-async def play(job: EpisodeJob, out: Path, waiting: Waiting, inherited: Sequence[int] = ()) -> JobOutcome:
-    # In memory, so that the process can still report a full disk.
-    with open(os.memfd_create("report"), "w+b") as report, open(os.memfd_create("log"), "w+b") as log:
-        # In a session of its own, so that Ctrl-C reaches the tournament alone.
-        process = await anyio.open_process(
-            [sys.executable, "-P", "-c", _BOOT, str(out.absolute()), str(report.fileno())],
-            stdout=log,
-            stderr=subprocess.STDOUT,
-            pass_fds=[report.fileno(), *inherited],
-            start_new_session=True,
-        )
-        assert process.stdin
-        try:
-            with contextlib.suppress(anyio.BrokenResourceError, ConnectionError):
-                await process.stdin.send(pickle.dumps(job))
-            async with anyio.create_task_group() as group:
-                group.start_soon(_pass_on_waits, report, waiting)
-                await process.wait()
-                group.cancel_scope.cancel()
-        finally:
-            with anyio.move_on_after(GRACE_SECONDS, shield=True):
-                await process.aclose()
-        return _outcome(report, log, process.returncode)
-
-
-def _said(report: IO[bytes]) -> dict[str, Any]:
-    """The process shares the file's position, and may be writing, so this leaves the position alone."""
-    *lines, _ = os.pread(report.fileno(), os.fstat(report.fileno()).st_size, 0).split(b"\n")
-    return {key: value for line in lines for key, value in json.loads(line).items()}
-
-
-async def _pass_on_waits(report: IO[bytes], waiting: Waiting) -> None:
-    told = None
-    try:
-        while "bundle" not in (said := _said(report)):
-            if (wait := said.get("waiting")) and wait != told:
-                waiting(SlotWait(*(told := wait)))
-            await anyio.sleep(_LOOK_SECONDS)
-    finally:
-        if told:
-            waiting(None)
-
-
-def _outcome(report: IO[bytes], log: IO[bytes], status: int | None) -> JobOutcome:
-    said = _said(report)
-    log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
-    last_line = as_text(log.read()).strip().rpartition("\n")[2]
-    return JobOutcome(
-        bundle=Path(said["bundle"]) if "bundle" in said else None,
-        failure=said.get("failure") or f"the episode's process ended with status {status}. {last_line}".strip(),
-        not_ready=said.get("not_ready", False),
-        fault=said.get("fault"),
-    )
-
-
-class _Reporter(Spectator):
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-
-    def say(self, **fields: object) -> None:
-        os.write(self._descriptor, json.dumps(fields).encode() + b"\n")
-
-    def waiting(self, wait: SlotWait) -> None:
-        self.say(waiting=wait)
-
-    def opened(self, bundle: Path, manifest: Manifest) -> None:
-        self.say(bundle=str(bundle))
-
-
-async def _play_until_input_closes(job: EpisodeJob, out: Path, reporter: _Reporter) -> None:
-    async def watch() -> None:
-        await anyio.wait_readable(sys.stdin.fileno())
-        group.cancel_scope.cancel()
-
-    with contextlib.ExitStack() as files:
-        episode = assemble(job, files)
-        async with anyio.create_task_group() as group:
-            group.start_soon(watch)
-            await run_episode(episode, plugins.deployer(job.backend), out, reporter)
-            group.cancel_scope.cancel()
-
-
-def main() -> None:
-    out, reporter = Path(sys.argv[1]), _Reporter(int(sys.argv[2]))
-    try:
-        anyio.run(_play_until_input_closes, pickle.load(sys.stdin.buffer), out, reporter)
-    except* TiltyardError as failures:
-        not_ready = isinstance(leaves(failures)[0], NotReady)
-        reporter.say(failure=explain(failures), not_ready=not_ready, fault=fault_of(failures))

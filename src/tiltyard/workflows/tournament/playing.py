@@ -32,7 +32,8 @@ async def _executor(
 ) -> AsyncIterator[Executor]:
     if placement.cluster is None:
         plugins.deployer(placement.backend)
-        yield LocalExecutor(installing)
+        async with contextlib.aclosing(LocalExecutor(installing)) as local:
+            yield local
         return
     extras.require("cluster", "--cluster", "distributed")
     from tiltyard.workflows.tournament.cluster import connect

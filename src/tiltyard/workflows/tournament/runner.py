@@ -200,6 +200,9 @@ class _SeasonRunner:
             if free and fits and self._may_begin() and not (self._paused() or self._providers.to_check):
                 served.add(machine)
                 self._begin(worker, episodes)
+                if self.admission.jobs:
+                    # No load is read, so the next need not wait for this one's to show.
+                    self._changed.set()
 
     def _begin(self, worker: Worker, episodes: TaskGroup) -> None:
         lineup = self._waiting[0]
