@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import ssl
 from collections.abc import AsyncIterator, Mapping
 from typing import cast
 
@@ -33,7 +34,8 @@ class Transport(httpx2.AsyncHTTPTransport):
     """
 
     def __init__(self, extra_body: Mapping[str, JsonValue]) -> None:
-        super().__init__(trust_env=False)
+        # The gateway speaks plain HTTP, so no certificates are loaded, and none is trusted.
+        super().__init__(trust_env=False, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         self._extra_body = dict(extra_body)
         self.kept: bytes | None = None
 

@@ -17,6 +17,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 from tiltyard.agents import entry_for
 from tiltyard.agents.basic import BasicOptions
+from tiltyard.agents.basic.openai_client import DirectOpenAI
 from tiltyard.core.agent import EFFORTS, Endpoint
 from tiltyard.core.models import Api, ModelAccess
 
@@ -56,13 +57,13 @@ class _Chat(Dialect):
     kind: type[OpenAIChatModel | OpenAIResponsesModel] = OpenAIChatModel
 
     def model(self, effort: str | None, gateway: Endpoint, http: httpx2.AsyncClient) -> Model:
-        provider = OpenAIProvider(base_url=f"{gateway.url}/v1", api_key=gateway.key, http_client=http)
+        client = DirectOpenAI(base_url=f"{gateway.url}/v1", api_key=gateway.key, http_client=http)
         # Other servers ignore OpenAI's newer name for the output limit.
         profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=self.access.openai)
         if effort not in (None, "none") or re.match(r"gpt-([5-9]|\d\d)", self.access.model):
             # Or else a model that the library does not know would lose its reasoning after each tool call.
             profile["openai_supports_encrypted_reasoning_content"] = True
-        return self.kind(self.access.model, provider=provider, profile=profile)
+        return self.kind(self.access.model, provider=OpenAIProvider(openai_client=client), profile=profile)
 
     def own_settings(self, options: BasicOptions) -> RequestSettings:
         """OpenAI's own API lacks `top_k`, but most servers that copy that API have it."""
