@@ -11,7 +11,6 @@ import queue
 import re
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,6 +20,9 @@ BEAT_SECONDS, PAUSE_SECONDS = 0.25, 1.0
 # The speed is tested once in this time, and only if the beats in it were this late in all.
 TEST_EVERY, SUSPECT_LATENESS = 1.5, 0.01
 TEST_CPU_SECONDS = 0.01
+# Nor is it tested if the cores were idle for this share of that time, or dozens of episodes would load the machine with
+# their tests. Beats that were as late as this point to a quota, which leaves cores idle, so then it is tested anyway.
+SPARE_SHARE, THROTTLED_LATENESS = 0.15, 0.05
 # An episode whose own processes get this many cores is not starved, and may itself be what slows the referee.
 OWN_CORES = 0.5
 # An overload that lasts is reported in pieces of this length.
@@ -41,7 +43,7 @@ class Heartbeat(threading.Thread):
         self.stalls: queue.SimpleQueue[MachineStalled] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._beat = _now(), time.process_time(), _queued_seconds()
-        self._tested, self._late = _now(), 0.0
+        self._tested, self._late, self._idle = _now(), 0.0, _idle_seconds()
         # When the latest slow test was, and the CPU time of the episode's processes by then.
         self._slow: tuple[float, float] | None = None
         self._overload: list[tuple[float, float]] = []
@@ -72,7 +74,10 @@ class Heartbeat(threading.Thread):
             self._slow = None
 
     def _test(self) -> None:
-        slowdown = _slowdown() if self._late >= SUSPECT_LATENESS or self._slow else 1
+        idle_before, self._idle = self._idle, _idle_seconds()
+        spare = self._idle - idle_before >= SPARE_SHARE * (_now() - self._tested)
+        suspect = self._late >= (THROTTLED_LATENESS if spare else SUSPECT_LATENESS)
+        slowdown = _slowdown() if suspect or self._slow else 1
         earlier = self._slow
         self._slow = (_now(), _own_cpu_seconds()) if slowdown >= self._overload_slowdown else None
         self._tested, self._late = _now(), 0.0
@@ -112,22 +117,27 @@ def _queued_seconds() -> dict[str, float]:
     return waits
 
 
+def _idle_seconds() -> float:
+    """The mean for the cores that the referee may use."""
+    ours = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    rows = [line.split(None, 6) for line in Path("/proc/stat").read_text().splitlines() if line.startswith("cpu")]
+    return sum(int(row[4]) + int(row[5]) for row in rows if row[0] in ours) / len(ours) / os.sysconf("SC_CLK_TCK")
+
+
 def _own_cpu_seconds() -> float:
     """Of the referee and all that it has started, hosts included.
 
-    It runs when the machine is short of CPU, and psutil takes several times as long, which would add to the load.
+    It runs when the machine is short of CPU, so it reads only those processes. psutil would read all the machine's.
+    The kernel lists children if it is built with CONFIG_PROC_CHILDREN, as those of the common distributions are.
     """
-    children: defaultdict[int, list[int]] = defaultdict(list)
-    ticks: dict[int, int] = {}
-    for process in map(int, filter(str.isdecimal, os.listdir("/proc"))):
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{process}/stat", "rb", buffering=0) as file:
-            fields = file.read(1024).rpartition(b") ")[2].split(None, 15)
-            children[int(fields[1])].append(process)
-            ticks[process] = sum(map(int, fields[11:15]))
-    own = [os.getpid()]
+    own, ticks = [os.getpid()], 0
     for process in own:
-        own += children.pop(process, ())
-    return sum(ticks[process] for process in own) / os.sysconf("SC_CLK_TCK")
+        with contextlib.suppress(OSError):
+            ticks += sum(map(int, Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")[2].split()[11:15]))
+            for thread in os.listdir(f"/proc/{process}/task"):
+                with contextlib.suppress(OSError):
+                    own += map(int, Path(f"/proc/{process}/task/{thread}/children").read_bytes().split())
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _pressure() -> dict[str, float]:
