@@ -1,5 +1,7 @@
 """The `tiltyard` command, and its exit statuses."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import NoReturn
@@ -8,6 +10,9 @@ from tiltyard.cli.commands import application
 
 
 def main() -> None:
+    # Imports make objects that live to the end. Searching them for garbage took a fifth of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks is spelled out, as it is on standard error.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,9 +11,8 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from . import children, files, wiring
 from .host import KeeperHost
@@ -23,11 +22,10 @@ KeeperRequest = dict[str, Any]
 H = TypeVar("H", bound=KeeperHost)
 
 
-@dataclass
-class KeeperReply:
+class KeeperReply(NamedTuple):
     value: Any = None
     content: bytes = b""
-    descriptors: list[int] = field(default_factory=list)
+    descriptors: Sequence[int] = ()
 
 
 class Operations(Generic[H]):

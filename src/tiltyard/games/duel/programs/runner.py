@@ -6,6 +6,8 @@ With a `protocol` in the settings, the functions are those of its adapter, which
 """
 
 import contextlib
+import encodings.idna  # noqa: F401 - or else each job would import it, to connect
+import gc
 import hashlib
 import http.client
 import importlib
@@ -20,7 +22,6 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -116,13 +117,10 @@ def work(call: Attempt, request: dict[str, Any], pipe: int) -> None:
                 break
 
 
-@dataclass
 class Job:
-    request: dict[str, Any]
-    pid: int
-    deadline: float
-    received: bytes = b""
-    asked: bool = False
+    def __init__(self, request: dict[str, Any], pid: int) -> None:
+        self.request, self.pid, self.deadline = request, pid, time.monotonic() + request["timeout"]
+        self.received, self.asked = b"", False
 
     @property
     def next_look(self) -> float:
@@ -153,6 +151,8 @@ class Runner:
         os.dup2(null, 1)
         self.call = load(config)
         os.dup2(null, 2)
+        # Or a collection in a job would copy all the memory that it shares with the runner.
+        gc.freeze()
         self.jobs: dict[int, Job] = {}
         self.waiting = selectors.DefaultSelector()
         self.waiting.register(self.requests, selectors.EVENT_READ)
@@ -165,7 +165,7 @@ class Runner:
             finally:
                 os._exit(0)
         os.close(writing)
-        self.jobs[reading] = Job(request, pid, time.monotonic() + request["timeout"])
+        self.jobs[reading] = Job(request, pid)
         self.waiting.register(reading, selectors.EVENT_READ)
 
     def finish(self, pipe: int, timed_out: bool) -> None:

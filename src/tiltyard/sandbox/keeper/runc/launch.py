@@ -10,7 +10,6 @@ import os
 import resource
 import socket
 import sys
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -57,7 +56,7 @@ def _fork(work: Callable[[], None]) -> int:
     except OSError as error:
         print(error, file=sys.stderr, flush=True)
     except Exception:  # noqa: BLE001 - a forked child must never return into its parent's code
-        traceback.print_exc()
+        sys.excepthook(*sys.exc_info())
     os._exit(0)
 
 
