@@ -14,9 +14,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tiltyard.sandbox import system
+from tiltyard.sandbox import downloads, system
 
-_PACKAGES = "docker.io containerd iptables libip4tc2 libip6tc2 libxtables12 libnetfilter-conntrack3 libnfnetlink0"
+_ENGINE_PACKAGES = ("docker.io", "containerd")
+_FIREWALL = "iptables libip4tc2 libip6tc2 libxtables12 libnetfilter-conntrack3 libnfnetlink0"
 _ENGINE = """
 mount -t tmpfs none /run && mount -t tmpfs none /opt && ip link set lo up
 [ ! -d /etc/docker ] || mount -t tmpfs none /etc/docker
@@ -44,16 +45,34 @@ class Docker:
             raise RuntimeError(f"{argv[:3]} failed: {done.stderr[-1000:]}")
         return done
 
-    def fetch(self) -> None:
+    def fetch(self, *, recent: bool = False) -> None:
+        """A `recent` engine is Debian 13's, with Compose. Inspect refuses Debian 12's."""
         if (settings := self.folder / "daemon.json").exists():
             return
         subprocess.run(["apt-get", "-qq", "update"], capture_output=True, check=False)
-        self.run("apt-get", "-qq", "download", *_PACKAGES.split())
+        self.run("apt-get", "-qq", "download", *_FIREWALL.split(), *([] if recent else _ENGINE_PACKAGES))
+        if recent:
+            self._download_recent()
         for package in self.folder.glob("*.deb"):
             self.run("dpkg", "-x", str(package), "root")
             package.unlink()
         self.run("ln", "-sf", "xtables-nft-multi", "root/usr/sbin/iptables")
-        settings.write_text(json.dumps({"deprecated-key-path": f"{self.folder}/key.json"}))
+        settings.write_text(json.dumps({} if recent else {"deprecated-key-path": f"{self.folder}/key.json"}))
+
+    def _download_recent(self) -> None:
+        """With package lists of its own, so that the machine's apt learns nothing of another release."""
+        with downloads.debian_keys() as keys:
+            mirror = downloads.debian_mirror() or "http://deb.debian.org/debian"
+            (keys / "lists/partial").mkdir(parents=True)
+            source = f"deb [signed-by={keys}/debian-archive-trixie-automatic.asc] {mirror} trixie main\n"
+            (keys / "sources.list").write_text(source)
+            places = {"Etc::sourcelist": keys / "sources.list", "Etc::sourceparts": "-"}
+            places |= {"State::lists": keys / "lists", "Cache": keys}
+            apt = ["apt-get", "-qq", *(f"-oDir::{name}={place}" for name, place in places.items())]
+            self.run(*apt, "update")
+            self.run(*apt, "download", *_ENGINE_PACKAGES, "docker-cli", "docker-compose")
+        (self.folder / ".docker").mkdir(exist_ok=True)
+        self.run("ln", "-sfT", f"{self.folder}/root/usr/libexec/docker/cli-plugins", ".docker/cli-plugins")
 
     def answers(self) -> bool:
         return self.run("docker", "version", check=False).returncode == 0

@@ -1,6 +1,6 @@
-"""Networks of 50, 125 and 250 hosts, each the median of three. Up ends when one host has reached a listener on every
-host; down ends when the processes and cgroups are gone. Memory is the rise in the machine's anonymous, shared and
-kernel memory while the network idles, so it includes the keeper and each host's listener.
+"""Networks of 50 to 500 hosts, each the median of three. Up ends when one host has reached a listener on every host;
+down ends when the processes and cgroups are gone. Memory is the rise in the machine's anonymous, shared and kernel
+memory while the network idles, so it includes the keeper and each host's listener.
 """
 
 import statistics
@@ -10,7 +10,7 @@ import anyio
 
 from benchmarks.flat import up_and_down
 
-SIZES = (50, 125, 250)
+SIZES = (50, 125, 250, 500)
 _COUNTED = ("AnonPages:", "Shmem:", "Slab:", "KernelStack:", "PageTables:", "Percpu:")
 
 
@@ -39,4 +39,4 @@ def main() -> None:
         up, down, memory = map(statistics.median, zip(*(anyio.run(_trial, count) for _ in range(3)), strict=True))
         each[count] = (up + down) / count
         print(f"{count:5} {up:6.2f} {down:8.2f} {1000 * up / count:16.1f} {memory:13.2f}", flush=True)
-    print(f"Time per host at 250 is {each[250] / each[50]:.2f} times that at 50")
+    print(f"Time per host at 500 is {each[500] / each[50]:.2f} times that at 50")
