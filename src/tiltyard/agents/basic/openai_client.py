@@ -11,18 +11,18 @@ from openai import AsyncOpenAI
 from openai.resources.chat import AsyncChat, AsyncCompletions
 
 
-class _DirectCompletions(AsyncCompletions):
-    async def create(self, *, messages: Any, extra_body: Any = None, **rest: Any) -> Any:  # type: ignore[override]
+class _DirectCompletions(AsyncCompletions):  # type: ignore[misc]
+    async def create(self, *, messages: Any, extra_body: Any = None, **rest: Any) -> Any:
         return await super().create(messages=[], extra_body={"messages": messages, **(extra_body or {})}, **rest)
 
 
-class _DirectChat(AsyncChat):
+class _DirectChat(AsyncChat):  # type: ignore[misc]
     @cached_property
     def completions(self) -> AsyncCompletions:
         return _DirectCompletions(self._client)
 
 
-class DirectOpenAI(AsyncOpenAI):
+class DirectOpenAI(AsyncOpenAI):  # type: ignore[misc]
     @cached_property
     def chat(self) -> AsyncChat:
         return _DirectChat(self)

@@ -119,7 +119,7 @@ def work(call: Attempt, request: dict[str, Any], pipe: int) -> None:
 
 class Job:
     def __init__(self, request: dict[str, Any], pid: int) -> None:
-        self.request, self.pid, self.deadline = request, pid, time.monotonic() + request["timeout"]
+        self.request, self.pid, self.deadline = request, pid, time.monotonic() + float(request["timeout"])
         self.received, self.asked = b"", False
 
     @property
