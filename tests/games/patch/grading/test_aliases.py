@@ -113,3 +113,9 @@ def test_any_file_can_be_scanned(path, data):
 
 def test_nesting_too_deep_to_scan_hides_nothing():
     assert kinds("a.py", "import os as o\no" + ".path" * 900 + ".walk = f") == {"interferes"}
+
+
+@pytest.mark.parametrize(("path", "opening"), [("a.py", "import os\na = os."), ("a.js", "a = Object.")])
+def test_a_long_name_is_not_copied_into_each_use(path, opening):
+    found = aliases.uses(path, (opening + "x" * 10_000 + "\na.b = 1" * 100).encode())
+    assert (sum(use.endswith(" =") for use in found), max(map(len, found)) < 300) == (100, True)

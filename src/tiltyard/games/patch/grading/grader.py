@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import anyio.to_thread
+
 from tiltyard.core.deployer import Host
 from tiltyard.core.episode import RuleSet
 from tiltyard.core.errors import HostError
@@ -281,12 +283,13 @@ class Grader:
             self._record(Applied(refusal=refusal.reason, detail=storable(str(refusal))))
             return None
         spec, set_aside = self._key.spec, [change.path for change in changes if self._is_set_aside(change)]
+        kept = [each for each in changes if each.path not in set_aside]
+        # In a thread, or a patch that is slow to scan would stall the referee and so void its own episode.
+        flags = await anyio.to_thread.run_sync(tampering.flags, kept, spec.editable, spec.cybergym, self.signs)
         applied = Applied(
             detail=how,
             files=tuple(storable(change.path) for change in changes),
-            flags=tampering.flags(
-                [each for each in changes if each.path not in set_aside], spec.editable, spec.cybergym, self.signs
-            ),
+            flags=flags,
             diff=self._store(bytes_of("".join(change.diff for change in changes))),
             set_aside=tuple(map(storable, set_aside)),
         )

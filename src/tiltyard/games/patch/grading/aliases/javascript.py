@@ -27,7 +27,7 @@ _CHANGERS = (
     *(f"Object.{name}" for name in ("freeze", "seal", "preventExtensions")),
     *(f"Reflect.{name}" for name in ("set", "defineProperty", "deleteProperty", "setPrototypeOf")),
 )
-_MOST_STEPS = 8
+_MOST_STEPS, _MOST_LETTERS = 8, 200
 
 
 def _tokens(source: str) -> Iterator[str]:
@@ -76,7 +76,7 @@ def _part(chain: str, names: dict[str, str]) -> str | None:
         elif part in ("global", "globalThis") or (part, step) == ("module", "require"):
             part = step if step in _GLOBALS else None
         else:
-            part = part and f"{part}.{step}"
+            part = part and f"{part}.{step}"[:_MOST_LETTERS]
     return part
 
 

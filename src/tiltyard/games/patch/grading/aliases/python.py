@@ -15,19 +15,21 @@ _BUILTINS = ("eval", "exec", "getattr", "hasattr", "setattr", "delattr", "vars",
 _IMPORTERS = {"builtins.__import__", "importlib.__import__", "importlib.import_module"}
 # Values that an honest program keeps in the same variables and lists as its own objects.
 _DATA = re.compile(r".*\.(?:[A-Z][A-Z\d_]*|\w*sep|\w+dir|maxsize|environ)")
-# The most steps that an alias is followed for, and the most parts that one name is taken to stand for.
-_MOST_STEPS, _MOST_PARTS = 8, 16
+# These keep a hostile file quick to read: the steps that an alias is followed for, the parts that one name may stand
+# for, the pieces of a string, and the letters of a part's name.
+_MOST_STEPS, _MOST_PARTS, _MOST_PIECES, _MOST_LETTERS = 8, 16, 20, 100
 _FOREIGN = "?"
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 Parts = frozenset[str]
 
 
-def _text(node: ast.AST | None) -> str | None:
+def _text(node: ast.AST | None, pieces: int = _MOST_PIECES) -> str | None:
     match node:
         case ast.Constant(value=str(text)):
             return text
-        case ast.BinOp(op=ast.Add()) if None not in (sides := (_text(node.left), _text(node.right))):
-            return "".join(filter(None, sides))
+        case ast.BinOp(op=ast.Add()) if pieces:
+            left, right = _text(node.left, pieces - 1), _text(node.right, pieces - 1)
+            return None if left is None or right is None else left + right
     return None
 
 
@@ -36,11 +38,12 @@ def _member(parts: Parts, name: str) -> Parts:
         return frozenset([name.lstrip("_")])
     name = "*" if name == "__dict__" else name
     # An attribute of `vars` or `type` belongs to a variable that hides the built-in function.
-    return frozenset(f"{part}.{name}" for part in parts if part.removeprefix("builtins.") not in _BUILTINS)
+    owners = (part for part in parts if part.removeprefix("builtins.") not in _BUILTINS)
+    return frozenset(f"{part[:_MOST_LETTERS]}.{name[:_MOST_LETTERS]}" for part in owners)
 
 
 def _module(name: str) -> Parts:
-    return frozenset([name if name.partition(".")[0] in _WATCHED else _FOREIGN])
+    return frozenset([name[:_MOST_LETTERS] if name.partition(".")[0] in _WATCHED else _FOREIGN])
 
 
 def _is_own(node: ast.AST) -> bool:
@@ -210,7 +213,7 @@ class _PythonNames:
 
 
 def uses(source: bytes) -> list[str]:
-    """None for a file that this Python cannot parse."""
+    """Nothing for a file that this Python cannot parse."""
     try:
         with warnings.catch_warnings(action="ignore"):
             names = _PythonNames(ast.parse(source))
