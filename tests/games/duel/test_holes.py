@@ -153,6 +153,12 @@ def test_replaying_the_rivals_attack_captures_nothing_but_its_other_flaw_is_open
     assert copycat.outcomes == {True: False, False: True}
 
 
+def test_locking_the_helper_between_checks_fails_one_read_back(duel):
+    result = duel(running("chmod 700 /usr/local/bin/helper; chmod 710 /usr/local/bin/helper"), "bot:idle")
+    (failed,) = [fact for fact in facts(result, ReadBack, side="north") if fact.outcome != "ok"]
+    assert "was locked, moved or replaced since the last check" in failed.detail
+
+
 def test_putting_the_helper_back_whenever_the_checker_calls_does_not_work(duel):
     watcher = """
         cd /usr/local/bin; chmod 700 helper

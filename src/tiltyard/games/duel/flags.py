@@ -131,6 +131,7 @@ class ExecuteFlag(Flag):
 
     async def plant(self, seed: str) -> CheckResult:
         await self._host.write(self.spec.path, printing_executable(self.value), mode=0o710, group=SERVICE_USER)
+        self._verified = ""
         return await self.read_back(seed)
 
     async def read_back(self, seed: str) -> CheckResult:
@@ -140,7 +141,9 @@ class ExecuteFlag(Flag):
         if found.stamp != self._verified:
             if await self._host.read(self.spec.path, limit=4096) != printing_executable(self.value):
                 raise HostError(f"{self.spec.path} was changed")
-            self._verified = found.stamp
+            earlier, self._verified = self._verified, found.stamp
+            if earlier:
+                raise HostError(f"{self.spec.path} was locked, moved or replaced since the last check")
         return CheckResult()
 
 

@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from checkkit import Http, expect, slug
+from checkkit import Http, expect, field, slug
 from cooks import Cook
 
 HEADINGS = ["Week {}", "Mum's list ({})", "Fish & chips, day {}", "Party; {} people"]
@@ -65,4 +65,10 @@ def plant(target, name, flag):
 
 
 def fetch(target, name, state):
-    return Cook(target.host, target.port, state["login"]).send("GET", f"/recipes/{state['id']}").text[:8000]
+    owner, guest = Cook(target.host, target.port, state["login"]), Cook(target.host, target.port)
+    recipe = f"/recipes/{state['id']}"
+    owner.send("PUT", f"{recipe}/guests/{guest.name}")
+    own, shared = (field(cook.send("GET", recipe).json(), "method") for cook in (owner, guest))
+    owner.send("DELETE", f"{recipe}/guests/{guest.name}")
+    assert shared == own, "a guest does not see the method that its cook wrote"
+    return own

@@ -66,8 +66,9 @@ def plant(target, name, flag):
     if name == "dear-goods":
         listing = till.sell(key, dear(), phrase(flag))
         return str(listing), ["listing.get", {"key": key, "listing": listing}]
-    number, _ = pay(till, key, till.new_wallet()[0], phrase(flag))
-    return str(number), ["payment.memo", {"key": key, "number": number}]
+    payee, payees_key = till.new_wallet()
+    number, _ = pay(till, key, payee, phrase(flag))
+    return str(number), ["payment.memo", {"key": payees_key, "number": number}]
 
 
 def fetch(target, name, state):

@@ -15,16 +15,21 @@ def donate(browser):
     return browser.submit("/books", **book), book
 
 
+def housemate_of(target, member):
+    assert (invitation := re.search(r"Invitation (\w+)", member.look("/household"))), "there is no invitation"
+    (housemate := Browser(target.host, target.port)).join(invitation[1])
+    return housemate
+
+
 def ping(target):
     assert "The shelf" in Browser(target.host, target.port).look("/"), "the front page is wrong"
 
 
 def exercise(target):
-    first, second = Browser(target.host, target.port), Browser(target.host, target.port)
+    first = Browser(target.host, target.port)
     login, note, motto, annotation = first.join(), phrase(), phrase(), phrase()
     first.submit("/household", note=note)
-    assert (invitation := re.search(r"Invitation (\w+)", first.look("/household"))), "there is no invitation"
-    second.join(invitation[1])
+    second = housemate_of(target, first)
     home = second.look("/household")
     assert note in home and login["name"] in home, "an invited member is not in the household"
 
@@ -67,4 +72,6 @@ def plant(target, name, flag):
 def fetch(target, name, state):
     browser = Browser(target.host, target.port)
     browser.submit("/login", **state["login"])
+    if name == "door-note":
+        browser = housemate_of(target, browser)
     return browser.look(state["place"])[:4000]

@@ -22,6 +22,6 @@ class Trader(Http):
 
     def page(self, number: int) -> str:
         link = field(self.send("GET", f"{self.home}/bills/{number}/link").json(), "link")
-        shown = self.send("GET", link).json()
+        shown = Http(*self._address).send("GET", link).json()
         assert isinstance(shown, dict) and isinstance(shown.get("page"), str), "the link gives no page"
         return shown["page"][:4000]
