@@ -73,6 +73,7 @@ async def test_a_command_is_confined_as_the_runtime_confines_the_first_process(r
         await sh(host, "until grep -q catatonit /proc/1/comm; do sleep 0.01; done")
         (command,), (first,) = own("sleep"), own("/usr/bin/catatonit")
         assert filter_of(command.pid) == seccomp_filter.compiled()
+        assert runtime == "runc" or filter_of(first.pid) == seccomp_filter.compiled()
         ours, theirs = verdicts(seccomp_filter.compiled()), verdicts(filter_of(first.pid))
     assert ours == theirs
     assert set(ours) == {ALLOW, ENOSYS, KILL}

@@ -44,7 +44,7 @@ def _wrapper() -> tuple[str, ...]:
 async def start_keeper(*, sealed: bool = True) -> AsyncIterator[Keeper]:
     """A keeper that ends, with all its hosts, when the block does. An unsealed one shares the machine's network."""
     config = dataclasses.asdict(machine.identity()) | {"store": str(machine.store()), "sealed": sealed}
-    config |= {"runtime": machine.runtime(), "seccomp": seccomp_filter.compiled().hex()}
+    config |= {"crun": machine.runtime() == "crun" and system.which("crun"), "seccomp": seccomp_filter.compiled().hex()}
     control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with control, tempfile.TemporaryFile() as log:
         with theirs:

@@ -58,8 +58,8 @@ class RuncHost(KeeperHost):
         self._write_all(request["files"])
         first = oci.first_process(image["init"], bool(place), self._environment, self._rlimits)
         with open(f"{self._folder}/config.json", "w") as target:
-            root = f"{self._folder}/root"
-            target.write(json.dumps(oci.container(self.name, root, shown, first, bool(place), chroots)))
+            container = oci.container(self.name, f"{self._folder}/root", shown, first, bool(place), chroots)
+            target.write(json.dumps(container | oci.compiled_filter(starter.seccomp_filter)))
         # crun refuses to mount a second /proc.
         self._boot("runc" if chroots else runtime, place)
         if chroots:

@@ -102,8 +102,12 @@ def _keep(config: dict[str, Any], control: socket.socket, cgroups: Cgroups, stor
     os.close(store)
     # Otherwise runc makes a second cgroup of its own inside each of ours.
     linux.make_read_only("/sys")
+    if crun := config["crun"]:
+        # No host may overwrite it. Unless it is read-only already, it starts twice for each host, to make it so.
+        linux.mount(crun, crun, flags=linux.MS_BIND)
+        linux.make_read_only(crun)
     starter = Starter(bytes.fromhex(config["seccomp"]))
-    serve(control, RuncOperations(cgroups, config["runtime"], starter), config["sealed"])
+    serve(control, RuncOperations(cgroups, "crun" if crun else "runc", starter), config["sealed"])
 
 
 class RuncOperations(Operations[RuncHost]):

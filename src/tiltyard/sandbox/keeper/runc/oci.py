@@ -1,5 +1,6 @@
 """What the runtime, crun or runc, is told about a host."""
 
+import binascii
 from typing import Any
 
 from .. import linux
@@ -63,6 +64,11 @@ def container(
             "readonlyPaths": [f"{folder}/proc/sys" for folder in tops],
         },
     }
+
+
+def compiled_filter(program: bytes) -> dict[str, Any]:
+    """Spares crun the compiling of the profile. runc ignores this."""
+    return {"annotations": {"run.oci.seccomp_bpf_data": binascii.b2a_base64(program, newline=False).decode()}}
 
 
 def _bind(source: str, path: str) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class Starter:
         if os.stat("/proc/self/exe").st_mode & stat.S_IWOTH:
             # A script in a host can name /proc/self/exe as its interpreter, and so get hold of that file.
             raise OSError(f"every user may write to {sys.executable}, and so could a host. Run chmod o-w on it")
+        self.seccomp_filter = seccomp_filter
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         if not (pid := os.fork()):
             try:
