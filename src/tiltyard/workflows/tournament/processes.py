@@ -5,6 +5,7 @@ started it, even if they are killed. Its imports take longer than a short episod
 """
 
 import contextlib
+import gc
 import json
 import os
 import pickle
@@ -190,6 +191,8 @@ async def _play_until_input_closes(job: EpisodeJob, out: Path, reporter: _Report
 
 
 def main() -> None:
+    # By default, an eighth of a short episode goes to searching the imported libraries for garbage.
+    gc.set_threshold(20_000)
     reporter = _Reporter(int(sys.argv[1]))
     try:
         for played in range(MOST_EPISODES):
