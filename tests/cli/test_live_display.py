@@ -16,8 +16,9 @@ def test_an_entrant_is_named_and_long_lines_fit_the_page(tmp_path, capsys):
 
 def test_each_step_of_a_build_is_named_and_counted(capsys):
     progress = numbered_steps(Terminal().progress, "parcel")
-    for _ in range(2):
-        progress("Building an image layer")
+    for step in ("Building a layer", "Still going after 15 s", "Building a layer"):
+        progress(step)
     assert capsys.readouterr().err.splitlines() == [
-        f"Setting up parcel, step {n}: building an image layer" for n in "12"
+        f"Setting up parcel, step {said}"
+        for said in ("1: building a layer", "1: still going after 15 s", "2: building a layer")
     ]

@@ -7,7 +7,6 @@ import socket
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from itertools import count
 from typing import Literal, Protocol
 
 from anyio.abc import ByteReceiveStream, ByteSendStream
@@ -18,10 +17,20 @@ from tiltyard.core.values import Frozen, as_text
 Progress = Callable[[str], None]
 
 
+# Begins a report on the step that is under way.
+STILL_GOING = "Still going after"
+
+
 def numbered_steps(progress: Progress, subject: str) -> Progress:
     """Says what each step of a build is for, and counts them. Cached steps say nothing, so there is no total."""
-    numbers = count(1)
-    return lambda step: progress(f"Setting up {subject}, step {next(numbers)}: {step[:1].lower()}{step[1:]}")
+    number = 0
+
+    def report(step: str) -> None:
+        nonlocal number
+        number += not step.startswith(STILL_GOING)
+        progress(f"Setting up {subject}, step {number}: {step[:1].lower()}{step[1:]}")
+
+    return report
 
 
 OUTPUT_LIMIT = 1 << 20

@@ -25,7 +25,7 @@ def call(*argv: str | Path, cwd: Path | None = None, required: bool = True) -> s
     if done.returncode == 0:
         return done.stdout
     said = (done.stderr + done.stdout).strip()[-600:]
-    if re.search(_UNREACHABLE, said):
+    if re.search(_UNREACHABLE, said) and not re.search(r"Failed to fetch \S+ +404", said):
         sys.exit(f"its server cannot be reached: {said}")
     if required:
         sys.exit(f"{argv[0]} says: {said}")

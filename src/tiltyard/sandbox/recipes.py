@@ -1,10 +1,13 @@
 """What building an image layer takes, whichever deployer builds it."""
 
+import contextlib
 import hashlib
+import itertools
 import os
 import re
 import subprocess
 import textwrap
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -12,8 +15,8 @@ from typing import IO
 import anyio
 from anyio.streams.text import TextReceiveStream
 
-from tiltyard.core.deployer import Completed, Progress
-from tiltyard.core.errors import BadInput, NotReady
+from tiltyard.core.deployer import STILL_GOING, Completed, Progress
+from tiltyard.core.errors import BadInput, NotReady, unwrapped
 from tiltyard.core.task import File, Tree, tree_digest
 from tiltyard.core.topology import Build, Image, Limits, Packages, PinnedFile, Source
 from tiltyard.core.values import sha256
@@ -36,6 +39,16 @@ _NETWORK_FAILURES = (
     "error sending request",
     "cannot be reached",
 )
+# How pip, apt, npm and conda each say that the registry lacks a package or a version.
+_ABSENT = re.compile(
+    r"No matching distribution found for (\S+)"
+    r"|Unable to locate package (\S+)|Version '\S+' for '(\S+)' was not found|Package '(\S+)' has no installation"
+    r"|No matching version found for (\S+)\.$|'(\S+)' (?:is not in this registry|could not be found)"
+    r"|No candidates were found for ([^\n]+?)\.?$",
+    re.MULTILINE,
+)
+_ABSENT_FILE = re.compile(r"Failed to fetch \S*/(\S+) +404")
+REMINDER_SECONDS = 15
 LayerRecipe = Packages | Source | Build
 
 
@@ -74,12 +87,35 @@ class BuildJob:
     def title(self) -> str:
         return self.what[0].upper() + self.what[1:]
 
+    @contextlib.asynccontextmanager
+    async def reporting(self, progress: Progress) -> AsyncIterator[None]:
+        """Says that the job has begun, and then how long it has taken, since a first build can take minutes."""
+
+        async def remind() -> None:
+            for seconds in itertools.count(REMINDER_SECONDS, REMINDER_SECONDS):
+                await anyio.sleep(REMINDER_SECONDS)
+                progress(f"{STILL_GOING} {seconds:g} s: {textwrap.shorten(self.what, 50, placeholder=' ...')}")
+
+        progress(self.title)
+        try:
+            async with anyio.create_task_group() as group:
+                group.start_soon(remind)
+                yield
+                group.cancel_scope.cancel()
+        except ExceptionGroup as errors:
+            raise unwrapped(errors) from None
+
     def require(self, done: Completed) -> None:
         if done.ok:
             return
-        offline = self.downloading and any(sign in done.summary for sign in _NETWORK_FAILURES)
-        cure = "Check this machine's network and proxy settings." if offline else self.cure
-        raise (NotReady if offline else BadInput)(f"{self.what} failed, {done.summary}\n{cure}")
+        said = done.summary if self.downloading else ""
+        absent = _ABSENT_FILE.findall(said)
+        # pip finds no package when it cannot reach the registry, either.
+        if not absent and any(sign in said for sign in _NETWORK_FAILURES):
+            raise NotReady(f"{self.what} failed, {said}\nCheck this machine's network and proxy settings.")
+        names = ", ".join(dict.fromkeys(absent + ["".join(groups) for groups in _ABSENT.findall(said)]))
+        cause = f"The registry does not have {names}, which may have been withdrawn. " * bool(names)
+        raise BadInput(f"{self.what} failed, {done.summary}\n{cause}{self.cure}")
 
 
 def job(step: LayerRecipe) -> BuildJob:

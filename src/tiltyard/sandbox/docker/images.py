@@ -146,8 +146,10 @@ class Images:
                 return tag
             sources = {source.folder: await self._source(source) for source in build.sources}
             job = recipes.job(step)
-            self._progress(job.title)
-            async with start_keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as (_, prefix):
+            async with (
+                job.reporting(self._progress),
+                start_keeper(self._engine, BASE, sealed=False, lend_network=job.downloading) as (_, prefix),
+            ):
                 builder = Builder(self._engine, prefix)
                 steps = [
                     partial(builder.create, below, job, ENVIRONMENT | env, build.online),

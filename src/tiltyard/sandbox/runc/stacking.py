@@ -111,11 +111,11 @@ async def _run(
     step: LayerRecipe, progress: Progress, env: dict[str, str], seconds: float, python: list[str], host: SandboxHost
 ) -> None:
     job = recipes.job(step)
-    progress(job.title)
-    for path, file in job.files.items():
-        await host.write(path, file.content, mode=0o755 if file.executable else 0o644)
     online = isinstance(step, Build) and step.online
-    async with egress.granted(host, python) if online else egress.withheld() as way:
-        # The job's own proxies may hold the user's login.
-        done = await host.exec(["sh", "-ec", job.script], env=env | (way.env or job.env), timeout=seconds)
+    async with job.reporting(progress):
+        for path, file in job.files.items():
+            await host.write(path, file.content, mode=0o755 if file.executable else 0o644)
+        async with egress.granted(host, python) if online else egress.withheld() as way:
+            # The job's own proxies may hold the user's login.
+            done = await host.exec(["sh", "-ec", job.script], env=env | (way.env or job.env), timeout=seconds)
     replace(job, cure=way.hint or job.cure).require(done)
