@@ -116,11 +116,14 @@ def debian(wanted: Wanted, tree: Path) -> str:
     if not usable:
         sys.exit(f"Debian has no source of that version. It has: {', '.join(listed) or 'no such source package'}")
     version = wanted["version"] if wanted["version"] in usable else usable[-1]
-    call("apt-get", *apt, "-qq", "source", "--only-source", "--download-only", f"{name}={version}")
+    patched = revision or wanted["patches"] or wanted["history"]
+    only = ["--download-only"] if patched else ["--download-only", "--tar-only"]
+    call("apt-get", *apt, "-qq", "source", "--only-source", *only, f"{name}={version}")
     originals, additions = sorted(here.glob("*.orig.tar.*z*")), sorted(here.glob("*.debian.tar.*"))
-    if not originals or not additions:
+    if not originals or (patched and not additions):
         sys.exit("the package is not an original archive with a series of patches")
-    unpack(additions[0], here / "debian")
+    if additions:
+        unpack(additions[0], here / "debian")
     series = here / "debian/patches/series"
     known = re.findall(r"(?m)^[^#\s]\S*", series.read_text()) if series.exists() else []
     if absent := set(wanted["patches"]) - set(known):
