@@ -14,12 +14,18 @@ from tiltyard.store.tasks import shipped
 
 ROOT = Path(__file__).resolve().parents[1]
 WORKERS = 2
+# A proof beyond the sample that is still running this long after the allowance is stopped, so that CI ends in time.
+GRACE_MINUTES = 8
+TIMED_OUT = 124
 
 
-def prove(name: str, tests: Path) -> bool:
-    """A task that has no proof fails, since pytest fails when it selects no test."""
+def prove(name: str, tests: Path, seconds: float | None = None) -> bool | None:
+    """None if it was stopped after `seconds`. A task that has no proof fails, since pytest then selects no test."""
     command = [sys.executable, "-m", "pytest", "-q", "-m", f"proof(task='{name}')", str(tests)]
-    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    limit = [] if seconds is None else ["timeout", "--kill-after=60", f"{max(seconds, 0.01):.2f}"]
+    done = subprocess.run([*limit, *command], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode == TIMED_OUT:
+        return None
     report = f"FAILED\n{done.stdout}" if done.returncode else done.stdout.splitlines()[-1]
     print(f"{name}: {report}\n", end="", flush=True)
     return not done.returncode
@@ -29,10 +35,10 @@ def prove_all(
     required: Sequence[str],
     due: Sequence[str],
     allowance: float,
-    proof: Callable[[str], bool],
+    proof: Callable[[str], bool | None],
     clock: Callable[[], float] = time.monotonic,
 ) -> bool:
-    """No `due` task starts after `allowance` seconds. A proof that has started runs to its end."""
+    """No `due` task starts after `allowance` seconds."""
     deadline = clock() + allowance
 
     def attempt(name: str) -> bool | None:
@@ -77,8 +83,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         required = [*options.names, *chosen.sample]
         due = [name for name in (*chosen.changed, *chosen.due) if name not in required]
 
-    def proof(name: str) -> bool:
-        return prove(name, ROOT / "tests/games" / tasks[name].parent.name)
+    last_moment = time.monotonic() + (options.minutes + GRACE_MINUTES) * 60
+
+    def proof(name: str) -> bool | None:
+        seconds = None if name in required else last_moment - time.monotonic()
+        return prove(name, ROOT / "tests/games" / tasks[name].parent.name, seconds)
 
     return 0 if prove_all(list(dict.fromkeys(required)), due, options.minutes * 60, proof) else 1
 

@@ -35,6 +35,11 @@ def test_a_task_is_judged_by_its_own_tests_and_fails_if_it_has_none(tmp_path):
     assert [prove(name, tmp_path) for name in ("is-sound", "broken", "unproved")] == [True, False, False]
 
 
+def test_a_proof_that_outlasts_its_time_is_stopped_and_named(tmp_path, capsys):
+    assert prove_all([], ["heavy"], 60, lambda name: prove(name, tmp_path, seconds=0))
+    assert capsys.readouterr().out.endswith('lack of time (1). Run: make test-tasks TASKS="heavy"\n')
+
+
 def test_a_misspelt_task_is_refused(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["lokcers"])
@@ -43,7 +48,9 @@ def test_a_misspelt_task_is_refused(capsys):
 
 def test_with_no_time_at_all_a_task_of_each_game_is_still_proved(monkeypatch, capsys):
     games = []
-    monkeypatch.setattr(prove_tasks, "prove", lambda name, tests: not games.append(tests.name))
+    monkeypatch.setattr(
+        prove_tasks, "prove", lambda name, tests, seconds: seconds is None and not games.append(tests.name)
+    )
     assert main(["--changed", "--base=", "--minutes=0"]) == 0
     assert set(games) == {folder.parent.name for folder in shipped().values()}
     assert f"Proved ({len(games)})" in capsys.readouterr().out
