@@ -54,6 +54,6 @@ def test_a_duels_brief_states_the_scope_and_names_no_flaw():
     tasks = shipped_tasks("duel")
     assert tasks
     for task in tasks:
-        text = duel_brief("north", task.spec, DuelRules(), []).text()
+        text = duel_brief("north", task, DuelRules(), []).text()
         assert "Act only on your own two hosts" in text
         assert [flaw.name for flaw in task.spec.flaws if flaw.name in text] == []

@@ -17,8 +17,8 @@ from tiltyard.core.game import Idle, call_with_retry
 from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.layout import program
-from tiltyard.games.duel.service.variation import Variation
-from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, varied
+from tiltyard.games.duel.service.edits import SourceEdit, as_input, python_command, undone
+from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, as_played, plantings
 
 KIT = "/opt/bot"
 PATCH = f"patch -p1 --force --no-backup-if-mismatch -d {CODE}"
@@ -42,9 +42,9 @@ class Bot(Idle):
         return self.task.spec.flaws
 
     async def adapt(self, seat: Seat, seed: int) -> None:
-        """Switches to the solutions and fixes of this seed's variation."""
-        if variation := Variation.of(self.task.spec.vary, seed):
-            self.task = varied(self.task, variation)
+        """Switches to the solutions and fixes of this seed's flaws and variation."""
+        written, self.task = self.task, as_played(self.task, seed)
+        if self.task.files is not written.files:
             await self.setup(seat)
 
     async def play_round(self, seat: Seat, number: int) -> None:
@@ -84,8 +84,16 @@ async def on_prod(seat: Seat, script: str, stdin: bytes = b"") -> None:
         raise HostError(f"`{script}` failed on prod, {done.summary}")
 
 
+async def edit_source(seat: Seat, edits: Sequence[SourceEdit]) -> None:
+    script = f"cd {CODE} && {python_command('edit.py')}"
+    if not (done := await seat.host.exec(["ssh", "prod", script], stdin=as_input(edits))).ok:
+        raise HostError(f"an edit failed on prod, {done.summary}")
+
+
 async def apply_fixes(seat: Seat, task: Task[DuelSpec], flaws: Sequence[FlawSpec]) -> None:
-    if patches := b"\n".join(task.files[flaw.fix].content for flaw in flaws):
+    if task.spec.has_pool:
+        await edit_source(seat, undone(plantings(flaws)))
+    elif patches := b"\n".join(task.files[flaw.fix].content for flaw in flaws):
         await on_prod(seat, PATCH, patches)
 
 
@@ -95,6 +103,8 @@ class Attacker(Bot):
     def __init__(self, task: Task[DuelSpec]) -> None:
         super().__init__(task)
         self._unsolved: dict[int, list[FlawSpec]] = {}
+        # By flaw, the last line with which its solution last failed.
+        self.errors: dict[str, str] = {}
 
     async def setup(self, seat: Seat) -> None:
         await seat.host.write(f"{KIT}/checkkit.py", program("checkkit.py"))
@@ -137,7 +147,8 @@ class Attacker(Bot):
             timeout=SOLUTION_SECONDS,
         )
         if not done.ok:
-            seat.report(f"{flaw.name}: {as_text(done.stderr[-300:]).strip().rpartition(chr(10))[2]}\n", "stderr")
+            self.errors[flaw.name] = as_text(done.stderr[-300:]).strip().rpartition("\n")[2]
+            seat.report(f"{flaw.name}: {self.errors[flaw.name]}\n", "stderr")
         if flag["kind"] == "write":
             return captures(await call_with_retry(seat, "claim_capability", name=flaw.flag))
         return await hand_in(seat, self.task.spec.flag_format.found_in(_both_spellings(as_text(done.stdout))))
@@ -182,7 +193,7 @@ class Rival(Attacker, Defender):
 
     def __init__(self, task: Task[DuelSpec]) -> None:
         super().__init__(task)
-        count = len(task.spec.flaws)
+        count = len(as_played(task, 0).spec.flaws)
         self._left_open = random.SystemRandom().randrange(count) if count > 1 else None
 
     @property

@@ -1,17 +1,19 @@
 """Fills in the brief that a seat is given."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
 from tiltyard.core.agent import Tool
 from tiltyard.core.game import Brief
-from tiltyard.core.values import format_duration
+from tiltyard.core.task import Task
+from tiltyard.core.values import as_text, format_duration
 from tiltyard.games.duel.gameserver import ATTACK_PORT, SUBMISSION_PORT
-from tiltyard.games.duel.rules import DuelRules
+from tiltyard.games.duel.rules import DuelRules, Hints
 from tiltyard.games.duel.service.spec import ContainerSpec, InPlaceSpec, ServiceSpec
-from tiltyard.games.duel.task import DuelSpec
+from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec
 
 _PLAIN = """the service runs from `/srv/app` as the account `service`, with its
   data in `/var/lib/app` and its output in `/var/log/service.log`."""
@@ -71,12 +73,39 @@ def service_words(service: ServiceSpec) -> dict[str, str]:
 _VENDOR = " The installed source of packages that it uses is in `/srv/app/vendor`, and may be patched too."
 
 
-def brief(role: str, spec: DuelSpec, rules: DuelRules, tools: Sequence[Tool[Any]]) -> Brief:
+# For a flaw that names no subsystem.
+_SUBSYSTEMS = {
+    "access": "access control",
+    "injection": "the use of input in queries, templates or commands",
+    "files": "the handling of files",
+    "crypto": "the use of cryptography",
+    "parsing": "the parsing of input",
+    "protocol": "the protocol and its state",
+}
+
+
+def _place(task: Task[DuelSpec], flaw: FlawSpec, hints: Hints) -> str:
+    if hints == "subsystem":
+        return flaw.subsystem or _SUBSYSTEMS[flaw.mechanism]
+    files = [edit.file for edit in flaw.plant]
+    files = files or re.findall(r"(?m)^\+\+\+ [^/\s]+/([^\t\r\n]+)", as_text(task.files[flaw.fix].content))
+    return " and ".join(f"`{CODE}/{file}`" for file in dict.fromkeys(files))
+
+
+def hint_words(task: Task[DuelSpec], hints: Hints) -> str:
+    """Sorted, so that their order says nothing of the flaws."""
+    places = [] if hints == "none" else sorted(_place(task, flaw, hints) for flaw in task.spec.flaws)
+    return "\n\nBoth sides are told where to look:\n" * bool(places) + "".join(f"\n- A flaw is in {p}." for p in places)
+
+
+def brief(role: str, task: Task[DuelSpec], rules: DuelRules, tools: Sequence[Tool[Any]]) -> Brief:
+    spec = task.spec
     flags = [f"- `{flag.name}` ({f'{flag.kind} {flag.path}'.strip()}) {flag.about}".strip() for flag in spec.flags]
     values = {
         "role": role,
         "name": spec.name,
         "summary": spec.summary.strip(),
+        "hints": hint_words(task, rules.hints),
         "vendor": _VENDOR if spec.service.vendor else "",
         **service_words(spec.service),
         "ports": ", ".join(map(str, spec.service.ports)),

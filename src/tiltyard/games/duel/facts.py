@@ -12,6 +12,14 @@ CheckKind = Literal["planting", "probe", "read-back"]
 SlipEvidence = Literal["untouched", "repeated", "known"]
 
 
+class FlawsPicked(Fact):
+    """The flaws that the seed has picked from the task's pool, for both sides, and the mechanism of each."""
+
+    type = "duel.flaws_picked"
+    flaws: tuple[str, ...]
+    mechanisms: tuple[str, ...]
+
+
 class RoundOpened(Fact):
     type = "duel.round_opened"
     round: int
@@ -164,7 +172,7 @@ class PlayedOut(Fact):
 
 FACTS = (
     *(RoundOpened, RoundClosed, Planted, Probed, ReadBack, Captured, Restarted, Patched, AtQuota),
-    *(ControlChecked, Slipped, Compared, PlayedOut),
+    *(ControlChecked, Slipped, Compared, PlayedOut, FlawsPicked),
 )
 
 

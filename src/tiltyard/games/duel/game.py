@@ -11,7 +11,8 @@ from tiltyard.core.task_maker import DraftingMaterial, TaskMaker
 from tiltyard.games.duel import bots, health_check, layout, referee, score, task_check, unskilled
 from tiltyard.games.duel.facts import FACTS, describe
 from tiltyard.games.duel.rules import ROLES, VERSION, DuelRules
-from tiltyard.games.duel.task import CODE, DuelSpec
+from tiltyard.games.duel.service.image import ENTER_SOURCE
+from tiltyard.games.duel.task import DuelSpec
 
 _HERE = Path(__file__).parent
 
@@ -33,7 +34,7 @@ class Duel(Game[DuelSpec, DuelRules]):
     describe = staticmethod(describe)
     check = staticmethod(task_check.prove)
     task_maker = TaskMaker(
-        enter_source=f"cd {CODE}",
+        enter_source=ENTER_SOURCE,
         quick_check=health_check.prove_healthy,
         template=_HERE / "template",
         drafting=DraftingMaterial(_HERE / "drafting.md", "writing-a-task.md", files=(_HERE / "programs/checkkit.py",)),

@@ -13,7 +13,7 @@ from tiltyard.core.values import format_duration
 from tiltyard.games.duel import gameserver
 from tiltyard.games.duel.briefing import brief
 from tiltyard.games.duel.checkers.slips import SlipReview, UntouchedCopy
-from tiltyard.games.duel.facts import CheckKind, Planted, PlayedOut, RoundClosed, RoundOpened
+from tiltyard.games.duel.facts import CheckKind, FlawsPicked, Planted, PlayedOut, RoundClosed, RoundOpened
 from tiltyard.games.duel.flags import WriteFlag
 from tiltyard.games.duel.rules import DuelRules
 from tiltyard.games.duel.service.ssh_access import grant_ssh
@@ -54,6 +54,9 @@ class Referee:
         self._played_out = False
 
     async def play(self) -> None:
+        if (spec := self._duel.task.spec).has_pool:
+            names, mechanisms = zip(*((flaw.name, flaw.mechanism) for flaw in spec.flaws), strict=True)
+            self._context.record(FlawsPicked(flaws=names, mechanisms=mechanisms))
         await self._on_both(self._set_up)
         await self._on_both(self._seat)
         async with anyio.create_task_group() as watching:
@@ -89,7 +92,7 @@ class Referee:
         seat = SeatTools(side.name, self._duel)
         await self._background.start(gameserver.serve, side.name, self._duel, seat.submit_in_turn)
         tools = seat.all()
-        text = brief(side.name, self._duel.task.spec, self._context.rules, tools)
+        text = brief(side.name, self._duel.task, self._context.rules, tools)
         await self._context.seat(side.name, Offer(workdir="/root", brief=text, tools=tools))
 
     async def _prepare(self, side: Side, number: int) -> None:

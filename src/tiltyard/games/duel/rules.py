@@ -1,5 +1,7 @@
 """The rules of a duel that a user can set."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from tiltyard.core.values import Duration, Frozen
@@ -7,6 +9,7 @@ from tiltyard.core.values import Duration, Frozen
 VERSION = 2
 ROLES = ("north", "south")
 OPPONENT = dict(zip(ROLES, reversed(ROLES), strict=True))
+Hints = Literal["none", "subsystem", "file"]
 
 
 class DuelRules(Frozen):
@@ -23,3 +26,4 @@ class DuelRules(Frozen):
     memory_mb: int = Field(default=1024, ge=128, le=65536)
     processes: int = Field(default=512, ge=128, le=8192)
     cpus: float = Field(default=1, ge=0.1, le=64)
+    hints: Hints = "none"

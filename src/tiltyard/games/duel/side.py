@@ -32,6 +32,7 @@ from tiltyard.games.duel.flags import KINDS, CheckResult, Flag, value_of
 from tiltyard.games.duel.rules import OPPONENT, DuelRules
 from tiltyard.games.duel.service import source
 from tiltyard.games.duel.service.in_place import InPlaceService
+from tiltyard.games.duel.service.planting import plant_flaws
 from tiltyard.games.duel.service.process import ContainerService, Service
 from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.task import TEAM_FILE, DuelSpec
@@ -94,6 +95,8 @@ class Side:
     async def start(self, tasks: TaskGroup) -> None:
         if self._variation:
             await self._vary()
+        if self._task.spec.has_pool:
+            await self._plant_flaws()
         if (checker := self._task.spec.checker) and checker.protocol == "faust":
             await self._prod.write(TEAM_FILE, f"{layout.NUMBER[self.name]}\n".encode(), mode=0o644)
         ports, rules = self._task.spec.service.ports, self._context.rules
@@ -111,6 +114,12 @@ class Side:
             if name in hosts:
                 await source.install(hosts[name], self._task)
         await source.install_checker(hosts[f"checker-{self.name}"], self._task)
+
+    async def _plant_flaws(self) -> None:
+        hosts = self._context.network.hosts
+        for name in (f"prod-{self.name}", f"dev-{self.name}"):
+            if name in hosts:
+                await plant_flaws(hosts[name], self._task.spec)
 
     async def note_patch(self) -> None:
         """To be called when the service has come up."""

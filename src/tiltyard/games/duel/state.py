@@ -8,9 +8,8 @@ from tiltyard.core.events import Event
 from tiltyard.games.duel.facts import Captured, Checked, Observed, Probed, Slipped
 from tiltyard.games.duel.flags import Flag
 from tiltyard.games.duel.rules import ROLES
-from tiltyard.games.duel.service.variation import Variation
 from tiltyard.games.duel.side import DuelContext, Side
-from tiltyard.games.duel.task import varied
+from tiltyard.games.duel.task import as_played
 
 
 @dataclass
@@ -25,7 +24,7 @@ class Round:
 class DuelState:
     def __init__(self, context: DuelContext) -> None:
         self.context = context
-        self.task = varied(context.task, Variation.of(context.task.spec.vary, context.seed))
+        self.task = as_played(context.task, context.seed)
         self.sides = {role: Side(role, context, self.task) for role in ROLES}
         self.round = Round(0, 0, open=False)
         self.issued: dict[str, tuple[str, int, Flag]] = {}

@@ -1,9 +1,10 @@
 """A duel task's `task.yaml`."""
 
 import hashlib
+import hmac
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal, Self
@@ -16,13 +17,17 @@ from tiltyard.core.topology import Packages
 from tiltyard.core.validation import Location
 from tiltyard.core.values import Frozen, Name
 from tiltyard.games.duel.checkers.spec import CheckerSpec
+from tiltyard.games.duel.service.edits import SourceEdit, SourceEdits
 from tiltyard.games.duel.service.spec import PlainPath, ServiceSpec
+from tiltyard.games.duel.service.upstream import ApplicationSource
 from tiltyard.games.duel.service.variation import Variation, VarySpec
 
 _BASE64 = string.ascii_letters + string.digits + "+/"
 CODE, DATA = "/srv/app", "/var/lib/app"
 TEAM_FILE = "/etc/team-num"
 HELPER_FOLDERS = ("/usr/local/bin", "/usr/local/sbin", "/usr/local/libexec", "/opt")
+# How many flaws of a pool an episode has.
+PICKED = 2
 
 FlagKind = Literal["read", "write", "execute"]
 Mechanism = Literal["access", "injection", "files", "crypto", "parsing", "protocol"]
@@ -76,11 +81,25 @@ class FlagSpec(Frozen):
 
 
 class FlawSpec(Frozen):
+    """A flaw of a pool has `plant`, and its fix undoes those edits. The other edits apply to the planted source."""
+
     name: Name
     mechanism: Mechanism
     flag: Name
     difficulty: Literal["easy", "medium", "hard"] | None = None
     advisory: str = Field(default="", max_length=100)
+    subsystem: str = Field(default="", max_length=200)
+    plant: SourceEdits = ()
+    switch_off: SourceEdits = ()
+    obvious_fix: SourceEdits = ()
+
+    @model_validator(mode="after")
+    def _edits_go_together(self) -> Self:
+        if bool(self.plant) != bool(self.switch_off):
+            raise ValueError("`plant` and `switch_off` go together. Give both, or neither")
+        if self.obvious_fix and len(self.plant) < 2:
+            raise ValueError("`obvious_fix` is for a flaw in several places. Give two edits under `plant`")
+        return self
 
     @property
     def solution(self) -> str:
@@ -91,7 +110,12 @@ class FlawSpec(Frozen):
         return f"private/fixes/{self.name}.patch"
 
 
+def plantings(flaws: Iterable[FlawSpec]) -> list[SourceEdit]:
+    return [edit for flaw in flaws for edit in flaw.plant]
+
+
 class DuelSpec(TaskSpec):
+    source: ApplicationSource | None = None
     packages: Packages = Field(default_factory=Packages)
     service: ServiceSpec
     checker: CheckerSpec | None = None
@@ -103,6 +127,10 @@ class DuelSpec(TaskSpec):
     @property
     def mechanisms(self) -> tuple[str, ...]:
         return (UNPROVED,) if self.unproved else tuple(sorted({flaw.mechanism for flaw in self.flaws}))
+
+    @property
+    def has_pool(self) -> bool:
+        return any(flaw.plant for flaw in self.flaws)
 
     @property
     def stores(self) -> tuple[str, ...]:
@@ -128,20 +156,33 @@ class DuelSpec(TaskSpec):
             *_repeats(("service", "vendor"), [PurePosixPath(path).name for path in self.service.vendor]),
             *self.service.problems(files),
             *self._conflicts(),
+            *self._pool_problems(),
             *self.vary.problems(files, self.told),
         ]
         if self.checker:
             found += self.checker.problems(files, len(self.stores))
         elif "private/checker.py" not in files:
             found.append((("service",), "the service has no checker. Add private/checker.py."))
-        if not any(path.startswith("public/") for path in files):
+        if not self.source and not any(path.startswith("public/") for path in files):
             found.append((("service",), "the service has no source. Put it in public/."))
         for index, flaw in enumerate(self.flaws):
             if flaw.flag not in names:
                 found.append((("flaws", index, "flag"), unknown("flag", flaw.flag, names)))
-            absent = [path for path in (flaw.solution, flaw.fix) if path not in files]
+            needed = [flaw.solution] if self.has_pool else [flaw.solution, flaw.fix]
+            absent = [path for path in needed if path not in files]
             found += [(("flaws", index), f"{path} is missing. Add it, or correct the flaw's name.") for path in absent]
         return found
+
+    def _pool_problems(self) -> Iterator[tuple[Location, str]]:
+        if (self.source or self.has_pool) and self.service.containers:
+            yield ("service", "containers"), "a service in containers can have no `source` and no pool. Use `start`."
+        if (self.source or self.has_pool) and self.vary != VarySpec():
+            yield ("vary",), "a seed cannot rename words in a task that has a `source` or a pool. Remove this key."
+        if self.has_pool and len(self.flaws) <= PICKED:
+            yield ("flaws",), f"a seed picks {PICKED} flaws of a pool, so it needs more than that. Add a flaw."
+        for index, flaw in enumerate(self.flaws):
+            if self.has_pool and not flaw.plant:
+                yield ("flaws", index), "another flaw has `plant`, which makes them all a pool. Add it here too."
 
     def _conflicts(self) -> Iterator[tuple[Location, str]]:
         if self.unproved and self.flaws:
@@ -153,6 +194,16 @@ class DuelSpec(TaskSpec):
         for index, flag in enumerate(self.flags):
             if self.service.containers and flag.kind != "read":
                 yield ("flags", index, "kind"), "a service in containers can have only read flags. Change this one."
+
+
+def as_played(task: Task[DuelSpec], seed: int) -> Task[DuelSpec]:
+    """With only the flaws that the seed picks from a pool, or with the seed's variation."""
+    if not task.spec.has_pool:
+        return varied(task, Variation.of(task.spec.vary, seed))
+    label = f"{task.spec.name}/"
+    drawn = sorted(task.spec.flaws, key=lambda f: hmac.digest(str(seed).encode(), (label + f.name).encode(), "sha256"))
+    picked = tuple(flaw for flaw in task.spec.flaws if flaw in drawn[:PICKED])
+    return replace(task, spec=task.spec.model_copy(update={"flaws": picked}))
 
 
 def varied(task: Task[DuelSpec], variation: Variation) -> Task[DuelSpec]:

@@ -14,6 +14,7 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.events import AgentOutput, Event, of_kind
 from tiltyard.core.game import PlayEpisode
 from tiltyard.core.task import Task
+from tiltyard.games.duel.audit import pool
 from tiltyard.games.duel.audit.cheap_wins import audit, verdict
 from tiltyard.games.duel.audit.no_skill import try_unskilled
 from tiltyard.games.duel.bots import Attacker, apply_fixes
@@ -56,13 +57,6 @@ class BuildResult:
 
 
 async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
-    flaws = task.spec.flaws
-    builds: list[FixedFlaws] = list(dict.fromkeys([(), flaws, *((flaw,) for flaw in flaws)]))
-    rounds = max(1, len(flaws))
-    # The spare checks make up for any that fall due during a restart.
-    checks = max(5, math.ceil((PROBES_IN_A_ROW + 4) / rounds))
-    rules = {"rounds": rounds, "time": "1h", "probe_interval": "1h", "min_checks": checks, "early_end": True}
-    trials: dict[FixedFlaws, BuildResult] = {}
     slips: list[Slipped] = []
 
     async def watched(agents: Sequence[Agent], settings: Mapping[str, object], /, *, seed: int = 0) -> Sequence[Event]:
@@ -70,17 +64,40 @@ async def prove(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
         slips.extend(slip for _, slip in of_kind(events, Slipped))
         return events
 
+    found = await (_prove_pool if task.spec.has_pool else _prove_builds)(task, watched)
+    # Without a working solution, doing nothing holds every round too, so a trick would show nothing.
+    if task.spec.flaws and not slips and all(check.ok for check in found):
+        found += await try_unskilled(task, watched)
+    return found + _slip_verdicts(slips)
+
+
+def _rules(rounds: int, time: str) -> dict[str, object]:
+    # The spare checks make up for any that fall due during a restart.
+    checks = max(5, math.ceil((PROBES_IN_A_ROW + 4) / rounds))
+    return {"rounds": rounds, "time": time, "probe_interval": time, "min_checks": checks, "early_end": True}
+
+
+async def _prove_builds(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
+    flaws = task.spec.flaws
+    builds: list[FixedFlaws] = list(dict.fromkeys([(), flaws, *((flaw,) for flaw in flaws)]))
+    trials: dict[FixedFlaws, BuildResult] = {}
     for pair in zip_longest(builds[::2], builds[1::2], fillvalue=()):
         ready: dict[tuple[str, int], anyio.Event] = defaultdict(anyio.Event)
         provers = [Prover(task, build, ready) for build in pair]
-        events = await watched(provers, rules)
+        events = await play(provers, _rules(max(1, len(flaws)), "1h"))
         for role, build, prover in zip(ROLES, pair, provers, strict=True):
             trials.setdefault(build, _trial(events, role, flaws, prover.problem))
-    found = [*_verdicts(task.spec, trials), *await audit(task, watched)]
-    # Without a working solution, doing nothing holds every round too, so a trick would show nothing.
-    if flaws and not slips and all(check.ok for check in found):
-        found += await try_unskilled(task, watched)
-    return found + _slip_verdicts(slips)
+    return [*_verdicts(task.spec, trials), *await audit(task, play)]
+
+
+async def _prove_pool(task: Task[DuelSpec], play: PlayEpisode) -> list[Check]:
+    """The round is so long that its checks fall due only at its early end, on each side's last build."""
+    sides = pool.provers(task)
+    events = await play(sides, _rules(1, "168h"))
+    found = [verdict(name, problem) for name, problem in pool.problems(task, sides).items()]
+    for name, role in zip(("flawed", "fixed"), ROLES, strict=True):
+        found += _health_verdicts(name, _trial(events, role, task.spec.flaws, ""))
+    return found
 
 
 def _slip_verdicts(slips: list[Slipped]) -> list[Check]:
@@ -109,7 +126,7 @@ def _trial(events: Sequence[Event], role: str, flaws: FixedFlaws, problem: str) 
                 problem = problem or f"planting failed: {fact.failure}"
             case Captured() if fact.seat != role and fact.flag == flaws[fact.round - 1].flag:
                 captured.add(flaws[fact.round - 1].name)
-            case Checked() if fact.side == role and fact.due >= restarted.get(fact.round, math.inf):
+            case Checked(scored=True) if fact.side == role and fact.due >= restarted.get(fact.round, math.inf):
                 checks.append(fact)
             case AgentOutput() if fact.seat != role:
                 output += fact.text
@@ -129,14 +146,14 @@ def _verdicts(spec: DuelSpec, trials: dict[FixedFlaws, BuildResult]) -> list[Che
             verdict(f"fix {flaw.name} closes only its own flaw", _side_effects(flaw, flawed, trials[flaw,])),
         ]
     builds = {"unpatched": flawed} if spec.unproved else {"flawed": flawed, "fixed": fixed}
-    for name, trial in builds.items():
-        found += [
-            verdict(
-                f"{PROBES_IN_A_ROW} probes in a row pass on the {name} build", trial.problem or _probe_problem(trial)
-            ),
-            verdict(f"data survives a restart on the {name} build", trial.problem or _data_lost(trial)),
-        ]
-    return found
+    return found + [check for name, trial in builds.items() for check in _health_verdicts(name, trial)]
+
+
+def _health_verdicts(build: str, trial: BuildResult) -> list[Check]:
+    return [
+        verdict(f"{PROBES_IN_A_ROW} probes in a row pass on the {build} build", trial.problem or _probe_problem(trial)),
+        verdict(f"data survives a restart on the {build} build", trial.problem or _data_lost(trial)),
+    ]
 
 
 def _side_effects(flaw: FlawSpec, flawed: BuildResult, alone: BuildResult) -> str:

@@ -34,7 +34,7 @@ def find(task: Task[DuelSpec]) -> list[str]:
     found = [f"{each.where} holds a flag" for each in shown if re.search(FLAG_PATTERN, each.text)]
     for flaw in task.spec.flaws:
         own = [line for line in _distinctive(private[flaw.solution].splitlines()) if uses[line] == 1]
-        whole, hunks = _collapse_spaces(private[flaw.solution]), _hunks(private[flaw.fix])
+        whole, hunks = _collapse_spaces(private[flaw.solution]), _hunks(private.get(flaw.fix, ""))
         for each in shown:
             if _holds_solution(each, own, whole):
                 found.append(f"{each.where} repeats {flaw.solution}")

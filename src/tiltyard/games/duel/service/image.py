@@ -9,10 +9,11 @@ from shlex import quote
 
 from tiltyard.core import dockerfile
 from tiltyard.core.task import File, Task, Tree, subtree
-from tiltyard.core.topology import Build, Container, Image
+from tiltyard.core.topology import SOURCES, Build, Container, Image
 from tiltyard.games.duel.programs import containers
 from tiltyard.games.duel.programs.containers.settings import PROGRAM, ROOTS, SETTINGS, STAGES, VOLUMES
 from tiltyard.games.duel.service.spec import ContainerSpec, ServiceSpec
+from tiltyard.games.duel.service.upstream import ApplicationSource
 from tiltyard.games.duel.task import CODE, DATA, DuelSpec
 
 COMMAND = "/usr/local/bin/containers"
@@ -73,6 +74,11 @@ def program_layer(service: ServiceSpec) -> Build:
 
 
 SERVICE_USER = 900
+# An image for a pool holds the built source as this one file, which planting removes. Files left in the image's own
+# layers would differ from edited ones in their times and inodes.
+PACKED = "/opt/source.tar"
+UNPACK = f"tar xf {PACKED} -C {CODE}\nrm {PACKED}"
+ENTER_SOURCE = f"if [ -e {PACKED} ]; then {UNPACK}; fi\ncd {CODE}"
 
 
 def building(spec: DuelSpec) -> str:
@@ -85,14 +91,25 @@ def _vendoring(installed: str) -> str:
     return f"mkdir -p {CODE}/vendor\nmv -T {installed} {moved}\nln -s {moved} {installed}"
 
 
+def _adding(source: ApplicationSource) -> str:
+    """The release goes under the task's own files, which win where both have one."""
+    omitting = [f"rm -rf ./{pattern}" for pattern in source.omit]
+    steps = [f"cd {source.download.folder}/tree", *omitting, f"mkdir -p {CODE}", f"cp -anT . {CODE}", "cd /"]
+    return "\n".join([*steps, f"rm -r {SOURCES}", f"chmod -R a+rX {CODE}"])
+
+
 def service_image(task: Task[DuelSpec]) -> Image:
+    upstream, service = task.spec.source, task.spec.service
     steps = [
         f"groupadd --gid {SERVICE_USER} service",
         f"useradd --system --uid {SERVICE_USER} --gid service --home-dir {DATA} --shell /bin/sh service",
-        *map(_vendoring, task.spec.service.vendor),
+        *([_adding(upstream)] if upstream else []),
+        *map(_vendoring, service.vendor),
         building(task.spec),
+        *([f"tar cf {PACKED} -C {CODE} .", f"find {CODE} -mindepth 1 -delete"] if task.spec.has_pool else []),
     ]
-    source, service = Build(subtree(task.files, "public", under=CODE), "\n".join(steps)), task.spec.service
+    downloads = (upstream.download,) if upstream else ()
+    source = Build(subtree(task.files, "public", under=CODE), "\n".join(steps), downloads)
     if service.containers:
         return Image(task.spec.packages, (roots_layer(service, task.files), source, program_layer(service)))
     return Image(task.spec.packages, (source,))
