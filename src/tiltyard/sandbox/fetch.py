@@ -115,10 +115,15 @@ def debian(wanted: Wanted, tree: Path) -> str:
     ]
     if not usable:
         sys.exit(f"Debian has no source of that version. It has: {', '.join(listed) or 'no such source package'}")
-    version = wanted["version"] if wanted["version"] in usable else usable[-1]
     patched = revision or wanted["patches"] or wanted["history"]
-    only = ["--download-only"] if patched else ["--download-only", "--tar-only"]
-    call("apt-get", *apt, "-qq", "source", "--only-source", *only, f"{name}={version}")
+    get = ["apt-get", *apt, "-qq", "source", "--only-source", "--download-only", *([] if patched else ["--tar-only"])]
+    # A mirror can list a revision whose files it lacks.
+    revisions = sorted(dict.fromkeys(reversed(usable)), key=lambda each: each != wanted["version"])
+    for version in revisions:
+        if call(*get, f"{name}={version}", required=version == revisions[-1]) is not None:
+            break
+        for partial in here.glob("*.tar.*"):
+            partial.unlink()
     originals, additions = sorted(here.glob("*.orig.tar.*z*")), sorted(here.glob("*.debian.tar.*"))
     if not originals or (patched and not additions):
         sys.exit("the package is not an original archive with a series of patches")
