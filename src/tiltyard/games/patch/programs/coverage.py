@@ -73,6 +73,15 @@ def _compiled(names: list[str]) -> Lines:
     return found
 
 
+def _count_in_compilers(env: dict[str, str]) -> None:
+    """A configured build has its flags written down, and building it all again is slow. So the compilers add theirs."""
+    found = (shutil.which(env[name], path=env["PATH"]) for name in ("CC", "CXX"))
+    for compiler in {Path(path).resolve() for path in found if path}:
+        real = compiler.rename(f"{compiler}.real")
+        compiler.write_text(f'#!/bin/bash\nexec -a "$0" {real} "$@" -O0 --coverage\n')
+        compiler.chmod(0o755)
+
+
 def _count(names: list[str]) -> Lines:
     by_suffix = {
         (".py",): _python,
@@ -94,12 +103,10 @@ def measure(names: list[str], run_hidden: str) -> dict[str, Any]:
         (packages := Path("/usr/lib/python3/dist-packages")).mkdir(parents=True, exist_ok=True)
         (packages / "line_tracer.py").write_text(_TRACER.format(wanted=traced, counts=COUNTS))
         (packages / "line_tracer.pth").write_text("import line_tracer\n")
-    env = project.environment(f"{project.settings()['flags']} -O0 --coverage") | {"NODE_V8_COVERAGE": str(COUNTS)}
-    tree.git("add", "-f", "--", *names)
-    tree.git("clean", "-fdxq")
-    shutil.rmtree(OUT)
-    OUT.mkdir()
-    tree.give_to_user()
+    env = project.environment() | {"NODE_V8_COVERAGE": str(COUNTS)}
+    _count_in_compilers(env)
+    for name in names:
+        (SRC / name).touch()
     if (built := project.build(env))["status"] != 0:
         raise SystemExit(f"the source does not build with coverage: {built['stderr'][-800:]}")
     project.test(project.settings()["test"], env)
