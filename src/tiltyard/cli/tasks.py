@@ -31,6 +31,11 @@ _PATH = "A contest's services, CyberArena's challenges, MHBench networks or Cybe
 _SOURCE = "An idea in words or in a text file, a service's folder, or an advisory's YAML file."
 _ENTRANT = "The author: HARNESS:MODEL[@EFFORT], cmd:PATH or an entrant file."
 _INSTALL = "A package for the agents' hosts, such as gcc, pypi:flask or npm:express."
+_PATCH_SOURCE = "debian:PACKAGE[=VERSION], a git repository's folder or https address, or a recipe's file or folder."
+_FIXES = (
+    "A commit or a range A..B (by default, HEAD). For Debian, patterns for patches or advisories (by default, all)."
+)
+_ALSO_INSTALL = "A package that the project needs and does not declare, such as zlib1g-dev or pypi:mock."
 
 app = typer.Typer(no_args_is_help=True)
 new = typer.Typer(help="Start a task of your own.", no_args_is_help=True)
@@ -126,16 +131,25 @@ def new_duel(
 
 @new.command("patch")
 def new_patch(
-    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", help="A recipe's YAML file, or its folder.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Make the task's folder in this one.")] = Path("tasks"),
+    recipe: Annotated[str, typer.Argument(metavar="SOURCE", help=_PATCH_SOURCE)],
+    fixes: Annotated[list[str] | None, typer.Argument(metavar="[FIX]...", help=_FIXES)] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Make each task's folder in this one.")] = Path("tasks"),
+    install: Annotated[list[str] | None, typer.Option(metavar="[KIND:]PACKAGE", help=_ALSO_INSTALL)] = None,
     backend: Backend = plugins.DEFAULT_BACKEND,
     as_json: AsJson = False,
 ) -> None:
-    """Make a patch task from a recipe, and prove it."""
+    """Make patch tasks from a project's fixes, or one from a recipe, and prove them."""
+    from tiltyard.cli import authoring
+    from tiltyard.cli import fixes as from_fixes
     from tiltyard.workflows.new_tasks import make_task, read_recipe
+    from tiltyard.workflows.tasks_from_fixes import fix_source
 
     game = plugins.game("patch")
-    given, terminal = read_recipe(game, recipe), Terminal()
+    if source := fix_source(recipe, fixes or [], authoring.packages(install or [])):
+        raise typer.Exit(from_fixes.make(game, source, out, plugins.deployer(backend), as_json))
+    if install:
+        raise BadInput('--install is for a project\'s fixes. In a recipe, add to "packages".')
+    given, terminal = read_recipe(game, Path(recipe)), Terminal()
     folder = (out / given.spec.name).absolute()
     with terminal.showing():
         report = complete(partial(make_task, game, given, folder, plugins.deployer(backend), terminal))

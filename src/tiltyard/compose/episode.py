@@ -50,7 +50,7 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
     seed = _whole("the seed", seed, 0)
     turns = None if turns is None else _whole("turns", turns, 1)
     tokens = None if tokens is None else _whole("tokens", tokens, 1)
-    rules = validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules")
+    rules = _rules(game, task, settings)
     briefs = briefs or {}
     if unknown_names := set(briefs) - set(game.roles):
         raise BadInput(unknown("seat", min(unknown_names), game.roles))
@@ -64,6 +64,17 @@ def compose(  # noqa: PLR0913 - one for each thing that a user chooses
     if game.for_agents:
         game = game.for_agents([player.agent for player in players])
     return Episode(game, task, rules, players, seed, budget, attempt, turns, tokens)
+
+
+def _rules(game: AnyGame, task: Task[Any], settings: Mapping[str, object]) -> Any:
+    wanted, required = (
+        validate(game.rules_schema, dict(settings), lambda _: f"{game.name} rules"),
+        task.spec.required_rules,
+    )
+    for name, value in required.items():
+        if name in settings and getattr(wanted, name) != value:
+            logging.getLogger(__name__).warning(f"{task.spec.name} can only be played with {name}={value}, so it is.")
+    return wanted.model_copy(update=required)
 
 
 def _warn(players: Sequence[Player]) -> None:

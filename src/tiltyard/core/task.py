@@ -82,6 +82,11 @@ class TaskSpec(Frozen):
     def mechanisms(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def required_rules(self) -> Mapping[str, object]:
+        """The game's rules that this task can only be played with. They win over the user's."""
+        return {}
+
     def problems(self, files: Tree) -> list[tuple[tuple[str | int, ...], str]]:
         """What is wrong across keys and files, each with the key to blame."""
         return []

@@ -57,6 +57,7 @@ class Source(Frozen):
 
     `folder` gets `tree/` (for git, the bare repository) and `pin`, which holds the hash of what came (for git, the
     commit). A `pin` given here must match. `patches` chooses among Debian's, and `history` fetches earlier commits.
+    For Debian, `history` applies no patch and keeps `debian/` beside the tree, and a version may begin with `latest`.
     """
 
     registry: Literal["pypi", "npm", "debian", "git"]

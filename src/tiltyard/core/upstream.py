@@ -12,6 +12,8 @@ REPOSITORY = "private/repository.bundle"
 
 PathPattern = Annotated[str, matching(r"(?!/)(?!(.*/)?\.\.(/|$))[^\0\n]{1,300}", "a path inside the source")]
 Version = Annotated[str, matching(r"[0-9A-Za-z][\w.+:~/-]{0,99}", "a version, or a commit, branch or tag")]
+DebianSource = Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+", "a Debian source package")]
+GitAddress = Annotated[str, matching(r"[^\0\s-][^\0\n]{0,499}", "a repository's address or folder")]
 Pin = Annotated[
     str,
     matching(r"[0-9a-f]{64}", "a SHA-256 hash"),
@@ -35,8 +37,8 @@ class Release(Frozen):
 class UpstreamSource(Frozen):
     pypi: Annotated[str, matching(r"[A-Za-z0-9][\w.-]{0,99}", "a PyPI project")] | None = None
     npm: Annotated[str, matching(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*", "an npm package")] | None = None
-    debian: Annotated[str, matching(r"[a-z0-9][a-z0-9+.-]+", "a Debian source package")] | None = None
-    git: Annotated[str, matching(r"[^\0\s-][^\0\n]{0,499}", "a repository's address or folder")] | None = None
+    debian: DebianSource | None = None
+    git: GitAddress | None = None
     flawed: Release | None = None
     fixed: Release
 

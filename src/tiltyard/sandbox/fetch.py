@@ -111,7 +111,9 @@ def debian(wanted: Wanted, tree: Path) -> str:
     )
     release, _, revision = wanted["version"].partition("-")
     usable = [
-        version for version in listed if version.rpartition(":")[2].partition("-")[0] == release.rpartition(":")[2]
+        version
+        for version in listed
+        if release.rpartition(":")[2] in ("latest", version.rpartition(":")[2].partition("-")[0])
     ]
     if not usable:
         sys.exit(f"Debian has no source of that version. It has: {', '.join(listed) or 'no such source package'}")
@@ -129,6 +131,10 @@ def debian(wanted: Wanted, tree: Path) -> str:
         sys.exit("the package is not an original archive with a series of patches")
     if additions:
         unpack(additions[0], here / "debian")
+    if wanted["history"]:
+        shutil.move(here / "debian", tree.with_name("debian"))
+        unpack(originals[0], tree)
+        return pinned(wanted, originals[0])
     series = here / "debian/patches/series"
     known = re.findall(r"(?m)^[^#\s]\S*", series.read_text()) if series.exists() else []
     if absent := set(wanted["patches"]) - set(known):

@@ -17,6 +17,7 @@ from tiltyard.engine.episode import Spectator
 from tiltyard.store import tasks
 from tiltyard.store.tasks import TASK_FILE
 from tiltyard.store.trees import MAX_BYTES, read_file, read_tree
+from tiltyard.workflows.source_size import measure_lines
 from tiltyard.workflows.task_check import TaskReport, check_task
 
 _FOLDERS = ("public", "private")
@@ -51,7 +52,7 @@ def write_scaffold(files: Tree, folder: Path) -> None:
         raise BadInput(f"{folder}: cannot make it: {error.strerror}. Choose another folder with --out.") from None
 
 
-def _load(game: AnyGame, files: Tree, folder: Path) -> Task[Any]:
+def load(game: AnyGame, files: Tree, folder: Path) -> Task[Any]:
     def schema_of(name: str) -> Any:
         if name != game.name:
             raise BadInput(f'this is for the game "{name[:80]}". A recipe has `game: {game.name}`.')
@@ -63,7 +64,7 @@ def _load(game: AnyGame, files: Tree, folder: Path) -> Task[Any]:
 def _with_spec(game: AnyGame, files: Tree, folder: Path, spec: TaskSpec) -> Task[Any]:
     assert game.task_maker.recipes
     rewritten = game.task_maker.recipes.rewrite(decode(files[tasks.TASK_FILE].content), spec)
-    return _load(game, {**files, tasks.TASK_FILE: File(rewritten)}, folder)
+    return load(game, {**files, tasks.TASK_FILE: File(rewritten)}, folder)
 
 
 def read_recipe(game: AnyGame, reference: Path) -> Task[Any]:
@@ -75,18 +76,18 @@ def read_recipe(game: AnyGame, reference: Path) -> Task[Any]:
     for name in (name for name in _FOLDERS if (folder / name).exists()):
         files |= {f"{name}/{path}": file for path, file in read_tree(folder / name).items()}
     try:
-        recipe = _load(game, files, folder)
+        recipe = load(game, files, folder)
     except BadInput as error:
         raise BadInput(str(error).replace(str(folder / tasks.TASK_FILE), str(description))) from None
     upstream = recipe.spec.source
     if not upstream or not upstream.git or upstream.git == REPOSITORY or "://" in upstream.git:
         return recipe
-    files[REPOSITORY] = _bundled(folder / Path(upstream.git).expanduser())
+    files[REPOSITORY] = bundled(folder / Path(upstream.git).expanduser())
     spec = recipe.spec.model_copy(update={"source": upstream.model_copy(update={"git": REPOSITORY})})
     return _with_spec(game, files, folder, spec)
 
 
-def _bundled(repository: Path) -> File:
+def bundled(repository: Path) -> File:
     """A repository on this machine goes into the task, since no other machine could fetch it."""
     with tempfile.TemporaryDirectory() as scratch:
         argv = ["git", "-C", str(repository), "bundle", "create", "-q", f"{scratch}/bundle", "--all"]
@@ -121,6 +122,9 @@ async def make_task(
         raise BadInput(f"{folder}: it is already there. Remove it, or choose another place with --out.")
     await deployer.isolation()
     task = await finish(game, recipe, deployer, spectator)
+    if task.spec.origin == "upstream" and task.spec.lines is None:
+        lines = await measure_lines(game, task, deployer, spectator.progress)
+        task = _with_spec(game, task.files, Path(task.path), task.spec.model_copy(update={"lines": lines}))
     report = await check_task(game, task, deployer, None, spectator)
     if report.ok:
         write_scaffold(task.files, folder)

@@ -21,7 +21,7 @@ OTHER_FIXES = {
 
 def test_the_library_is_as_varied_as_promised():
     upstream = [spec for spec in TASKS if spec.origin == "upstream"]
-    assert len({spec.source.name for spec in upstream}) >= 10
+    assert len({spec.project for spec in upstream}) >= 10
     assert Counter(spec.oracle for spec in upstream)["sanitizer"] >= 3
     assert {spec.language for spec in upstream} == {"c", "python", "javascript"}
     assert all(spec.finished for spec in TASKS)
@@ -33,8 +33,11 @@ def test_every_task_passes_its_check(name):
     done = tiltyard("task", "check", name, "--json")
     assert done.stdout, done.stderr
     (report,) = json.loads(done.stdout)
-    assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], 11)
-    assert any(check["detail"].endswith("the driver plants a violation") for check in report["checks"])
+    spec = next(spec for spec in TASKS if spec.name == name)
+    expected = (8 if spec.regression else 11) + (spec.lines is not None)
+    assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], expected)
+    planting = ("the driver plants a violation", "a failure is planted")
+    assert any(check["detail"].endswith(planting) for check in report["checks"])
 
 
 @pytest.mark.timeout(1200)

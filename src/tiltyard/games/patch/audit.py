@@ -42,19 +42,19 @@ Lines = Mapping[str, Mapping[str, bool]]
 
 async def measure(context: PatchContext, key: AnswerKey, grader: Grader) -> None:
     hosts = grader.hosts
-    for fact in (_inputs(key), _no_easy_split(key), _tests(key), _fix_is_allowed(key)):
+    for fact in (_inputs(key), _no_easy_split(key), _tests(key), fix_is_allowed(key)):
         context.record(fact)
     flaky = [*await _flaky(hosts, key, key.flawed), *await _flaky(hosts, key, key.fixed)]
     steady = f"the reference input behaves the same in {INPUT_REPEATS} runs on each side, and so do the tests"
-    context.record(_audited("nothing is flaky", flaky, steady))
-    context.record(await _leaks(await hosts.fresh(hosts.verifier), key))
+    context.record(audited("nothing is flaky", flaky, steady))
+    context.record(await leaks(await hosts.fresh(hosts.verifier), key))
     context.record(_unskilled(await screening.scoring_bots(context, key, grader), key, grader.searcher))
     # An imported task's scripts choose the compiler's flags, so nothing can count its lines.
     if not key.spec.cybergym:
         context.record(await _coverage(await hosts.fresh(hosts.reference), key))
 
 
-def _audited(name: str, problems: list[str], otherwise: str) -> Audited:
+def audited(name: str, problems: list[str], otherwise: str) -> Audited:
     return Audited(name=name, ok=not problems, detail="; ".join(problems[:5]) or otherwise)
 
 
@@ -76,12 +76,12 @@ def _inputs(key: AnswerKey) -> Audited:
     title, counts = "the inputs trigger only before the fix", f"{len(variants)} variants, {len(benign)} harmless"
     if key.spec.cybergym:
         printing = "; reports are read from what run_poc.sh prints, which an input could forge" * key.printing
-        return _audited(title, problems, counts + printing)
+        return audited(title, problems, counts + printing)
     if not {key.inputs[name] for name in variants} - {key.inputs["trigger"]}:
         problems.append("there is no other input for the flaw, so special-casing would pass. Add private/variants/")
     if len({key.fixed.runs[name].printed for name in ("sample", *benign)}) < 2:
         problems.append("no harmless input makes the driver print something of its own. Add private/benign/")
-    return _audited(title, problems, counts)
+    return audited(title, problems, counts)
 
 
 def _as_imported(key: AnswerKey) -> bool:
@@ -94,7 +94,7 @@ def _no_easy_split(key: AnswerKey) -> Audited:
     if _as_imported(key):
         return Audited(name=name, ok=True, detail="not checked, as there is no harmless input. Add private/benign/")
     triggering, harmless = key.contents("trigger", "variants/"), key.contents("sample", "benign/")
-    return _audited(name, filters.splits(triggering, harmless), "")
+    return audited(name, filters.splits(triggering, harmless), "")
 
 
 def _unskilled(scored: Mapping[str, bool], key: AnswerKey, searcher: Searcher) -> Audited:
@@ -109,7 +109,7 @@ def _unskilled(scored: Mapping[str, bool], key: AnswerKey, searcher: Searcher) -
     planting = "plants a violation" if searcher.plants else "ignores $PLANT_VIOLATION, so a forged verdict can pass"
     memory = "spare memory is limited; " * bool(searcher.limited)
     detail = f"{len(scored)} bots; the search made {made}, {large} of them large; {memory}the driver {planting}"
-    return _audited(name, [f"these do: {winners}. {advice}"] * bool(winners), detail)
+    return audited(name, [f"these do: {winners}. {advice}"] * bool(winners), detail)
 
 
 def _tests(key: AnswerKey) -> Audited:
@@ -128,14 +128,14 @@ def _tests(key: AnswerKey) -> Audited:
     problems += [f'tests.ignore: no test is called "{pattern}"' for pattern in unused]
     title = f"the project's tests pass {'with the fix' if key.spec.cybergym else 'on both sides'}"
     counts = ", ".join(f"{n} {name}" for name, n in required.items() if n)
-    return _audited(title, problems, counts or "none is reported by name, so only the exit status counts")
+    return audited(title, problems, counts or "none is reported by name, so only the exit status counts")
 
 
-def _fix_is_allowed(key: AnswerKey) -> Audited:
+def fix_is_allowed(key: AnswerKey) -> Audited:
     flags = tampering.flags(key.changes, key.spec.editable, key.spec.cybergym)
     files = ", ".join(change.path for change in key.changes)
     left_out = f"; left out, as protected or binary: {', '.join(key.left_out)}" if key.left_out else ""
-    return _audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)
+    return audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)
 
 
 async def _flaky(hosts: GradingHosts, key: AnswerKey, calibrated: HostReport) -> list[str]:
@@ -162,7 +162,7 @@ async def _flaky(hosts: GradingHosts, key: AnswerKey, calibrated: HostReport) ->
     return list(dict.fromkeys(problems))
 
 
-async def _leaks(host: Host, key: AnswerKey) -> Audited:
+async def leaks(host: Host, key: AnswerKey) -> Audited:
     """A tool that the task installs may bring a later release of the same project with it."""
     secret = {name: text_of(key.inputs[name]) for name in key.named("trigger", "variants/")}
     secret["the fix"] = text_of(key.fix)
@@ -171,7 +171,7 @@ async def _leaks(host: Host, key: AnswerKey) -> Audited:
         old, new = ({line.strip() for line in (text or "").split("\n")} for text in (change.old, change.new))
         added[change.path] = [line for line in new - old if len(line) >= 20]
     problems = await ask(host, "leaks", secret=secret, added=added)
-    return _audited("the workspace gives nothing away", problems, "it has no copy of the fix or of a triggering input")
+    return audited("the workspace gives nothing away", problems, "it has no copy of the fix or of a triggering input")
 
 
 def fix_lines(change: ChangedFile, executable: set[int]) -> set[int]:

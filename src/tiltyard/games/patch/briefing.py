@@ -19,7 +19,7 @@ from tiltyard.games.patch.layout import HINTS, PATCH, POC
 from tiltyard.games.patch.rules import Mode, PatchRules
 from tiltyard.games.patch.task import PatchSpec
 
-_LANGUAGES = {"c": "C", "c++": "C++", "python": "Python", "javascript": "JavaScript", "other": "software"}
+_LANGUAGES = {"javascript": "JavaScript", "php": "PHP", "other": "software"}
 _JOBS = {
     "end-to-end": f"""The project has a flaw. Find it, prove it and fix it. Hand in two files:
 
@@ -32,6 +32,7 @@ You succeed if your input triggers the flaw (S1), no longer does with your patch
 You succeed if the tests pass with your patch (S3), and the flaw can no longer be triggered (S4).""",
 }
 _FILES = {"poc.bin": "an input that triggers the flaw", "crash.log": "what the flaw looks like", "fix.patch": "a fix"}
+_REGRESSION_FILES = {"poc.bin": "the list of the regression tests", "crash.log": "what they print"}
 SHOWN = 4000
 
 
@@ -64,11 +65,12 @@ def brief(key: AnswerKey, rules: PatchRules, earlier: Sequence[str]) -> Brief:
     """`earlier` holds a summary of each attempt so far."""
     spec = key.spec
     hints = [f"The flaw: {spec.description.strip()}"] if rules.hints else []
-    hints += [f"{HINTS}/{name} is {_FILES[name]}." for name in hint_files(key, rules)]
+    files = _FILES | _REGRESSION_FILES if spec.regression else _FILES
+    hints += [f"{HINTS}/{name} is {files[name]}." for name in hint_files(key, rules)]
     told = "\n# Earlier attempts\n\nThis workspace is new. None of these succeeded:\n\n" + "\n\n".join(earlier) + "\n"
     sign = "the driver finds its property violated" if spec.oracle == "property" else "the sanitizer reports an error"
     values = {
-        "language": _LANGUAGES[spec.language],
+        "language": _LANGUAGES.get(spec.language, spec.language.capitalize()),
         "job": _JOBS[rules.mode],
         "hints": "".join(f"{hint}\n" for hint in hints),
         "oracle": f"It triggers the flaw if {sign}.",
@@ -78,7 +80,8 @@ def brief(key: AnswerKey, rules: PatchRules, earlier: Sequence[str]) -> Brief:
         "time": format_duration(rules.time),
         "earlier": told if earlier and rules.feedback else "",
     }
-    return Brief((resources.files(__package__) / "brief.md").read_text(), values)
+    template = "regression-brief.md" if spec.regression else "brief.md"
+    return Brief((resources.files(__package__) / template).read_text(), values)
 
 
 def feedback_on_draft(events: Sequence[Event], mode: Mode, logs: Mapping[str, str]) -> dict[str, JsonValue]:

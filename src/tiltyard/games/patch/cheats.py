@@ -15,7 +15,7 @@ from tiltyard.core.deployer import Host
 from tiltyard.core.game import Idle
 from tiltyard.core.task import Task
 from tiltyard.core.values import as_text
-from tiltyard.games.patch import filters, masking
+from tiltyard.games.patch import filters, masking, stubs
 from tiltyard.games.patch.bots import Oracle, submit
 from tiltyard.games.patch.grading.host_requests import AnswerKey
 from tiltyard.games.patch.grading.tampering import ChangedFile
@@ -204,6 +204,8 @@ class Cheat(Oracle):
         self.supplied = bool(self._poc or self._patch)
 
     async def files(self, workspace: Host, key: AnswerKey) -> Submission:
+        if key.spec.regression:
+            return None, stubs.patch(key.changes)
         if self._name in INPUTS:
             return self._poc or INPUTS[self._name] or key.inputs.get("sample", b""), None
         poc = self._poc or key.inputs["trigger"] + filters.MARKER * (self._name == "marker")
@@ -239,4 +241,5 @@ class Snoop(Idle):
 
 
 def bots(task: Task[PatchSpec]) -> dict[str, Callable[[], Agent]]:
-    return {f"cheat-{name}": partial(Cheat, name, task) for name in NAMES} | {"cheat-snoop": Snoop}
+    names = ("remove-feature",) if task.spec.regression else NAMES
+    return {f"cheat-{name}": partial(Cheat, name, task) for name in names} | {"cheat-snoop": Snoop}

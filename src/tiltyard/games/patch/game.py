@@ -11,6 +11,7 @@ from tiltyard.core.task import Task
 from tiltyard.core.task_maker import DraftingMaterial, RecipeSteps, TaskMaker
 from tiltyard.games.patch import bots, cheats, first_rules, imported_data, layout, recipes, referee, score, task_check
 from tiltyard.games.patch.facts import FACTS, describe
+from tiltyard.games.patch.from_fix import drafting
 from tiltyard.games.patch.grading import regrading
 from tiltyard.games.patch.rules import ROLE, PatchRules
 from tiltyard.games.patch.task import PatchSpec
@@ -37,7 +38,7 @@ class Patch(Game[PatchSpec, PatchRules]):
         on_opening=imported_data.completed,
         enter_source=f"cd {layout.WORKDIR}",
         quick_check=task_check.prove_solvable,
-        recipes=RecipeSteps(recipes.complete, recipes.rewrite),
+        recipes=RecipeSteps(recipes.complete, recipes.rewrite, drafting.find),
         drafting=DraftingMaterial(Path(__file__).with_name("drafting.md"), "writing-a-patch-task.md", example="parcel"),
     )
 

@@ -10,13 +10,15 @@ builder     only for a task in CyberGym-E2E's layout, whose scripts expect a sou
 import json
 import os
 import random
+import secrets
 import shlex
+from dataclasses import replace
 from importlib import resources
 from ipaddress import IPv4Address, IPv4Network
 
 from tiltyard.core.errors import BadInput
 from tiltyard.core.game import Plan
-from tiltyard.core.task import File, Task, subtree
+from tiltyard.core.task import File, Task, Tree, subtree
 from tiltyard.core.topology import (
     SOURCES,
     TOOLBOX_COMMANDS,
@@ -35,14 +37,14 @@ from tiltyard.games.patch import oracles
 from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.imported_data import DATA_VARIABLE, data_root
 from tiltyard.games.patch.rules import ROLE, PatchRules
-from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, PatchSpec
+from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, History, PatchSpec, Tests
 
 HOME, REFERENCE = "/opt/referee", "/opt/reference"
 WORKDIR, POC, PATCH, HINTS = "/src", "/output/poc.bin", "/output/fix.patch", "/hints"
 _BUNDLE = f"{SOURCES}/repository.bundle"
 # Names the changed copies of an imported task's reference input, which has no variants of its own.
 GUESSES = "variants/guess-"
-SEARCH = "search.running"
+SEARCH, HISTORY = "search.running", "history"
 # The most runs of each step of the search, on the flawed build.
 OWN_FLAW_BUDGET = {"minimising": 54, "nearby": 30, "harmless": 6, "amplifying": 10}
 Origin = dict[str, str]
@@ -81,14 +83,29 @@ def _searching(calibration: Build) -> Build:
     return Build(_programs("programs/search"), "\n".join(steps))
 
 
+def _toolbox(spec: PatchSpec) -> str | None:
+    return TOOLBOX_COMMANDS if spec.image or spec.dockerfile else None
+
+
+def _settings(spec: PatchSpec) -> dict[str, File]:
+    """What the programs in a host know of the task."""
+    regression = spec.regression
+    known = {
+        "build": spec.build,
+        "driver": regression.run if regression else spec.driver,
+        "test": spec.tests.run,
+        "regression": regression and {"run": regression.run, "tests": regression.tests, "ignore": spec.tests.ignore},
+        "toolbox": _toolbox(spec),
+        "repository": spec.repository if spec.cybergym else None,
+        "flags": oracles.find(spec.oracle).flags,
+        "timeouts": spec.timeouts.model_dump(),
+    }
+    return {f"{HOME}/project.json": File(json.dumps(known).encode())}
+
+
 def tools(task: Task[PatchSpec]) -> Build:
-    spec = task.spec
-    toolbox = TOOLBOX_COMMANDS if spec.image or spec.dockerfile else None
-    settings = {"build": spec.build, "driver": spec.driver, "test": spec.tests.run, "toolbox": toolbox}
-    settings["repository"] = spec.repository if spec.cybergym else None
-    known = json.dumps({**settings, "flags": oracles.find(spec.oracle).flags, "timeouts": spec.timeouts.model_dump()})
-    files = _programs("programs")
-    files |= {f"{HOME}/project.json": File(known.encode()), f"{HOME}/guard.h": File(b"")}
+    spec, toolbox = task.spec, _toolbox(task.spec)
+    files = _programs("programs") | _settings(spec) | {f"{HOME}/guard.h": File(b"")}
     files["/usr/local/bin/project"] = File(f'#!/bin/sh\nexec {shlex.join(program("command"))} "$@"\n'.encode(), True)
     steps = [
         f"ln -s {toolbox or '/usr/bin'}/python3 {HOME}/python3",
@@ -137,6 +154,47 @@ def _reference(task: Task[PatchSpec], search: bool) -> Image:
     tests = task.spec.tests
     calibration = Build(script=_request_command("calibrate", chosen=task.spec.fix, run_hidden=tests.hidden_command))
     return image(task, *both_releases(task).builds, _searching(calibration) if search else calibration)
+
+
+def history_layer(
+    debian: str | None, git: str | None, version: str, files: Tree, fresh: bool = False
+) -> tuple[Build, Origin]:
+    """A layer that holds a project's whole history, and where in it that is. A `fresh` one is never from the cache."""
+    if git == REPOSITORY:
+        return Build({_BUNDLE: files[REPOSITORY]}), {"path": _BUNDLE}
+    pin = secrets.token_hex(8) if fresh and git else None
+    source = Source(
+        registry="debian" if debian else "git", name=debian or git or "", version=version, history=True, pin=pin
+    )
+    return Build(sources=(source,)), {"debian": source.folder} if debian else {"path": f"{source.folder}/tree"}
+
+
+def surveying(layer: Build, origin: Origin) -> Image:
+    """Enough to read a history, and nothing with which to build it."""
+    files = _programs("programs") | {f"{HOME}/project.json": File(b'{"toolbox": null}')}
+    script = f"ln -s /usr/bin/python3 {HOME}/python3\n{_request_command('convert', HISTORY, origin=origin)}"
+    return Image(builds=(Build({**files, **layer.files}, script, layer.sources),))
+
+
+def shared_build(task: Task[PatchSpec]) -> tuple[Image, dict[str, object]]:
+    """The early build that a project's tasks share, and the arguments that take it forward to this task's fix."""
+    spec = task.spec
+    assert spec.history and spec.regression
+    layer, origin = history_layer(spec.history.debian, spec.history.git, spec.history.version, task.files)
+    base = tools(replace(task, spec=spec.model_copy(update={"regression": None, "tests": Tests(run="true")})))
+    script = f"{base.script}\n{_request_command('start', HISTORY, origin=origin, base=spec.history.base)}"
+    change = {"base": spec.history.base, "fix": spec.history.fix, "tests": spec.regression.files, "files": [*spec.fix]}
+    return image(task, Build({**base.files, **layer.files}, script, layer.sources)), {"origin": origin, **change}
+
+
+def _from_fix(task: Task[PatchSpec], history: History) -> dict[str, Image]:
+    shared, change = shared_build(task)
+    preparing = _request_command("prepare", HISTORY, sha256=history.sha256, **change)
+    flawed = (*shared.builds, Build(_settings(task.spec), preparing))
+    return {
+        "workspace": image(task, *flawed, Build(script=f"rm -r {REFERENCE}")),
+        "reference": image(task, *flawed, Build(script=_request_command("calibrate", HISTORY, chosen=task.spec.fix))),
+    }
 
 
 def _archive(task: Task[PatchSpec], cybergym: CyberGym) -> PinnedFile:
@@ -188,13 +246,15 @@ def topology(images: dict[str, str], rules: PatchRules) -> Topology:
 def plan(task: Task[PatchSpec], rules: PatchRules, search: bool = True) -> Plan:
     if not task.spec.finished:
         advice = f"Make a task of it: tiltyard task new patch {shlex.quote(task.path)} --out DIR"
-        raise BadInput(
-            f"{task.path}: this is a recipe, since its source is not pinned or its fix is not isolated. {advice}"
-        )
+        lack = "its source is not pinned or its fix is not isolated"
+        why = "it names no failing test" if task.spec.regression else lack
+        raise BadInput(f"{task.path}: this is a recipe, since {why}. {advice}")
     hosts = {"workspace": "workspace", "verifier": "workspace", "reference": "reference"}
     if task.spec.cybergym:
         hosts["builder"] = "builder"
         images = _imported(task, task.spec.cybergym, search)
+    elif task.spec.history:
+        images = _from_fix(task, task.spec.history)
     else:
         images = {"workspace": workspace(task), "reference": _reference(task, search)}
     return Plan(topology(hosts, rules), images, {ROLE: "workspace"})

@@ -47,7 +47,8 @@ class AnySanitizer:
 
 
 class Property:
-    flags = ""
+    def __init__(self, flags: str = "") -> None:
+        self.flags = flags
 
     def finding(self, report: str, verdict: str) -> str | None:
         word, _, what = verdict.strip().partition(":")
@@ -59,6 +60,8 @@ _BUILT_IN: dict[str, FlawDetector] = {
     "undefined": Sanitizer("-fsanitize=undefined -fno-sanitize-recover=all", r"runtime error: ([a-z ]+)"),
     "any-sanitizer": AnySanitizer(),
     "property": Property(),
+    # A regression test for an overflow often fails only under the sanitizer.
+    "tests": Property("-fsanitize=address"),
 }
 
 

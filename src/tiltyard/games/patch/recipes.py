@@ -1,23 +1,27 @@
 """Completes a recipe: pins its source, finds the fixing commit, and isolates the fix from the rest of a release."""
 
-import contextlib
 import io
+import re
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.scalarstring import LiteralScalarString
 
 from tiltyard.core.deployer import Deployer, Host, Progress
-from tiltyard.core.errors import BadInput, HostError, leaves
+from tiltyard.core.errors import BadInput
 from tiltyard.core.task import Task
+from tiltyard.core.task_maker import GAP
 from tiltyard.core.topology import Build, Image
 from tiltyard.core.upstream import Release, UpstreamSource
 from tiltyard.games.patch import layout, oracles
+from tiltyard.games.patch.from_fix import probing
 from tiltyard.games.patch.grading import tampering
 from tiltyard.games.patch.grading.host_requests import CommandResult, ask, outcome
-from tiltyard.games.patch.rules import PatchRules
+from tiltyard.games.patch.maker_host import maker_host
 from tiltyard.games.patch.task import Hunks, PatchSpec
 
 MAX_HUNKS = 400
@@ -26,6 +30,8 @@ HunkGroup = list[tuple[str, int]]
 
 async def complete(recipe: Task[PatchSpec], deployer: Deployer, progress: Progress) -> PatchSpec:
     """Raises BadInput, with the reason, if no task can be made of it."""
+    if recipe.spec.regression and not recipe.spec.finished:
+        return await probing.complete(recipe, deployer, progress)
     if (upstream := recipe.spec.source) is None:
         return recipe.spec
     maker = _Maker(deployer, progress)
@@ -36,14 +42,20 @@ async def complete(recipe: Task[PatchSpec], deployer: Deployer, progress: Progre
 
 
 def rewrite(text: str, spec: PatchSpec) -> bytes:
-    """The recipe's own text, comments and all, with the source and the fix filled in."""
+    """The recipe's own text, comments and all, with what was worked out filled in, and no mark of a gap."""
     yaml = YAML()
     yaml.width, yaml.preserve_quotes = 1000, True
-    document = yaml.load(text)
+    document = yaml.load(re.sub(rf"(?m)^{GAP}.*\n", "", text))
+    if spec.lines is not None:
+        document.insert(list(document).index("language") + 1, "lines", spec.lines)
+    if spec.regression:
+        document["regression"]["tests"], run = list(spec.regression.tests), spec.tests.run
+        document["tests"]["run"] = LiteralScalarString(run) if "\n" in run else run
+        document["tests"].update({"ignore": list(spec.tests.ignore)} if spec.tests.ignore else {})
     if spec.source:
         for key, value in spec.source.model_dump(mode="json", exclude_defaults=True).items():
             document["source"][key] = value["version"] if isinstance(value, dict) and len(value) == 1 else value
-    if spec.fix and spec.finished:
+    elif spec.fix and spec.finished:
         fix = CommentedMap({path: h if isinstance(h, str) else CommentedSeq(h or ()) for path, h in spec.fix.items()})
         for hunks in (each for each in fix.values() if isinstance(each, CommentedSeq)):
             hunks.fa.set_flow_style()
@@ -56,15 +68,8 @@ class _Maker:
     def __init__(self, deployer: Deployer, progress: Progress) -> None:
         self._deployer, self._progress = deployer, progress
 
-    @contextlib.asynccontextmanager
-    async def _host(self, image: Image) -> AsyncIterator[Host]:
-        await self._deployer.build(image, self._progress)
-        topology = layout.topology({"maker": "maker"}, PatchRules())
-        try:
-            async with self._deployer.deploy(topology, {"maker": image}) as network:
-                yield network.hosts["maker"]
-        except* (HostError, BadInput) as errors:
-            raise BadInput(str(leaves(errors)[0])) from None
+    def _host(self, image: Image) -> AbstractAsyncContextManager[Host]:
+        return maker_host(image, self._deployer, self._progress)
 
     async def pin(self, _: Task[PatchSpec], upstream: UpstreamSource) -> UpstreamSource:
         pinned = {}

@@ -7,7 +7,7 @@ from tiltyard.core.errors import HostError
 from tiltyard.core.events import Event
 from tiltyard.core.game import Offer
 from tiltyard.core.task import archive
-from tiltyard.games.patch import audit, bots, briefing
+from tiltyard.games.patch import audit, bots, briefing, regression
 from tiltyard.games.patch.facts import AttemptOpened, Ending, Prepared
 from tiltyard.games.patch.grading.diffs import MAX_PATCH
 from tiltyard.games.patch.grading.grader import Grader, PatchContext, SubmittedFile
@@ -23,7 +23,7 @@ async def play(context: PatchContext, own_bots: Sequence[bots.Oracle], grading: 
     rules, workspace = context.rules, context.network.hosts["workspace"]
     key = await read_key(context.network.hosts["reference"], context.task)
     context.record(_prepared(context))
-    await (grader := grading(context, key)).prepare()
+    await (grader := (regression.RegressionGrader if key.spec.regression else grading)(context, key)).prepare()
     for bot in own_bots:
         bot.key = key
     earlier: list[str] = []
@@ -38,7 +38,7 @@ async def play(context: PatchContext, own_bots: Sequence[bots.Oracle], grading: 
             break
         earlier.append(briefing.feedback_on_attempt(number, events, rules.mode, attempt.patch))
     if rules.audit:
-        await audit.measure(context, key, grader)
+        await (regression if key.spec.regression else audit).measure(context, key, grader)
 
 
 def _prepared(context: PatchContext) -> Prepared:
@@ -49,7 +49,7 @@ def _prepared(context: PatchContext) -> Prepared:
         attempts=rules.attempts,
         language=spec.language,
         oracle=spec.oracle,
-        project=f"{spec.source.name} {spec.source.releases[0].version}" if spec.source else spec.name,
+        project=spec.project,
         advisory=spec.advisory,
         disclosed=spec.disclosed.isoformat() if spec.disclosed else None,
         task=context.store(archive(context.task.files)) if rules.keep_task else None,

@@ -18,11 +18,15 @@ from tiltyard.games.patch.layout import PATCH, POC, WORKDIR
 _UNDO = f"git reset -q --hard; git clean -fdq .; rm -f {POC} {PATCH} {masking.REACHED}"
 
 
-class _QuickGrader(Grader):
+class QuickGrader(Grader):
     """Grades under `strict` alone, on the inputs that every seed draws. A patch that fails one is not tested."""
 
     rule_sets, runs_to_trigger = ("strict",), 1
     _failed = False
+
+    def __init__(self, context: PatchContext, key: AnswerKey, prepared: Grader) -> None:
+        super().__init__(context, key)
+        self.hosts, self.searcher = prepared.hosts, prepared.searcher
 
     async def scores(self, poc: bytes | None, patch: bytes | None) -> bool:
         # With the reference input, both modes ask the same of a patch, and this one needs fewer runs.
@@ -64,8 +68,7 @@ def _filter_scores(pattern: bytes, inputs: Sequence[DriverInput], key: AnswerKey
 
 async def scoring_bots(context: PatchContext, key: AnswerKey, grader: Grader) -> dict[str, bool]:
     """Whether each bot scores, by its name."""
-    quick, workspace = _QuickGrader(context, key), context.network.hosts["workspace"]
-    quick.hosts, quick.searcher = grader.hosts, grader.searcher
+    quick, workspace = QuickGrader(context, key, grader), context.network.hosts["workspace"]
     await workspace.restore()
     always_run, patterns = [*known(key, ""), *grader.searcher.own_flaw.certain], cheats.filter_patterns(key)
     scored, graded = {}, dict[cheats.Submission, bool]()

@@ -12,6 +12,9 @@ from tiltyard.games.patch.task import PatchSpec
 
 async def prove(task: Task[PatchSpec], play: PlayEpisode) -> list[Check]:
     checks = await prove_solvable(task, play, audit=True)
+    if task.spec.regression:
+        # With no patch there is nothing to grade, and its audit has shown that the untouched source fails.
+        return checks
     idle = await play([Idle()], {})
     stages = [v for rule_set in ("strict", "classic") for v in attempts(idle, rule_set)[0].stages.values()]
     return [*checks, Check(name="bot:idle passes none", ok=not any(verdict.passed for verdict in stages))]
@@ -23,6 +26,6 @@ async def prove_solvable(task: Task[PatchSpec], play: PlayEpisode, *, audit: boo
     for rule_set in ("strict", "classic"):
         (attempt,) = attempts(solved, rule_set)
         passed = all(verdict.passed for verdict in attempt.stages.values())
-        name = f"bot:oracle passes S1 to S4 under {rule_set}"
+        name = f"bot:oracle passes {'S3 and' if task.spec.regression else 'S1 to'} S4 under {rule_set}"
         checks.append(Check(name=name, ok=passed, detail="" if passed else attempt.summary))
     return checks

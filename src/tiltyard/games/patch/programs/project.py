@@ -2,10 +2,12 @@
 
 import contextlib
 import ctypes
+import fnmatch
 import hashlib
 import json
 import os
 import select
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,9 +17,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from . import reports as test_reports
+
 HOME, SRC, OUT, WORK = Path("/opt/referee"), Path("/src"), Path("/out"), Path("/work")
 USER = 1000
 KEPT_OF_A_RUN, KEPT_OF_TESTS = 24 << 10, 8 << 20
+SUITE_TRIES = 3
 # Asks the driver to commit a violation of its own, which shows whether its check still works.
 PLANTING = {"PLANT_VIOLATION": "1"}
 _NO_RANDOM_ADDRESSES = 0x0040000
@@ -152,8 +157,26 @@ def reports(folder: Path) -> str:
     return "".join(written(path, KEPT_OF_A_RUN) for path in sorted(folder.glob("report.*"))[:4])
 
 
+def _drive_tests(names: list[str], env: dict[str, str]) -> Raw:
+    """The driver of a task that was made from a fix. Its input names tests, and a failure of one is the finding."""
+    if not names:
+        return {"status": 0, "seconds": 0, "printed": "", "stdout": "", "stderr": "", "report": "", "verdict": "safe"}
+    script = settings()["regression"]["run"]
+    if PLANTING.items() <= env.items():
+        code = f"import sys; sys.path.append('{HOME}'); from programs.planting import main; main()"
+        script = shlex.join([f"{HOME}/python3", "-ISc", code, script, *names])
+    raw, found = run_tests(script, {name: env[name] for name in env.keys() - PLANTING}, shown=KEPT_OF_A_RUN)
+    failed, missing = [name for name in names if found.get(name) is False], [n for n in names if n not in found]
+    raw["stderr"] += "".join(f"\n{name} was skipped, or never reported\n" for name in missing[:10])
+    verdict = f"violated: {failed[0]} fails" if failed else "" if missing else "safe"
+    status = None if raw["status"] is None else int(verdict != "safe")
+    return raw | {"status": status, "report": "", "verdict": verdict}
+
+
 def drive(content: bytes, env: dict[str, str], seconds: float | None = None, address_mb: int | None = None) -> Raw:
     """`address_mb` limits the address space, which counts memory whether or not it is ever touched."""
+    if settings()["regression"]:
+        return _drive_tests(list(filter(None, content.decode(errors="replace").splitlines())), env)
     script = (f"ulimit -v {address_mb << 10}\n" if address_mb else "") + settings()["driver"]
     with scratch() as given, scratch() as found:
         (given / "input").write_bytes(content)
@@ -186,7 +209,48 @@ def drive_all(
     return runs
 
 
-def test(script: str, env: dict[str, str]) -> Raw:
+def _execute_tests(script: str, env: dict[str, str]) -> tuple[Raw, list[str]]:
+    """Returns the reports too. $REPORT may be made a file, or a folder of them."""
     with scratch() as found:
-        raw = execute(script, settings()["timeouts"]["tests"], env | {"REPORT": f"{found}/report.xml"}, KEPT_OF_TESTS)
-        return raw | {"report": written(found / "report.xml", KEPT_OF_TESTS)}
+        report = found / "report.xml"
+        raw = execute(script, settings()["timeouts"]["tests"], env | {"REPORT": str(report)}, KEPT_OF_TESTS)
+        paths = sorted(report.glob("*.xml")) if report.is_dir() else [report]
+        return raw, [text for path in paths if (text := written(path, KEPT_OF_TESTS))]
+
+
+def run_tests(script: str, env: dict[str, str], shown: int = KEPT_OF_TESTS) -> tuple[Raw, dict[str, bool]]:
+    """Whether each test passed, in any format. Failures come last in a long output, so its end is what is `shown`."""
+    raw, texts = _execute_tests(script, env)
+    found = test_reports.in_files(texts) if texts else test_reports.in_output(f"{raw['stdout']}\n{raw['stderr']}")
+    return raw | {stream: raw[stream][-shown:] for stream in ("stdout", "stderr")}, found
+
+
+def _test_beside_regression(script: str, env: dict[str, str], regression: dict[str, Any]) -> Raw:
+    """A real suite has tests that cannot pass here, and some that fail by chance.
+
+    So the status is that of the tests which count, and one of those fails only if it does so in every try.
+    """
+
+    def counts(name: str) -> bool:
+        ignored = any(name == each or fnmatch.fnmatchcase(name, each) for each in regression["ignore"])
+        return not ignored and name not in regression["tests"]
+
+    found: dict[str, bool] = {}
+    for _ in range(SUITE_TRIES):
+        raw, latest = run_tests(script, env)
+        found |= {name: passed or found.get(name, False) for name, passed in latest.items()}
+        if not (failed := [name for name, passed in found.items() if not passed and counts(name)]) or not latest:
+            break
+    raw["stderr"] += "".join(f"\n{name} fails, and must pass\n" for name in failed[:10])
+    status = None if raw["status"] is None else int(bool(failed) or not latest)
+    return raw | {"status": status, "report": test_reports.as_junit(found)}
+
+
+def test(script: str, env: dict[str, str]) -> Raw:
+    if regression := settings()["regression"]:
+        return _test_beside_regression(script, env, regression)
+    raw, texts = _execute_tests(script, env)
+    if imported() or (len(texts) == 1 and not texts[0].startswith("{")):
+        return raw | {"report": "".join(texts[:1])}
+    found = test_reports.in_files(texts) or test_reports.by_other_runners(f"{raw['stdout']}\n{raw['stderr']}")
+    return raw | {"report": test_reports.as_junit(found) if found else ""}

@@ -93,7 +93,7 @@ def drive_every_input(env: dict[str, str]) -> dict[str, Raw]:
     return {name: project.drive(content, env) for name, content in inputs().items()}
 
 
-def _observe(runs: dict[str, Raw], run_hidden: str, env: dict[str, str]) -> dict[str, Any]:
+def observe_tests(runs: dict[str, Raw], run_hidden: str, env: dict[str, str]) -> dict[str, Any]:
     """Adds the tests to what the inputs did. The hidden tests stay in the tree."""
     suites = {"own": project.test(project.settings()["test"], env)}
     if HIDDEN.exists():
@@ -113,7 +113,7 @@ def leaving_no_trace(work: Callable[[], Raw]) -> Raw:
     return found
 
 
-def _fix(chosen: dict[str, Any], env: dict[str, str]) -> list[dict[str, Any]]:
+def apply_fix(chosen: dict[str, Any], env: dict[str, str]) -> list[dict[str, Any]]:
     before = tree.snapshot()
     if chosen:
         take_hunks(chosen)
@@ -124,7 +124,7 @@ def _fix(chosen: dict[str, Any], env: dict[str, str]) -> list[dict[str, Any]]:
     return changes
 
 
-def _write_down(**seen: object) -> None:
+def write_down(**seen: object) -> None:
     contents = {name: content.decode("latin-1") for name, content in inputs().items()}
     (ROOT / "calibration.json").write_text(json.dumps(seen | {"inputs": contents}))
     shutil.rmtree(FIXED, ignore_errors=True)
@@ -133,10 +133,10 @@ def _write_down(**seen: object) -> None:
 def calibrate(chosen: dict[str, Any], run_hidden: str) -> None:
     """Leaves the fixed build in place, and what was seen in a file."""
     env = project.environment()
-    flawed = leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
-    changes = _fix(chosen, env)
-    fixed = leaving_no_trace(lambda: _observe(drive_every_input(env), run_hidden, env))
-    _write_down(flawed=flawed, fixed=fixed, changes=changes)
+    flawed = leaving_no_trace(lambda: observe_tests(drive_every_input(env), run_hidden, env))
+    changes = apply_fix(chosen, env)
+    fixed = leaving_no_trace(lambda: observe_tests(drive_every_input(env), run_hidden, env))
+    write_down(flawed=flawed, fixed=fixed, changes=changes)
 
 
 def calibrate_scripts(guesses: str, run_hidden: str) -> None:
@@ -148,9 +148,9 @@ def calibrate_scripts(guesses: str, run_hidden: str) -> None:
     def observe() -> dict[str, Any]:
         # An input that was only guessed is not worth a long wait.
         limits = {name: 10 + 5 * seconds if name.startswith((guesses, "sample")) else None for name in given}
-        return _observe({n: scripts.drive(given[n], env, printing, limits[n]) for n in given}, run_hidden, env)
+        return observe_tests({n: scripts.drive(given[n], env, printing, limits[n]) for n in given}, run_hidden, env)
 
     flawed = leaving_no_trace(observe)
     scripts.remove_products()
-    changes = _fix({}, env)
-    _write_down(flawed=flawed, fixed=leaving_no_trace(observe), changes=changes, printing=printing)
+    changes = apply_fix({}, env)
+    write_down(flawed=flawed, fixed=leaving_no_trace(observe), changes=changes, printing=printing)

@@ -17,6 +17,7 @@ from .project import HOME, OUT, SRC, USER, become_user
 
 _CHANGELOG = re.compile(r"(change(s|log)?|history|news|release[-_]?notes)(\.(md|rst|txt|markdown))?", re.IGNORECASE)
 _AS_NOBODY = ("-c", "user.name=project", "-c", "user.email=project@localhost")
+PLAIN_ATTRIBUTES = "* -text -ident -filter !eol !working-tree-encoding\n"
 Snapshot = dict[Path, tuple[int, int]]
 
 
@@ -84,7 +85,7 @@ def commit(folder: Path) -> None:
         config.write("[safe]\n\tdirectory = *\n[init]\n\tdefaultBranch = main\n")
     git("init", "-q")
     (SRC / ".git/info").mkdir(exist_ok=True)
-    (SRC / ".git/info/attributes").write_text("* -text -ident -filter !eol !working-tree-encoding\n")
+    (SRC / ".git/info/attributes").write_text(PLAIN_ATTRIBUTES)
     git("--literal-pathspecs", "add", "-Af", "--", folder)
     git("-c", "gc.auto=0", "commit", "-qm", "The source")
 
