@@ -7,9 +7,12 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from scripts.task_selection import GitError, select
+from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.core.errors import unknown
+from tiltyard.core.task import Task
 from tiltyard.store.tasks import shipped
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +20,7 @@ WORKERS = 2
 # A proof beyond the sample that is still running this long after the allowance is stopped, so that CI ends in time.
 GRACE_MINUTES = 8
 TIMED_OUT = 124
+HEAVY_LINES = 50_000
 
 
 def prove(name: str, tests: Path, seconds: float | None = None) -> bool | None:
@@ -56,6 +60,11 @@ def prove_all(
     return not failed
 
 
+def is_heavy(task: Task[Any]) -> bool:
+    """A large project takes minutes to build. A task from a fix installs all that its project's tests can use."""
+    return task.lines >= HEAVY_LINES or bool(getattr(task.spec, "history", None))
+
+
 def _show(heading: str, names: Sequence[str]) -> None:
     print(f"{heading} ({len(names)}): {' '.join(names) or 'none'}", flush=True)
 
@@ -72,8 +81,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             parser.error(unknown("task", name, tasks))
     required, due = options.names or list(tasks), []
     if options.changed:
+        heavy = {task.spec.name for task in shipped_tasks() if is_heavy(task)}
         try:
-            chosen = select(ROOT, {name: folder.resolve() for name, folder in tasks.items()}, options.base)
+            chosen = select(ROOT, {name: folder.resolve() for name, folder in tasks.items()}, options.base, heavy)
         except GitError as error:
             parser.error(str(error))
         print(chosen.basis)

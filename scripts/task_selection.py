@@ -2,7 +2,7 @@
 
 import hashlib
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -24,8 +24,11 @@ class Selection:
     due: list[str]
 
 
-def select(root: Path, tasks: Mapping[str, Path], base: str = "") -> Selection:
-    """`tasks` are folders by name, each in a folder named for its game. Raises GitError only for a given `base`."""
+def select(root: Path, tasks: Mapping[str, Path], base: str = "", heavy: Collection[str] = ()) -> Selection:
+    """`tasks` are folders by name, each in a folder named for its game. Raises GitError only for a given `base`.
+
+    The sample is proved however late it is, so it has a `heavy` task only for a game that has no other.
+    """
     games = {folder.parent.name for folder in tasks.values()}
     seed = date.today().isoformat()
     try:
@@ -41,7 +44,8 @@ def select(root: Path, tasks: Mapping[str, Path], base: str = "") -> Selection:
         changed, changed_games = [], games
         basis = f"Every game counts as changed, because there is nothing to compare with: {error}"
     rest = sorted(tasks.keys() - changed, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
-    first_of_game = {tasks[name].parent.name: name for name in reversed([*rest, *changed])}
+    light_first = sorted([*rest, *changed], key=heavy.__contains__)
+    first_of_game = {tasks[name].parent.name: name for name in reversed(light_first)}
     sample = sorted(first_of_game.values())
     due = [name for name in rest if name not in sample and tasks[name].parent.name in changed_games]
     return Selection(basis, changed, sample, due)

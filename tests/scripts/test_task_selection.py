@@ -119,3 +119,9 @@ def test_with_nothing_to_compare_with_every_task_is_due(repo, lack, monkeypatch)
 def test_a_base_that_is_no_commit_is_refused(repo):
     with pytest.raises(GitError, match="BASE=mian"):
         chosen(repo, "mian")
+
+
+def test_a_heavy_task_is_in_the_sample_only_if_its_game_has_no_other(repo):
+    tasks = {folder.name: folder for folder in repo.glob("tasks/*/*")}
+    found = select(repo, tasks, heavy=EVERY - {"p2"})
+    assert (found.sample[0][0], found.sample[1:], {*found.sample, *found.due}) == ("d", ["p2"], EVERY)
