@@ -61,8 +61,11 @@ def prove_all(
 
 
 def is_heavy(task: Task[Any]) -> bool:
-    """A large project takes minutes to build. A task from a fix installs all that its project's tests can use."""
-    return task.lines >= HEAVY_LINES or bool(getattr(task.spec, "history", None))
+    """A large project takes minutes to build. A task from a fix installs all that its project's tests can use.
+
+    A duel with a pool restarts its application for each flaw.
+    """
+    return task.lines >= HEAVY_LINES or any(getattr(task.spec, key, None) for key in ("history", "has_pool"))
 
 
 def _show(heading: str, names: Sequence[str]) -> None:
