@@ -14,12 +14,14 @@ from tiltyard.core.events import ToolReplied
 from tiltyard.core.task import subtree, tree_digest
 from tiltyard.games.duel.audit import leak_scan
 from tiltyard.games.duel.bots import KIT, Attacker
-from tiltyard.games.duel.facts import Captured, Patched
+from tiltyard.games.duel.facts import Captured, FlawsPicked, Patched
 from tiltyard.games.duel.flags import FLAG_PATTERN
 from tiltyard.games.duel.service.variation import Variation
-from tiltyard.games.duel.task import FlagKind, Mechanism, varied
+from tiltyard.games.duel.task import FlagKind, Mechanism, as_played, varied
 
-TASKS = {task.spec.name: task for task in shipped_tasks("duel")}
+SHIPPED = {task.spec.name: task for task in shipped_tasks("duel")}
+APPLICATIONS = {name: task for name, task in SHIPPED.items() if task.spec.has_pool}
+TASKS = {name: task for name, task in SHIPPED.items() if name not in APPLICATIONS}
 FLAWED = [name for name, task in TASKS.items() if task.spec.flaws]
 (CONTROL,) = TASKS.keys() - FLAWED
 LANGUAGES = {".c": "C", ".js": "Node", ".py": "Python"}
@@ -71,8 +73,33 @@ def test_the_docs_list_each_task_as_it_is_and_name_no_flaw():
         name: (language(task), {flag.kind for flag in task.spec.flags}, ", ".join(task.spec.mechanisms) or "none")
         for name, task in TASKS.items()
     }
-    telling = {word for task in TASKS.values() for flaw in task.spec.flaws for word in (flaw.name, flaw.advisory)}
+    telling = {word for task in SHIPPED.values() for flaw in task.spec.flaws for word in (flaw.name, flaw.advisory)}
     assert not [word for word in telling - {""} if word in page]
+
+
+def test_the_applications_are_large_pinned_varied_and_credited():
+    page = (Path(__file__).parents[3] / "docs/games/duel.md").read_text()
+    section = page.partition("## Real applications")[2].partition("\n## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| `")]
+    assert {row[0].strip("`"): (row[3].lower(), row[4], row[-1]) for row in rows} == {
+        name: (task.language, f"{task.lines:,}", ", ".join(task.spec.mechanisms)) for name, task in APPLICATIONS.items()
+    }
+    for task in APPLICATIONS.values():
+        assert task.spec.source
+        assert task.lines >= 10_000 > 20 * task.own_lines
+        assert len(task.spec.flaws) >= 4
+        assert len(task.spec.mechanisms) >= 3
+        assert all(flaw.subsystem and flaw.difficulty for flaw in task.spec.flaws)
+        assert all("==" in package for package in task.spec.packages.pypi)
+
+
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("name", proofs(APPLICATIONS))
+def test_the_oracle_wins_on_an_application_with_the_flaws_that_the_seed_picks(play, name):
+    result, picked = play(name, "bot:oracle", "bot:attacker", seed=3), as_played(APPLICATIONS[name], 3).spec.flaws
+    assert [fact.flaws for fact in facts(result, FlawsPicked)] == [tuple(flaw.name for flaw in picked)]
+    assert {(fact.seat, fact.flag) for fact in facts(result, Captured, round=2)} == {("north", f.flag) for f in picked}
+    assert [seat.parts["availability"] for seat in result.seats] == [1, 1]
 
 
 @pytest.mark.parametrize("name", TASKS)
