@@ -36,7 +36,7 @@ def select(root: Path, tasks: Mapping[str, Path], base: str = "", heavy: Collect
         commit, why = (base, "BASE") if base else _default_base(root)
         commit = _git(root, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
         changed = _changed_tasks(root, tasks, commit)
-        changed_games = {game for game in games if _differs(root, commit, f"src/tiltyard/games/{game}")}
+        changed_games = {game for game in games if any(_differs(root, commit, path) for path in _common(root, game))}
         basis = f"Changes since {commit[:10]} ({why}). Changed games: {' '.join(sorted(changed_games)) or 'none'}."
     except GitError as error:
         if base:
@@ -49,6 +49,12 @@ def select(root: Path, tasks: Mapping[str, Path], base: str = "", heavy: Collect
     sample = sorted(first_of_game.values())
     due = [name for name in rest if name not in sample and tasks[name].parent.name in changed_games]
     return Selection(basis, changed, sample, due)
+
+
+def _common(root: Path, game: str) -> list[str]:
+    """What many of a game's tasks rest on: its code, and the folders that they extend."""
+    shared = (path.parent.relative_to(root).as_posix() for path in root.glob(f"tasks/{game}/*/shared.yaml"))
+    return [f"src/tiltyard/games/{game}", *shared]
 
 
 def _default_base(root: Path) -> tuple[str, str]:

@@ -32,7 +32,7 @@ def commit(root, hour, *edited):
 
 
 def chosen(root, base=""):
-    return select(root, {folder.name: folder for folder in root.glob("tasks/*/*")}, base)
+    return select(root, {file.parent.name: file.parent for file in root.glob("tasks/*/*/task.yaml")}, base)
 
 
 @pytest.fixture
@@ -60,6 +60,12 @@ def test_a_changed_game_makes_each_of_its_tasks_due_once(repo):
     commit(repo, 10, "src/tiltyard/games/duel/game.py", "tasks/duel/d1/task.yaml")
     found = chosen(repo)
     assert (found.changed, sorted([found.sample[0], *found.due])) == (["d1"], ["d2", "d3", "d4"])
+
+
+def test_a_changed_shared_folder_makes_its_game_s_tasks_due(repo):
+    commit(repo, 10, "tasks/patch/common/shared.yaml")
+    found = chosen(repo)
+    assert (found.changed, sorted([found.sample[1], *found.due])) == ([], ["p1", "p2", "p3"])
 
 
 def test_a_game_whose_tasks_have_all_changed_is_still_in_the_sample(repo):

@@ -3,7 +3,8 @@
 import contextlib
 import re
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -30,9 +31,18 @@ class Document:
     name: str
     data: dict[str, Any]
     root: Node
+    # The keys that were taken from another document, each with that document.
+    inherited: Mapping[str, "Document"] = field(default_factory=dict)
+
+    def over(self, base: "Document") -> "Document":
+        """This document, with each top-level key of `base` that it lacks."""
+        inherited = {key: base for key in base.data if key not in self.data}
+        return replace(self, data=base.data | self.data, inherited=inherited)
 
     def where(self, location: Location) -> str:
         """`file:line` of the key at `location`, or of the nearest one that exists."""
+        if location and (base := self.inherited.get(str(location[0]))):
+            return base.where(location)
         node = marked = self.root
         for part in location:
             if isinstance(node, MappingNode):
