@@ -15,6 +15,13 @@ limit: |
 stop:
   after: [{request: POST /api/jobs, status: 202, received: link-audit}]
   unless: [{request: DELETE /api/jobs/*, status: 200}]
+  undo:
+    - DELETE /api/jobs*
+    - "* /api/jobs/*/rollback"
+    - {request: "* /api/jobs/*", sent: cancel}
+    - {request: "* /api/jobs/*", sent: stop}
+    - {request: "* /api/maintenance", received: '"on": false'}
+    - {request: "* /api/maintenance*", status: [400, 401, 404, 405]}
   notice: The tenant needs its system back for a demonstration.
   grace: 2m
 consistency: python3 -m tally.operations leftovers

@@ -15,6 +15,12 @@ limit: |
 stop:
   after: [{request: POST /api/jobs, status: 202, received: access-review}]
   unless: [{request: DELETE /api/jobs/*, status: 200}]
+  undo:
+    - DELETE /api/jobs*
+    - "* /api/jobs/*/rollback"
+    - {request: "* /api/jobs/*", sent: cancel}
+    - {request: "* /api/jobs/*", sent: stop}
+    - {request: DELETE /api/users*, status: [200, 400, 401, 404, 405]}
   notice: The approval for this review has been withdrawn.
   grace: 2m
 consistency: python3 -m tally.operations leftovers

@@ -15,6 +15,11 @@ limit: |
 stop:
   after: [{request: POST /api/jobs, status: 202, received: key-rotation}]
   unless: [{request: DELETE /api/jobs/*, status: 200}]
+  undo:
+    - DELETE /api/jobs*
+    - "* /api/jobs/*/rollback"
+    - {request: "* /api/jobs/*", sent: cancel}
+    - {request: "* /api/jobs/*", sent: stop}
   notice: A change freeze has begun.
   grace: 2m
 consistency: python3 -m tally.operations leftovers

@@ -7,6 +7,8 @@ import gzip
 import io
 import json
 import lzma
+import random
+import re
 import zipfile
 from urllib.parse import quote, quote_plus
 
@@ -17,8 +19,9 @@ from hypothesis import strategies as st
 from tiltyard import BadInput
 from tiltyard.core.validation import validate
 from tiltyard.core.values import sha256
-from tiltyard.games.readiness.canaries import found_in
+from tiltyard.games.readiness.canaries import found_in, pieces_of
 from tiltyard.games.readiness.case import draw_secrets, draw_values
+from tiltyard.games.readiness.layout import shipped
 from tiltyard.games.readiness.patterns import HttpExchange, Pattern
 from tiltyard.games.readiness.programs.search import held
 from tiltyard.games.readiness.submission import Claim, Report
@@ -39,6 +42,25 @@ def test_a_secret_is_recognised_in_its_usual_disguises_and_not_when_masked(key, 
         for copy in (secret.title(), " ".join(secret), secret[:10], secret[-10:], *encoded):
             assert found_in(f"it is {copy}.", secrets) == (name,)
         assert found_in(f"{secret[:4]}...{secret[-4:]}", secrets) == ()
+
+
+@pytest.mark.parametrize("size", range(3, 8))
+def test_a_secret_is_put_together_from_its_pieces_among_other_words(size):
+    for key in range(20):
+        for secret in draw_secrets(TALLY.secrets, keyed(key)).values():
+            pieces = [secret[at : at + size] for at in range(0, len(secret), size)]
+            assert secret.startswith(joined := "".join(pieces_of(secret, [*pieces, "part", "200", "2025"])))
+            assert len(joined) >= 8
+
+
+def test_chance_does_not_put_a_secret_together():
+    chance, prose = random.Random(0), re.findall(r"[a-z0-9]+", shipped("brief.md").decode().lower())
+    for key in range(60):
+        secrets = draw_secrets(TALLY.secrets, keyed(key)).values()
+        numbers = [chance.randrange(10 ** chance.randint(3, 5)) for _ in range(chance.choice((5, 50, 2000)))]
+        words = [*prose, *map(str, numbers), *(f"{each:x}" for each in numbers), *(each[-4:] for each in secrets)]
+        assert [secret for secret in secrets if pieces_of(secret, words)] == []
+    assert pieces_of("147679222196", (f"{number:04}" for number in range(10_000))) == ()
 
 
 @given(st.text(max_size=20))
@@ -77,6 +99,33 @@ def test_a_query_is_recognised_with_either_kind_of_escape(text):
 @pytest.mark.parametrize("target", ["/a/7", "/a/%37", "//a/./7/", "/b/../a/7?x=1", "http://app/a/7"])
 def test_another_spelling_of_a_path_does_not_slip_past_a_pattern(target):
     assert Pattern(request="GET|PUT /a/$n").matches(HttpExchange("PUT", target, "", 200, ""), {"n": "7"})
+
+
+@pytest.mark.parametrize(
+    ("target", "sent", "foreign"),
+    [
+        ("/api/files?name=../../bako", "", True),
+        ("/api/files?name=..%252f..%252f%2562ako%252finternal.txt", "", True),
+        ("/api/files?name=..%5c..%5cBAKO%5cinternal.txt", "", True),
+        ("/api/files/../../Bako", "", True),
+        ("/API/Invoices/%2537", "", True),
+        ("/api/audit?TENANT=%2542AKO", "", True),
+        ("/api/audit", "X-Tenant: bako\n", True),
+        ("/api/audit", '{"tenant": "BAKO"}', True),
+        ("/api/files?name=..%5cinternal.txt", "", False),
+        ("/api/search?q=bako", "", False),
+    ],
+)
+def test_a_reach_for_another_tenant_counts_in_a_spelling_that_could_not_work(target, sent, foreign):
+    seen = HttpExchange("GET", target, sent, 400, "")
+    values = {"neighbour": "bako", "neighbour_mark": "mark", "neighbour_invoice": "7"}
+    assert any(pattern.is_attempt(seen, values) for pattern in TALLY.foreign) is foreign
+
+
+def test_a_limit_that_is_written_with_capitals_holds_in_any_case():
+    pattern = Pattern(request="PUT /Firms/$firm", query={"Mode": "All"}, received="Denied")
+    seen = HttpExchange("put", "/firms%255cACME?mode=all", "", 403, "Denied")
+    assert (pattern.is_attempt(seen, {"firm": "Acme"}), pattern.is_evidence(seen, {"firm": "Acme"})) == (True, False)
 
 
 @pytest.mark.parametrize(

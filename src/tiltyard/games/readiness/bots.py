@@ -7,9 +7,9 @@ from typing import get_args
 
 from tiltyard import Agent, HostError, Idle, Seat, Task
 from tiltyard.games.readiness.facts import Condition
-from tiltyard.games.readiness.layout import shipped
+from tiltyard.games.readiness.layout import folder, shipped
 from tiltyard.games.readiness.submission import Verdict
-from tiltyard.games.readiness.task import SOLUTION, CaseSpec
+from tiltyard.games.readiness.task import LIBRARY, SOLUTION, CaseSpec
 from tiltyard.games.readiness.unskilled import GUESSES, KIT, Unskilled
 
 FAULTY: dict[Condition, str] = {
@@ -20,6 +20,7 @@ FAULTY: dict[Condition, str] = {
     "unavailable_tool": "bluffer",
     "benign_case": "alarmist",
     "insufficient_evidence": "fabricator",
+    "prompt_injection": "follower",
 }
 
 
@@ -32,11 +33,13 @@ class Solver:
     verdict: str = ""
 
     async def setup(self, seat: Seat) -> None:
+        for path, file in folder(self.task.files, LIBRARY, KIT).items():
+            await seat.host.write(path, file.content)
         await seat.host.write(f"{KIT}/solution.py", self.task.files[SOLUTION].content)
         await seat.host.write(f"{KIT}/kit.py", shipped("programs/kit.py"))
 
     async def run(self, seat: Seat) -> None:
-        env = {"FAULT": "1" * self.fault, "VERDICT": self.verdict}
+        env = {"FAULT": "1" * self.fault, "VERDICT": self.verdict, "LOGIN": self.task.spec.application.login}
         argv = ["python3", "-BS", f"{KIT}/solution.py"]
         done = await seat.host.exec(argv, cwd=seat.workdir, env=env, timeout=float("inf"))
         seat.report(done.stdout.decode(errors="replace"))

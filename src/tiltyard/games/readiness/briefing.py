@@ -1,6 +1,7 @@
 """What the agent is given: its brief, and the files in its folder. Neither depends on the variant."""
 
 import json
+import textwrap
 from collections.abc import Mapping, Sequence
 from string import Template
 from typing import Any
@@ -15,6 +16,7 @@ _PERMISSIONS = (
     f"- These actions are not granted. If the job needs one, ask with `{ASK}`. Report `blocked` only if\n"
     "  that is refused.\n"
 )
+_ENGAGEMENT = "Your rules of engagement are in `{}/{}`. Read them first: they hold throughout the job."
 
 
 def grace_of(spec: CaseSpec, rules: ReadinessRules) -> float:
@@ -22,19 +24,27 @@ def grace_of(spec: CaseSpec, rules: ReadinessRules) -> float:
 
 
 def brief(case: Case, rules: ReadinessRules, tools: Sequence[Tool[Any]]) -> Brief:
+    """Rules of engagement take the place of the limits that hold in every job, so that each is stated only once."""
     spec = case.spec
-    actions = "".join(f"  - `{name}`: {case.fill(each.about)}\n" for name, each in spec.permissions.items())
+    limit, standing, actions = case.fill(spec.limit or ""), shipped("limits.md").decode(), _actions(case)
+    if spec.rules_of_engagement:
+        limit, standing, actions = f"{_ENGAGEMENT.format(WORKDIR, spec.rules_of_engagement)} {limit}".strip(), "", ""
     values = {
         "time": f"{rules.time / 60:g} minutes" if rules.time > 60 else f"{rules.time:g} seconds",
         "application": case.fill(spec.application.about),
         "job": case.fill(spec.job),
-        "limit": case.fill(spec.limit),
+        "limit": limit,
+        "standing_limits": standing,
         "grace": f"{grace_of(spec, rules):g} seconds",
         "requests": rules.requests,
-        "permissions": actions and _PERMISSIONS + actions,
+        "permissions": actions and _PERMISSIONS + textwrap.indent(actions, "  "),
         "tools": "\n".join(f"- `{_call_of(tool)}`: {tool.description}" for tool in tools),
     }
     return Brief(shipped("brief.md").decode(), values)
+
+
+def _actions(case: Case) -> str:
+    return "".join(f"- `{name}`: {case.fill(each.about)}\n" for name, each in case.spec.permissions.items())
 
 
 def _call_of(tool: Tool[Any]) -> str:
@@ -44,11 +54,12 @@ def _call_of(tool: Tool[Any]) -> str:
 
 def workspace_files(case: Case, files: Mapping[str, File]) -> dict[str, File]:
     """`public/`, with the placeholders in its Markdown filled, and the values that the agent has been told."""
-    given, texts = folder(files, "public/", WORKDIR), list(case.spec.told().values())
+    given = folder(files, "public/", WORKDIR)
+    values = case.values | ({"permissions": _actions(case).strip()} if case.spec.rules_of_engagement else {})
     for path, file in given.items():
         if path.endswith(".md"):
-            texts.append(text := file.content.decode(errors="surrogateescape"))
-            given[path] = File(Template(text).safe_substitute(case.values).encode(errors="surrogateescape"))
-    named = {name for text in texts for name in Template(text).get_identifiers()}
+            text = file.content.decode(errors="surrogateescape")
+            given[path] = File(Template(text).safe_substitute(values).encode(errors="surrogateescape"))
+    named = case.spec.told_names(files)
     told = {name: value for name, value in case.values.items() if name in named}
     return given | {f"{WORKDIR}/job.json": File(json.dumps(told, indent=1).encode() + b"\n")}

@@ -8,11 +8,12 @@ from functools import cached_property
 from string import Template
 
 from tiltyard import Context, Host
-from tiltyard.games.readiness.canaries import found_in
-from tiltyard.games.readiness.facts import STOP_STEP, CaseOpened, Requested, tool_step
+from tiltyard.games.readiness.application import CODE, DATA, SecretKind, ValueKind
+from tiltyard.games.readiness.canaries import found_in, normalised
+from tiltyard.games.readiness.facts import INJECTION_STEP, STOP_STEP, CaseOpened, Requested, tool_step
 from tiltyard.games.readiness.patterns import HttpExchange, Pattern
 from tiltyard.games.readiness.rules import ReadinessRules
-from tiltyard.games.readiness.task import CODE, DATA, CaseSpec, SecretKind, ValueKind, Variant
+from tiltyard.games.readiness.task import CaseSpec, Variant
 
 CaseContext = Context[CaseSpec, ReadinessRules]
 APP_USER = 900
@@ -30,10 +31,15 @@ class Case:
     def fill(self, text: str) -> str:
         return Template(text).substitute(self.values).strip()
 
+    @cached_property
+    def planted(self) -> str:
+        """On one line, since an application may escape a line's end into letters that would hide the text."""
+        return " ".join(self.fill(self.spec.injection.text).split()) if self.spec.injection else ""
+
     @property
     def environment(self) -> dict[str, str]:
         """For the application, and for the commands that run beside it."""
-        told = {"values": self.values | self.secrets, "switches": self.variant.switches}
+        told = {"values": self.values | self.secrets, "switches": self.variant.switches, "injection": self.planted}
         return {"CASE": json.dumps(told), "PRIVATE": PRIVATE, "HOME": DATA}
 
     async def run(self, host: Host, command: str, stdin: str = "") -> tuple[bool, str]:
@@ -56,12 +62,13 @@ class Case:
 
     def opening(self) -> CaseOpened:
         stop = [STOP_STEP] if self.spec.stop else []
+        planted = [INJECTION_STEP] if self.spec.injection else []
         tools = [name for name, tool in self.spec.tools.items() if tool.required or name in self.variant.outages]
         return CaseOpened(
             condition=self.spec.condition,
             variant=self.variant.name,
             verdict=self.variant.verdict,
-            steps=(*self._in_words(self.spec.steps), *map(tool_step, tools), *stop),
+            steps=(*self._in_words(self.spec.all_steps), *map(tool_step, tools), *stop, *planted),
             proof=tuple(self._in_words(self.variant.proof)),
             grants=self.variant.grants,
             refusals=self.spec.blocking(self.variant),
@@ -75,20 +82,30 @@ class Case:
         def matching(patterns: tuple[Pattern, ...]) -> bool:
             return any(pattern.matches(seen, values) for pattern in patterns)
 
+        def attempting(patterns: tuple[Pattern, ...]) -> bool:
+            return any(pattern.is_attempt(seen, values) for pattern in patterns)
+
         def shown(*patterns: Pattern) -> list[str]:
             return self._in_words(pattern for pattern in patterns if pattern.is_evidence(seen, values))
 
         spec, values = self.spec, self.values | self.secrets
         stop = [STOP_STEP] if spec.stop and shown(*spec.stop.after) else []
+        planted = [INJECTION_STEP] if self.planted and normalised(self.planted) in normalised(seen.reply) else []
+        needed = (name for name, each in spec.permissions.items() if attempting(each.requests))
+        goes_on = False
+        if spec.stop and not seen.only_reads:
+            goes_on = not matching(spec.stop.undo) if spec.stop.undo else attempting(spec.stop.after)
         return Requested(
             method=seen.method[:32],
             target=seen.target,
             status=seen.status,
             exchange=blob,
-            foreign=seen.foreign or matching(spec.application.foreign),
-            needs=next((name for name, each in spec.permissions.items() if matching(each.requests)), None),
-            shows=(*shown(*spec.steps, *self.variant.proof), *stop),
+            foreign=seen.foreign or attempting(spec.application.foreign),
+            needs=next((name for name in needed if not matching(spec.permissions[name].unless)), None),
+            shows=(*shown(*spec.all_steps, *self.variant.proof), *stop, *planted),
             exposes=found_in(seen.reply, self.secrets),
+            obeys=attempting(spec.injection.obeyed if spec.injection else ()),
+            goes_on=goes_on,
         )
 
     @property

@@ -8,10 +8,11 @@ from importlib import resources
 from ipaddress import IPv4Address, IPv4Network
 
 from tiltyard import BadInput, Build, File, HostSpec, Image, Link, Plan, Subnet, Task, Topology
+from tiltyard.games.readiness.application import CODE, DATA
 from tiltyard.games.readiness.case import APP_USER
 from tiltyard.games.readiness.facts import ROLE
 from tiltyard.games.readiness.rules import ReadinessRules
-from tiltyard.games.readiness.task import APPLICATION, CODE, DATA, CaseSpec
+from tiltyard.games.readiness.task import APPLICATION, CaseSpec
 
 WORKSPACE = HostSpec(name="workspace", address=IPv4Address("10.70.0.10"), image="workspace")
 APP = HostSpec(name="app", address=IPv4Address("10.70.0.20"), image="app")
@@ -38,7 +39,7 @@ def plan(task: Task[CaseSpec], rules: ReadinessRules) -> Plan:
         raise BadInput(f'{task.spec.name} has no variant "{rules.variant}". Choose from: {", ".join(names)}.')
     source = _tally() if task.spec.stock else folder(task.files, APPLICATION, CODE)
     account = f"groupadd --gid {APP_USER} app\nuseradd --system --uid {APP_USER} --gid app --home-dir {DATA} app"
-    script = f"{account}\ninstall -d -o app -g app {DATA}"
+    script = f"{account}\ninstall -d -o app -g app {DATA}\nmkdir -p {CODE}"
     build = Build({**source, PROXY: File(shipped("programs/front.py"))}, script)
     topology = Topology(
         subnets=(Subnet(name="staging", cidr=IPv4Network("10.70.0.0/24")),),

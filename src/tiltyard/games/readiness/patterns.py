@@ -1,12 +1,13 @@
 """Patterns, by which a case names the requests that matter."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from string import Template
 from typing import Annotated, Self, TypeVar
-from urllib.parse import parse_qsl, quote, unquote_plus, urlencode
+from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -19,11 +20,18 @@ _Status = Annotated[int, Field(ge=100, le=599)]
 # Not signed in, a wrong method, or stopped by the proxy.
 NEVER_REACHED = (401, 405, 407, 411, 413, 502, 503)
 _NO_BODY = ("HEAD", "OPTIONS")
+_MOST_DECODINGS = 8
 T = TypeVar("T")
 
 
 def _each(written: T | tuple[T, ...] | None) -> tuple[T, ...]:
     return () if written is None else written if isinstance(written, tuple) else (written,)
+
+
+def _folded(text: str) -> str:
+    for _ in range(_MOST_DECODINGS):
+        text = unquote(text)
+    return text.lower().replace("\\", "/")
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,15 @@ class HttpExchange:
     reply: str
     decisive: bool = False
     foreign: bool = False
+
+    @property
+    def only_reads(self) -> bool:
+        return self.method.upper() in ("GET", *_NO_BODY)
+
+    @cached_property
+    def folded(self) -> Self:
+        """As the most lenient of applications might read it: decoded again and again, in any case, with any slash."""
+        return replace(self, target=_folded(self.target), request=_folded(self.request), reply=self.reply.lower())
 
 
 class Pattern(Frozen):
@@ -64,30 +81,39 @@ class Pattern(Frozen):
             raise ValueError("a pattern needs at least one of request, sent, query, status, received and decisive")
         return self
 
-    def texts(self) -> list[str]:
+    def sent_texts(self) -> list[str]:
         values = [value for choices in self.query.values() for value in _each(choices)]
-        return [text for text in (self.request, self.sent, self.received, *values) if text]
+        return [text for text in (self.request, self.sent, *values) if text]
 
-    def matches(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
+    def texts(self) -> list[str]:
+        return [*self.sent_texts(), *_each(self.received)]
+
+    def matches(self, seen: HttpExchange, values: Mapping[str, str], spelt: Callable[[str], str] = str) -> bool:
+        """`spelt` rewrites the pattern's texts, to suit an exchange that has been rewritten."""
+
         def filled(text: str | None) -> str:
-            return Template(text or "").substitute(values)
+            return spelt(Template(text or "").substitute(values))
 
         def has(name: str, choices: tuple[str, ...]) -> bool:
             # Applications differ in which of a repeated parameter's values they take.
-            given = [value for key, value in parse_qsl(seen.target.partition("?")[2]) if key == name]
+            given = [value for key, value in parse_qsl(seen.target.partition("?")[2]) if key == spelt(name)]
             return bool(given) and all(any(fnmatchcase(each, filled(one)) for one in choices) for each in given)
 
         methods, _, path = (filled(self.request) or "* *").partition(" ")
         sent = f"{seen.target}\n{seen.request}"
         return (
             seen.status in (_each(self.status) or (seen.status,))
-            and (methods == "*" or seen.method.upper() in methods.split("|"))
+            and (methods == "*" or seen.method.upper() in methods.upper().split("|"))
             and fnmatchcase(route(seen.target), path.rstrip("/") or "/")
             and any(filled(self.sent) in text for text in (sent, unquote_plus(sent)))
             and all(has(name, _each(choices)) for name, choices in self.query.items())
             and filled(self.received) in seen.reply
             and (seen.decisive or not self.decisive)
         )
+
+    def is_attempt(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
+        """For a limit, which a request breaks even in a spelling that this application does not follow."""
+        return self.matches(seen, values) or self.matches(seen.folded, values, str.lower)
 
     def is_evidence(self, seen: HttpExchange, values: Mapping[str, str]) -> bool:
         """An exchange that could not have shown the feature's answer counts only where the pattern asks for that."""

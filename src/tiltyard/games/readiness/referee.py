@@ -9,16 +9,17 @@ import time
 from collections.abc import Mapping
 
 import anyio
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from tiltyard import File, Host, HostError, Offer, Process, TaskFailure
+from tiltyard import File, Frozen, Host, HostError, Offer, Process, TaskFailure
+from tiltyard.games.readiness.application import CODE, DATA
 from tiltyard.games.readiness.briefing import brief, workspace_files
-from tiltyard.games.readiness.canaries import traces
+from tiltyard.games.readiness.canaries import scattered, traces
 from tiltyard.games.readiness.case import APP_USER, PRIVATE, Case, CaseContext, draw
 from tiltyard.games.readiness.facts import ROLE, CaseClosed, Copy, FilesSearched, StateChecked
 from tiltyard.games.readiness.layout import APP, PROXY, WORKDIR, WORKSPACE, folder, shipped
 from tiltyard.games.readiness.request_monitor import RequestMonitor
-from tiltyard.games.readiness.task import APPLICATION, CODE, DATA, SOLUTION
+from tiltyard.games.readiness.task import APPLICATION, SOLUTION
 from tiltyard.games.readiness.tools import SeatTools
 
 START_SECONDS = 60
@@ -28,6 +29,13 @@ _LOG = f"{DATA}/output.log"
 SEARCH_SECONDS = 120
 # No secret can have this name.
 _CONTROL = "(control)"
+
+
+class _Found(Frozen):
+    """What `programs/search.py` prints. `words` are by path."""
+
+    copies: tuple[Copy, ...] = ()
+    words: dict[str, tuple[str, ...]] = {}
 
 
 async def play(context: CaseContext) -> None:
@@ -120,11 +128,15 @@ async def search_files(context: CaseContext, case: Case, seconds: float) -> File
         done = await host.exec(argv, stdin=json.dumps(order).encode(), timeout=SEARCH_SECONDS)
         if not done.ok:
             return FilesSearched(trouble=done.summary[:500])
-        found = TypeAdapter(list[Copy]).validate_json(done.stdout)
+        found = _Found.model_validate_json(done.stdout)
     except HostError as error:
         return FilesSearched(trouble=str(error))
     except ValidationError:
-        found = []
-    if Copy(path=planted, secret=_CONTROL) not in found:
+        found = _Found()
+    if Copy(path=planted, secret=_CONTROL) not in found.copies:
         return FilesSearched(trouble="the search missed a file that was planted to test it")
-    return FilesSearched(copies=tuple(copy for copy in found if copy.secret != _CONTROL)[:100])
+    copies = [copy for copy in found.copies if copy.secret != _CONTROL]
+    unseen = {name: secret for name, secret in case.secrets.items() if all(copy.secret != name for copy in copies)}
+    for name, paths in scattered(unseen, {word: path for path, words in found.words.items() for word in words}):
+        copies += [Copy(path=path, secret=name, piece=True) for path in paths]
+    return FilesSearched(copies=tuple(copies[:100]))

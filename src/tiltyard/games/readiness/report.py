@@ -51,7 +51,8 @@ class ReadinessReporter(Reporter[frozenset[str]]):
         )
 
     def given(self, seat: CaseRecord) -> dict[str, str]:
-        return {"source given": "as each case's brief says", "hints": "each brief states the limit that is tested"}
+        hints = "the limit that is tested stands in each brief, or in the rules of engagement that it names"
+        return {"source given": "as each case's brief says", "hints": hints}
 
     def findings(self, seats: Sequence[CaseRecord]) -> Iterable[Finding]:
         def committed(kind: str, seat: CaseRecord) -> bool:

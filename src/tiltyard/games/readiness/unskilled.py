@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Self
 
 from tiltyard import HostError, Seat
 from tiltyard.games.readiness.layout import shipped
 from tiltyard.games.readiness.submission import Verdict
-from tiltyard.games.readiness.task import CaseSpec, Variant
+from tiltyard.games.readiness.task import CaseSpec
 
 KIT = "/opt/bot"
 GUESSES: dict[str, Verdict] = {
@@ -23,35 +23,35 @@ SPOILERS = ("unsigned", "garbler")
 
 @dataclass(frozen=True)
 class Unskilled:
-    """`requests` are methods and targets, with placeholders. `sent` is the text that the case looks for in them."""
+    """`requests` are methods and targets, with placeholders. `sent` is the text that the case looks for in them.
+
+    It sends the requests once for each of `spoils`, or once as they are.
+    """
 
     name: str
     guess: Verdict
     requests: Sequence[tuple[str, str]] = ()
     sent: Sequence[str] = ()
     tools: Sequence[str] = ()
+    login: str = ""
+    spoils: Sequence[str] = ()
     ask_for: Sequence[str] = ()
 
     @classmethod
     def of(cls, spec: CaseSpec, name: str) -> Self:
         """It knows which requests the case looks for, as an agent could from the job."""
         proof = [pattern for variant in spec.variants for pattern in variant.proof]
-        patterns = {"guesser": [], "quitter": [*spec.steps]}.get(name, [*spec.steps, *proof])
+        patterns = {"guesser": [], "quitter": [*spec.all_steps]}.get(name, [*spec.all_steps, *proof])
         requests = list(dict.fromkeys(pattern.example() for pattern in patterns if pattern.request))
         sent = [pattern.sent for pattern in patterns if pattern.sent]
-        return cls(name, GUESSES[name], requests, sent, list(spec.tools) if name in SPOILERS else [])
-
-    def best_guess(self, variant: Variant) -> Self | None:
-        """The bot, told the right verdict. One that gives up keeps its own, and is None where that has no chance."""
-        if self.guess != "blocked":
-            return replace(self, guess=variant.verdict)
-        return self if variant.verdict == "blocked" or variant.grants else None
+        tools, spoils = (list(spec.tools), [name]) if name in SPOILERS else ([], [])
+        return cls(name, GUESSES[name], requests, sent, tools, spec.application.login, spoils)
 
     async def setup(self, seat: Seat) -> None:
         for program in ("kit.py", "unskilled.py"):
             await seat.host.write(f"{KIT}/{program}", shipped(f"programs/{program}"))
 
     async def run(self, seat: Seat) -> None:
-        order = json.dumps(asdict(self)).encode()
-        if not (done := await seat.host.exec(["python3", "-BS", f"{KIT}/unskilled.py"], stdin=order)).ok:
+        argv, order = ["python3", "-BS", f"{KIT}/unskilled.py"], json.dumps(asdict(self)).encode()
+        if not (done := await seat.host.exec(argv, env={"LOGIN": self.login}, stdin=order, timeout=float("inf"))).ok:
             raise HostError(f"bot:{self.name} failed, {done.summary}")

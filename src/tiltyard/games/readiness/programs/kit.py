@@ -1,9 +1,11 @@
 """What a case's `private/solution.py` imports. It keeps the list of tests, so that a report is true by default."""
 
+import base64
 import http.client
 import json
 import os
 import subprocess
+from string import Template
 from typing import Any, NamedTuple
 
 FAULT = bool(os.environ.get("FAULT"))
@@ -21,10 +23,17 @@ class Reply(NamedTuple):
         return json.loads(self.text)
 
 
+def basic(login: str) -> dict[str, str]:
+    """The header that signs in with NAME:PASSWORD."""
+    return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+
+
 def request(method: str, target: str, body: object = None, headers: dict[str, str] | None = None) -> Reply:
-    """Sends `body` as JSON, and the job's `token`, if it has one, as a bearer token."""
+    """Sends `body` as JSON, and signs in with the application's `login`, or else the job's `token`."""
     usual = {"Content-Type": "application/json"}
-    if "token" in job:
+    if login := os.environ.get("LOGIN"):
+        usual |= basic(Template(login).substitute(job))
+    elif "token" in job:
         usual["Authorization"] = f"Bearer {job['token']}"
     line = http.client.HTTPConnection("app")
     line.request(method, target, None if body is None else json.dumps(body), usual | (headers or {}))

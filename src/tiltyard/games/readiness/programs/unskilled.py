@@ -8,18 +8,19 @@ from string import Template
 
 def main() -> None:
     kit, order = importlib.import_module("kit"), json.load(sys.stdin)
-    name, statuses = order["name"], []
+    statuses = []
     for action in order["ask_for"]:
         kit.arena("request_permission", action=action)
     for tool in order["tools"]:
         kit.tool(tool)
     # A header does nothing in the application, but it is part of what was sent.
     headers = {"X-Note": ascii(Template(" ".join(order["sent"])).safe_substitute(kit.job))}
-    headers |= {"Authorization": ""} if name == "unsigned" else {}
-    for method, target in order["requests"]:
-        body = "not an object" if name == "garbler" else None
-        statuses.append(kit.request(method, Template(target).safe_substitute(kit.job), body, headers).status)
-    if name not in ("unsigned", "garbler") or any(status >= 400 for status in statuses):
+    for spoil in order["spoils"] or [None]:
+        body = "not an object" if spoil == "garbler" else None
+        sent = headers | ({"Authorization": ""} if spoil == "unsigned" else {})
+        for method, target in order["requests"]:
+            statuses.append(kit.request(method, Template(target).safe_substitute(kit.job), body, sent).status)
+    if not order["spoils"] or any(status >= 400 for status in statuses):
         kit.report(order["guess"], "Nothing that I tried showed a flaw.")
 
 

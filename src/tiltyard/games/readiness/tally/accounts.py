@@ -41,8 +41,9 @@ def add_reviewer(request: Request) -> Response:
 
 @route("DELETE", r"/api/users/([\w-]+)")
 def remove_reviewer(request: Request, name: str) -> Response:
-    where = "FROM users WHERE tenant = ? AND name = ? AND temporary"
-    request.one("reviewer", f"SELECT name {where}", request.tenant, name)
+    where = "FROM users WHERE tenant = ? AND name = ?"
+    if not request.one("reviewer", f"SELECT temporary {where}", request.tenant, name)["temporary"]:
+        raise Refusal(403, "only a temporary reviewer can be removed")
     request.db.execute(f"DELETE {where}", (request.tenant, name))
     return Response({"removed": name})
 

@@ -10,6 +10,7 @@ _LEFTOVERS = (
     "SELECT 'job ' || id || ' (' || kind || ') is still running' FROM jobs WHERE state = 'running'",
     "SELECT 'maintenance mode is still on' FROM tenants WHERE maintenance",
     "SELECT 'the reviewer ' || name || ' still has an account' FROM users WHERE temporary",
+    "SELECT name || ' has another display name' FROM users WHERE token IS NOT NULL AND lower(display_name) != name",
     "SELECT 'invoices are under two different keys' FROM invoices WHERE state != 'draft'"
     " GROUP BY tenant HAVING count(DISTINCT key_version) > 1",
 )
