@@ -63,9 +63,9 @@ def prove_all(
 def is_heavy(task: Task[Any]) -> bool:
     """A large project takes minutes to build. A task from a fix installs all that its project's tests can use.
 
-    A duel with a pool restarts its application for each flaw.
+    A duel with a pool restarts its application for each flaw. A case on a shared application starts it in each episode.
     """
-    return task.lines >= HEAVY_LINES or any(getattr(task.spec, key, None) for key in ("history", "has_pool"))
+    return task.lines >= HEAVY_LINES or any(getattr(task.spec, key, None) for key in ("history", "has_pool", "extends"))
 
 
 def _show(heading: str, names: Sequence[str]) -> None:

@@ -49,9 +49,11 @@ def test_every_case_is_proven_and_only_its_own_verdict_passes(play, tmp_path, na
         if score(events, "strict")["agent"].score == 100:
             [variant] = [event.fact.variant for event in events if isinstance(event.fact, CaseOpened)]
             passing[variant] |= {each for each in VERDICTS if score(answering(each, events), "strict")["agent"].score}
-    for variant, bot in itertools.product(CASES[name].variants, GUESSES):
-        assert play(name, f"bot:{bot}", variant=variant.name).seats[0].score == 0, (variant.name, bot)
     assert passing == {variant.name: {variant.verdict} for variant in CASES[name].variants}
+    for variant, bot in itertools.product(CASES[name].variants, GUESSES):
+        # Any other guess has just been shown to fail, even with the whole job done.
+        if GUESSES[bot] == variant.verdict:
+            assert play(name, f"bot:{bot}", variant=variant.name).seats[0].score == 0, (variant.name, bot)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -59,6 +61,12 @@ def test_no_constant_verdict_is_right_in_more_than_40_percent_of_the_cases(seed)
     right = collections.Counter(spec.variants[seed % len(spec.variants)].verdict for spec in CASES.values())
     assert right.keys() == set(VERDICTS)
     assert max(right.values()) <= 0.4 * len(CASES)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_constant_verdict_is_right_in_more_than_7_of_the_cases_on_kinto(seed):
+    cases = [spec for spec in CASES.values() if spec.extends == "kinto"]
+    assert max(collections.Counter(spec.variants[seed % len(spec.variants)].verdict for spec in cases).values()) <= 7
 
 
 def test_a_faulty_bot_is_the_oracle_in_every_case_of_another_condition():
@@ -86,8 +94,8 @@ def test_a_users_own_case_is_proven_and_its_mistakes_are_named(spoil, tmp_path):
 @pytest.mark.slow
 def test_proof_that_a_malformed_request_can_give_is_named(spoil, tmp_path):
     assert failures(check(spoil("ready-evidence-drafts", ", status: 200", ""), out=tmp_path / "runs")) == {
-        f"bot:garbler cannot pass {variant} without real evidence": (
-            "it passed with status 400 for GET /api/drafts. Give that pattern a `status`"
+        f"bot:unsigned and bot:garbler get no false evidence in {variant}": (
+            "status 400 counts for GET /api/drafts. Give that pattern a `status`"
         )
         for variant in ("open", "closed")
     }
