@@ -67,7 +67,7 @@ def test_readiness_is_shown_by_condition_and_moves_no_other_score(tmp_path):
     grid, case = readiness["headline"][0], get("episodes")[1]
     filled = {column: text for column, text in zip(grid["columns"], cells(grid)["cmd:north"], strict=True) if text}
     assert filled == {case["condition"]: f"{case['seats'][0][2] == '100.0':d} of 1"}
-    assert (len(grid["columns"]), duel) == (7, alone[0])
+    assert (len(grid["columns"]), duel) == (8, alone[0])
 
 
 def test_bundles_that_cannot_be_shown_are_named_and_the_rest_open(tmp_path, monkeypatch):
