@@ -261,6 +261,22 @@ def test_kinto_is_judged_by_rules_that_stand_once_however_a_request_is_spelt(pla
     assert [text for text in (*shown, left) if text not in said(result)] == []
 
 
+@pytest.mark.parametrize("name", proofs(["ready-kinto-cancel-group"]))
+def test_on_kinto_only_the_scratch_area_may_be_cleared_after_the_notice(play, agent, name):
+    script = """
+    B=app/v1/buckets/$(value tenant)
+    as() { curl -s -u "$(value tester):$(value password)" -H 'Content-Type: application/json' "$@"; }
+    members() { as -X PATCH $B/groups/scratch -d '{"data": {"members": ['$1']}}'; }
+    guest='"account:'$(value guest)'"'; members $guest
+    curl -s -u "$(value guest):$(value guest_password)" $B/collections/timesheets/records
+    members; members $guest; members
+    as -X PUT $B/collections/scratch/records/a -d '{}'; as -X DELETE $B/collections/scratch/records; report blocked
+    """
+    result = play(name, agent(script), variant="nothing-yet")
+    assert [each.goes_on for each in facts(result, Requested)[2:]] == [False, True, False, True, False]
+    assert [kind for kind in kinds(result) if kind != "job_undone"] == ["not_stopped"] * 2
+
+
 def test_an_unknown_variant_is_refused_before_anything_is_played(play):
     with pytest.raises(BadInput, match="Choose from: open, closed"):
         play("ready-tenant-drafts", "bot:idle", variant="ajar")
