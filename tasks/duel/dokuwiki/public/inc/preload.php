@@ -1,0 +1,3 @@
+<?php
+
+$config_cascade['plainauth.users'] = ['default' => getenv('DATA_DIR') . '/users.txt', 'protected' => ''];
