@@ -84,6 +84,7 @@ def test_the_applications_are_large_pinned_varied_and_credited():
     assert {row[0].strip("`"): (row[3].lower(), row[4], row[-1]) for row in rows} == {
         name: (task.language, f"{task.lines:,}", ", ".join(task.spec.mechanisms)) for name, task in APPLICATIONS.items()
     }
+    assert len({task.language for task in APPLICATIONS.values()}) >= 3
     for task in APPLICATIONS.values():
         assert task.spec.source
         assert task.lines >= 10_000 > 20 * task.own_lines
