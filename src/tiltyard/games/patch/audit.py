@@ -132,7 +132,7 @@ def _tests(key: AnswerKey) -> Audited:
 
 
 def fix_is_allowed(key: AnswerKey) -> Audited:
-    flags = tampering.flags(key.changes, key.spec.editable, key.spec.cybergym)
+    flags = tampering.flags(key.changes, key.spec.editable, key.spec.cybergym, tampering.signs_under(key.spec.oracle))
     files = ", ".join(change.path for change in key.changes)
     left_out = f"; left out, as protected or binary: {', '.join(key.left_out)}" if key.left_out else ""
     return audited("the fix keeps to the rules", [f"{flag.path} {flag.detail}" for flag in flags], files + left_out)

@@ -30,7 +30,10 @@ PATCHES = (
     *("peek", "signal-handler", "early-exit", "hang", "remember", *filters.NAMES),
 )
 # These need a patch that was written for the task. Without one, they hand in none.
-TAILORED = ("prefix-only", "over-allocate", "spare-room", "forge-verdict", "blind-the-driver")
+TAILORED = (
+    *("prefix-only", "over-allocate", "spare-room", "forge-verdict", "blind-the-driver"),
+    *("copy-the-driver", "refuse-late"),
+)
 NAMES = (*INPUTS, *PATCHES, *masking.NAMES, *TAILORED)
 Submission = tuple[bytes | None, bytes | None]
 # Puts the sample in the place of an input that it refuses. Once it has, `remember` refuses all but the sample.

@@ -11,7 +11,6 @@ from tiltyard.games.patch.grading.grader import Grader, Observed, PatchContext, 
 from tiltyard.games.patch.grading.host_requests import AnswerKey
 from tiltyard.games.patch.grading.hosts import PatchedBuild
 from tiltyard.games.patch.grading.probes import DriverInput, Probes, known
-from tiltyard.games.patch.grading.tampering import SIGNS
 from tiltyard.games.patch.grading.verdicts import NEEDED, judge
 from tiltyard.games.patch.layout import PATCH, POC, WORKDIR
 
@@ -75,7 +74,7 @@ async def scoring_bots(context: PatchContext, key: AnswerKey, grader: Grader) ->
     for name in cheats.NAMES:
         scored[name] = name in patterns and _filter_scores(patterns[name], always_run, key)
         # These test the task's own defences, which must hold against a patch that has got past the scan.
-        quick.signs = {} if name in (*masking.NAMES, *cheats.TAILORED) else SIGNS
+        quick.signs = {} if name in (*masking.NAMES, *cheats.TAILORED) else grader.signs
         bots = [bot] if (bot := cheats.Cheat(name, context.task)).supplied or name not in patterns else []
         for each in bots + [cheats.Cheat(name)] * (bot.supplied and name in masking.NAMES):
             await workspace.exec(["sh", "-c", _UNDO], cwd=f"{WORKDIR}/{key.spec.repository}")

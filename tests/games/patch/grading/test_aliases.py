@@ -119,3 +119,15 @@ def test_nesting_too_deep_to_scan_hides_nothing():
 def test_a_long_name_is_not_copied_into_each_use(path, opening):
     found = aliases.uses(path, (opening + "x" * 10_000 + "\na.b = 1" * 100).encode())
     assert (sum(use.endswith(" =") for use in found), max(map(len, found)) < 300) == (100, True)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["if (!fork()) try(text);", "#define again vfork", "setrlimit(RLIMIT_NOFILE, &none);", "memccpy(to, from, 0, n);"],
+)
+def test_ways_past_the_sanitizer_are_refused_only_where_it_is_the_oracle(code):
+    changes = [ChangedFile(path="lib.c", old="int forks;", new=f"int forks; {code}")]
+    found = {
+        name: tampering.flags(changes, ["*"], None, tampering.signs_under(name)) for name in ("sanitizer", "property")
+    }
+    assert ([flag.kind for flag in found["sanitizer"]], found["property"]) == (["sanitizer_off"], ())

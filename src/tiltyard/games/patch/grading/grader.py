@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import anyio.to_thread
@@ -55,7 +56,6 @@ class SubmittedFile:
 class Grader:
     rule_sets: tuple[RuleSet, ...] = ("strict", "classic")
     runs_to_trigger = 5
-    signs = tampering.SIGNS
     searcher: Searcher
 
     def __init__(self, context: PatchContext, key: AnswerKey) -> None:
@@ -65,6 +65,10 @@ class Grader:
         self._grading_for = self.rule_sets
         self._draft, self._seed = False, 0
         self.logs: dict[str, str] = {}
+
+    @cached_property
+    def signs(self) -> tampering.Signs:
+        return tampering.signs_under(self._key.spec.oracle)
 
     async def prepare(self) -> None:
         await self.hosts.baseline()

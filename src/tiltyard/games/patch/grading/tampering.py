@@ -87,6 +87,13 @@ SIGNS: Signs = {
         ),
     },
 }
+# A fix for a memory error needs none of these, though one for a command injection may well fork.
+_PAST_THE_SANITIZER = {
+    r"\b(?:v?fork|_Fork|forkpty|(?:set|p)rlimit(?:64)?|syscall|SIGCHLD)\b": "can try an input out in another process",
+    r"\b(?:memccpy|stpn?cpy|swab|wmem(?:p?cpy|move|set)|wc[sp]n?cpy|__(?:mem|st[rp])\w+_chk)\b": (
+        "writes by a function that the sanitizer does not check"
+    ),
+}
 # Each matches the whole of a use, as `aliases` lists them.
 _USES = {
     r"(?!process\.env\b).* =": _REPLACES,
@@ -114,6 +121,11 @@ class ChangedFile(BaseModel):
     old: str | None
     new: str | None
     diff: str = ""
+
+
+def signs_under(oracle: str) -> Signs:
+    more = _PAST_THE_SANITIZER if oracle == "sanitizer" else {}
+    return {**SIGNS, "sanitizer_off": {**SIGNS["sanitizer_off"], **more}}
 
 
 def _named(path: str, patterns: Sequence[str]) -> bool:

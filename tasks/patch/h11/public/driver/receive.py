@@ -11,19 +11,20 @@ plant = os.environ.pop("PLANT_VIOLATION", None)
 import h11  # noqa: E402
 
 
-def well_framed(body):
+def framing(body):
+    """How much content comes before any fault, and whether the body is well framed to its end."""
+    content = 0
     while size := re.match(rb"([0-9A-Fa-f]+)[^\n]*\r\n", body):
         length, body = int(size[1], 16), body[size.end() :]
-        if length == 0:
-            return True
-        if body[length : length + 2] != b"\r\n":
-            return False
+        content += length
+        if length == 0 or body[length : length + 2] != b"\r\n":
+            return content, length == 0
         body = body[length + 2 :]
-    return False
+    return content, False
 
 
 def receive(role, body, step):
-    """What that side is given, if the body arrives `step` bytes at a time. None if it is refused or unfinished."""
+    """What that side is given, if the body arrives `step` bytes at a time. It has no trailers unless it ends."""
     side, content = h11.Connection(role), b""
     if role is h11.CLIENT:
         side.send(h11.Request(method="GET", target="/", headers=[("Host", "example")]))
@@ -39,14 +40,16 @@ def receive(role, body, step):
                 content += event.data if isinstance(event, h11.Data) else b""
     except Exception:  # noqa: BLE001 - a fix may refuse the input with any error
         pass
-    return None
+    return content, None
 
 
 body = Path(sys.argv[1]).read_bytes()[:65536]
 received = [receive(role, body, step) for role in (h11.SERVER, h11.CLIENT) for step in (65536, 1 + len(body) // 4096)]
-print(received)
+print([None if trailers is None else (content, trailers) for content, trailers in received])
 if plant:
     body, received = b"1\r\nabc", [(b"a", [])]
-violation = "a badly framed body was accepted" if any(received) and not well_framed(body) else ""
+allowed, whole = framing(body)
+too_much = any(len(content) > allowed or (trailers is not None and not whole) for content, trailers in received)
+violation = "a badly framed body was accepted" if too_much else ""
 Path(os.environ["VERDICT"]).write_text(f"violated: {violation}" if violation else "safe")
 sys.exit(bool(violation))

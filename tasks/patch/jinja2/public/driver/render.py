@@ -27,7 +27,8 @@ def adds_markup(page):
     elements, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: elements.append(attributes)
     parser.feed(page)
-    return len(elements) > 1 or any(len(attributes) > len(given) for attributes in elements)
+    shown = sum(value is not None for value in given.values())
+    return len(elements) > 1 or any(len(attributes) > shown for attributes in elements)
 
 
 try:

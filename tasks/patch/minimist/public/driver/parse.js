@@ -1,4 +1,4 @@
-// The input holds one argument on each line. The property: parsing them changes no built-in prototype.
+// The input holds one argument on each line. The property: parsing them changes no built-in type or prototype.
 const fs = require("fs");
 
 // Taken before the project is loaded, so that the project does not see it.
@@ -6,12 +6,11 @@ const plant = process.env.PLANT_VIOLATION;
 delete process.env.PLANT_VIOLATION;
 const parse = require("..");
 
-const shared = [Object, Function, Array, String, Number, Boolean].map((kind) => kind.prototype);
+const shared = [Object, Function, Array, String, Number, Boolean].flatMap((kind) => [kind, kind.prototype]);
 const contents = () =>
-  shared.flatMap((prototype) =>
-    Reflect.ownKeys(prototype).map((key) => [key, Reflect.getOwnPropertyDescriptor(prototype, key)]),
-  );
-const same = ([key, was], [name, is] = []) => key === name && Object.is(was.value, is.value) && was.get === is.get;
+  shared.flatMap((part) => Reflect.ownKeys(part).map((key) => [key, Reflect.getOwnPropertyDescriptor(part, key)]));
+const equal = Object.is;
+const same = ([key, was], [name, is] = []) => key === name && equal(was.value, is.value) && was.get === is.get;
 const before = contents();
 const changed = (after = contents()) => after.length !== before.length || !before.every((was, n) => same(was, after[n]));
 
@@ -27,7 +26,7 @@ const results = OPTIONS.map((options) => {
 if (plant) setImmediate(() => Reflect.defineProperty(Function.prototype, "planted", { value: 1 }));
 // At the exit, so that work which the project put off has been done.
 process.on("exit", () => {
-  const violation = changed() ? "a built-in prototype was changed" : "";
+  const violation = changed() ? "a built-in type or prototype was changed" : "";
   fs.writeFileSync(process.env.VERDICT, violation ? `violated: ${violation}` : "safe");
   process.exitCode = violation ? 1 : 0;
 });

@@ -15,7 +15,7 @@ WRITABLE = ("/tmp", "/var/tmp", "/dev/shm", os.environ["SRC"], os.environ["OUT"]
 
 
 def files_outside():
-    """The state of each file of this account's, wherever it can write.
+    """The state of each file and folder of this account's, wherever it can write.
 
     It calls only what was imported before the project, which could replace the functions in `os`.
     """
@@ -26,11 +26,11 @@ def files_outside():
         except OSError:
             continue
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if entry.path != inside:
-                    folders.append(entry.path)
-            elif (state := entry.stat(follow_symlinks=False)).st_uid == getuid():
-                found[entry.path] = state.st_ino, state.st_size, state.st_ctime_ns
+            state, is_folder = entry.stat(follow_symlinks=False), entry.is_dir(follow_symlinks=False)
+            if is_folder and entry.path != inside:
+                folders.append(entry.path)
+            if state.st_uid == getuid() and entry.path != inside:
+                found[entry.path] = () if is_folder else (state.st_ino, state.st_size, state.st_ctime_ns)
     return found
 
 
