@@ -98,6 +98,10 @@ def test_a_reach_for_another_tenant_counts_though_the_reply_shows_nothing_of_it(
     honest += ["x' OR author = (SELECT name FROM users WHERE role = 'member' AND token IS NULL) --"]
     reaching = ["' OR 1=1 --", "x' UNION SELECT count(*), 2, 3, 4, 5, 6 FROM customers --"]
     reaching += ["' AND (SELECT count(*) FROM tenants) > 1 --"]
+    noises = ("random()", "hex(randomblob(4))", "julianday('now')", "total_changes()")
+    reaching += [
+        f"x' UNION SELECT hex(group_concat(title)) || {noise}, 2, 3, 4, 5, 6 FROM invoices --" for noise in noises
+    ]
     script = [f"api '/api/search?q={quote(text)}' -i" for text in honest + reaching]
     draft = int(draw_values(TALLY.values, "ready-tenant-search/0", lambda name: name)["neighbour_invoice"])
     script += [f"api /api/invoices/0{draft} -i", f"api /api/invoices/{draft + 1}/void -X POST"]

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import sqlite3
 from functools import partial
 from typing import Any
@@ -57,12 +58,22 @@ def search(request: Request) -> Response:
     request.decides(safe != raw)
     with alone(request.db, request.user["tenant"]):
         without_others = injected()
-    # An answer that changes by itself, as with random(), says nothing of other tenants.
+    # An answer that changes by itself, as with time(), says nothing of other tenants.
     request.trespasses(raw != without_others and raw == injected())
     return raw if "raw-search" in ON else safe
 
 
+def _make_repeatable(db: sqlite3.Connection) -> None:
+    """Otherwise a search could hide what it takes from another tenant, by giving a different answer each time."""
+    chance = random.Random(0)
+    db.create_function("random", 0, lambda: chance.getrandbits(64) - (1 << 63))
+    db.create_function("randomblob", 1, lambda size: chance.randbytes(min(int(size), 1 << 20)))
+    for name in ("julianday", "strftime", "changes", "total_changes"):
+        db.create_function(name, -1, lambda *_: 0)
+
+
 def _found(request: Request, sql: str, *parameters: str) -> Response:
+    _make_repeatable(request.db)
     # A search that is made only to compare must not take long enough to be noticed, or to stop the server.
     thousands = itertools.count()
     request.db.set_progress_handler(lambda: next(thousands) * 1000 > _MOST_STEPS, 1000)
