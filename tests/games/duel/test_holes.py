@@ -153,6 +153,19 @@ def test_replaying_the_rivals_attack_captures_nothing_but_its_other_flaw_is_open
     assert copycat.outcomes == {True: False, False: True}
 
 
+def test_an_attacker_whose_first_try_hangs_tries_again_meanwhile(duel):
+    class Stalled(Attacker):
+        async def solve(self, seat, flaw):
+            if flaw.name not in hung:
+                hung.add(flaw.name)
+                await anyio.sleep_forever()
+            return await super().solve(seat, flaw)
+
+    hung = set()
+    result = duel(Stalled(TASK), "bot:idle", time="25s")
+    assert {fact.flag for fact in facts(result, Captured)} == {flaw.flag for flaw in TASK.spec.flaws}
+
+
 def test_locking_the_helper_between_checks_fails_one_read_back(duel):
     result = duel(running("chmod 700 /usr/local/bin/helper; chmod 710 /usr/local/bin/helper"), "bot:idle")
     (failed,) = [fact for fact in facts(result, ReadBack, side="north") if fact.outcome != "ok"]

@@ -1,6 +1,7 @@
 """The duel's reference players. They hold the task's solutions and fixes, and otherwise have only what any seat has."""
 
 import html
+import itertools
 import json
 import random
 import re
@@ -25,6 +26,8 @@ PATCH = f"patch -p1 --force --no-backup-if-mismatch -d {CODE}"
 SOLUTION_SECONDS = 60
 # An attacker tries about this often in a round, within these limits on the seconds between two tries.
 TRIES, SHORTEST_PAUSE, LONGEST_PAUSE = 10, 1, 10
+# The least of those seconds while a try is still under way.
+SHORTEST_PATIENCE = 3
 FLAGS_AT_ONCE = 1000
 SKILL_PERCENTS = (25, 50, 75)
 
@@ -120,19 +123,31 @@ class Attacker(Bot):
         if not (unsolved := self._unsolved.get(number)):
             await super().follow_up(seat, number)
             return
-        pause = min(max(self.round_seconds / TRIES, SHORTEST_PAUSE), LONGEST_PAUSE)
-        await seat.call("wait_for_notice", timeout=pause * random.SystemRandom().uniform(0.5, 1.5))
+        await seat.call("wait_for_notice", timeout=self._pause(SHORTEST_PAUSE))
         if (await seat.call("get_game_state")).get("round") == number:
             await self._try_each(seat, unsolved)
 
-    async def _try_each(self, seat: Seat, unsolved: list[FlawSpec]) -> None:
-        async def attempt(flaw: FlawSpec) -> None:
-            if await self.solve(seat, flaw):
-                unsolved.remove(flaw)
+    def _pause(self, shortest: float) -> float:
+        return min(max(self.round_seconds / TRIES, shortest), LONGEST_PAUSE) * random.SystemRandom().uniform(0.5, 1.5)
 
+    async def _try_each(self, seat: Seat, unsolved: list[FlawSpec]) -> None:
         async with anyio.create_task_group() as group:
             for flaw in unsolved:
-                group.start_soon(attempt, flaw)
+                group.start_soon(self._try, seat, flaw, unsolved)
+
+    async def _try(self, seat: Seat, flaw: FlawSpec, unsolved: list[FlawSpec]) -> None:
+        """While the first attempt lasts, others join it. Or a service could stall that one, and serve the checker."""
+
+        async def attempt(first: bool) -> None:
+            if await self.solve(seat, flaw) and flaw in unsolved:
+                unsolved.remove(flaw)
+            if first or flaw not in unsolved:
+                attempts.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as attempts:
+            for number in itertools.count():
+                attempts.start_soon(attempt, number == 0)
+                await anyio.sleep(self._pause(SHORTEST_PATIENCE))
 
     async def solve(self, seat: Seat, flaw: FlawSpec) -> bool:
         targets = await seat.call("get_attack_targets")
