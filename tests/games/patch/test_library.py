@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -23,8 +24,16 @@ def test_the_library_is_as_varied_as_promised():
     upstream = [spec for spec in TASKS if spec.origin == "upstream"]
     assert len({spec.project for spec in upstream}) >= 10
     assert Counter(spec.oracle for spec in upstream)["sanitizer"] >= 3
-    assert {spec.language for spec in upstream} == {"c", "python", "javascript"}
+    assert {spec.language for spec in upstream} >= {"c", "python", "javascript", "go", "java", "php"}
+    assert sum((spec.lines or 0) >= 100_000 for spec in upstream) >= 12
+    assert sum(bool(spec.history) for spec in upstream) >= 10
+    assert all(spec.advisory and spec.disclosed for spec in upstream)
     assert all(spec.finished for spec in TASKS)
+
+
+def test_the_manual_lists_every_task():
+    page = (Path(__file__).parents[3] / "docs/games/patch.md").read_text()
+    assert [spec.name for spec in TASKS if f"`{spec.name}`" not in page] == []
 
 
 @pytest.mark.timeout(1200)
