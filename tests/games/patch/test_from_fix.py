@@ -57,6 +57,8 @@ def test_a_patchs_header_gives_its_subject_advisory_and_date():
         "CVE-2025-12345",
         datetime.date(2025, 7, 4),
     )
+    both = "Bug: advisories/GHSA-34xg-wgjx-8xph\nBug-Debian: tracker/CVE-2026-48998"
+    assert [change(message=text).advisory for text in (both, both[:35])] == ["CVE-2026-48998", "GHSA-34xg-wgjx-8xph"]
     bare = change(message="Date: soon\nMend it\n\nAt length.")
     assert (bare.subject, bare.advisory, bare.date) == ("Mend it", "", None)
 

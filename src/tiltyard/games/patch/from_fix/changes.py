@@ -113,8 +113,9 @@ class Change(BaseModel):
 
     @property
     def advisory(self) -> str:
-        found = _ADVISORY.search(self.name.replace("_", " ")) or _ADVISORY.search(self.message)
-        return "" if not found else found[1].upper() if found[1].upper().startswith("CVE") else found[1]
+        """Its CVE if it has one, since that is the name by which a user asks for it."""
+        found: list[str] = _ADVISORY.findall(f"{self.name.replace('_', ' ')} {self.message}")
+        return next((each.upper() for each in found if each.upper().startswith("CVE")), (*found, "")[0])
 
     @property
     def date(self) -> datetime.date | None:
