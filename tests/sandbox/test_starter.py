@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import os
 import shutil
+import signal
 import struct
 import sys
 
@@ -79,10 +80,19 @@ async def test_a_command_is_confined_as_the_runtime_confines_the_first_process(r
     assert set(ours) == {ALLOW, ENOSYS, KILL}
 
 
+async def test_a_command_neither_ignores_nor_blocks_a_signal_though_the_referee_does(request):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
+    async with one_host(RuncDeployer(), SMALL) as host:
+        masks = (await sh(host, "grep -E '^Sig(Ign|Blk)' /proc/self/status | cut -f 2")).split()
+    # The C library keeps two signals for itself, which are not among the valid ones.
+    usable = sum(1 << number - 1 for number in signal.valid_signals())
+    assert [int(mask, 16) & usable for mask in masks] == [0, 0]
+
+
 async def test_a_command_gets_its_accounts_home_and_a_failure_to_start_names_the_cause():
     async with one_host(RuncDeployer(), SMALL) as host:
         assert [await sh(host, "echo $HOME", user) for user in (0, 33, 4321)] == ["/root", "/var/www", "/"]
-        assert await sh(host, "grep -E '^Sig(Ign|Blk)' /proc/self/status | cut -f 2 | sort -u") == "0" * 16
         for argv, settings, cause in [
             (["absent"], {}, "cannot run 'absent': No such file"),
             (["/etc/passwd"], {}, "Permission denied"),
