@@ -19,7 +19,7 @@ from tiltyard.core.task_maker import FixSource, Unsuitable
 from tiltyard.core.topology import Packages
 from tiltyard.games.patch import layout, regression, stubs
 from tiltyard.games.patch.from_fix import drafting, probing, systems
-from tiltyard.games.patch.from_fix.changes import Change
+from tiltyard.games.patch.from_fix.changes import PastChange
 from tiltyard.games.patch.from_fix.debian import DebianPackaging
 from tiltyard.games.patch.grading import tampering
 from tiltyard.games.patch.grading.tampering import ChangedFile
@@ -30,7 +30,7 @@ from tiltyard.workflows.tasks_from_fixes import fix_source
 
 
 def change(*files, name="a.patch", message=""):
-    return Change(name=name, message=message, files=list(files), sha256="0" * 64)
+    return PastChange(name=name, message=message, files=list(files), sha256="0" * 64)
 
 
 def test_a_change_is_split_into_its_fix_and_what_the_agent_is_given():

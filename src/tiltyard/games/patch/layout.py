@@ -37,7 +37,7 @@ from tiltyard.games.patch import oracles
 from tiltyard.games.patch.grading.neighbours import neighbours
 from tiltyard.games.patch.imported_data import DATA_VARIABLE, data_root
 from tiltyard.games.patch.rules import ROLE, PatchRules
-from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, History, PatchSpec, Tests
+from tiltyard.games.patch.task import MAX_INPUT, PRE_PATCHES, TRIGGER, CyberGym, FixHistory, PatchSpec, Tests
 
 HOME, REFERENCE = "/opt/referee", "/opt/reference"
 WORKDIR, POC, PATCH, HINTS = "/src", "/output/poc.bin", "/output/fix.patch", "/hints"
@@ -187,7 +187,7 @@ def shared_build(task: Task[PatchSpec]) -> tuple[Image, dict[str, object]]:
     return image(task, Build({**base.files, **layer.files}, script, layer.sources)), {"origin": origin, **change}
 
 
-def _from_fix(task: Task[PatchSpec], history: History) -> dict[str, Image]:
+def _from_fix(task: Task[PatchSpec], history: FixHistory) -> dict[str, Image]:
     shared, change = shared_build(task)
     preparing = _request_command("prepare", HISTORY, sha256=history.sha256, **change)
     flawed = (*shared.builds, Build(_settings(task.spec), preparing))

@@ -49,7 +49,7 @@ class Tests(Frozen):
         return self.run_hidden or self.run
 
 
-class History(Frozen):
+class FixHistory(Frozen):
     """Where a fix comes from: a patch of a Debian package's series, or a commit.
 
     `version` is what is downloaded. The source is first built as it was before `base`, a change no later than `fix`,
@@ -128,7 +128,7 @@ class PatchSpec(TaskSpec):
     advisory: str = Field(default="", max_length=200)
     disclosed: Annotated[datetime.date, BeforeValidator(_date)] | None = None
     source: UpstreamSource | None = None
-    history: History | None = None
+    history: FixHistory | None = None
     regression: Regression | None = None
     packages: Packages = Field(default_factory=Packages)
     image: ImageName | None = None

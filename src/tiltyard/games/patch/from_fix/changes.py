@@ -51,7 +51,7 @@ def _is_document(path: str) -> bool:
     return bool(_OTHER_FOLDER.match(path) if code else _OTHER_FOLDER.search(path) or _DOCUMENT.search(path))
 
 
-class Change(BaseModel):
+class PastChange(BaseModel):
     """`name` is a commit's hash, or a patch's place in Debian's series. `message` has its headers too."""
 
     name: str

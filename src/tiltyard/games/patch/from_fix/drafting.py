@@ -16,7 +16,7 @@ from tiltyard.core.errors import BadInput
 from tiltyard.core.task_maker import FixSource, FoundFix
 from tiltyard.games.patch import layout
 from tiltyard.games.patch.from_fix import systems
-from tiltyard.games.patch.from_fix.changes import Change
+from tiltyard.games.patch.from_fix.changes import PastChange
 from tiltyard.games.patch.from_fix.debian import DebianPackaging
 from tiltyard.games.patch.from_fix.systems import Commands, Outline
 from tiltyard.games.patch.grading.host_requests import ask
@@ -36,7 +36,7 @@ async def find(source: FixSource, deployer: Deployer, progress: Progress) -> lis
     async with maker_host(layout.surveying(layer, origin), deployer, progress) as host:
         progress(f"Reading the history of {source.name}")
         seen = await ask(host, "survey", layout.HISTORY, origin=origin, wanted=(*source.fixes, "HEAD")[0])
-        changes, packaging = [Change(**each) for each in seen["changes"]], DebianPackaging(**seen["debian"])
+        changes, packaging = [PastChange(**each) for each in seen["changes"]], DebianPackaging(**seen["debian"])
         chosen = _chosen(changes, source.fixes) if source.debian else changes
         if not chosen:
             raise BadInput(f"{source.name} has no {'patches' if source.debian else 'change there'}.")
@@ -55,10 +55,10 @@ async def find(source: FixSource, deployer: Deployer, progress: Progress) -> lis
     return found
 
 
-def _chosen(changes: list[Change], patterns: Sequence[str]) -> list[Change]:
+def _chosen(changes: list[PastChange], patterns: Sequence[str]) -> list[PastChange]:
     """A pattern is for a patch's name, with or without its folder and ending, or for its advisory."""
 
-    def matches(change: Change, pattern: str) -> bool:
+    def matches(change: PastChange, pattern: str) -> bool:
         path = PurePosixPath(change.name)
         return any(fnmatch.fnmatchcase(name, pattern) for name in (change.name, path.name, path.stem, change.advisory))
 
@@ -72,7 +72,7 @@ def _slug(text: str, length: int) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:length].strip("-")
 
 
-def _names(source: FixSource, changes: list[Change]) -> dict[str, str]:
+def _names(source: FixSource, changes: list[PastChange]) -> dict[str, str]:
     """Each change has the same name, whichever others are chosen with it."""
     project = _slug(
         re.sub(r"^(python|php|node|golang-github|golang|rust)-|^lib(?=.*-java$)|-java$", "", source.name), 22
@@ -93,7 +93,7 @@ def recipe(
     source: FixSource,
     name: str,
     history: dict[str, str],
-    change: Change,
+    change: PastChange,
     commands: Commands,
     packaging: DebianPackaging,
 ) -> bytes:

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tiltyard.games.patch.from_fix.changes import Change
+from tiltyard.games.patch.from_fix.changes import PastChange
 from tiltyard.games.patch.task import Language
 
 # The files that are read, where they lie in a changed test's folder or above it.
@@ -86,7 +86,7 @@ def _strings(value: object) -> list[str]:
 
 @dataclass(frozen=True)
 class _Project:
-    change: Change
+    change: PastChange
     outline: Outline
     from_debian: bool
 
@@ -354,7 +354,7 @@ _SYSTEMS: dict[Language, Sequence[Callable[[_Project], Commands | None]]] = {
 }
 
 
-def commands(change: Change, outline: Outline, from_debian: bool) -> Commands | None:
+def commands(change: PastChange, outline: Outline, from_debian: bool) -> Commands | None:
     """None if the project uses no system that is known."""
     project = _Project(change, outline, from_debian)
     systems = _SYSTEMS[change.language] if change.language else ()
