@@ -55,7 +55,7 @@ def rewrite(text: str, spec: PatchSpec) -> bytes:
     if spec.source:
         for key, value in spec.source.model_dump(mode="json", exclude_defaults=True).items():
             document["source"][key] = value["version"] if isinstance(value, dict) and len(value) == 1 else value
-    elif spec.fix and spec.finished:
+    if spec.fix and spec.finished and not spec.regression:
         fix = CommentedMap({path: h if isinstance(h, str) else CommentedSeq(h or ()) for path, h in spec.fix.items()})
         for hunks in (each for each in fix.values() if isinstance(each, CommentedSeq)):
             hunks.fa.set_flow_style()
