@@ -283,9 +283,9 @@ def _php(project: _Project) -> Commands | None:
     bootstrap = " --bootstrap vendor/autoload.php" * (
         loader != "true" and "bootstrap=" not in project.text(markers[-1])
     )
-    options = (
-        f"-c {shlex.quote(str(markers[-1]))}{bootstrap} --do-not-cache-result --colors=never --test-suffix {suffix}"
-    )
+    # A project that reports its own coverage would clear PCOV's counts after each test.
+    quiet = "--no-coverage --do-not-cache-result --colors=never"
+    options = f"-c {shlex.quote(str(markers[-1]))}{bootstrap} {quiet} --test-suffix {suffix}"
 
     def running(paths: Iterable[PurePosixPath]) -> str:
         run = f'phpunit {options} --log-junit "$REPORT/$((++number)).xml" "$path" || true'
