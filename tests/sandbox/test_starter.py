@@ -94,8 +94,8 @@ async def test_a_command_gets_its_accounts_home_and_a_failure_to_start_names_the
     async with one_host(RuncDeployer(), SMALL) as host:
         assert [await sh(host, "echo $HOME", user) for user in (0, 33, 4321)] == ["/root", "/var/www", "/"]
         for argv, settings, cause in [
-            (["absent"], {}, "cannot run 'absent': No such file"),
-            (["/etc/passwd"], {}, "Permission denied"),
+            (["absent"], {}, "cannot run 'absent': no such file"),
+            (["/etc/passwd"], {}, "permission denied"),
             (["true"], {"cwd": "/absent"}, "cannot work in '/absent'"),
             (["true"], {"cwd": "/proc/self/fd/3"}, "cannot work in"),
             (["echo", "a\0b"], {}, "null byte"),

@@ -123,5 +123,5 @@ def _explained(error: OSError, command: dict[str, Any]) -> str:
     if error.errno in (errno.EAGAIN, errno.ENOMEM):
         return CANNOT_START
     if error.filename == command["cwd"]:
-        return f"cannot work in {os.fsdecode(command['cwd'])!r:.300}: {error.strerror}"
-    return f"cannot run {os.fsdecode(command['argv'][0])!r:.300}: {error.strerror}"
+        return f"cannot work in {os.fsdecode(command['cwd'])!r:.300}: {str(error.strerror).lower()}"
+    return f"cannot run {os.fsdecode(command['argv'][0])!r:.300}: {str(error.strerror).lower()}"
