@@ -1,5 +1,6 @@
 """Inspect's `.eval` logs, built from Inspect's own types and written by its own writer."""
 
+import gc
 import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -104,6 +105,8 @@ async def _write(entries: Sequence[_LoggedSeat], path: Path) -> None:
     await recorder.log_start(header.eval, header.plan)
     for entry in entries:
         await recorder.log_sample(header.eval, log.condense_sample(entry.shelved.whole()), write_through=True)
+        # A written sample is garbage in cycles, and would otherwise stay beside the next.
+        gc.collect()
     await recorder.log_finish(header.eval, header.status, header.stats, header.results, None, header_only=True)
 
 
