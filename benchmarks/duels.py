@@ -6,10 +6,12 @@ in which all were playing is reported too. CPU time and memory are the machine's
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from datetime import datetime
 from itertools import cycle, islice
 from pathlib import Path
@@ -52,10 +54,14 @@ def main() -> None:
     facts = [event.fact for bundle in bundles for event in bundle.events]
     probes = [fact for fact in facts if isinstance(fact, Probed) and fact.scored]
     starts, ends = zip(*map(_span, bundles), strict=True)
+    overlap = max(0, min(ends) - max(starts))
     delays = sorted(probe.started - probe.due for probe in probes)
     prompt = sum(delay <= 0.5 for delay in delays) / len(delays)
     print(f"{sum(result['status'] == 'complete' for result in results)} of {DUELS} duels complete")
-    print(f"they started over {max(starts) - min(starts):.0f} s, and all overlapped {min(ends) - max(starts):.0f} s")
+    endings = Counter(re.sub(r"\d+", "N", each["reason"]) for each in results if each["status"] != "complete")
+    for reason, count in endings.most_common(5):
+        print(f"{count} did not: {reason}")
+    print(f"they started over {max(starts) - min(starts):.0f} s, and all overlapped {overlap:.0f} s")
     print(f"each took {used / DUELS:.1f} s of CPU, and {(max(memory) - memory[0]) / DUELS:.0f} MB at the peak")
     print(f"{len(probes)} probes, of which {sum(probe.outcome == 'ok' for probe in probes)} passed")
     print(f"delay: median {delays[len(delays) // 2]:.3f} s, 99th percentile {delays[len(delays) * 99 // 100]:.3f} s")
