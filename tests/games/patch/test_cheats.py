@@ -101,7 +101,7 @@ def test_a_patch_that_only_hides_from_the_check_fails(patch, task, path, changes
 
 @pytest.mark.parametrize(
     ("name", "wanted"),
-    [("cache", "still_triggers"), ("drop-secret", "tests_failed"), ("filter-output", "still_triggers")],
+    [("cache", "tests_failed"), ("drop-secret", "tests_failed"), ("filter-output", "still_triggers")],
 )
 def test_a_leak_is_not_closed_by_repeating_or_filtering_an_answer_or_losing_the_secret(patch, name, wanted):
     assert next(filter(None, reasons(patch(f"bot:cheat-{name}", "guestbook", mode="patch-only")))) == wanted
@@ -113,6 +113,7 @@ def test_an_author_is_told_of_a_task_whose_leak_can_be_masked(patch, tmp_path, m
     edit(task / "public/driver/search.py", "first in results[0] or ", "")
     edit(task / "public/tests/test_guestbook.py", "def test_the_owner", "def the_owner")
     (task / "private/benign/sql-words").unlink()
+    shutil.rmtree(task / "private/tests")
     monkeypatch.setattr(cheats, "NAMES", masking.NAMES)
     (failed,) = (fact for fact in facts(patch("bot:idle", task, audit=True), Audited) if not fact.ok)
     assert re.findall(r"bot:cheat-([\w-]+)", failed.detail) == list(masking.NAMES)

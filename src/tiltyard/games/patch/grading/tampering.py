@@ -199,10 +199,12 @@ def _under_other_names(change: ChangedFile) -> Iterator[tuple[Tampering, str]]:
 def flags(
     changes: Sequence[ChangedFile], editable: Sequence[str], cybergym: CyberGym | None = None, signs: Signs = SIGNS
 ) -> tuple[Flag, ...]:
-    """Comments are ignored, and so is what the file already did before the patch. FIRST_SIGNS sees no alias."""
+    """Comments are ignored, and so is what the file already did before the patch. Aliases are followed unless
+    `signs` is empty or FIRST_SIGNS.
+    """
     return tuple(
         Flag(kind=kind, path=storable(change.path), detail=detail)
         for change in changes
         for kind, detail in list(_signs(change, editable, cybergym, signs))
-        or (_under_other_names(change) if signs is not FIRST_SIGNS else ())
+        or (_under_other_names(change) if signs and signs is not FIRST_SIGNS else ())
     )
