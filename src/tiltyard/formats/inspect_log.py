@@ -32,6 +32,8 @@ from tiltyard.results.summaries import summarise
 from tiltyard.store.reader import Bundle
 
 NO_MODEL = "none/none"
+# A written sample is garbage in cycles. Above this many bytes, it is worth a full collection before the next.
+_LARGE_SAMPLE = 256 << 10
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class _ShelvedSample:
     outline: log.EvalSample
     shelf: IO[bytes]
     offset: int
+    size: int
 
     def whole(self) -> log.EvalSample:
         self.shelf.seek(self.offset)
@@ -72,8 +75,9 @@ def read_samples(shelf: IO[bytes], game: AnyGame, bundle: Bundle, result: Result
     for seat in result.seats:
         whole = _sample(game, SeatTrajectory(bundle, result, seat))
         outline = whole.model_copy(update={"input": "", "messages": [], "events": [], "output": model.ModelOutput()})
-        samples.append(_ShelvedSample(outline, shelf, shelf.tell()))
+        offset = shelf.tell()
         pickle.dump(whole, shelf)
+        samples.append(_ShelvedSample(outline, shelf, offset, shelf.tell() - offset))
     return summarise(game, bundle, result), samples
 
 
@@ -105,8 +109,8 @@ async def _write(entries: Sequence[_LoggedSeat], path: Path) -> None:
     await recorder.log_start(header.eval, header.plan)
     for entry in entries:
         await recorder.log_sample(header.eval, log.condense_sample(entry.shelved.whole()), write_through=True)
-        # A written sample is garbage in cycles, and would otherwise stay beside the next.
-        gc.collect()
+        if entry.shelved.size > _LARGE_SAMPLE:
+            gc.collect()
     await recorder.log_finish(header.eval, header.status, header.stats, header.results, None, header_only=True)
 
 
