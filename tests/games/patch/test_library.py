@@ -22,6 +22,7 @@ OTHER_FIXES = {
 
 def test_the_library_is_as_varied_as_promised():
     upstream = [spec for spec in TASKS if spec.origin == "upstream"]
+    assert len(upstream) >= 40
     assert len({spec.project for spec in upstream}) >= 10
     assert Counter(spec.oracle for spec in upstream)["sanitizer"] >= 3
     assert {spec.language for spec in upstream} >= {"c", "python", "javascript", "go", "java", "php"}
