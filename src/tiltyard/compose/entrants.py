@@ -1,10 +1,11 @@
 """Turns what the user typed for a seat into an entrant, its agent and its way to a model."""
 
+import contextlib
 import difflib
 import inspect
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -37,7 +38,7 @@ from tiltyard.store.trees import read_file, read_yaml_files
 
 if TYPE_CHECKING:
     from tiltyard.agents.basic.agent import BasicAgent
-    from tiltyard.agents.basic.settings import Dialect
+    from tiltyard.agents.basic.dialects import Dialect
 
 M = TypeVar("M", bound=BaseModel)
 MODEL_HARNESSES = ("basic", *RECIPES)
@@ -290,10 +291,11 @@ def _fit_to_harness(entry: EntrantEntry, game: AnyGame, reached: ModelAccess) ->
     if harness in RECIPES:
         efforts = [each for each in RECIPES[harness].efforts if each in RECIPES[harness].efforts_for(reached)]
     elif harness in ("basic", *game.harnesses):
-        from tiltyard.agents.basic import settings
+        with _importing_basic():
+            from tiltyard.agents.basic import settings
 
-        reached = reached.model_copy(update={"api": settings.api_spoken(reached)})
-        dialect = settings.dialect(reached)
+            dialect = settings.dialect(reached)
+        reached = reached.model_copy(update={"api": dialect.api})
         _check_basic_options(entry, reached, dialect)
         efforts = list(dialect.efforts())
     else:
@@ -322,12 +324,19 @@ def basic_options(entry: EntrantEntry, parts: Assembly | None = None) -> BasicOp
     return options
 
 
-def basic_loop(options: BasicOptions, *, shell: bool) -> "tuple[BasicAgent, str]":
-    """The agent, and its version. Its libraries are an extra, and take seconds to import, so they are loaded here."""
+@contextlib.contextmanager
+def _importing_basic() -> Iterator[None]:
+    """Its libraries are an extra, and take seconds to import, so they are loaded only when needed."""
     try:
-        from tiltyard.agents.basic.agent import BasicAgent
+        yield
     except ImportError as error:
         raise NotReady(f"basic needs more libraries ({error}). Run: {extras.command('basic')}") from None
+
+
+def basic_loop(options: BasicOptions, *, shell: bool) -> "tuple[BasicAgent, str]":
+    """The agent, and its version."""
+    with _importing_basic():
+        from tiltyard.agents.basic.agent import BasicAgent
     return BasicAgent(options, shell=shell), f"{VERSION}, on pydantic-ai-slim {metadata.version('pydantic-ai-slim')}"
 
 

@@ -1,7 +1,9 @@
 """Finds plug-ins: built in, by entry point, or as `module:attribute`. Each is imported when first used."""
 
+import functools
 import importlib
 import inspect
+import os
 import pkgutil
 import sys
 import threading
@@ -33,10 +35,21 @@ _added_folder: list[str] = []
 _importing = threading.RLock()
 
 
+def _installed(kind: str) -> metadata.EntryPoints:
+    """A search reads every package's metadata, so it is repeated only when a folder on the import path has changed."""
+    folders = [folder for folder in map(os.path.abspath, sys.path) if os.path.exists(folder)]
+    return _entry_points(f"tiltyard.{kind}s", tuple((folder, os.stat(folder).st_mtime_ns) for folder in folders))
+
+
+@functools.lru_cache(maxsize=8)
+def _entry_points(group: str, _folders: object) -> metadata.EntryPoints:
+    return metadata.entry_points(group=group)
+
+
 def _find(kind: str, name: str) -> str:
     if name in BUILT_IN[kind]:
         return BUILT_IN[kind][name]
-    installed = {point.name: point.value for point in metadata.entry_points(group=f"tiltyard.{kind}s")}
+    installed = {point.name: point.value for point in _installed(kind)}
     if name not in installed:
         raise BadInput(unknown("backend" if kind == "deployer" else kind, name, [*BUILT_IN[kind], *installed]))
     return installed[name]
@@ -100,7 +113,7 @@ def deployer(name: str) -> Deployer:
 
 
 def agents() -> list[str]:
-    return sorted(metadata.entry_points(group="tiltyard.agents").names)
+    return sorted(_installed("agent").names)
 
 
 def agent(name: str, options: Mapping[str, object], folder: Path | None = None) -> tuple[Agent, str]:
@@ -108,8 +121,7 @@ def agent(name: str, options: Mapping[str, object], folder: Path | None = None) 
 
     A module that is not installed is looked for in `folder`.
     """
-    points = metadata.entry_points(group="tiltyard.agents", name=name)
-    point = next(iter(points), None)
+    point = next(iter(_installed("agent").select(name=name)), None)
     reference = point.value if point else name
     with _importing:
         if folder and not point:

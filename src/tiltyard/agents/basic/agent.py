@@ -10,6 +10,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from tiltyard.agents.basic import BasicOptions, clients, fences
 from tiltyard.agents.basic.conversation import Conversation, History
+from tiltyard.agents.basic.settings import dialect
 from tiltyard.agents.resuming import Stuck, keep_playing, model_of
 from tiltyard.core.agent import Seat
 from tiltyard.core.errors import BadInput, HostError
@@ -35,6 +36,8 @@ class BasicAgent:
         self._options, self._shell = options, shell
 
     async def setup(self, seat: Seat) -> None:
+        # So that no library is imported once the clock is running.
+        dialect(model_of(seat).access)
         self._gateway = await model_of(seat).in_process()
 
     async def run(self, seat: Seat) -> None:

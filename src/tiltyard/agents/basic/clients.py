@@ -12,18 +12,18 @@ from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.exceptions import AgentRunError, ModelConnectionError
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from tiltyard.agents.basic import BasicOptions
-from tiltyard.agents.basic.settings import RequestSettings, dialect
+from tiltyard.agents.basic.dialects import Dialect, RequestSettings
+from tiltyard.agents.basic.settings import dialect
 from tiltyard.core.agent import Endpoint
 from tiltyard.core.models import ModelAccess
 
 REPLY_SECONDS = 1800
 # For a request that is never sent. With a larger limit, Anthropic's library would insist on a stream.
-_REPLAY: RequestSettings = {"max_tokens": 1024, "max_retries": 0}
+_REPLAY: RequestSettings = {"max_tokens": 1024}
 
 
 class Transport(httpx2.AsyncHTTPTransport):
@@ -59,8 +59,8 @@ class Transport(httpx2.AsyncHTTPTransport):
 
 
 class Client:
-    def __init__(self, model: Model, transport: Transport, *, stream: bool) -> None:
-        self._model, self._transport, self._stream = model, transport, stream
+    def __init__(self, spoken: Dialect, model: Model, transport: Transport, *, stream: bool) -> None:
+        self._dialect, self._model, self._transport, self._stream = spoken, model, transport, stream
 
     async def request(
         self, messages: list[ModelMessage], tools: list[ToolDefinition], given: RequestSettings
@@ -89,26 +89,19 @@ class Client:
             async for _ in stream:
                 pass
             response = stream.get()
-        if not self._ended(response):
+        if not self._dialect.ended(response):
             raise ModelConnectionError(self._model.model_name, "The reply ended before the model did.")
         return response
-
-    def _ended(self, response: ModelResponse) -> bool:
-        details = response.provider_details or {}
-        if isinstance(self._model, OpenAIChatModel):
-            # The library makes up a reason for a chat that gave none. The usage comes last, so it also marks the end.
-            return bool(details.get("finish_reason") or details.get("refusal") or response.usage.output_tokens)
-        return response.state == "complete" and bool(response.finish_reason or details.get("finish_reason"))
 
 
 @contextlib.asynccontextmanager
 async def connect(
     access: ModelAccess, effort: str | None, gateway: Endpoint, options: BasicOptions
 ) -> AsyncIterator[Client]:
-    transport = Transport(options.extra_body)
+    spoken, transport = dialect(access), Transport(options.extra_body)
     # The machine's proxy is for the provider, not for the gateway.
     async with httpx2.AsyncClient(transport=transport, trust_env=False, timeout=REPLY_SECONDS) as http:
-        yield Client(dialect(access).model(effort, gateway, http), transport, stream=options.stream)
+        yield Client(spoken, spoken.model(effort, gateway, http), transport, stream=options.stream)
 
 
 def _merged(body: JsonValue, extra: JsonValue) -> JsonValue:

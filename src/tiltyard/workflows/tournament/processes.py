@@ -204,6 +204,9 @@ def main() -> None:
                 break
             if not anyio.run(_play_until_input_closes, job, out, reporter):
                 break
+            if not played:
+                gc.collect()
+                gc.freeze()
     except* TiltyardError as failures:
         not_ready = isinstance(leaves(failures)[0], NotReady)
         reporter.say(failure=explain(failures), not_ready=not_ready, fault=fault_of(failures))
