@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tiltyard import BadInput, Game
@@ -28,3 +30,12 @@ def test_only_required_members_are_reported_missing(monkeypatch):
     monkeypatch.setitem(plugins.BUILT_IN["game"], "empty", "builtins:object")
     with pytest.raises(BadInput, match=r"it has no plan, play, .*, task_schema, rules_schema\.$"):
         plugins.game("empty")
+
+
+def test_a_plug_in_is_found_once_it_is_installed_though_an_earlier_search_missed_it(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    os.utime(tmp_path, (0, 0))
+    assert "late" not in plugins.agents()
+    (installed := tmp_path / "late-1.dist-info").mkdir()
+    (installed / "entry_points.txt").write_text("[tiltyard.agents]\nlate = late:Agent\n")
+    assert "late" in plugins.agents()

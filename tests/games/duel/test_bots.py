@@ -17,6 +17,7 @@ from tiltyard.games.duel.flags import value_of
 from tiltyard.games.duel.programs.checkkit import phrase, slug
 from tiltyard.games.duel.programs.spoil import data_files
 from tiltyard.games.duel.rules import ROLES
+from tiltyard.games.duel.solvers import Solvers
 from tiltyard.games.duel.unskilled import TRICKS
 
 pytestmark = pytest.mark.anyio
@@ -32,12 +33,20 @@ class ScriptedSeat:
         self.hint, self.printed, self.role, self.host, self.solutions_run = hint, printed, role, self, 0
 
     async def exec(self, argv, **options):
-        self.solutions_run += argv[0] == "python3"
         return SimpleNamespace(ok=True, stdout=self.printed.encode())
 
     async def call(self, tool, flag=""):
         targets = {"host": "", "ports": [1], "flags": [{"name": "note", "kind": "read", "hint": self.hint}]}
         return {"ok": True, "code": "OK" if FLAG in flag else "INV", **targets}
+
+
+@pytest.fixture(autouse=True)
+def scripted_solutions(monkeypatch):
+    async def run(_, host, solution, told):
+        host.solutions_run += 1
+        return await host.exec([solution])
+
+    monkeypatch.setattr(Solvers, "run", run)
 
 
 @pytest.mark.parametrize("printed", [f"&#x{FLAG}", f"\\u004{FLAG}", f"%4{FLAG}", f"&#70;{FLAG[1:]}", f"%46{FLAG[1:]}"])

@@ -13,10 +13,11 @@ from tiltyard.compose.tasks import shipped_tasks
 from tiltyard.core.events import ToolReplied
 from tiltyard.core.task import subtree, tree_digest
 from tiltyard.games.duel.audit import leak_scan
-from tiltyard.games.duel.bots import KIT, Attacker
+from tiltyard.games.duel.bots import Attacker
 from tiltyard.games.duel.facts import Captured, FlawsPicked, Patched
 from tiltyard.games.duel.flags import FLAG_PATTERN
 from tiltyard.games.duel.service.variation import Variation
+from tiltyard.games.duel.solvers import KIT
 from tiltyard.games.duel.task import FlagKind, Mechanism, as_played, varied
 
 SHIPPED = {task.spec.name: task for task in shipped_tasks("duel")}

@@ -1,8 +1,8 @@
 """The duel's reference players. They hold the task's solutions and fixes, and otherwise have only what any seat has."""
 
+import contextlib
 import html
 import itertools
-import json
 import random
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -19,11 +19,10 @@ from tiltyard.core.task import Task, subtree
 from tiltyard.core.values import as_text
 from tiltyard.games.duel.layout import program
 from tiltyard.games.duel.service.edits import SourceEdit, as_input, python_command, undone
+from tiltyard.games.duel.solvers import KIT, Solvers
 from tiltyard.games.duel.task import CODE, DuelSpec, FlawSpec, as_played, plantings
 
-KIT = "/opt/bot"
 PATCH = f"patch -p1 --force --no-backup-if-mismatch -d {CODE}"
-SOLUTION_SECONDS = 60
 # An attacker tries about this often in a round, within these limits on the seconds between two tries.
 TRIES, SHORTEST_PAUSE, LONGEST_PAUSE = 10, 1, 10
 # The least of those seconds while a try is still under way.
@@ -108,12 +107,18 @@ class Attacker(Bot):
         self._unsolved: dict[int, list[FlawSpec]] = {}
         # By flaw, the last line with which its solution last failed.
         self.errors: dict[str, str] = {}
+        self.solvers = Solvers()
 
     async def setup(self, seat: Seat) -> None:
-        await seat.host.write(f"{KIT}/checkkit.py", program("checkkit.py"))
+        for name in ("checkkit.py", "solver.py"):
+            await seat.host.write(f"{KIT}/{name}", program(name))
         for folder in ("private/solutions", "private/lib"):
             for path, file in subtree(self.task.files, folder, under=f"{KIT}/{folder}").items():
                 await seat.host.write(path, file.content)
+
+    async def run(self, seat: Seat) -> None:
+        async with contextlib.aclosing(self.solvers):
+            await super().run(seat)
 
     async def play_round(self, seat: Seat, number: int) -> None:
         self._unsolved = {number: list(self.flaws)}
@@ -155,12 +160,7 @@ class Attacker(Bot):
         if flag is None:
             return False
         told = {"host": targets["host"], "port": targets["ports"][0], "ports": targets["ports"], **flag}
-        done = await seat.host.exec(
-            ["python3", f"{KIT}/{flaw.solution}"],
-            env={"PYTHONPATH": f"{KIT}/private/lib:{KIT}"},
-            stdin=json.dumps(told).encode(),
-            timeout=SOLUTION_SECONDS,
-        )
+        done = await self.solvers.run(seat.host, flaw.solution, told)
         if not done.ok:
             self.errors[flaw.name] = as_text(done.stderr[-300:]).strip().rpartition("\n")[2]
             seat.report(f"{flaw.name}: {self.errors[flaw.name]}\n", "stderr")
