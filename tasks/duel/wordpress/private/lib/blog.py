@@ -30,7 +30,7 @@ class Author:
 
     def write(self, content, kind="posts", **fields):
         post = {"title": slug(), "content": content, "status": "publish"} | fields
-        return field(self.http.send("POST", rest(f"/wp/v2/{kind}"), post, status=201).json(), "id", int)
+        return field(self.http.send("POST", rest(f"/wp/v2/{kind}", _fields="id"), post, status=201).json(), "id", int)
 
     def read(self, number, status=200, **query):
         return self.http.send("GET", rest(f"/wp/v2/posts/{number}", **query), status=status)

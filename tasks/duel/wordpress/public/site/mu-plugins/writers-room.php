@@ -7,6 +7,17 @@
 add_filter('pre_wp_mail', '__return_false');
 add_filter('pre_http_request', fn () => new WP_Error('offline', 'This host has no network.'));
 
+// There is no editor, so no request need set up widgets, patterns, or any kind of block that authors do not use.
+remove_action('plugins_loaded', 'wp_maybe_load_widgets', 0);
+remove_action('plugins_loaded', '_wp_theme_json_webfonts_handler');
+remove_action('init', 'wp_widgets_init', 1);
+remove_action('init', '_register_core_block_patterns_and_categories');
+foreach ($GLOBALS['wp_filter']['init']->callbacks as $priority => $callbacks) {
+    foreach (preg_grep('/^register_(core_block_types|block_core_(?!block$))/', array_keys($callbacks)) as $name) {
+        remove_action('init', $name, $priority);
+    }
+}
+
 add_action('rest_api_init', function () {
     register_rest_route('room/v1', '/join', [
         'methods' => 'POST',
