@@ -17,7 +17,7 @@ the pages readable. Remove nothing."""
 def _entrant(url: str) -> Path:
     provider, prices = {"api": "chat", "base_url": f"{url}/v1"}, {"input": 0, "output": 0, "context_window": 128_000}
     entrant = {"harness": "basic", "model": "scripted", "provider": provider, "prices": prices}
-    (path := Path("entrant.yaml").absolute()).write_text(json.dumps(entrant))
+    (path := Path("entrant.yaml").absolute()).write_text(json.dumps(entrant | {"options": {"stream": False}}))
     return path
 
 

@@ -1,7 +1,8 @@
 """Episodes a minute, beside Inspect with its Docker sandbox. An episode starts a host on the base image, takes 20 turns
 of a scripted model with a shell command each and a last turn that ends it, is graded, and is torn down. It is the task
 in examples/game. Every contender asks the same server on loopback, over the Chat Completions API, and keeps its usual
-record. A trial fails unless every episode ran all its commands and got full marks.
+record. Inspect asks for whole replies, so `basic` is set to do the same, where by default it would ask for streams.
+A trial fails unless every episode ran all its commands and got full marks.
 
 Tiltyard plays `basic` behind the gateway, by `run_async` and by `tournament`. Inspect plays all samples in one process,
 with its `bash` tool, no display, no network, no grace at a stop, and the task's files already in a cached image. Its
