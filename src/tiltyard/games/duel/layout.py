@@ -40,7 +40,9 @@ def hosts_of(side: str, spec: DuelSpec, rules: DuelRules) -> list[HostSpec]:
         memory, processes = rules.memory_mb * (count + 1), rules.processes * count
         prod = Limits(memory_mb=memory, disk_mb=memory // 2, processes=processes, cpus=rules.cpus)
     checker = Limits(memory_mb=2048, disk_mb=1024, processes=1024) if spec.checker else Limits()
-    parts = {"prod": ("service", prod), "front": ("front", Limits()), "checker": ("checker", checker)}
+    # Each connection takes two threads there.
+    front = Limits(processes=4096)
+    parts = {"prod": ("service", prod), "front": ("front", front), "checker": ("checker", checker)}
     if side != CONTROL:
         parts["dev"] = ("service", player)
     return [

@@ -100,10 +100,11 @@ class Side:
         if (checker := self._task.spec.checker) and checker.protocol == "faust":
             await self._prod.write(TEAM_FILE, f"{layout.NUMBER[self.name]}\n".encode(), mode=0o644)
         ports, rules = self._task.spec.service.ports, self._context.rules
-        at = {part: str(layout.address(part, self.name)) for part in ("prod", "checker")}
+        parts = {"front": "front", "service": "prod", "checker": "checker"}
+        at = {key: str(layout.address(part, self.name)) for key, part in parts.items()}
         quotas = rules.model_dump(include={"connections_per_second", "bytes_per_second", "open_connections"})
         routes = {"ports": ports, "listens": self._task.spec.service.listens}
-        await tasks.start(self.proxy.run, {"service": at["prod"], "checker": at["checker"], **routes, **quotas})
+        await tasks.start(self.proxy.run, {**at, **routes, **quotas})
         if isinstance(self.service, InPlaceService):
             await tasks.start(production.serve, self._context.network.hosts[f"checker-{self.name}"], self.service)
         await self._check.start(tasks)

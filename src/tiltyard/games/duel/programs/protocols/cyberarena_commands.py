@@ -46,6 +46,7 @@ class Commands:
             os.symlink(image, "/arena")
         # The front's own program, which here passes on everything from 127.0.0.1.
         routes = {
+            "front": "127.0.0.1",
             "service": config["host"],
             "checker": "127.0.0.1",
             "ports": config["ports"],
