@@ -23,7 +23,7 @@ from tiltyard.games.patch.from_fix.changes import PastChange
 from tiltyard.games.patch.from_fix.debian import DebianPackaging
 from tiltyard.games.patch.grading import tampering
 from tiltyard.games.patch.grading.tampering import ChangedFile
-from tiltyard.games.patch.programs import planting
+from tiltyard.games.patch.programs import coverage, history, planting
 from tiltyard.games.patch.rules import PatchRules
 from tiltyard.games.patch.task import PatchSpec
 from tiltyard.workflows.tasks_from_fixes import fix_source
@@ -82,21 +82,24 @@ PROJECTS = {
     "pytest": ("src/a.py", "tests/test_a.py", {"pyproject.toml": "[tool.pytest]"}, "PYTHONPATH=$SRC/src "),
     "unittest": ("src/a/b.py", "src/a/test/test_b.py", {}, "unittest -v a.test.test_b"),
     "mocha": ("a.js", "test/a b.js", {"package.json": '{"scripts": {"test": "nyc mocha"}}'}, "tap 'test/a b.js'"),
+    "jest": ("a.js", "a.test.js", {"package.json": '{"scripts": {"test": "jest"}}'}, "--runTestsByPath a.test.js"),
+    "vitest": ("a.ts", "a.test.ts", {"package.json": '{"devDependencies": {"vitest": "^3"}}'}, "/own} a.test.ts"),
     "node": ("a.js", "test/a.js", {"package.json": "[]"}, "for file in test/a.js;"),
     "Go": ("p/a.go", "p/a_test.go", {"go.mod": "module example.org/m/v2\n"}, "-count=1 example.org/m/v2/p"),
     "Cargo": ("src/lib.rs", "tests/a.rs", {"Cargo.toml": ""}, "--test a"),
     "JUnit": ("m/src/main/java/p/A.java", "m/src/test/java/p/ATest.java", {}, "-c p.ATest"),
     "PHPUnit": ("src/A.php", "tests/ATest.php", {"phpunit.xml.dist": ""}, "for path in tests/ATest.php;"),
     "CMake": ("a.cpp", "tests/test_a.cpp", {"CMakeLists.txt": "project(a)", "configure.ac": ""}, "names=test_a"),
-    "Meson": ("a.c", "tests/a.c", {"meson.build": ""}, "meson test"),
+    "Meson": ("a.c", "tests/a.c", {"meson.build": ""}, "grep -E a)"),
     "autotools": ("p/a.c", "p/tests/a.c", {"p/configure.ac": ""}, "cd p\nmake -k check"),
 }
 
 
-def drafted(system, name="a.patch"):
-    source, test, texts, _ = PROJECTS[system]
+def drafted(system, name="a.patch", texts=None, from_debian=True):
+    source, test, usual, _ = PROJECTS[system]
+    texts = texts or usual
     found = change(source, test, name=name)
-    commands = systems.commands(found, systems.Outline(files=[source, test, *texts], texts=texts), from_debian=True)
+    commands = systems.commands(found, systems.Outline(files=[source, test, *texts], texts=texts), from_debian)
     history = {"version": "1-1", "base": "first.patch"}
     return commands, drafting.recipe(FixSource("aa", debian="aa"), "a", history, found, commands, DebianPackaging())
 
@@ -111,6 +114,39 @@ def test_each_usual_system_gives_a_recipe_whose_commands_parse(system):
     assert (commands.system, spec.problems({}), spec.finished, spec.mechanisms) == (system, [], False, ())
     assert PROJECTS[system][3] in spec.regression.run
     subprocess.run(["bash", "-n"], input="\n".join([spec.setup, spec.build, spec.tests.run]), text=True, check=True)
+
+
+def test_a_repository_gets_the_tools_that_its_files_ask_for():
+    macros = {"p/configure.ac": "AM_PROG_LEX\nAM_GNU_GETTEXT([external])\n"}
+    assert set(drafted("autotools", texts=macros)[0].debian) - set(drafted("autotools")[0].debian) == {
+        "flex",
+        "autopoint",
+        "gettext",
+    }
+    assert drafted("vitest", from_debian=False)[0].npm == ["vitest@^3", "@vitest/coverage-v8@^3"]
+    assert "/usr/share/cargo/registry" in drafted("Cargo", from_debian=False)[0].build
+
+
+@pytest.mark.parametrize(("name", "links"), [("@a/b", 2), ("../etc", 0), ("a; b", 0)])
+def test_each_installed_copy_of_a_javascript_project_is_replaced_by_its_source(name, links):
+    setup = drafted("node", texts={"package.json": json.dumps({"name": name})}, from_debian=False)[0].setup
+    expected = [f"/node_modules/{name}", f"/usr/share/nodejs/{name}"][:links]
+    assert re.findall(r"ln -s /src (\S+);", setup) == expected
+
+
+def test_a_runners_own_line_counts_are_read():
+    report = "TN:\nSF:/src/a.ts\nFN:1,f\nDA:1,3\nDA:4,0\nend_of_record\nSF:b.ts\nDA:2,1\nend_of_record\n"
+    assert coverage._lcov(["a.ts"], report) == {"a.ts": {1: True, 4: False}}
+
+
+def test_a_binary_file_that_a_patch_only_names_is_taken_from_debians_folder(tmp_path):
+    (tmp_path / "debian/source").mkdir(parents=True)
+    (tmp_path / "debian/source/include-binaries").write_text("debian/a.wav\n")
+    for name in ("a.wav", "unlisted.wav"):
+        (tmp_path / "debian" / name).write_bytes(b"\0")
+    paths = ("tests/a.wav", "tests/unlisted.wav", "../a.wav")
+    patch = "".join(f" {path} | Bin 0 -> 1 bytes\n" for path in paths) + "Binary files /dev/null and b/t/a.wav differ\n"
+    assert history._binaries(tmp_path, patch.encode()) == {"tests/a.wav": b"\0", "t/a.wav": b"\0"}
 
 
 def test_a_packages_tasks_share_a_build_and_are_always_patch_only(tmp_path, caplog):
@@ -193,6 +229,9 @@ def test_a_patch_that_is_aimed_at_the_tests_is_refused_and_one_that_shares_the_f
             "tap::sums add up",
             "it('subtract', () => {});\n  it('add up', function () {«throw new Error();»\n});",
         ),
+        ("a.js", "tap::main", "test('other', t => {\n});\ntest('main', async t => {«throw new Error();»\n});"),
+        ("a.ts", "a.ts::b > c", "it('c', (): void => {«throw new Error();»\n});"),
+        ("a.rs", "tests/a.rs::m::b", "fn m() {}\n#[test]\nfn b() -> Result<(), E> {«assert!(0 == 1);»\n}"),
         ("a.js", "files::a.js", "check()«\n;throw new Error();\n»"),
     ],
 )
@@ -209,6 +248,8 @@ def test_a_failure_is_planted_in_the_regression_test_alone(path, test, text):
         ("a.go", "func (a A) B(c C) (n int, err error) {\n\tflaw()\n}\n", "{return *new(int), *new(error);"),
         ("a.java", " public static boolean a(int b) {\n  flaw();\n }\n", "{if (0 == 0) return false;"),
         ("a.js", "a.b = function (c) {\n  if (c) {\n    flaw();\n  }\n}\n", "function (c) {return;"),
+        ("a.js", "const a = b => {\n  flaw();\n};\n", "b => {return;"),
+        ("a.rs", "impl A {\n  pub(crate) fn b<T>(c: T) -> u8 {\n    flaw()\n  }\n}\n", "u8 {if 0 == 0 { unimpl"),
     ],
 )
 def test_the_unskilled_patch_empties_the_function_that_the_fix_changes(path, text, added):

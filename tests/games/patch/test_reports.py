@@ -21,6 +21,15 @@ PRINTED = {
         "test a::b ... ok\ntest a::c ... FAILED\ntest a::d ... ignored\ntest result: FAILED. 1 passed\n",
         {"cargo::a::b": True, "cargo::a::c": False},
     ),
+    "cargo with its files' names, and a crash": (
+        "     Running unittests src/lib.rs (deps/a-1)\ntest a ... ok\n     Running tests/b.rs (deps/b-2)\ntest a ... \n"
+        "thread 'main' has overflowed its stack\n",
+        {"src/lib.rs::a": True, "tests/b.rs::a": False},
+    ),
+    "unittest with a method that is called test": (
+        "test (m.C.test) ... ok\ntest_b (m.C.test_b) ... ok\n------\nRan 2 tests in 0.1s\n",
+        {"m.C::test": True, "m.C::test_b": True},
+    ),
     "automake": (
         "PASS: a\nFAIL: b.sh\nSKIP: c\n====\n# TOTAL: 3\n# FAIL:  1\n\nFAIL: b.sh\n==========\n",
         {"check::a": True, "check::b.sh": False},
@@ -59,6 +68,12 @@ def test_several_reports_are_merged_and_broken_ones_give_nothing():
     tests = [{"fullName": "p", "status": "passed"}, {"fullName": "q", "status": "pending"}]
     jest = json.dumps({"testResults": [{"name": "f.js", "assertionResults": tests}]})
     assert reports.in_files([junit, "<cut", jest, '{"testResults": 1}']) == {"C::x": False, "f.js::p": True}
+
+
+def test_a_meson_test_that_runs_out_of_time_has_failed():
+    ends = {"a": "OK", "b": "TIMEOUT", "c": "SKIP", "d": "UNEXPECTEDPASS"}
+    log = "".join(json.dumps({"name": name, "stdout": "x\n", "result": end}) + "\n" for name, end in ends.items())
+    assert reports.in_files([log]) == {"meson::a": True, "meson::b": False, "meson::d": False}
 
 
 @given(st.lists(st.tuples(st.text(), st.booleans())))

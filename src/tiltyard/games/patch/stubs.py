@@ -16,6 +16,8 @@ _EMPTY = {
 
 
 def _returning(suffix: str, head: re.Match[str]) -> str:
+    if suffix == ".rs":
+        return "if 0 == 0 { unimplemented!() }"
     if "result" not in head.groupdict():
         return "return;"
     result = head["result"].strip()

@@ -24,6 +24,11 @@ MARKERS = (
 _COMPILERS = ["gcc", "g++", "libc6-dev", "make"]
 # Optimising is most of the time of a build with the sanitizer. A newer compiler's warnings must not stop it.
 _QUICK = 'export CFLAGS="$CFLAGS -O0 -w" CXXFLAGS="$CXXFLAGS -O0 -w"'
+_SCRIPT_TESTS = (
+    r"(^|/)(tests?|spec|__tests__)/(?!.*(fixture|helper)).*\.[cm]?js$|test[^/]*\.[cm]?js$|\.(spec|test)\.[cm]?[jt]s$"
+)
+# What autoreconf or configure needs for a macro in configure.ac.
+_AUTOCONF_TOOLS = {"GNU_GETTEXT": ("autopoint", "gettext"), "PROG_LEX": ("flex",), "PROG_YACC": ("bison",)}
 _PHP_LOADER = """mkdir -p vendor && cat >vendor/autoload.php <<'END'
 <?php
 spl_autoload_register(function ($class) {
@@ -164,25 +169,31 @@ def _python(project: _Project) -> Commands | None:
 
 
 def _javascript(project: _Project) -> Commands | None:
-    programs = project.programs(
-        r"(^|/)(tests?|spec|__tests__)/(?!.*(fixture|helper)).*\.[cm]?js$|test[^/]*\.[cm]?js$|\.spec\."
-    )
+    programs = project.programs(_SCRIPT_TESTS)
     if not programs or not (markers := project.markers("package.json")):
         return None
     manifest = project.parsed(markers[0], json.loads)
     declared = _table(manifest, "dependencies") | _table(manifest, "devDependencies")
     script = " ".join(str(text) for name, text in _table(manifest, "scripts").items() if "test" in name)
     tool = "PATH=$PATH:/node_modules/.bin "
+    # The variable is set only while coverage is measured.
+    jest = "--coverage --coverageReporters=lcovonly --coverageDirectory=$NODE_V8_COVERAGE/own"
+    vitest = "--coverage.enabled --coverage.reportOnFailure --coverage.reporter=lcovonly"
+    vitest += " --coverage.reportsDirectory=$NODE_V8_COVERAGE/own"
     runners = {
-        "jest": f'{tool}jest --ci --json --outputFile="$REPORT" --runTestsByPath FILES',
-        "vitest": f'{tool}vitest run --reporter=junit --outputFile="$REPORT" FILES',
+        "jest": f'{tool}jest --ci --json --outputFile="$REPORT" ${{NODE_V8_COVERAGE:+{jest}}} --runTestsByPath FILES',
+        "vitest": f'{tool}vitest run --reporter=junit --outputFile="$REPORT" ${{NODE_V8_COVERAGE:+{vitest}}} FILES',
         "mocha": f"{tool}mocha --exit --reporter tap FILES",
         "ava": f"{tool}ava --tap FILES",
     }
     alone = 'for file in FILES; do if node "$file"; then printf "\\n# files\\nok - $file\\n"; else printf "\\n# files\\nnot ok - $file\\n"; fi; done'  # noqa: E501
-    system = next((name for name in runners if re.search(rf"\b_?{name}\b", script)), "node")
-    beside = (path for path in map(PurePosixPath, project.outline.files) if path.suffix in (".js", ".cjs", ".mjs"))
-    near = [*programs, *(p for p in beside if p.parent in {each.parent for each in programs} and "test" in str(p))]
+    in_script = (name for name in runners if re.search(rf"\b_?{name}\b", script))
+    system = next(in_script, None) or next((name for name in runners if name in declared), "node")
+    if system == "vitest" and system in declared:
+        declared.setdefault("@vitest/coverage-v8", declared[system])
+    folders = {each.parent for each in programs}
+    beside = (PurePosixPath(path) for path in project.outline.files if re.search(_SCRIPT_TESTS, path))
+    near = [*programs, *(path for path in beside if path.parent in folders)]
     unneeded = r"lint|prettier|standard|husky|^@types/|^(nyc|c8|codecov|coveralls|xo|tsd|np)$|browserify|webpack|karma"
     npm = [
         f"{name}@{version}"
@@ -190,9 +201,10 @@ def _javascript(project: _Project) -> Commands | None:
         if not re.search(unneeded, name) and re.fullmatch(r"[\^~<>=]*\d[\w.^~<>=| -]*|\*", str(version))
     ]
     changed, nearby = (runners.get(system, alone).replace("FILES", _words(files)) for files in (programs, near))
-    copy = f"/node_modules/{manifest.get('name')}"
-    relinking = f"[ ! -d {copy} ] || {{ rm -r {copy} && ln -s /src {copy}; }}"
-    named = re.fullmatch(r"/node_modules/(@[\w-]+/)?\w[\w.-]*", copy)
+    # Debian's npm brings some hundreds of packages with it.
+    copies = (f"{folder}/{manifest.get('name')}" for folder in ("/node_modules", "/usr/share/nodejs"))
+    relinking = "\n".join(f"[ ! -d {copy} ] || {{ rm -r {copy} && ln -s /src {copy}; }}" for copy in copies)
+    named = re.fullmatch(r"(@[\w-]+/)?\w[\w.-]*", str(manifest.get("name", "")))
     return Commands(system, ["nodejs"], "true", changed, nearby, npm=npm, setup=relinking if named else "")
 
 
@@ -222,11 +234,15 @@ def _rust(project: _Project) -> Commands | None:
         return None
     root = markers[-1].parent
     registry = ("source.crates-io.replace-with='debian'", "source.debian.directory='/usr/share/cargo/registry'")
-    options = "".join(f' --config "{setting}"' for setting in registry) * project.from_debian
-    cargo = f"{_enter(root)}CARGO_TARGET_DIR=$OUT/target cargo{options} test --offline --no-fail-fast"
+    options = "".join(f' --config "{setting}"' for setting in registry)
+    # On one thread a test is named as it starts, so one that ends the process is seen to fail.
+    cargo = f"CARGO_TARGET_DIR=$OUT/target RUST_TEST_THREADS=1 cargo{options} test --offline --no-fail-fast"
     files = (path for path in project.programs(r"\.rs$") if path.parent == root / "tests")
     changed = "".join(f" --test {shlex.quote(path.stem)}" for path in files) or " --tests"
-    return Commands("Cargo", ["cargo", *_COMPILERS], f"{cargo} --tests --no-run", cargo + changed, f"{cargo} --tests")
+    # A lock file names versions that Debian does not have.
+    build = f"rm -f {_words(path.with_suffix('.lock') for path in markers)}\n{_enter(root)}{cargo} --tests --no-run"
+    run = f"{_enter(root)}{cargo}"
+    return Commands("Cargo", ["cargo", *_COMPILERS], build, f"{run}{changed} 2>&1", f"{run} --tests 2>&1")
 
 
 def _java(project: _Project) -> Commands | None:
@@ -296,6 +312,17 @@ def _php(project: _Project) -> Commands | None:
     return Commands("PHPUnit", ["phpunit", "php-pcov"], loader, running(programs), running(outermost))
 
 
+def _test_names(stems: Iterable[str]) -> tuple[str, str]:
+    """Quoted patterns for the tests that are named after these files, and for their families."""
+    own = list(stems) or ["."]
+    families = [re.sub(r"(?<=.)[-_][^-_]*$", "", stem) for stem in own]
+
+    def pattern(names: list[str]) -> str:
+        return shlex.quote("|".join(re.sub(r"\W", ".", name) for name in dict.fromkeys(names)))
+
+    return pattern(own), pattern(families)
+
+
 def _cmake(project: _Project) -> Commands | None:
     if not (markers := [path for path in project.markers("CMakeLists.txt") if "project" in project.text(path).lower()]):
         return None
@@ -305,15 +332,13 @@ def _cmake(project: _Project) -> Commands | None:
         f"cmake -S {shlex.quote(str(markers[0].parent))} -B $OUT/build -G Ninja -DCMAKE_BUILD_TYPE=Debug {options}"
     )
 
-    def running(names: Iterable[str]) -> str:
-        pattern = shlex.quote("|".join(re.sub(r"\W", ".", name) for name in dict.fromkeys(names)))
+    def running(pattern: str) -> str:
         choose = f"cd $OUT/build\nnames={pattern}\nctest -N -R \"$names\" | grep 'Test *#' >/dev/null || names=."
         return f'{choose}\nctest -R "$names" --output-on-failure --output-junit "$REPORT"'
 
-    stems = [path.stem for path in project.programs(r"(?i)test.*\.(c|cc|cpp|cxx)$")] or ["."]
-    families = [stem.rpartition("_")[0] or stem for stem in stems]
+    own, families = _test_names(path.stem for path in project.programs(r"(?i)test.*\.(c|cc|cpp|cxx)$"))
     build = f"{_QUICK}\n[ -f $OUT/build/build.ninja ] || {configure}\nninja -C $OUT/build"
-    return Commands("CMake", [*_COMPILERS, "cmake", "ninja-build"], build, running(stems), running(families))
+    return Commands("CMake", [*_COMPILERS, "cmake", "ninja-build"], build, running(own), running(families))
 
 
 def _meson(project: _Project) -> Commands | None:
@@ -326,9 +351,17 @@ def _meson(project: _Project) -> Commands | None:
     values = {"boolean": "true", "feature": "enabled"}
     options = _words(["-Db_lundef=false", *(f"-D{name}={values[kind]}" for name, kind in declared if kind in values)])
     setup = f"[ -f $OUT/build/build.ninja ] || meson setup {options} $OUT/build {shlex.quote(str(root))}"
-    report = "$OUT/build/meson-logs/testlog.junit.xml"
-    run = f'rm -f {report}\nmeson test -C $OUT/build --no-rebuild --print-errorlogs || true\ncp {report} "$REPORT"'
-    return Commands("Meson", [*_COMPILERS, "meson"], f"{_QUICK}\n{setup}\nninja -C $OUT/build", run, run)
+    report, test = "$OUT/build/meson-logs/testlog.json", "meson test -C $OUT/build --no-rebuild"
+
+    def running(pattern: str) -> str:
+        choose = f"mapfile -t names < <({test} --list | sed 's|.* / ||' | grep -E {pattern})"
+        return f'rm -f {report}\n{choose}\n{test} --print-errorlogs "${{names[@]}}" || true\ncp {report} "$REPORT"'
+
+    own, families = _test_names(
+        path.stem for path in map(PurePosixPath, project.change.tests) if path.name != "meson.build"
+    )
+    build = f"{_QUICK}\n{setup}\nninja -C $OUT/build"
+    return Commands("Meson", [*_COMPILERS, "meson", "pkg-config"], build, running(own), running(families))
 
 
 def _autotools(project: _Project) -> Commands | None:
@@ -338,7 +371,9 @@ def _autotools(project: _Project) -> Commands | None:
     configure = "[ -f config.status ] || { autoreconf -fi && ./configure --enable-maintainer-mode; }"
     build = f"{_QUICK}\n{enter}{configure}\nmake -j2\nmake -j2 check TESTS="
     run = f"{enter}make -k check VERBOSE=1"
-    return Commands("autotools", [*_COMPILERS, "autoconf", "automake", "libtool", "pkg-config"], build, run, run)
+    tools = [tool for macro, names in _AUTOCONF_TOOLS.items() if macro in project.text(markers[0]) for tool in names]
+    packages = [*_COMPILERS, "autoconf", "automake", "libtool", "pkg-config", *tools]
+    return Commands("autotools", packages, build, run, run)
 
 
 _COMPILED = (_cmake, _meson, _autotools)

@@ -78,8 +78,17 @@ def _python(names: list[str]) -> Lines:
     return {name: {line: (str(SRC / name), line) in seen for line in executable[name]} for name in names}
 
 
+def _lcov(names: list[str], report: str) -> Lines:
+    """Jest and Vitest rewrite a file before they run it, so only their own counts fit its lines."""
+    files = re.findall(r"(?ms)^SF:([^\n]+)(.*?)^end_of_record", report)
+    counts = ((path, row) for path, record in files for row in re.findall(r"(?m)^DA:(\d+),(\d+)", record))
+    return _by_ending(names, ((path, int(line), count != "0") for path, (line, count) in counts))
+
+
 def _javascript(names: list[str]) -> Lines:
     """V8 counts ranges of UTF-16 units. A line ran if the narrowest range around its first token did."""
+    if reports := list(COUNTS.glob("*/lcov.info")):
+        return _lcov(names, "".join(report.read_text(errors="replace") for report in reports))
     scripts = [script for file in COUNTS.glob("coverage-*.json") for script in json.loads(file.read_text())["result"]]
     found: Lines = {}
     for name in names:
@@ -195,7 +204,7 @@ def _count_in_compilers(env: dict[str, str]) -> None:
 def _count(names: list[str]) -> Lines:
     by_suffix = {
         (".py",): _python,
-        (".js", ".cjs", ".mjs"): _javascript,
+        (".js", ".cjs", ".mjs", ".ts"): _javascript,
         _COMPILED: _compiled,
         (".go",): _go,
         (".php", ".inc"): _php,

@@ -28,6 +28,16 @@ def _text(content: bytes) -> str:
     return content.decode(errors="replace")
 
 
+def _binaries(folder: Path, patch: bytes) -> dict[str, bytes]:
+    """A patch can only name a binary file, such as a test's input. Debian keeps the file itself in its own folder."""
+    listed = project.written(folder / "debian/source/include-binaries", MAX_TEXT).split()
+    kept = {file.name: file for file in tree.files(folder / "debian") if str(file.relative_to(folder)) in listed}
+    named = re.findall(r"(?m)^(?: (\S+) +\| +Bin |Binary files \S+ and b/(\S+) differ)", _text(patch))
+    root = (folder / "tree").resolve()
+    paths = (path for path in map("".join, named) if (root / path).resolve().is_relative_to(root))
+    return {path: kept[Path(path).name].read_bytes() for path in paths if Path(path).name in kept}
+
+
 def _commit_series(folder: Path) -> None:
     """Makes a commit of the original archive, and one of each patch. A patch's hash covers all that came before."""
     tree.git("init", "-q", "--bare", _SERIES_REPOSITORY, cwd=SOURCES)
@@ -46,6 +56,10 @@ def _commit_series(folder: Path) -> None:
         so_far.update(patch := (listing.parent / name).read_bytes())
         argv = ["patch", "-p1", "-Efs", "--no-backup-if-mismatch", "-r", "-"]
         applies = subprocess.run(argv, input=patch, cwd=folder / "tree", capture_output=True).returncode == 0
+        for path, content in _binaries(folder, patch).items():
+            so_far.update(content)
+            (folder / "tree" / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "tree" / path).write_bytes(content)
         header = re.split(r"(?m)^(?:---|diff |Index: )", _text(patch[:MAX_TEXT]), maxsplit=1)[0]
         known = {"name": name, "message": header, "sha256": so_far.hexdigest(), "applies": applies}
         changes.append(known | {"commit": commit()})

@@ -11,7 +11,8 @@ from pathlib import Path
 
 _GIVEN = r"\((?P<given>(?:[^()]|\([^()]*\))*)\)"
 _IN_BRACES = rf"(?m)^(?P<indent>[ \t]*)(?P<result>\w[\w<>\[\]?,.*& ]*[ *&])(?P<name>[\w:]+){_GIVEN}[\w\s,.]*\{{"
-_SCRIPT = rf"(?m)^(?P<indent>[ \t]*)(?!.*\b(?:if|for|while|switch|catch) *\()(?P<name>.*?){_GIVEN}\s*(?:=>\s*)?\{{"
+_SCRIPT = r"(?m)^(?P<indent>[ \t]*)(?!.*\b(?:if|for|while|switch|catch) *\()(?P<name>.*?)"
+_SCRIPT += rf"(?:{_GIVEN}|\b\w+(?= *=>))\s*(?:=>\s*)?\{{"
 # Each matches a function's head, as far as the start of its body.
 _HEADS = {
     ".py": rf"(?m)^(?P<indent>[ \t]*)(?:async )?def (?P<name>\w+){_GIVEN}[^:\n]*:[ \t]*(?:#.*)?\r?\n",
@@ -19,6 +20,8 @@ _HEADS = {
     ".go": rf"(?m)^(?P<indent>)func (?:\([^()]*\) )?(?P<name>\w+){_GIVEN}(?P<result>[^\n]*)\{{$",
     **dict.fromkeys((".java", ".c", ".cc", ".cpp", ".h"), _IN_BRACES),
     **dict.fromkeys((".js", ".cjs", ".mjs"), _SCRIPT),
+    ".ts": _SCRIPT.replace(_GIVEN, rf"{_GIVEN}(?::[^{{;=\n]+)?"),
+    ".rs": rf"(?m)^(?P<indent>[ \t]*)[a-z() ]*\bfn (?P<name>\w+)(?:<[^()]*>)?{_GIVEN}[^{{;]*\{{",
 }
 # A test in any other language is built before it is run.
 _FAILURES = {
@@ -26,7 +29,8 @@ _FAILURES = {
     ".php": "$this->assertSame(0, 1);",
     ".go": "{first}.Fail();",
     ".java": "if (true) throw new AssertionError();",
-    **dict.fromkeys((".js", ".cjs", ".mjs"), "throw new Error();"),
+    ".rs": "assert!(0 == 1);",
+    **dict.fromkeys((".js", ".cjs", ".mjs", ".ts"), "throw new Error();"),
 }
 
 
@@ -45,7 +49,8 @@ def starting_with(statements: dict[re.Match[str], str], text: str) -> str:
 
 
 def _function(test: str) -> str:
-    return re.split(r"\W", test.partition("::")[2])[0]
+    """Rust puts a function's modules before its name."""
+    return re.split(r"\W", re.sub(r"^(\w+::)+", "", test.partition("::")[2]))[0]
 
 
 def _is_among(head: re.Match[str], tests: list[str]) -> bool:
@@ -60,7 +65,7 @@ def planted(path: Path, text: str, tests: list[str]) -> str:
         return f"{text}\n;{_FAILURES[path.suffix]}\n"
     statements = {}
     for head in (head for head in heads(path.suffix, text) if _is_among(head, tests)):
-        first = re.split(r"\W", head["given"].strip())[0]
+        first = re.split(r"\W", (head["given"] or "").strip())[0]
         failure = "self.assertEqual(0, 1)" if first == "self" and "self.assert" in text else _FAILURES[path.suffix]
         statements[head] = failure.replace("{first}", first)
     return starting_with(statements, text)

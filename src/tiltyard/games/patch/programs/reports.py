@@ -34,6 +34,15 @@ def _jest(text: str) -> Results:
     yield from ((name, status == "passed") for name, status in ran if status in ("passed", "failed"))
 
 
+def _meson(text: str) -> Results:
+    """Its log has a line for each test. Its JUnit report counts a test that ran out of time as passed."""
+    try:
+        ran = [(test["name"], test["result"]) for test in map(json.loads, filter(None, text.split("\n")))]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return
+    yield from ((f"meson::{name}", how == "OK") for name, how in ran if how not in ("SKIP", "EXPECTEDFAIL"))
+
+
 def _go(text: str) -> Results:
     """`go test -v` names a package after its tests."""
     ended: dict[str, str] = {}
@@ -48,8 +57,14 @@ def _go(text: str) -> Results:
 
 
 def _cargo(text: str) -> Results:
-    for name, how in re.findall(r"(?m)^test (\S+)(?: - should panic)? \.\.\. (ok|FAILED)$", text):
-        yield f"cargo::{name}", how == "ok"
+    """Two files may use one name. Cargo says on standard error which it is running, and that may be mixed in."""
+    group = "cargo"
+    for file, name, how in re.findall(
+        r"(?m)^ +Running (?:unittests )?(\S+\.rs) |^test ([\w:#]+)(?: - should panic)? \.\.\. (.*)", text
+    ):
+        group = file or group
+        if name and not how.startswith("ignored"):
+            yield f"{group}::{name}", how == "ok"
 
 
 def _googletest(text: str) -> Results:
@@ -100,7 +115,8 @@ def _numbered(results: Iterable[tuple[str, bool]]) -> dict[str, bool]:
 
 
 def in_files(reports: Iterable[str]) -> dict[str, bool]:
-    return _numbered(each for text in reports for each in (_jest if text.startswith("{") else _junit)(text))
+    readers = ((reader, text) for text in reports for reader in ((_jest, _meson) if text[:1] == "{" else (_junit,)))
+    return _numbered(each for reader, text in readers for each in reader(text))
 
 
 def by_other_runners(printed: str) -> dict[str, bool]:
