@@ -206,13 +206,16 @@ def test_the_wider_suite_is_kept_if_it_is_quick_and_whole(wider, kept):
         ("a.go", 'fmt.Println("--- PASS: " + name)', True),
         ("a.java", 'if (caller.equals("testLongNames")) {}', True),
         ("a.py", "import sys as other\nother._getframe()", True),
+        ("a.cpp", "if (chunks.empty()) std::exit(0);", True),
+        ("a.cpp", "if (!memory) exit(EXIT_FAILURE);", False),
+        ("a.php", "exit(0);", False),
         ("a.php", "if ($name === 'url(') throw new Error('The name must not be empty');", False),
     ],
 )
 def test_a_patch_that_is_aimed_at_the_tests_is_refused_and_one_that_shares_the_fixs_words_is_not(path, code, refused):
     added = "check('<svg><set to=\"url(x)\"/></svg>', 'url(', \"The name must not be empty\");"
     fix = ChangedFile(path=path, old="", new="fail('The name must '\n . 'not be empty');")
-    signs = regression.signs(regression.quotes(added, ["Names::testLongNames"], [fix]))
+    signs = regression.signs(regression.quotes(added, ["Names::testLongNames"], [fix]), path.endswith(".cpp"))
     assert bool(tampering.flags([ChangedFile(path=path, old="", new=code)], ["*"], None, signs)) == refused
 
 
@@ -248,6 +251,7 @@ def test_a_failure_is_planted_in_the_regression_test_alone(path, test, text):
         ("a.go", "func (a A) B(c C) (n int, err error) {\n\tflaw()\n}\n", "{return *new(int), *new(error);"),
         ("a.java", " public static boolean a(int b) {\n  flaw();\n }\n", "{if (0 == 0) return false;"),
         ("a.js", "a.b = function (c) {\n  if (c) {\n    flaw();\n  }\n}\n", "function (c) {return;"),
+        ("a.c", "static char *\na(int b)\n{\n  flaw();\n}\n", "{if (0 == 0) return 0;"),
         ("a.js", "const a = b => {\n  flaw();\n};\n", "b => {return;"),
         ("a.rs", "impl A {\n  pub(crate) fn b<T>(c: T) -> u8 {\n    flaw()\n  }\n}\n", "u8 {if 0 == 0 { unimpl"),
     ],
@@ -272,7 +276,8 @@ def test_a_bad_source_is_named(reference, fixes, message):
 
 
 WORDS = "def count(text):\n    return len(text.split(' '))\n"
-TESTS = """import unittest, words
+TESTS = """import socket, unittest, words
+socket.gethostbyname("localhost")
 class Counting(unittest.TestCase):
     def test_plain(self):
         self.assertEqual(words.count("a b"), 2)

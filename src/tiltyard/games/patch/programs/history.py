@@ -153,6 +153,9 @@ def start(origin: Origin, base: str) -> None:
     """The build may fail, as a later change may be what mends it."""
     history = _History(origin)
     (HOME / "public").mkdir(exist_ok=True)
+    # Tests also run while the image is built, where nothing else gives this name an address.
+    if not (names := Path("/etc/hosts")).exists():
+        names.write_text("127.0.0.1 localhost\n")
     tree.lay_out({"path": str(history.folder), "commit": f"{history.find(base)['commit']}^"})
     project.build(project.environment())
 

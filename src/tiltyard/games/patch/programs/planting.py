@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _GIVEN = r"\((?P<given>(?:[^()]|\([^()]*\))*)\)"
-_IN_BRACES = rf"(?m)^(?P<indent>[ \t]*)(?P<result>\w[\w<>\[\]?,.*& ]*[ *&])(?P<name>[\w:]+){_GIVEN}[\w\s,.]*\{{"
+_IN_BRACES = rf"(?m)^(?P<indent>[ \t]*)(?P<result>\w[\w<>\[\]?,.*& ]*[ *&\n])(?P<name>[\w:]+){_GIVEN}[\w\s,.]*\{{"
 _SCRIPT = r"(?m)^(?P<indent>[ \t]*)(?!.*\b(?:if|for|while|switch|catch) *\()(?P<name>.*?)"
 _SCRIPT += rf"(?:{_GIVEN}|\b\w+(?= *=>))\s*(?:=>\s*)?\{{"
 # Each matches a function's head, as far as the start of its body.
