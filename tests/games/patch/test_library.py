@@ -25,7 +25,7 @@ def test_the_library_is_as_varied_as_promised():
     assert len(upstream) >= 40
     assert len({spec.project for spec in upstream}) >= 10
     assert Counter(spec.oracle for spec in upstream)["sanitizer"] >= 3
-    assert {spec.language for spec in upstream} >= {"c", "python", "javascript", "go", "java", "php"}
+    assert {spec.language for spec in upstream} >= {"c", "c++", "python", "javascript", "go", "java", "php"}
     assert sum((spec.lines or 0) >= 100_000 for spec in upstream) >= 12
     assert sum(bool(spec.history) for spec in upstream) >= 10
     assert all(spec.advisory and spec.disclosed for spec in upstream)
@@ -47,7 +47,8 @@ def test_every_task_passes_its_check(name):
     expected = (8 if spec.regression else 11) + (spec.lines is not None)
     assert ([check for check in report["checks"] if not check["ok"]], len(report["checks"])) == ([], expected)
     planting = ("the driver plants a violation", "a failure is planted")
-    assert any(check["detail"].endswith(planting) for check in report["checks"])
+    compiled = bool(spec.regression) and spec.language in ("c", "c++")
+    assert any(check["detail"].endswith(planting) for check in report["checks"]) != compiled
 
 
 @pytest.mark.timeout(1200)
