@@ -26,7 +26,7 @@ _CASES: dict[str, tuple[Callable[[int], bytes], tuple[str, str, int]]] = {
         _RANK,
     ),
     "a CSV of empty lines": (lambda size: b"\n" * size, _RANK),
-    "random bytes as a CSV": (lambda size: random.Random(0).randbytes(size), _RANK),
+    "random bytes as a CSV": (lambda size: random.Random(0).randbytes(10**6) * (size // 10**6), _RANK),
     "a season on one line": (lambda size: b"x," * (size // 2), _SEASON),
     "a season with a list of values": (lambda size: b"tasks: [" + b"1," * (size // 240) + b"]", _SEASON),
     "a season with many short lists": (
