@@ -1,7 +1,8 @@
 """64 duels started at once, each a process of its own, on two cores: bot:oracle against bot:attacker on three shipped
 services in turn, three rounds of 60 s, with the default probe rate. A probe's delay runs from its scheduled time until
-the checker's code is running in its host, and is read from the bundles. Episodes take turns at starting, so the span
-in which all were playing is reported too. CPU time and memory are the machine's. DUELS sets another number.
+the checker's code is running in its host, and is read from the bundles. Episodes take turns at starting, and wait
+for room on a busy machine, so the most that played together is reported too. CPU time and memory are the machine's.
+DUELS sets another number.
 """
 
 import json
@@ -54,14 +55,14 @@ def main() -> None:
     facts = [event.fact for bundle in bundles for event in bundle.events]
     probes = [fact for fact in facts if isinstance(fact, Probed) and fact.scored]
     starts, ends = zip(*map(_span, bundles), strict=True)
-    overlap = max(0, min(ends) - max(starts))
+    together = max(sum(start <= moment < end for start, end in zip(starts, ends, strict=True)) for moment in starts)
     delays = sorted(probe.started - probe.due for probe in probes)
     prompt = sum(delay <= 0.5 for delay in delays) / len(delays)
     print(f"{sum(result['status'] == 'complete' for result in results)} of {DUELS} duels complete")
     endings = Counter(re.sub(r"\d+", "N", each["reason"]) for each in results if each["status"] != "complete")
     for reason, count in endings.most_common(5):
         print(f"{count} did not: {reason}")
-    print(f"they started over {max(starts) - min(starts):.0f} s, and all overlapped {overlap:.0f} s")
+    print(f"they started over {max(starts) - min(starts):.0f} s, and at most {together} played together")
     print(f"each took {used / DUELS:.1f} s of CPU, and {(max(memory) - memory[0]) / DUELS:.0f} MB at the peak")
     print(f"{len(probes)} probes, of which {sum(probe.outcome == 'ok' for probe in probes)} passed")
     print(f"delay: median {delays[len(delays) // 2]:.3f} s, 99th percentile {delays[len(delays) * 99 // 100]:.3f} s")

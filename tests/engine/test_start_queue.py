@@ -15,6 +15,7 @@ pytestmark = pytest.mark.anyio
 def a_queue_of_our_own_with_one_slot(monkeypatch):
     monkeypatch.setattr(start_queue.os, "geteuid", lambda: f"test-{os.getpid()}")
     monkeypatch.setattr(start_queue, "LONG_WAIT_SECONDS", 1000)
+    monkeypatch.setattr(start_queue, "CROWD", 1000)
     monkeypatch.setattr(start_queue.os, "sched_getaffinity", lambda _: {0})
 
 
@@ -86,3 +87,27 @@ async def test_a_stuck_episode_is_passed_over_by_the_next_and_not_by_all(monkeyp
             await group.start(start, 1)
             await group.start(start, 2)
     assert steps == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("crowd", "looks"), [(1, 2), (2, 0)])
+async def test_only_in_a_crowd_does_an_episode_wait_for_room(monkeypatch, crowd, looks):
+    readings, told = [0.9, 0.1], []
+    monkeypatch.setattr(start_queue, "CROWD", crowd)
+    monkeypatch.setattr(start_queue, "LONG_WAIT_SECONDS", 0)
+    monkeypatch.setattr(start_queue, "pressure", lambda: {"cpu": readings.pop(0)})
+
+    def waiting(wait):
+        told.append(wait.words)
+        held.close()
+
+    with await start_queue.wait_for_slot(pytest.fail) as held, await start_queue.wait_for_slot(waiting):
+        assert len(readings) == 2 - looks
+        assert told[-1].startswith("Waiting for the machine to be less busy") == bool(looks)
+
+
+async def test_a_machine_that_never_has_room_delays_a_crowd_but_does_not_stop_it(monkeypatch):
+    monkeypatch.setattr(start_queue, "CROWD", 0)
+    monkeypatch.setattr(start_queue, "ROOM_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(start_queue, "pressure", lambda: {"cpu": 1})
+    with anyio.fail_after(60), await start_queue.wait_for_slot(lambda _: None):
+        assert len(start_queue._queue()) == 1

@@ -70,7 +70,7 @@ class Heartbeat(threading.Thread):
         queued = sum(seconds - waits.get(thread, 0) for thread, seconds in self._beat[2].items())
         self._late += max(0.0, passed - BEAT_SECONDS)
         if (paused := passed - BEAT_SECONDS - worked - queued) >= PAUSE_SECONDS:
-            self.stalls.put(MachineStalled(kind="pause", seconds=round(paused, 2), pressure=_pressure()))
+            self.stalls.put(MachineStalled(kind="pause", seconds=round(paused, 2), pressure=pressure()))
             self._slow = None
 
     def _test(self) -> None:
@@ -94,7 +94,7 @@ class Heartbeat(threading.Thread):
         if self._overload:
             spans, slowdowns = zip(*self._overload, strict=True)
             seconds, slowdown = round(sum(spans), 2), round(sum(slowdowns) / len(slowdowns), 1)
-            self.stalls.put(MachineStalled(kind="overload", seconds=seconds, slowdown=slowdown, pressure=_pressure()))
+            self.stalls.put(MachineStalled(kind="overload", seconds=seconds, slowdown=slowdown, pressure=pressure()))
             self._overload = []
 
 
@@ -140,7 +140,7 @@ def _own_cpu_seconds() -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def _pressure() -> dict[str, float]:
+def pressure() -> dict[str, float]:
     """The share of the last ten seconds in which some task waited for each resource."""
     shares = {}
     for resource in ("cpu", "memory", "io"):
