@@ -1,6 +1,6 @@
 """The CPU time of `tiltyard run lockers bot:idle bot:idle --rounds 1 --time 5s`, from start to finish, with its hosts.
 This checkout takes turns with the last release, which is unpacked from git and plays its own task and rules. Each plays
-once to build its images and compile its modules, and then five times, for a median. The machine must be otherwise idle.
+once to build its images and compile its modules, and then nine times, for a median. The machine must be otherwise idle.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import cpu
 
-RELEASE, RUNS = "fa567f5", 5
+RELEASE, RUNS = "fa567f5", 9
 TOP = Path(__file__).parents[1]
 
 
