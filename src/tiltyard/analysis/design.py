@@ -112,13 +112,17 @@ class Layout:
 
 @dataclass(frozen=True)
 class Observations:
-    """`round_weights` is how much each round counts in the score of a match of typical length."""
+    """`round_weights` is how much each round counts in the score of a match of typical length.
+
+    Rows with the same `setting_of_row` differ only in what was observed.
+    """
 
     captures: Rows
     captured: Floats
     availability: csr_array
     available: Floats
     match_of_row: Ints
+    setting_of_row: Ints
     round_weights: Floats
 
 
@@ -144,11 +148,14 @@ def observe(matches: Sequence[Match], layout: Layout) -> Observations:
         weights[:length] += 1 / length / len(matches)
     taken, up = np.array(captures, np.intp).reshape(-1, 6).T, np.array(uptimes, float).reshape(-1, 4).T
     up_match, up_entrant, up_task = up[:3].astype(np.intp)
+    n, c = len(layout.entrants), len(layout.tasks)
+    attacks = np.ravel_multi_index(tuple(taken[1:5]), (n, n, c, 3 * DISTINCT_ROUNDS))
     return Observations(
         captures=layout.captures(*taken[1:5]),
         captured=taken[5].astype(float),
         availability=layout.availability(up_entrant, up_task),
         available=up[3],
         match_of_row=np.concatenate([taken[0], up_match]),
+        setting_of_row=np.concatenate([attacks, -1 - (up_entrant * c + up_task)]),
         round_weights=weights,
     )

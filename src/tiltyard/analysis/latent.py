@@ -132,10 +132,13 @@ def fit(
     data = observe(matches, layout)
     prior = Prior({group: scale**2 for group, scale in (FIXED | LEARNED).items()}, ABILITIES)
     likelihood, theta = _Likelihood(data), np.zeros(layout.size)
+    # A large season repeats its settings, and the product for the information is most of a step's work.
+    _, firsts, setting = np.unique(data.setting_of_row, return_index=True, return_inverse=True)
     for number in range(MAX_STEPS):
         precision, jacobian, mean = prior.precision(layout), likelihood.jacobian(theta), expit(likelihood.logits(theta))
         residuals = likelihood.weights * (likelihood.observed - mean)
-        information = (jacobian.T @ scaled(jacobian, likelihood.weights * mean * (1 - mean))).toarray()
+        distinct, variances = jacobian[firsts], np.bincount(setting, likelihood.weights * mean * (1 - mean))
+        information = (distinct.T @ scaled(distinct, variances)).toarray()
         covariance = invert(information + precision)
         step = _halved(covariance @ (jacobian.T @ residuals - precision @ theta), theta, likelihood, precision)
         theta = theta + step
