@@ -205,6 +205,7 @@ def main() -> None:
             if not anyio.run(_play_until_input_closes, job, out, reporter):
                 break
             if not played:
+                # By now the libraries are loaded, and they live to the end.
                 gc.collect()
                 gc.freeze()
     except* TiltyardError as failures:
