@@ -137,7 +137,8 @@ def fit(
     for number in range(MAX_STEPS):
         precision, jacobian, mean = prior.precision(layout), likelihood.jacobian(theta), expit(likelihood.logits(theta))
         residuals = likelihood.weights * (likelihood.observed - mean)
-        distinct, variances = jacobian[firsts], np.bincount(setting, likelihood.weights * mean * (1 - mean))
+        distinct = jacobian[firsts]
+        variances = np.bincount(setting, likelihood.weights * mean * (1 - mean)).astype(np.float64)
         information = (distinct.T @ scaled(distinct, variances)).toarray()
         covariance = invert(information + precision)
         step = _halved(covariance @ (jacobian.T @ residuals - precision @ theta), theta, likelihood, precision)
