@@ -34,6 +34,8 @@ from tiltyard.store.reader import Bundle
 NO_MODEL = "none/none"
 # A written sample is garbage in cycles. Above this many bytes, it is worth a full collection before the next.
 _LARGE_SAMPLE = 256 << 10
+# Likewise before reading an episode of more events than this.
+_LONG_EPISODE = 500
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class _LoggedSeat:
 
 def read_samples(shelf: IO[bytes], game: AnyGame, bundle: Bundle, result: Result) -> EpisodeSamples:
     """`shelf` is a private temporary file, since a sample's name is not known until every bundle has been read."""
+    if len(bundle.events) > _LONG_EPISODE:
+        gc.collect()
     samples = []
     for seat in result.seats:
         whole = _sample(game, SeatTrajectory(bundle, result, seat))
