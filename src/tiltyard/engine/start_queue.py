@@ -2,7 +2,7 @@
 
 Starting costs seconds of CPU, and playing very little. If dozens start at once, those that get ready first play their
 opening on a starved machine, and that changes real-time results. So in a crowd, one whose turn has come also waits for
-the cores to have time to spare. More episodes than a machine can carry then play in waves, and are not voided.
+the cores to have time to spare. More episodes than a machine can carry then play in waves, and few are voided.
 
 A ticket is an abstract socket, named by when it was taken and by whom. So the kernel's list of sockets is the queue,
 and a ticket is given back however its process dies.
